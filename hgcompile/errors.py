@@ -1,0 +1,69 @@
+"""The errors and warnings that users see."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+_EXCERPT_WIDTH = 100
+
+
+class HgcompileError(Exception):
+    """The root of every error that hgcompile raises on purpose."""
+
+
+class Problem(NamedTuple):
+    """One fault in a text, with its place. Lines and columns count from 1."""
+
+    message: str
+    file: str
+    line: int
+    column: int
+    source_line: str
+
+    @classmethod
+    def at(cls, message: str, file: str, text: str, offset: int) -> Self:
+        begin = text.rfind("\n", 0, offset) + 1
+        end = text.find("\n", offset)
+        source_line = text[begin:] if end < 0 else text[begin:end]
+        return cls(message, file, text.count("\n", 0, begin) + 1, offset - begin + 1, source_line)
+
+    def __str__(self) -> str:
+        begin = max(0, self.column - _EXCERPT_WIDTH + 20)
+        excerpt = self.source_line[begin : begin + _EXCERPT_WIDTH]
+        # Tabs and control characters would move the caret, or the terminal's cursor.
+        excerpt = "".join(letter if letter.isprintable() else " " for letter in excerpt)
+        caret = " " * (self.column - 1 - begin) + "^"
+        return f"{self.file}:{self.line}:{self.column}: {self.message}\n  {excerpt}\n  {caret}"
+
+
+class InputError(HgcompileError):
+    """A grammar, tree or sentence text with faults at known places."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class LimitError(HgcompileError):
+    """Input, or the work that it asks for, is past a stated limit."""
+
+
+class ArtifactError(HgcompileError):
+    """A file is not an artifact that this release can open."""
+
+
+class UnreadableStateError(HgcompileError):
+    """A state holds something that the read-out could not account for."""
+
+
+class GrammarWarning(UserWarning):
+    """A grammar compiles, but probably does not say what its author meant."""
+
+
+def listing(names: Iterable[str], most: int = 12) -> str:
+    """Names joined for a message, with the number left out if there are many."""
+    every = list(names)
+    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + rest

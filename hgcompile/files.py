@@ -1,0 +1,35 @@
+"""Writing files so that a failure leaves earlier output whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from hgcompile.errors import HgcompileError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a temporary file that takes the place of `path` once it is complete."""
+    target = Path(os.path.realpath(path))
+    temporary = target.parent / f".hgcompile-{os.urandom(6).hex()}.part"
+    try:
+        if target.exists() and not target.is_file():
+            raise HgcompileError(f"{path}: cannot write here: this is not a regular file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with temporary.open("x+b") as stream:
+            yield stream
+        temporary.replace(target)
+    except OSError as error:
+        raise HgcompileError(f"{path}: cannot write here: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def write_bytes(path: PathLike, data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)

@@ -1,0 +1,1 @@
+"""The user's grammar: readers, analysis, normal forms, sampling and trees."""

@@ -1,0 +1,1 @@
+"""Hale-Smolensky constraints, the structures that they score, and their energy."""

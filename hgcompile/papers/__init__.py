@@ -1,0 +1,1 @@
+"""Reproductions of the two papers that the compiler builds on."""

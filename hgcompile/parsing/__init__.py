@@ -1,0 +1,1 @@
+"""Parsers that find the structure of least energy over a sentence."""

@@ -1,0 +1,59 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", max_examples=60, derandomize=True, deadline=None, suppress_health_check=HealthCheck
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=2000)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+def data_folder(variable):
+    folder = os.environ.get(variable)
+    if not folder or not Path(folder).is_dir():
+        pytest.skip(f"{variable} does not name a folder of test data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def nltk_data():
+    return data_folder("NLTK_DATA")
+
+
+@pytest.fixture(scope="session")
+def wild_grammars():
+    return data_folder("HGCOMPILE_GRAMMARS")
+
+
+@pytest.fixture(scope="session")
+def treebank_trees(nltk_data):
+    from nltk.corpus.reader import BracketParseCorpusReader
+
+    folder = nltk_data / "corpora" / "treebank" / "combined"
+    return list(BracketParseCorpusReader(str(folder), r".*\.mrg").parsed_sents())
+
+
+@pytest.fixture(scope="session")
+def treebank_pcfg(treebank_trees):
+    import nltk
+
+    productions = [rule for tree in treebank_trees for rule in tree.productions()]
+    return nltk.induce_pcfg(nltk.Nonterminal("S"), productions)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a command in a scratch folder; the result has exit_code, stdout and stderr."""
+    from typer.testing import CliRunner
+
+    from hgcompile.cli import app
+
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, stdin=None):
+        return CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+    return invoke

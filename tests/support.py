@@ -1,0 +1,62 @@
+"""Random grammars and trees, and the plain judges that tests compare with."""
+
+from pathlib import Path
+
+import nltk
+from hypothesis import strategies as st
+
+ROOT = Path(__file__).parent.parent
+GRAMMARS = ROOT / "grammars"
+CATEGORIES = ["S", "A", "B", "C"]
+WORDS = ["a", "b", "c"]
+
+
+@st.composite
+def grammars(draw, weighted=False, longest=4):
+    """NLTK grammars with empty rules, unit cycles, long and mixed rules, and useless parts."""
+    categories = [nltk.Nonterminal(name) for name in CATEGORIES[: draw(st.integers(1, 4))]]
+    symbols = st.sampled_from(categories + WORDS)
+    sides = st.one_of(
+        st.sampled_from(WORDS).map(lambda word: (word,)),
+        st.lists(st.sampled_from(categories), max_size=2).map(tuple),
+        st.lists(symbols, max_size=longest).map(tuple),
+    )
+    productions = []
+    for category in categories:
+        fewest = 1 if category == categories[0] else draw(st.sampled_from([1, 1, 1, 0]))
+        rights = draw(st.lists(sides, min_size=fewest, max_size=4, unique=True))
+        weights = [draw(st.integers(1, 5)) for _ in rights]
+        productions += [
+            nltk.ProbabilisticProduction(category, right, prob=weight / sum(weights))
+            if weighted
+            else nltk.Production(category, right)
+            for right, weight in zip(rights, weights, strict=True)
+        ]
+    return (nltk.PCFG if weighted else nltk.CFG)(categories[0], productions)
+
+
+@st.composite
+def trees(draw, grammar, depth=4, faults=True):
+    """Trees that mostly follow the grammar. Without `faults`, only the depth cuts them short."""
+
+    def grow(category, levels):
+        rights = [rule.rhs() for rule in grammar.productions(lhs=category)]
+        if levels <= 1:
+            rights = [rhs for rhs in rights if all(isinstance(item, str) for item in rhs)]
+        if faults and draw(st.integers(0, 9)) == 9:
+            symbols = [*WORDS, "z"] + [nltk.Nonterminal(n) for n in [*CATEGORIES, "Z"] if levels > 1]
+            right = draw(st.lists(st.sampled_from(symbols), max_size=4))
+        else:
+            right = draw(st.sampled_from(rights)) if rights else []
+        children = [item if isinstance(item, str) else grow(item, levels - 1) for item in right]
+        return nltk.Tree(category.symbol(), children)
+
+    wrong_root = faults and draw(st.integers(0, 9)) == 9
+    return grow(nltk.Nonterminal("A") if wrong_root else grammar.start(), depth)
+
+
+def licensed(grammar, tree):
+    rules = {(rule.lhs(), rule.rhs()) for rule in grammar.productions()}
+    return tree.label() == grammar.start().symbol() and all(
+        (rule.lhs(), rule.rhs()) in rules for rule in tree.productions()
+    )
