@@ -3,7 +3,20 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from hgcompile.errors import HgcompileError
 from hgcompile.grammar.lattice import Lattice
+
+
+class UnsplittableError(HgcompileError):
+    """No terminal matches `piece`, which stands at `offset` in the text."""
+
+    def __init__(self, offset: int, piece: str) -> None:
+        super().__init__(offset, piece)
+        self.offset = offset
+        self.piece = piece
+
+    def __str__(self) -> str:
+        return f"no terminal matches {self.piece!r} at column {self.offset + 1}"
 
 
 @dataclass(frozen=True)
