@@ -21,6 +21,8 @@ class Kind(StrEnum):
     WRAPPER = "wrapper"  # a word that has siblings
     # The strict form's new start, which shows under the old start's name.
     START = "start"
+    # What a label or word that the grammar lacks counts as.
+    UNKNOWN = "unknown"
 
 
 HELPERS = frozenset({Kind.GROUP, Kind.PREFIX, Kind.WRAPPER})

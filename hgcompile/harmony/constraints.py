@@ -1,0 +1,108 @@
+"""The three matrices that hold a grammar's Hale-Smolensky constraints."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol, show_rule, show_symbol
+
+Filler = int
+Integers = NDArray[np.int32]
+Floats = NDArray[np.float64]
+
+UNKNOWN: Filler = 0
+UNKNOWN_SYMBOL = Symbol(Kind.UNKNOWN, "<unknown>")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Constraints:
+    """`Is`, `NeedL` and `NeedR`: 0/1 matrices of categories (`symbols`) by fillers.
+
+    A column has at most one entry, so each matrix is kept as the row of that entry, or NONE.
+    The fillers are UNKNOWN, the words and the normal form's rules. `cost` is -ln p, and all zero
+    unless the grammar is `weighted`.
+    """
+
+    symbols: tuple[Symbol, ...]
+    category: Integers
+    need_left: Integers
+    need_right: Integers
+    cost: Floats
+    start: int
+    weighted: bool
+
+    def __post_init__(self) -> None:
+        for array in (self.category, self.need_left, self.need_right, self.cost):
+            array.flags.writeable = False
+
+    @property
+    def filler_count(self) -> int:
+        return len(self.category)
+
+    @cached_property
+    def columns(self) -> list[tuple[int, int, int]]:
+        """What each filler is, needs on the left and needs on the right."""
+        arrays = (self.category, self.need_left, self.need_right)
+        return list(zip(*(array.tolist() for array in arrays), strict=True))
+
+    @cached_property
+    def fillers_of(self) -> list[list[Filler]]:
+        """Each category's fillers."""
+        table: list[list[Filler]] = [[] for _ in self.symbols]
+        for filler, category in enumerate(self.category.tolist()):
+            table[category].append(filler)
+        return table
+
+    @cached_property
+    def words(self) -> dict[str, int]:
+        """Each word's category."""
+        return {s.name: number for number, s in enumerate(self.symbols) if s.kind is Kind.WORD}
+
+    @cached_property
+    def matrices(self) -> tuple[Any, Any, Any]:
+        """`Is`, `NeedL` and `NeedR` as SciPy sparse arrays."""
+        from scipy import sparse
+
+        def matrix(rows: Integers) -> Any:
+            fillers = np.flatnonzero(rows != NONE).astype(np.int32)
+            entries = (np.ones(len(fillers)), (rows[fillers], fillers))
+            return sparse.csr_array(entries, shape=(len(self.symbols), self.filler_count))
+
+        return matrix(self.category), matrix(self.need_left), matrix(self.need_right)
+
+    def show_category(self, category: int) -> str:
+        return show_symbol(self.symbols, category)
+
+    def show_filler(self, filler: Filler) -> str:
+        category, *needs = self.columns[filler]
+        if self.symbols[category].kind in (Kind.WORD, Kind.UNKNOWN):
+            return self.show_category(category)
+        return show_rule(self.symbols, category, [need for need in needs if need != NONE])
+
+
+def to_constraints(normal: Grammar) -> Constraints:
+    """Make one filler of each word and each rule of a grammar in normal form."""
+    leaves = [len(normal.symbols)] + [n for n, is_word in enumerate(normal.is_word) if is_word]
+
+    def column(of_leaves: list[int], of_rules: Iterable[int]) -> Integers:
+        return np.array([*of_leaves, *of_rules], np.int32)
+
+    no_needs = [NONE] * len(leaves)
+    cost = np.zeros(len(leaves) + len(normal.rules))
+    if normal.probabilities:
+        # math.log, since NumPy's last digit depends on the processor's vector instructions.
+        cost[len(leaves) :] = [0.0 - math.log(p) if p else math.inf for p in normal.probabilities]
+    return Constraints(
+        symbols=(*normal.symbols, UNKNOWN_SYMBOL),
+        category=column(leaves, (category for category, _ in normal.rules)),
+        need_left=column(no_needs, (c[0] if c else NONE for _, c in normal.rules)),
+        need_right=column(no_needs, (c[1] if len(c) > 1 else NONE for _, c in normal.rules)),
+        cost=cost,
+        start=normal.start,
+        weighted=normal.probabilities is not None,
+    )

@@ -1,0 +1,101 @@
+"""A tree's energy, shared out among the user's nodes and put into words."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hgcompile.errors import listing
+from hgcompile.grammar.model import NONE, show_rule, show_symbol
+from hgcompile.grammar.tree_map import Site, TreeMap
+from hgcompile.grammar.trees import Node, Tree
+from hgcompile.harmony.constraints import UNKNOWN
+from hgcompile.harmony.energy import mismatches
+from hgcompile.harmony.placement import Placer
+from hgcompile.harmony.structure import ROOT
+
+
+class Violation(NamedTuple):
+    """What is wrong, and its share of the energy.
+
+    In a tree, `path` leads to the node, so that `tree[path]` is that node. In a sentence, `span`
+    gives the words from `span[0]` up to `span[1]`, counted from 0.
+    """
+
+    message: str
+    energy: int
+    path: tuple[int, ...] | None = None
+    span: tuple[int, int] | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
+    """One violation for each node at which the weights find mismatches, from the root down."""
+    placed = placer.place(tree)
+    activations = {(position, at.filler): 1.0 for position, at in placed.items()}
+    blame: Counter[Site | None] = Counter()
+    for (position, _), amount in mismatches(placer.constraints, activations).items():
+        here = placed.get(position)
+        if here and here.filler == UNKNOWN and isinstance(here.site.tree, Node):
+            site = here.site
+        else:
+            site = None if position == ROOT else placed[position // 2].site
+        blame[site] += round(amount * amount)
+    violations = []
+    if None in blame:
+        start = placer.tree_map.grammar.symbols[placer.tree_map.grammar.start].name
+        message = f"the root is {_show(tree)}, but the start category is {start}"
+        violations.append(Violation(message, blame[None], ()))
+    nodes = [
+        Violation(_explain(placer.tree_map, site.tree), amount, site.path())
+        for site, amount in blame.items()
+        if site
+    ]
+    return violations + sorted(nodes, key=lambda violation: violation.path or ())
+
+
+def _show(tree: Tree) -> str:
+    return repr(tree) if isinstance(tree, str) else tree.label
+
+
+def _explain(tree_map: TreeMap, node: Tree) -> str:
+    grammar, category = tree_map.grammar, tree_map.symbol_of(node)
+    if isinstance(node, str):
+        return f"the weights have no place for {node!r} here"
+    if category == NONE:
+        return f"the grammar has no category {node.label}"
+    if not grammar.rules_of[category]:
+        return f"the grammar has no rule for {node.label}"
+    shown = [_show(child) for child in node.children]
+    local = f"{node.label} -> {' '.join(shown) or 'ε'}"
+    children = tuple(tree_map.symbol_of(child, node) for child in node.children)
+    lacking = [name for name, child in zip(shown, children, strict=True) if child == NONE]
+    if lacking:
+        return f"no rule {local}: the grammar lacks {listing(dict.fromkeys(lacking))}"
+    if tree_map.groups.used_by(category):
+        return f"no rule {local}"
+    nearest = min(grammar.rules_of[category], key=lambda r: _distance(children, r.children))
+    if nearest.children == children:
+        return f"the weights have no place for {local} here"
+    head, tail = _common_ends(children, nearest.children)
+    found = " ".join(shown[head : len(shown) - tail])
+    needs = nearest.children[head : len(nearest.children) - tail]
+    wanted = " ".join(show_symbol(grammar.symbols, need) for need in needs)
+    faults = [f"missing {wanted}"] * bool(wanted) + [f"stray {found}"] * bool(found)
+    return f"no rule {local}: {', '.join(faults)} for {show_rule(grammar.symbols, *nearest)}"
+
+
+def _common_ends(first: Sequence[int], second: Sequence[int]) -> tuple[int, int]:
+    """How many symbols two sequences share at their beginning, and then at their end."""
+    head = tail = 0
+    shorter = min(len(first), len(second))
+    while head < shorter and first[head] == second[head]:
+        head += 1
+    while head + tail < shorter and first[-1 - tail] == second[-1 - tail]:
+        tail += 1
+    return head, tail
+
+
+def _distance(first: Sequence[int], second: Sequence[int]) -> int:
+    return len(first) + len(second) - 2 * sum(_common_ends(first, second))
