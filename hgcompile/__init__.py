@@ -1,1 +1,38 @@
 """Compile context-free grammars to neural network weights."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hgcompile.binding.programs import TreeProgram
+    from hgcompile.errors import GrammarWarning, HgcompileError
+    from hgcompile.grammar.model import Grammar
+    from hgcompile.network import Network, compile, load
+
+__all__ = [
+    "Grammar",
+    "GrammarWarning",
+    "HgcompileError",
+    "Network",
+    "TreeProgram",
+    "compile",
+    "load",
+]
+
+# Imported on first use, so that `hgcompile --help` need not wait for NumPy.
+_HOMES = {
+    "Grammar": "grammar.model",
+    "GrammarWarning": "errors",
+    "HgcompileError": "errors",
+    "TreeProgram": "binding.programs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'hgcompile' has no attribute {name!r}")
+    return getattr(import_module(f"hgcompile.{_HOMES.get(name, 'network')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,8 +1,8 @@
 """Writing files so that a failure leaves earlier output whole."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -33,3 +33,13 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 def write_bytes(path: PathLike, data: bytes) -> None:
     with replacing(path) as stream:
         stream.write(data)
+
+
+def write_together(folder: PathLike, files: Mapping[str, bytes]) -> list[Path]:
+    """Write several files, of which none takes its place until all are complete."""
+    with ExitStack() as stack:
+        for name, data in files.items():
+            stream = stack.enter_context(replacing(Path(folder, name)))
+            stream.write(data)
+            stream.flush()
+    return [Path(folder, name) for name in files]

@@ -1,6 +1,6 @@
 """The sizes past which input is refused. docs/limits.md gives the reasons."""
 
-FILE_BYTES = 100_000_000
+FILE_BYTES = 50_000_000
 RULE_LENGTH = 1_000
 NESTING = 100
 EBNF_RULES = 200_000

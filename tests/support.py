@@ -44,7 +44,9 @@ def trees(draw, grammar, depth=4, faults=True):
         if levels <= 1:
             rights = [rhs for rhs in rights if all(isinstance(item, str) for item in rhs)]
         if faults and draw(st.integers(0, 9)) == 9:
-            symbols = [*WORDS, "z"] + [nltk.Nonterminal(n) for n in [*CATEGORIES, "Z"] if levels > 1]
+            symbols = [*WORDS, "z"] + [
+                nltk.Nonterminal(n) for n in [*CATEGORIES, "Z"] if levels > 1
+            ]
             right = draw(st.lists(st.sampled_from(symbols), max_size=4))
         else:
             right = draw(st.sampled_from(rights)) if rights else []

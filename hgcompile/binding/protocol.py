@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hgcompile.errors import HgcompileError
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.structure import Structure
+from hgcompile.harmony.weights import Weights
 
 # A flat NumPy vector, or a binding's own more compact form.
 State = Any
@@ -27,6 +29,15 @@ class Options:
     depth: int = 4
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        for name, least in (("dim", 1), ("depth", 0), ("seed", 0)):
+            value = getattr(self, name)
+            if (name, value) == ("dim", None):
+                continue
+            if not isinstance(value, Integral) or int(value) < least:
+                raise HgcompileError(f"{name} is a whole number from {least} up, not {value!r}")
+            object.__setattr__(self, name, int(value))
+
 
 class Reading(NamedTuple):
     """The structure found in a state, and the length of what it leaves unexplained.
@@ -40,22 +51,12 @@ class Reading(NamedTuple):
     advice: str = ""
 
 
-@dataclass(frozen=True, eq=False)
-class Weights:
-    """E(a) = constant - bias.a - a.W.a, with W symmetric. `note` says where that is exact."""
-
-    W: Any
-    bias: Floats
-    constant: float
-    note: str = ""
-
-    def energy(self, vector: Floats) -> float:
-        return float(self.constant - np.dot(self.bias, vector) - np.dot(vector, self.W @ vector))
-
-
 class Binding(Protocol):
-    constraints: Constraints
-    options: Options
+    @property
+    def constraints(self) -> Constraints: ...
+
+    @property
+    def options(self) -> Options: ...
 
     def encode(self, structure: Structure) -> State:
         """The state that holds a structure of any depth."""
@@ -81,5 +82,8 @@ class Binding(Protocol):
     def tensors(self) -> Tensors:
         """What the artifact must store beside the constraints."""
 
-    def summary(self) -> list[str]:
-        """A few lines on the size and the exactness of the weights."""
+    def summary(self, depth: int) -> list[str]:
+        """A few lines on the size and the exactness of the weights down to a depth."""
+
+    def picture(self) -> tuple[Floats, str]:
+        """A part of W that is small enough to draw, and a caption that says which."""

@@ -89,6 +89,20 @@ def smallest_trees(
     return sizes, best
 
 
+def depth_for_a_tree(grammar: Grammar, at_least: int) -> int:
+    """The least depth, from `at_least` on, that holds a whole tree; `at_least` if none does."""
+    known = list(grammar.is_word)
+    for _ in range(at_least):
+        get = known.__getitem__
+        for category in [c for c, children in grammar.rules if all(map(get, children))]:
+            known[category] = True
+        if known[grammar.start]:
+            return at_least
+    depths, _ = smallest_trees(grammar, 0, lambda children: max(children, default=-1) + 1)
+    depth = depths[grammar.start]
+    return max(at_least, int(depth)) if depth < math.inf else at_least
+
+
 def find_warnings(grammar: Grammar) -> list[str]:
     """The reader's warnings, then the undefined, unproductive and unreachable categories."""
     derives, reached, rules_of = productive(grammar), reachable(grammar), grammar.rules_of

@@ -47,6 +47,8 @@ class Source(NamedTuple):
     name: str
     text: str
     notation: str
+    # Whether the caller chose the start, and not the text.
+    start_given: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,8 +71,9 @@ class Grammar:
     def fromstring(text: str, *, start: str | None = None, normalize: bool = False) -> "Grammar":
         """Read a grammar in any notation that a grammar file may have."""
         from hgcompile.grammar.reading import read_string
+        from hgcompile.grammar.sources import noting_start
 
-        return read_string(text, start=start, normalize=normalize)
+        return noting_start(read_string(text, start=start, normalize=normalize), start)
 
     @cached_property
     def numbers(self) -> dict[Symbol, int]:

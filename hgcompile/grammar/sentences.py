@@ -19,12 +19,12 @@ class Sentence(NamedTuple):
 
     text: str
     line: int = 0
-    count: int | float | None = None
+    parses: int | float | None = None
     grammatical: bool | None = None
 
     def contradicts(self, grammatical: bool, count: int | float | None) -> bool:
-        if self.count is not None and count is not None:
-            return self.count != count
+        if self.parses is not None and count is not None:
+            return self.parses != count
         return self.grammatical not in (None, grammatical)
 
 

@@ -62,7 +62,7 @@ class TreeMap:
         return self._numbers.get(Symbol(kind, name, parts), NONE)
 
     def _flexible(self, site: Site, children: list[Branch]) -> Branch:
-        symbol = self.symbol_of(site.tree, site.parent and site.parent.tree)
+        symbol = self.symbol_of(site.tree, site.parent.tree if site.parent else None)
         grouped: list[Branch] = []
         used = 0
         for group, end in self.groups.over(symbol, [child.symbol for child in children]):

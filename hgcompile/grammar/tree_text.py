@@ -85,7 +85,7 @@ def read_trees(text: str, name: str) -> Iterator[NumberedTree | Problem]:
             yield NumberedTree(line, tree)
         except _MalformedError as fault:
             end = _next_tree(text, begin)
-            unclosed = unclosed or fault.offset == begin and text[begin] in "(["
+            unclosed = unclosed or (fault.offset == begin and text[begin] in "([")
             first = text.rfind("\n", 0, begin) + 1
             excerpt = text[first : _next_tree(text, fault.offset)]
             problem = Problem.at(fault.message, name, excerpt, fault.offset - first)

@@ -82,7 +82,9 @@ def from_nested(tree: Any) -> Tree:
         elif item and not is_branch(item[0]):
             label = item[0]
         else:
-            raise HgcompileError("a tree given as a list starts with its label: [label, child, ...]")
+            raise HgcompileError(
+                "a tree given as a list starts with its label: [label, child, ...]"
+            )
         return Node(normalize("NFC", str(label)), tuple(converted))
 
     return fold(tree, children, convert, limits.TREE_DEPTH)

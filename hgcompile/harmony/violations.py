@@ -38,7 +38,7 @@ def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
     for (position, _), amount in mismatches(placer.constraints, activations).items():
         here = placed.get(position)
         if here and here.filler == UNKNOWN and isinstance(here.site.tree, Node):
-            site = here.site
+            site: Site | None = here.site
         else:
             site = None if position == ROOT else placed[position // 2].site
         blame[site] += round(amount * amount)

@@ -1,0 +1,3 @@
+from hgcompile.cli import main
+
+main()

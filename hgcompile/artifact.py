@@ -1,0 +1,216 @@
+"""A compiled network as frozen arrays and tables, and as one safetensors file."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from hgcompile import binding as bindings
+from hgcompile.binding.protocol import Binding, Options, Tensors
+from hgcompile.errors import ArtifactError, HgcompileError, LimitError
+from hgcompile.files import PathLike, write_bytes
+from hgcompile.grammar import stored
+from hgcompile.grammar.analysis import find_warnings
+from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol
+from hgcompile.grammar.normal_form import NORMAL_FORMS
+from hgcompile.grammar.tree_map import TreeMap
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.placement import Placer
+from hgcompile.harmony.table import row_count
+
+if TYPE_CHECKING:
+    from hgcompile.parsing.parser import Parser
+
+FORMAT_VERSION = 1
+FILE_NAME = "network.safetensors"
+_SUFFIX = ".safetensors"
+# One key, since safetensors writes several in no fixed order.
+_METADATA_KEY = "hgcompile"
+_LONGEST_HEADER = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Artifact:
+    grammar: Grammar
+    binding: Binding
+    # The SHA-256 of the file that this was loaded from, if it was.
+    file_digest: str | None = None
+
+    @property
+    def constraints(self) -> Constraints:
+        return self.binding.constraints
+
+    @property
+    def options(self) -> Options:
+        return self.binding.options
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return find_warnings(self.grammar)
+
+    @cached_property
+    def placer(self) -> Placer:
+        tree_map = TreeMap(self.grammar, self.constraints.symbols, self.options.normal_form)
+        return Placer(self.constraints, tree_map)
+
+    @cached_property
+    def parser(self) -> "Parser":
+        from hgcompile.parsing.parser import Parser
+
+        return Parser(self.constraints, self.grammar.lexer)
+
+    @cached_property
+    def sha256(self) -> str:
+        return self.file_digest or hashlib.sha256(self.to_bytes()).hexdigest()
+
+    def summary(self) -> list[tuple[str, str]]:
+        """The start, and the sizes at each stage of the compiler."""
+        grammar, constraints, source = self.grammar, self.constraints, self.grammar.source
+        words, categories = len(grammar.names(Kind.WORD)), len(grammar.names(Kind.CATEGORY))
+        rules = f"{len(grammar.rules):,} {'weighted ' * constraints.weighted}rules"
+        origin = f"{source.name}: " if source else ""
+        return [
+            ("grammar", f"{origin}{rules}, {categories:,} categories, {words:,} words"),
+            ("start", grammar.symbols[grammar.start].name),
+            (
+                "normal form",
+                f"{self.options.normal_form}, {constraints.filler_count - words - 1:,} rules",
+            ),
+            ("constraints", f"{row_count(constraints):,} on {constraints.filler_count:,} fillers"),
+            ("weights", "\n".join(self.binding.summary(self.options.depth))),
+        ]
+
+    def to_bytes(self) -> bytes:
+        constraints = self.constraints
+        tensors = {
+            "is": constraints.category,
+            "need_left": constraints.need_left,
+            "need_right": constraints.need_right,
+            "start": np.array([constraints.start], np.int32),
+            **({"cost": constraints.cost} if constraints.weighted else {}),
+            **self.binding.tensors(),
+        }
+        metadata = {
+            "format": FORMAT_VERSION,
+            "options": asdict(self.options),
+            "grammar": stored.to_json(self.grammar),
+            "added_symbols": constraints.symbols[len(self.grammar.symbols) :],
+        }
+        text = json.dumps(metadata, sort_keys=True, separators=(",", ":"), check_circular=False)
+        # safetensors scrambles an array that is not C-contiguous.
+        contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+        try:
+            return safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
+        except safetensors.SafetensorError as error:
+            raise LimitError(
+                "this grammar's text and tables do not fit in an artifact, whose header holds "
+                f"{_LONGEST_HEADER:,} bytes"
+            ) from error
+
+
+def file_in(path: PathLike) -> Path:
+    """The artifact that a path names: itself, or the one in that folder."""
+    given = Path(path)
+    return given if given.suffix == _SUFFIX or given.is_file() else given / FILE_NAME
+
+
+def is_artifact(path: PathLike) -> bool:
+    """Whether a path is meant as an artifact, sound or not, and not as a grammar file."""
+    given = Path(path)
+    try:
+        if given.suffix == _SUFFIX or given.is_dir():
+            return True
+        if not given.is_file():
+            return False
+        with given.open("rb") as stream:
+            return stream.read(9)[4:] == b"\0\0\0\0{"
+    except OSError:
+        return False
+
+
+def save(artifact: Artifact, path: PathLike) -> Path:
+    """Write to a path that ends in .safetensors, or else into that folder."""
+    target = file_in(path)
+    write_bytes(target, artifact.to_bytes())
+    return target
+
+
+def load(path: PathLike) -> Artifact:
+    try:
+        path = file_in(path)
+        data = path.read_bytes()
+    except OSError as error:
+        raise ArtifactError(f"{path}: cannot read this artifact: {error.strerror}") from error
+    return from_bytes(data, path)
+
+
+def from_bytes(data: bytes, path: PathLike = "<bytes>") -> Artifact:
+    try:
+        safetensors.deserialize(data)  # type: ignore[no-untyped-call]
+    except safetensors.SafetensorError as error:
+        message = f"{path}: this is not an hgcompile artifact, or it is truncated ({error})"
+        raise ArtifactError(message) from None
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    text = (header.get("__metadata__") or {}).get(_METADATA_KEY)
+    if text is None:
+        raise ArtifactError(f"{path}: this is a safetensors file, but not an hgcompile artifact")
+    try:
+        metadata = json.loads(text)
+        version = stored.typed(metadata["format"], int)
+        if version <= FORMAT_VERSION:
+            return _from_parts(metadata, safetensors.numpy.load(data), data)
+    except (HgcompileError, ValueError, TypeError, LookupError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ArtifactError(f"{path}: this artifact is damaged: {cause}") from None
+    raise ArtifactError(
+        f"{path}: this artifact has format {version}, newer than the {FORMAT_VERSION} that this "
+        "release reads; upgrade hgcompile"
+    )
+
+
+def _from_parts(metadata: dict[str, Any], tensors: Tensors, data: bytes) -> Artifact:
+    options = Options(**metadata["options"])
+    for name, value in asdict(options).items():
+        stored.typed(value, int | None if name == "dim" else type(getattr(Options, name)))
+    if metadata["format"] < 1 or options.normal_form not in NORMAL_FORMS or options.depth < 0:
+        raise ValueError("its options are unknown")
+    grammar = stored.from_json(metadata["grammar"])
+    symbols = stored.symbols_from_json(metadata["added_symbols"], after=grammar.symbols)
+    constraints = _take_constraints(tensors, symbols, grammar.probabilities is not None)
+    binding = bindings.restore(constraints, options, tensors)
+    return Artifact(grammar, binding, hashlib.sha256(data).hexdigest())
+
+
+def _take_constraints(tensors: Tensors, symbols: tuple[Symbol, ...], weighted: bool) -> Constraints:
+    fillers = tensors["is"].size or 1
+
+    def take(name: str, dtype: type, length: int = fillers) -> Any:
+        tensor = tensors.pop(name)
+        if tensor.dtype != dtype or tensor.shape != (length,):
+            raise ValueError(f"the tensor {name!r} has the wrong type or shape")
+        return tensor
+
+    def take_rows(name: str, lowest: int, length: int = fillers) -> Any:
+        rows = take(name, np.int32, length)
+        for at in np.flatnonzero((rows < lowest) | (rows >= len(symbols)))[:1]:
+            raise ValueError(f"{name}[{at}] names category {rows[at]}, which does not exist")
+        return rows
+
+    cost = take("cost", np.float64) if weighted else np.zeros(fillers)
+    if not np.all(cost > -np.inf):
+        raise ValueError("a cost is not a number")
+    return Constraints(
+        symbols,
+        take_rows("is", 0),
+        take_rows("need_left", NONE),
+        take_rows("need_right", NONE),
+        cost,
+        int(take_rows("start", 0, length=1)[0]),
+        weighted,
+    )

@@ -1,0 +1,52 @@
+"""The `hgcompile` command. Commands import what they need when they run, so help is quick."""
+
+import io
+import signal
+import sys
+
+import typer
+
+from hgcompile.cli import (
+    capacity,
+    compile,
+    energy,
+    export,
+    parse,
+    reproduce,
+    stages,
+    transform,
+    verify,
+)
+from hgcompile.cli.terminal import guarded
+
+app = typer.Typer(
+    help="Compile a context-free grammar to neural network weights under which exactly the "
+    "grammatical trees have zero energy.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    compile.compile,
+    verify.verify,
+    export.export,
+    energy.energy,
+    parse.parse,
+    stages.cnf,
+    stages.constraints,
+    capacity.capacity,
+    transform.transform,
+    reproduce.reproduce,
+):
+    app.command()(guarded(command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # As for Ctrl-C, unwind, so that a half-written temporary file is removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    app(prog_name="hgcompile")

@@ -1,0 +1,59 @@
+"""The arguments that several commands share."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from hgcompile.errors import HgcompileError
+
+if TYPE_CHECKING:
+    from hgcompile.network import Network
+
+
+class NormalForm(StrEnum):
+    FLEXIBLE = "flexible"
+    STRICT = "strict"
+
+
+GrammarFile = Annotated[
+    str, Argument(metavar="GRAMMAR", help="A grammar file, or - for standard input.")
+]
+Net = Annotated[
+    str, Argument(metavar="NET", help="An artifact, its folder, or a grammar file to compile.")
+]
+NormalFormChoice = Annotated[NormalForm, Option(help="Flexible keeps unit and empty rules.")]
+Start = Annotated[str | None, Option(metavar="CATEGORY", help="The grammar's start category.")]
+Normalize = Annotated[
+    bool, Option("--normalize", help="Scale each category's weights to add up to 1.")
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The files' encoding, if not UTF-8, UTF-16 or Windows-1252."),
+]
+SentenceFile = Annotated[
+    str | None, Option(metavar="FILE", help="Sentences, one a line; - is standard input.")
+]
+TreeFile = Annotated[
+    str | None, Option(metavar="FILE", help="Trees, bracketed or JSON; - is standard input.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a processor.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is random.")]
+
+
+def open_network(net: str, start: str | None, normalize: bool, encoding: str | None) -> "Network":
+    from hgcompile import artifact, network
+
+    if not artifact.is_artifact(net):
+        return network.compile(net, start=start, normalize=normalize, encoding=encoding)
+    if start is not None or normalize:
+        raise HgcompileError(
+            f"{net} is compiled already; --start and --normalize apply to a grammar file"
+        )
+    return network.load(net)
+
+
+def one_standard_input(*paths: str | None) -> None:
+    if paths.count("-") > 1:
+        raise HgcompileError("only one of the inputs can be - (standard input)")

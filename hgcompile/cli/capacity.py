@@ -1,0 +1,2 @@
+def capacity() -> None:
+    raise NotImplementedError

@@ -1,0 +1,72 @@
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from hgcompile.cli import arguments
+from hgcompile.cli.arguments import NormalForm
+from hgcompile.cli.terminal import Exit, say_rows
+from hgcompile.cli.verify import report_rows
+
+
+class BindingName(StrEnum):
+    TPR = "tpr"
+    HRR = "hrr"
+
+
+class Basis(StrEnum):
+    LOCAL = "local"
+    DISTRIBUTED = "distributed"
+
+
+def compile(
+    grammar: arguments.GrammarFile,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="DIR", help="Default: out/<file name>-<binding>."),
+    ] = None,
+    binding: Annotated[
+        BindingName, Option(help="Tensor products, or holographic reduced representations.")
+    ] = BindingName.TPR,
+    normal_form: arguments.NormalFormChoice = NormalForm.FLEXIBLE,
+    start: arguments.Start = None,
+    normalize: arguments.Normalize = False,
+    encoding: arguments.Encoding = None,
+    basis: Annotated[Basis, Option(help="The basis of tensor products.")] = Basis.LOCAL,
+    dim: Annotated[
+        int | None, Option(metavar="D", help="HRR dimension. Default: enough for 100 nodes.")
+    ] = None,
+    depth: Annotated[
+        int | None,
+        Option(metavar="N", help="Depth of the explicit W. Default: 4, or the shallowest tree's."),
+    ] = None,
+    seed: arguments.Seed = 0,
+    no_verify: Annotated[bool, Option("--no-verify", help="Write only the artifact.")] = False,
+) -> Exit:
+    """Compile a grammar to weights, and verify them against NLTK."""
+    from hgcompile import network
+    from hgcompile.verification.folder import save_compiled
+
+    net = network.compile(
+        grammar,
+        binding=binding.value,
+        normal_form=normal_form.value,
+        start=start,
+        normalize=normalize,
+        encoding=encoding,
+        basis=basis.value,
+        dim=dim,
+        depth=depth,
+        seed=seed,
+    )
+    name = "stdin" if grammar == "-" else Path(grammar).name
+    folder = output or Path("out", f"{name}-{binding}")
+    report = None if no_verify else net.verify()
+    if report is not None:
+        report.command = shlex.join(["hgcompile", "verify", str(folder)])
+    written = save_compiled(folder, net.artifact, report)
+    checks = [("checks", "not run")] if report is None else report_rows(report)
+    say_rows([*net.artifact.summary(), *checks, ("wrote", "\n".join(map(str, written)))])
+    return Exit.DONE if report is None or report.ok else Exit.FAILED

@@ -1,0 +1,2 @@
+def parse() -> None:
+    raise NotImplementedError

@@ -1,0 +1,105 @@
+"""Results go to stdout; progress, warnings and errors go to stderr."""
+
+import json
+import math
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from functools import wraps
+from typing import Any
+
+import typer
+
+from hgcompile import progress
+from hgcompile.errors import GrammarWarning, HgcompileError
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    UNUSABLE = 2
+    UNDECIDED = 3
+
+
+class _ProgressLine:
+    """One line that is rewritten on a terminal; in a log, a new line now and then."""
+
+    def __init__(self) -> None:
+        self._drawn = False
+        self.restart()
+
+    def restart(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._next_time = time.monotonic() + (0 if self._live else 2)
+
+    def __call__(self, activity: str, done: int, total: int | None) -> None:
+        if time.monotonic() < self._next_time and (done or not self._live):
+            return
+        self._next_time = time.monotonic() + (0.1 if self._live else 5)
+        count = f" {done:,} of {total:,}" if total else f" {done:,}" if done else ""
+        self.clear()
+        print(f"{activity}…{count}", end="" if self._live else "\n", file=sys.stderr, flush=True)
+        self._drawn = self._live
+
+    def clear(self) -> None:
+        if self._drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._drawn = False
+
+
+_progress = _ProgressLine()
+
+
+def say(text: str = "", end: str = "\n") -> None:
+    _progress.clear()
+    print(text, end=end, flush=True)
+
+
+def complain(text: str) -> None:
+    _progress.clear()
+    print(text, file=sys.stderr)
+
+
+def say_json(record: dict[str, Any]) -> None:
+    say(json.dumps(record, ensure_ascii=False, allow_nan=False))
+
+
+def json_number(value: float | None) -> float | str | None:
+    """JSON has no infinity, which is the cost of a rule of probability 0."""
+    return "infinite" if value == math.inf else value
+
+
+def say_rows(rows: Iterable[tuple[str, str]]) -> None:
+    """Labelled values in two columns; a value may have several lines."""
+    for label, value in rows:
+        for line in value.split("\n"):
+            say(f"{label:<12} {line}")
+            label = ""
+
+
+def guarded(command: Callable[..., Exit | None]) -> Callable[..., None]:
+    """Show a command's progress and warnings, and turn its outcome into an exit status."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        _progress.restart()
+        listening = progress.listener.set(_progress)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("always", GrammarWarning)
+                warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+                status = command(**arguments)
+        except HgcompileError as error:
+            complain(str(error))
+            status = Exit.UNUSABLE
+        except MemoryError:
+            complain("this work is too large for the memory that is free")
+            status = Exit.UNUSABLE
+        finally:
+            progress.listener.reset(listening)
+            _progress.clear()
+        raise typer.Exit(int(status or Exit.DONE))
+
+    return run

@@ -1,0 +1,2 @@
+def transform() -> None:
+    raise NotImplementedError

@@ -1,0 +1,76 @@
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from hgcompile.cli import arguments
+from hgcompile.cli.terminal import Exit, say_json, say_rows
+
+if TYPE_CHECKING:
+    from hgcompile.verification.report import Report
+
+_MOST_LISTED = 20
+
+
+def verify(
+    net: arguments.Net,
+    sentences: arguments.SentenceFile = None,
+    trees: arguments.TreeFile = None,
+    samples: Annotated[
+        int | None, Option(min=0, metavar="N", help="The most sentences to generate.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="DIR", help="For the report. Default: NET's folder."),
+    ] = None,
+    jobs: arguments.Jobs = 1,
+    json: arguments.Json = False,
+    start: arguments.Start = None,
+    normalize: arguments.Normalize = False,
+    encoding: arguments.Encoding = None,
+) -> Exit:
+    """Check the stored weights against NLTK."""
+    from hgcompile import artifact
+
+    arguments.one_standard_input(net, sentences, trees)
+    network = arguments.open_network(net, start, normalize, encoding)
+    report = network.verify(sentences, trees, samples=samples, jobs=jobs, encoding=encoding)
+    options = {"sentences": sentences, "trees": trees, "samples": samples, "start": start}
+    words = ["hgcompile", "verify", net, *["--normalize"] * normalize]
+    for name, value in (options | {"encoding": encoding, "output": output}).items():
+        words += [] if value is None else [f"--{name}", str(value)]
+    report.command = shlex.join(words)
+    if json:
+        say_json(report.to_json())
+    else:
+        say_rows(report_rows(report))
+    if (
+        not output
+        and artifact.is_artifact(net)
+        and artifact.file_in(net).name == artifact.FILE_NAME
+    ):
+        output = artifact.file_in(net).parent
+    if output:
+        written = report.save(output)
+        say_rows([] if json else [("wrote", "\n".join(map(str, written)))])
+    return Exit.DONE if report.ok else Exit.FAILED
+
+
+def report_rows(report: "Report") -> list[tuple[str, str]]:
+    lines = []
+    for check in report.checks:
+        lines.append(f"{check.name:<11} {check.outcome}")
+        lines += [f"  {counterexample}" for counterexample in check.counterexamples[:3]]
+    tally = report.sentences
+    sentences = [tally.describe()]
+    for entry in tally.with_unknown_words[:_MOST_LISTED]:
+        words = ", ".join(map(repr, entry["unknown_words"]))
+        sentences.append(f"line {entry['line']}: no parse, since the grammar lacks {words}")
+    if (rest := tally.counts["unknown"] - _MOST_LISTED) > 0:
+        sentences.append(f"and {rest:,} more with unknown words")
+    if tally.unjudged:
+        reason = tally.unjudged[0]["reason"]
+        sentences.append(f"not judged: {tally.counts['unjudged']:,}; the first since {reason}")
+    verdict = "verified against NLTK" if report.ok else "VERIFICATION FAILED"
+    return [("sentences", "\n".join(sentences)), ("checks", "\n".join(lines)), ("verdict", verdict)]

@@ -1,0 +1,110 @@
+"""A grammar as a file that NLTK reads, and that reads back the same here."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+
+import numpy as np
+
+from hgcompile.errors import HgcompileError
+from hgcompile.grammar.model import Grammar, Kind, Symbol
+
+# The names that NLTK accepts, less those that other notations give a meaning of their own.
+_SAFE_NAME = re.compile(r"(?!(?i:epsilon|lambda|ε|λ)\Z)\w[\w^-]*(?<!-)")
+_NEGLIGIBLE = 1e-9
+_NLTK_TOLERANCE = 0.01
+_MOST_PIECES = 4
+
+
+def to_text(grammar: Grammar) -> str:
+    """Labels that NLTK would reject are renamed, and lost probability goes to a dead rule."""
+    names = _Names(grammar.symbols)
+    used = {grammar.start: None}
+    for category, children in grammar.rules:
+        used |= dict.fromkeys((category, *children))
+    written = names.of(list(used))
+    rules = list(_rule_lines(grammar, written, names))
+    notes = [f"# {note}" for note in names.notes]
+    return "\n".join([*notes, f"%start {written[grammar.start]}", *rules, ""])
+
+
+class _Names:
+    def __init__(self, symbols: tuple[Symbol, ...]) -> None:
+        self.notes: dict[str, None] = {}
+        self._symbols = symbols
+        self._taken = {s.name for s in symbols if s.kind is Kind.CATEGORY}
+        self._words = {s.name for s in symbols if s.kind is Kind.WORD}
+        self._last_suffix: dict[str, int] = {}
+        self.lost = self._fresh("Lost", self._taken)
+
+    def of(self, numbers: list[int]) -> dict[int, str]:
+        return {number: self._name(number) for number in numbers}
+
+    def _name(self, number: int) -> str:
+        kind, name, _ = self._symbols[number]
+        if kind is Kind.WORD:
+            return self._quoted(name)
+        if kind is Kind.CATEGORY and _SAFE_NAME.fullmatch(name):
+            return name
+        new_name = self._fresh(self._stem(number), self._taken)
+        if kind is Kind.CATEGORY:
+            self.notes[f"renamed: the category {name!r} is {new_name}"] = None
+        return new_name
+
+    def _stem(self, number: int) -> str:
+        """A readable name; a prefix is named after its last few parts."""
+        pieces: list[str] = []
+        while self._symbols[number].parts and len(pieces) < _MOST_PIECES:
+            number, last = self._symbols[number].parts
+            pieces.append(self._stem(last))
+        kind, name, _ = self._symbols[number]
+        lead = {Kind.WRAPPER: "W_", Kind.START: "Start_", Kind.PREFIX: "Etc"}.get(kind, "")
+        return "-".join([lead + _spelled(name) or "X", *reversed(pieces)])
+
+    def _quoted(self, word: str) -> str:
+        quote = '"' if "'" in word else "'"
+        if word and quote not in word and word.splitlines() == [word]:
+            return quote + word + quote
+        new_word = self._fresh(_spelled(word) or "word", self._words)
+        self.notes[f"renamed: the word {word!r} is '{new_word}'"] = None
+        return f"'{new_word}'"
+
+    def _fresh(self, stem: str, taken: set[str]) -> str:
+        name = stem
+        while name in taken or not _SAFE_NAME.fullmatch(name):
+            self._last_suffix[stem] = self._last_suffix.get(stem, 0) + 1
+            name = f"{stem}_{self._last_suffix[stem]}"
+        taken.add(name)
+        return name
+
+
+def _spelled(text: str) -> str:
+    """The letters and digits of a text or, if it has none, the names of its characters."""
+    if not re.search(r"\w", text):
+        text = " ".join(unicodedata.name(letter, "") for letter in text)
+    return "_".join(re.findall(r"\w+", text))
+
+
+def _rule_lines(grammar: Grammar, written: dict[int, str], names: _Names) -> Iterator[str]:
+    by_category: dict[int, list[tuple[str, float]]] = {grammar.start: []}
+    probabilities = grammar.probabilities or (1.0,) * len(grammar.rules)
+    for (category, children), probability in zip(grammar.rules, probabilities, strict=True):
+        right = "".join(f" {written[child]}" for child in children)
+        by_category.setdefault(category, []).append((right, probability))
+    weighted = grammar.probabilities is not None
+    for category, rules in by_category.items():
+        left, lost = written[category], 1 - math.fsum(p for _, p in rules)
+        if not rules or (weighted and lost > _NEGLIGIBLE):
+            names.notes[f"{names.lost} derives nothing: a rule with it is part of no tree."] = None
+            rules.append((f" {names.lost} {names.lost}", lost))
+        if weighted and lost <= -_NLTK_TOLERANCE:
+            raise HgcompileError(
+                f"the probabilities of {left} come to {1 - lost:.4g} in this normal form, which "
+                "NLTK would refuse; use --normalize"
+            )
+        for right, probability in rules:
+            if weighted and probability > 1 + _NEGLIGIBLE:
+                names.notes[f"rounded down to 1 from {probability!r}: {left} ->{right}"] = None
+            digits = np.format_float_positional(min(probability, 1.0), trim="0") if weighted else ""
+            yield f"{left} ->{right}" + (digits and f" [{digits}]")

@@ -1,0 +1,64 @@
+"""Grammars, sentences and trees from whatever the user has: files or Python objects."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from hgcompile.errors import HgcompileError, InputError, Problem
+from hgcompile.files import PathLike
+from hgcompile.grammar import reading
+from hgcompile.grammar.model import Grammar, Kind, Symbol
+from hgcompile.grammar.sentences import Sentence, read_sentences
+from hgcompile.grammar.text import display_name, read_lines, read_text
+from hgcompile.grammar.tree_text import NumberedTree, read_trees
+from hgcompile.grammar.trees import Tree
+
+
+def to_grammar(
+    source: Any, *, start: str | None = None, normalize: bool = False, encoding: str | None = None
+) -> Grammar:
+    if (isinstance(source, str) and "\n" in source) or _is_rule_text(source):
+        raise HgcompileError("a string names a grammar file; for text, use Grammar.fromstring")
+    if isinstance(source, str | os.PathLike):
+        grammar = reading.read_file(source, start=start, normalize=normalize, encoding=encoding)
+    elif isinstance(source, Grammar):
+        if normalize:
+            raise HgcompileError("a Grammar is normalized as it is read: use Grammar.fromstring")
+        grammar = source if start is None else _restarted(source, start)
+    else:
+        grammar = reading.from_nltk(source, start=start, normalize=normalize)
+    return noting_start(grammar, start)
+
+
+def noting_start(grammar: Grammar, start: str | None) -> Grammar:
+    if start is None or grammar.source is None:
+        return grammar
+    return replace(grammar, source=grammar.source._replace(start_given=True))
+
+
+def _is_rule_text(source: Any) -> bool:
+    return isinstance(source, str) and "->" in source and not os.path.exists(source)
+
+
+def _restarted(grammar: Grammar, start: str) -> Grammar:
+    number = grammar.numbers.get(Symbol(Kind.CATEGORY, start))
+    if number is None:
+        raise HgcompileError(f"the start {start} is not a category of this grammar")
+    return replace(grammar, start=number)
+
+
+def sentences_in(path: PathLike, encoding: str | None = None) -> Iterator[Sentence]:
+    return read_sentences(read_lines(path, encoding))
+
+
+def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[NumberedTree | Problem]:
+    return read_trees(read_text(path, encoding), display_name(path))
+
+
+def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:
+    """All the trees of a file, or an error with all of its faults."""
+    entries = list(numbered_trees_in(path, encoding))
+    if problems := [entry for entry in entries if isinstance(entry, Problem)]:
+        raise InputError(problems)
+    return [entry.tree for entry in entries if isinstance(entry, NumberedTree)]

@@ -1,0 +1,64 @@
+"""A grammar as JSON tables. Reading them raises ValueError or TypeError if they are unsound."""
+
+import math
+from typing import Any
+
+from hgcompile.grammar.lexer import Lexer
+from hgcompile.grammar.model import Grammar, Kind, Rule, Source, Symbol
+
+
+def typed(value: Any, expected: Any) -> Any:
+    if not isinstance(value, expected) or isinstance(value, bool) != (expected is bool):
+        raise TypeError(f"{value!r:.40} has the wrong type")
+    if isinstance(value, str):
+        value.encode()  # JSON can spell half a surrogate pair, which cannot be printed.
+    return value
+
+
+def to_json(grammar: Grammar) -> dict[str, Any]:
+    return {
+        "symbols": grammar.symbols,
+        "rules": grammar.rules,
+        "start": grammar.start,
+        "probabilities": grammar.probabilities,
+        "source": grammar.source and grammar.source._asdict(),
+        "lexer": grammar.lexer and grammar.lexer.to_json(),
+        "warnings": grammar.warnings,
+    }
+
+
+def symbols_from_json(entries: Any, after: tuple[Symbol, ...] = ()) -> tuple[Symbol, ...]:
+    symbols = list(after)
+    for kind, name, parts in entries:
+        symbol = Symbol(Kind(kind), typed(name, str), tuple(typed(part, int) for part in parts))
+        if len(symbol.parts) != (2 if symbol.kind is Kind.PREFIX else 0) or (
+            parts and (min(parts) < 0 or max(parts) >= len(symbols) or symbols[parts[1]].parts)
+        ):
+            raise ValueError(f"symbol {len(symbols)} has parts that it cannot have")
+        symbols.append(symbol)
+    if len(set(symbols)) < len(symbols):
+        raise ValueError("a symbol is listed twice")
+    return tuple(symbols)
+
+
+def from_json(tables: dict[str, Any]) -> Grammar:
+    symbols = symbols_from_json(tables["symbols"])
+    rules = tuple(Rule(category, tuple(children)) for category, children in tables["rules"])
+    start, probabilities, source = tables["start"], tables["probabilities"], tables["source"]
+    left_sides = [start, *(rule.category for rule in rules)]
+    used = left_sides + [child for rule in rules for child in rule.children]
+    if set(map(type, used)) != {int} or min(used) < 0 or max(used) >= len(symbols):
+        raise ValueError("a rule names a symbol that does not exist")
+    if not rules or any(symbols[number].kind is Kind.WORD for number in left_sides):
+        raise ValueError("its rules are not those of a grammar")
+    if probabilities is not None:
+        probabilities = tuple(float(typed(p, float | int)) for p in probabilities)
+        if len(probabilities) != len(rules) or not all(0 <= p < math.inf for p in probabilities):
+            raise ValueError("the probabilities do not fit the rules")
+    if source is not None:
+        source = Source(**source)
+        for value, expected in zip(source, Source.__annotations__.values(), strict=True):
+            typed(value, expected)
+    lexer = None if tables["lexer"] is None else Lexer.from_json(tables["lexer"])
+    warnings = tuple(typed(warning, str) for warning in tables["warnings"])
+    return Grammar(symbols, rules, start, probabilities, source, lexer, warnings)

@@ -1,0 +1,254 @@
+"""The Python interface: compile(), load(), and the Network that they give."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hgcompile import artifact as artifacts
+from hgcompile import binding as bindings
+from hgcompile.artifact import Artifact
+from hgcompile.binding.protocol import Options, Reading, State, Vectors
+from hgcompile.errors import GrammarWarning, HgcompileError, UnreadableStateError
+from hgcompile.files import PathLike
+from hgcompile.grammar import analysis, trees
+from hgcompile.grammar.model import Grammar
+from hgcompile.grammar.normal_form import to_normal_form
+from hgcompile.grammar.sources import to_grammar
+from hgcompile.grammar.tree_text import read_tree
+from hgcompile.harmony.constraints import to_constraints
+from hgcompile.harmony.energy import structure_cost, structure_energy
+from hgcompile.harmony.structure import Structure, to_tree
+from hgcompile.harmony.violations import Violation, find_violations
+from hgcompile.harmony.weights import Weights
+from hgcompile.progress import announce
+
+if TYPE_CHECKING:
+    from hgcompile.parsing.result import Parse
+    from hgcompile.verification.report import Report
+
+_PATH = (str, os.PathLike)
+_TREE_TEXT = re.compile(r"\s*[(\[].*[)\]]\s*", re.DOTALL)
+
+
+def compile(
+    source: Any,
+    *,
+    binding: str = "tpr",
+    normal_form: str = "flexible",
+    start: str | None = None,
+    normalize: bool = False,
+    encoding: str | None = None,
+    basis: str = "local",
+    dim: int | None = None,
+    depth: int | None = None,
+    seed: int = 0,
+    vectors: Vectors | None = None,
+) -> "Network":
+    """Compile a grammar file, a Grammar, or an nltk.CFG or nltk.PCFG."""
+    announce("Reading the grammar")
+    grammar = to_grammar(source, start=start, normalize=normalize, encoding=encoding)
+    announce("Compiling")
+    normal = to_normal_form(grammar, normal_form)
+    constraints = to_constraints(normal)
+    if depth is None:
+        depth = analysis.depth_for_a_tree(normal, at_least=Options.depth)
+    options = Options(binding, normal_form, basis, dim, depth, seed)
+    artifact = Artifact(grammar, bindings.create(constraints, options, vectors))
+    for warning in artifact.warnings:
+        warnings.warn(warning, GrammarWarning, stacklevel=2)
+    return Network(artifact)
+
+
+def load(path: PathLike) -> "Network":
+    """Open an artifact, or the folder that holds one."""
+    return Network(artifacts.load(path))
+
+
+class Network:
+    """Weights under which exactly the grammatical trees have zero energy.
+
+    A tree is an nltk.Tree, bracketed text, or nested lists; None is the empty structure. Where a
+    method takes a batch, that is a list of trees or states, or an array with one state a row.
+    """
+
+    def __init__(self, artifact: Artifact) -> None:
+        self.artifact = artifact
+        self._binding, self._constraints = artifact.binding, artifact.constraints
+
+    @property
+    def grammar(self) -> Grammar:
+        return self.artifact.grammar
+
+    @property
+    def options(self) -> Options:
+        return self.artifact.options
+
+    @property
+    def fillers(self) -> list[str]:
+        """What each filler stands for, in the order of a position's units."""
+        return list(map(self._constraints.show_filler, range(self._constraints.filler_count)))
+
+    def encode(self, tree: Any, depth: int | None = None) -> State:
+        """A tree's state; with `depth`, a flat vector in the order of `weights(depth)`."""
+        if self._is_batch(tree):
+            states = [self.encode(one, depth) for one in tree]
+            return np.array(states) if all(isinstance(s, np.ndarray) for s in states) else states
+        if depth is None:
+            return self._binding.encode(self._structure(tree))
+        return self._binding.flatten(self._structure(tree), depth)
+
+    def read(self, state: State) -> Any:
+        """Whatever structure the state holds, with the residual; a Reading, or a list of them."""
+        if self._is_batch(state):
+            return [self.read(one) for one in state]
+        return self._binding.read(self._state(state))
+
+    def decode(self, state: State | Reading) -> Any:
+        """The nltk.Tree that a state holds. A Reading gives what was found, even if incomplete."""
+        if not isinstance(state, Reading):
+            if self._is_batch(state):
+                return [self.decode(one) for one in state]
+            state = self.read(state)
+            if not state.complete:
+                message = f"this state leaves a residual of {state.residual:.3g}: {state.advice}"
+                raise UnreadableStateError(message)
+        return trees.to_nltk(to_tree(self._constraints, state.structure))
+
+    def energy(self, tree_or_state: Any, readout: str = "cleanup") -> Any:
+        """A float that is 0 exactly for a grammatical tree, or an array for a batch."""
+        if readout not in ("cleanup", "linear"):
+            raise HgcompileError(f"the read-out is 'cleanup' or 'linear', not {readout!r}")
+        if self._is_batch(tree_or_state):
+            return np.array([self.energy(one, readout) for one in tree_or_state])
+        return self._binding.energy(self._state(tree_or_state), readout)
+
+    def cost(self, tree: Any) -> float | None:
+        """-ln p of a grammatical tree of a weighted grammar, and otherwise None."""
+        structure = self._structure(tree)
+        if not self._constraints.weighted or structure_energy(self._constraints, structure):
+            return None
+        return structure_cost(self._constraints, structure)
+
+    def violations(self, tree: Any) -> list[Violation]:
+        """What is wrong with a tree, in the user's labels. Their energies add up to the tree's."""
+        if tree is None:
+            return [Violation(f"missing {self.grammar.symbols[self.grammar.start].name}", 1, ())]
+        return find_violations(self.artifact.placer, _tree(tree))
+
+    def repair(self, state: State) -> State:
+        """The state of a grammatical tree near a damaged or partial one."""
+        from hgcompile.parsing.repair import repair
+
+        if self._is_batch(state):
+            return [self.repair(one) for one in state]
+        return repair(self._binding, self._state(state))
+
+    def weights(self, depth: int | None = None) -> Weights:
+        return self._binding.weights(self._depth(depth))
+
+    def parse(
+        self, sentence: str | Sequence[str], method: str = "chart", **options: Any
+    ) -> "Parse":
+        return self.artifact.parser.parse(sentence, method, **options)
+
+    def parse_all(
+        self, sentences: Iterable[str | Sequence[str]], *, jobs: int | None = None, **options: Any
+    ) -> Iterator["Parse"]:
+        """Parse a stream of sentences in order, on `jobs` processes or joblib's active back end."""
+        from hgcompile.batches import parse_all
+
+        return parse_all(self.artifact, sentences, jobs=jobs, **options)
+
+    def verify(
+        self,
+        sentences: PathLike | Iterable[str | Sequence[str]] | None = None,
+        trees: PathLike | Iterable[Any] | None = None,
+        *,
+        samples: int | None = None,
+        jobs: int | None = None,
+        encoding: str | None = None,
+    ) -> "Report":
+        """Check the weights against NLTK, on files or lists of sentences and trees."""
+        from hgcompile.grammar.sources import sentences_in, trees_in
+        from hgcompile.verification.verify import verify
+
+        given = sentences_in(sentences, encoding) if isinstance(sentences, _PATH) else sentences
+        if trees is not None:
+            trees = trees_in(trees, encoding) if isinstance(trees, _PATH) else map(_tree, trees)
+        return verify(self.artifact, given, trees, samples=samples, jobs=jobs)
+
+    def save(self, path: PathLike) -> Path:
+        """Write the artifact to a path that ends in .safetensors, or else into that folder."""
+        return artifacts.save(self.artifact, path)
+
+    def export(self, path: PathLike, depth: int | None = None) -> list[Path]:
+        """Write the explicit weights as .npz, .mat, .mtx or .onnx."""
+        from hgcompile.export.formats import export
+
+        return export(self.artifact, path, self._depth(depth))
+
+    def to_torch(self, depth: int | None = None) -> Any:
+        """A torch.nn.Module from a batch of flat states to their energies."""
+        from hgcompile.export.torch_module import to_torch
+
+        return to_torch(self.artifact, self._depth(depth))
+
+    def to_nengo(self, **options: Any) -> Any:
+        """A nengo.Network of spiking neurons, with `.input` and `.energy`."""
+        from hgcompile.export.spiking import to_nengo
+
+        return to_nengo(self.artifact, **options)
+
+    def __repr__(self) -> str:
+        return f"<Network: {self.artifact.summary()[0][1]}; {self.options.binding}>"
+
+    def _repr_html_(self) -> str:
+        rows = self.artifact.summary() + [("warning", text) for text in self.artifact.warnings]
+        style = 'style="text-align:left;white-space:pre-line"'
+        cells = (f"<tr><th>{name}</th><td {style}>{escape(text)}</td></tr>" for name, text in rows)
+        return f"<table>{''.join(cells)}</table>"
+
+    def _depth(self, depth: int | None) -> int:
+        return self.options.depth if depth is None else depth
+
+    def _structure(self, tree: Any) -> Structure:
+        return frozenset() if tree is None else self.artifact.placer.structure(_tree(tree))
+
+    def _state(self, value: Any) -> State:
+        if isinstance(value, list) and value and isinstance(value[0], Real) and not _is_nltk(value):
+            value = np.array(value)
+        if not self._binding.is_state(value):
+            return self._binding.encode(self._structure(value))
+        if isinstance(value, np.ndarray) and not (
+            value.dtype.kind in "biuf" and np.isfinite(value).all()
+        ):
+            raise HgcompileError("a state's activations must be finite real numbers")
+        return value
+
+    def _is_batch(self, value: Any) -> bool:
+        if isinstance(value, np.ndarray):
+            return value.ndim > 1
+        if isinstance(value, trees.Node) or _is_nltk(value) or self._binding.is_state(value):
+            return False
+        if isinstance(value, list) and value and isinstance(value[0], str | Real):
+            return bool(_TREE_TEXT.fullmatch(str(value[0])))
+        return isinstance(value, list | tuple | Iterator)
+
+
+def _is_nltk(value: object) -> bool:
+    return isinstance(value, list) and hasattr(value, "label")
+
+
+def _tree(value: Any) -> trees.Tree:
+    if isinstance(value, str):
+        return read_tree(value)
+    if not isinstance(value, list | trees.Node):
+        raise HgcompileError(f"expected a tree or a state of this network, not {value!r:.60}")
+    return trees.from_nested(value)

@@ -1,0 +1,1 @@
+"""Checking an artifact's stored weights against NLTK."""

@@ -1,0 +1,101 @@
+"""The trees in one of NLTK's charts. NLTK itself would build them all before giving one."""
+
+import math
+from collections.abc import Callable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from hgcompile.grammar.model import Kind, Symbol
+from hgcompile.grammar.trees import Node, Tree, fold
+
+Edge = Any
+
+
+class Forest:
+    def __init__(self, chart: Any, start: Any, symbol_of: Callable[[Any], Symbol], work: int):
+        self.work, self._symbol_of = work, symbol_of
+        whole = chart.select(start=0, end=chart.num_leaves(), lhs=start, is_complete=True)
+        # Edges are numbered, and 0 stands for the whole sentence.
+        self._edges: list[Edge] = [None]
+        self._ways: list[list[tuple[int, ...]]] = []
+        numbers: dict[Edge, int] = {}
+        for edge in self._edges:
+            ways = [(root,) for root in whole] if edge is None else chart.child_pointer_lists(edge)
+            self._ways.append([])
+            for way in ways:
+                for child in way:
+                    if child not in numbers:
+                        numbers[child] = len(self._edges)
+                        self._edges.append(child)
+                self._ways[-1].append(tuple(numbers[child] for child in way))
+        self._cyclic = False
+        try:
+            graph = {edge: {c for way in ways for c in way} for edge, ways in enumerate(self._ways)}
+            self._order = list(TopologicalSorter(graph).static_order())
+        except CycleError:
+            self._cyclic = True
+            self._keep_ways_from_older([numbers[e] for e in chart.iteredges() if e in numbers])
+        self._counts = [0] * len(self._edges)
+        for edge in self._order:
+            self._counts[edge] = sum(map(self._count_of, self._ways[edge]))
+
+    @property
+    def count(self) -> int | float:
+        return math.inf if self._cyclic else self._counts[0]
+
+    def trees(self, most: int) -> list[Tree]:
+        """All the trees, or `most` of them spread evenly over the forest."""
+        total = self._counts[0]
+        taken = min(most, total)
+        ranks = (step * total // taken for step in range(taken))
+        return [fold((0, rank), self._children, self._build)[0] for rank in ranks]
+
+    def probability(self, productions: Mapping[Any, float]) -> float:
+        """The sum over all trees, if they are finitely many."""
+        inside = [0.0] * len(self._edges)
+        for number in self._order:
+            inside[number] = sum(math.prod(inside[c] for c in way) for way in self._ways[number])
+            if production := self._production(number):
+                inside[number] *= productions[production]
+        return inside[0]
+
+    def productions(self) -> set[tuple[Symbol, tuple[Symbol, ...]]]:
+        """The productions that some tree of the forest uses."""
+        return set(filter(None, map(self._production, range(len(self._edges)))))
+
+    def _production(self, number: int) -> tuple[Symbol, tuple[Symbol, ...]] | None:
+        edge = self._edges[number]
+        if edge is None or isinstance(edge.lhs(), str):
+            return None
+        return self._symbol_of(edge.lhs()), tuple(map(self._symbol_of, edge.rhs()))
+
+    def _keep_ways_from_older(self, by_age: list[int]) -> None:
+        """Cut the cycles. Each edge keeps a way, since it was first made from older edges."""
+        self._order = [*by_age, 0]
+        age = {edge: at for at, edge in enumerate(self._order)}
+        for edge, ways in enumerate(self._ways):
+            ways[:] = [way for way in ways if all(age[child] < age[edge] for child in way)]
+
+    def _count_of(self, way: tuple[int, ...]) -> int:
+        return math.prod(self._counts[child] for child in way)
+
+    def _children(self, item: tuple[int, int]) -> list[tuple[int, int]]:
+        edge, rank = item
+        for way in self._ways[edge]:
+            if rank < (count := self._count_of(way)):
+                break
+            rank -= count
+        children = []
+        for child in way:
+            rank, child_rank = divmod(rank, self._counts[child])
+            children.append((child, child_rank))
+        return children
+
+    def _build(self, item: tuple[int, int], parts: list[list[Tree]]) -> list[Tree]:
+        children = [child for part in parts for child in part]
+        if item[0] == 0:
+            return children
+        kind, name, _ = self._symbol_of(self._edges[item[0]].lhs())
+        if kind is Kind.WORD:
+            return [name]
+        return children if kind is Kind.GROUP else [Node(name, tuple(children))]

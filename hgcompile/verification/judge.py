@@ -1,0 +1,158 @@
+"""NLTK, as the judge of what the original grammar allows. It never sees the weights."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+import nltk
+from nltk.parse import chart as charts
+
+from hgcompile.grammar.model import Grammar, Kind, Symbol
+from hgcompile.grammar.trees import Node, Tree, subtrees
+from hgcompile.verification.forest import Forest
+
+# A rule's left side and right side.
+Production = tuple[Symbol, tuple[Symbol, ...]]
+
+
+class GaveUpError(Exception):
+    """A sentence is more work for NLTK than one sentence is allowed."""
+
+
+class Judge:
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+        self.start = grammar.symbols[grammar.start]
+        source = grammar.source
+        if source and source.notation == "nltk":
+            reader = nltk.PCFG if grammar.probabilities else nltk.CFG
+            self._cfg = reader.fromstring(source.text)
+            self.description = f"NLTK read {source.name} itself, so the reader is checked too"
+            if not source.start_given:
+                self.start = _symbol(self._cfg.start())
+            if _symbol(self._cfg.start()) != self.start:
+                self._cfg = nltk.CFG(_nltk_symbol(self.start), self._cfg.productions())
+        else:
+            self._cfg = nltk.CFG(_nltk_symbol(self.start), _nltk_productions(grammar))
+            why = "NLTK lacks this notation or reads it otherwise" if source else "there is no text"
+            self.description = f"NLTK was given the rules as hgcompile read them, since {why}"
+        self._local_parsers: dict[Symbol, nltk.ChartParser] = {}
+
+    @cached_property
+    def productions(self) -> dict[Production, float]:
+        """Each production once, with its probability; 1 in a plain grammar."""
+        table: dict[Production, float] = defaultdict(float)
+        for rule in self._cfg.productions():
+            production = (_symbol(rule.lhs()), tuple(map(_symbol, rule.rhs())))
+            table[production] = table[production] + rule.prob() if hasattr(rule, "prob") else 1.0
+        return dict(table)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        sides = (right for _, right in self.productions)
+        return frozenset(s.name for right in sides for s in right if s.kind is Kind.WORD)
+
+    def licenses(self, tree: Tree) -> bool:
+        if isinstance(tree, str) or tree.label != self.start.name:
+            return False
+        return all(self._licenses_node(node) for node in subtrees(tree) if isinstance(node, Node))
+
+    def cost(self, tree: Tree) -> float:
+        """-ln of the probability of a licensed tree of a grammar without EBNF groups."""
+        nodes = (node for node in subtrees(tree) if isinstance(node, Node))
+        return math.fsum(cost_of(self.productions[self._production(node)]) for node in nodes)
+
+    def parse(self, words: Sequence[str], most_work: int) -> Forest:
+        """Every word must be one of `words`. Work is counted, not timed, so that runs agree."""
+        work = 0
+
+        class BoundedChart(charts.Chart):  # type: ignore[misc]
+            def insert(self, edge: object, *ways: object) -> bool:
+                nonlocal work
+                work += len(ways)
+                if work > most_work:
+                    raise GaveUpError("NLTK's chart for it grows too large")
+                return bool(super().insert(edge, *ways))
+
+        # The left-corner parser is NLTK's fastest, but refuses empty rules.
+        strategy = charts.LC_STRATEGY if self._has_no_empty_rule else charts.BU_LC_STRATEGY
+        parser = nltk.ChartParser(self._cfg, strategy, chart_class=BoundedChart, max_time=None)
+        chart = parser.chart_parse(words)
+        return Forest(chart, self._cfg.start(), _symbol, work)
+
+    @cached_property
+    def _has_no_empty_rule(self) -> bool:
+        return all(right for _, right in self.productions)
+
+    def _production(self, node: Node) -> Production:
+        lexer = self._grammar.lexer
+
+        def symbol(child: Tree) -> Symbol:
+            if isinstance(child, Node):
+                return Symbol(Kind.CATEGORY, child.label)
+            return Symbol(Kind.WORD, lexer.word_for(node.label, child) if lexer else child)
+
+        return symbol(node), tuple(map(symbol, node.children))
+
+    def _licenses_node(self, node: Node) -> bool:
+        left, right = production = self._production(node)
+        if production in self.productions:
+            return True
+        if left not in self._group_owners:
+            return False
+        try:
+            chart = self._local_parser(left).chart_parse([repr(symbol) for symbol in right])
+        except ValueError:  # A child that none of the category's rules has.
+            return False
+        return any(chart.select(start=0, end=len(right), lhs=_nltk_symbol(left), is_complete=True))
+
+    @cached_property
+    def _group_owners(self) -> frozenset[Symbol]:
+        return frozenset(
+            left for left, right in self.productions if right and right[0].kind is Kind.GROUP
+        )
+
+    def _local_parser(self, category: Symbol) -> nltk.ChartParser:
+        """A parser for one node's children, whose rules are the category's and its groups'."""
+        if category not in self._local_parsers:
+            owners, rules = [_nltk_symbol(category)], []
+            for owner in owners:
+                for rule in self._cfg.productions(lhs=owner):
+                    right = [s if _is_group(s) else repr(_symbol(s)) for s in rule.rhs()]
+                    rules.append(nltk.Production(owner, right))
+                    owners += [s for s in right if _is_group(s) and s not in owners]
+            local = nltk.CFG(owners[0], rules, calculate_leftcorners=False)
+            self._local_parsers[category] = charts.TopDownChartParser(local, max_time=None)
+        return self._local_parsers[category]
+
+
+def cost_of(probability: float) -> float:
+    return -math.log(probability) if probability else math.inf
+
+
+def _nltk_symbol(symbol: Symbol) -> Hashable:
+    if symbol.kind is Kind.WORD:
+        return symbol.name
+    nonterminal: Hashable = nltk.Nonterminal(symbol if symbol.kind is Kind.GROUP else symbol.name)
+    return nonterminal
+
+
+def _symbol(item: nltk.Nonterminal | str) -> Symbol:
+    if isinstance(item, str):
+        return Symbol(Kind.WORD, item)
+    label = item.symbol()
+    return label if isinstance(label, Symbol) else Symbol(Kind.CATEGORY, label)
+
+
+def _is_group(item: nltk.Nonterminal | str) -> bool:
+    return _symbol(item).kind is Kind.GROUP
+
+
+def _nltk_productions(grammar: Grammar) -> list[nltk.Production]:
+    symbols = [_nltk_symbol(symbol) for symbol in grammar.symbols]
+    sides = [(symbols[left], [symbols[child] for child in right]) for left, right in grammar.rules]
+    if grammar.probabilities is None:
+        return [nltk.Production(*rule) for rule in sides]
+    weighted = zip(sides, grammar.probabilities, strict=True)
+    return [nltk.ProbabilisticProduction(*rule, prob=p) for rule, p in weighted]

@@ -1,0 +1,145 @@
+"""The `rules` check: the stored matrices license the judge's productions and nothing else."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hgcompile.artifact import Artifact
+from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol, show_symbol
+from hgcompile.grammar.strict import to_strict
+from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler
+from hgcompile.verification.check import Check
+from hgcompile.verification.judge import Judge, Production, cost_of
+
+
+class Expected(NamedTuple):
+    """The productions that the fillers must stand for, once the `hidden` helpers are expanded."""
+
+    start: Symbol
+    productions: dict[Production, float]
+    hidden: frozenset[Kind]
+    owner: str
+
+
+def expected_rules(artifact: Artifact, judge: Judge) -> Expected:
+    if artifact.options.normal_form == "flexible":
+        hidden = frozenset({Kind.PREFIX, Kind.WRAPPER})
+        return Expected(judge.start, judge.productions, hidden, "NLTK")
+    strict = to_strict(artifact.grammar)
+    start = strict.symbols[strict.start]
+    return Expected(start, _productions(strict), frozenset(), "the strict grammar")
+
+
+def check_rules(artifact: Artifact, judge: Judge, expected: Expected) -> Check:
+    claim = f"each production of {expected.owner} has zero mismatch, and no other local tree does"
+    check = Check("rules", claim, proves=True)
+    constraints = artifact.constraints
+
+    def show(symbol: Symbol) -> str:
+        return show_symbol((*constraints.symbols, symbol), -1)
+
+    def show_production(production: Production) -> str:
+        return f"{show(production[0])} -> {' '.join(map(show, production[1])) or 'ε'}"
+
+    faults = list(_table_faults(artifact, judge, expected))
+    licensed: dict[Production, float] = {}
+    for filler, (category, _, _) in enumerate(constraints.columns):
+        symbol = constraints.symbols[category]
+        if filler == UNKNOWN or symbol.kind in (Kind.WORD, Kind.UNKNOWN, *expected.hidden):
+            continue
+        production = (symbol, _right_side(constraints, filler, expected.hidden))
+        if production in licensed:
+            faults.append(f"the weights license {show_production(production)} twice")
+        elif production not in expected.productions:
+            faults.append(
+                f"the weights license {show_production(production)}, which {expected.owner} lacks"
+            )
+        licensed[production] = float(constraints.cost[filler])
+    for production, probability in expected.productions.items():
+        cost, fault = licensed.get(production), None
+        if cost is None:
+            fault = "but it has a mismatch under the weights"
+        elif not same_cost(cost, cost_of(probability)):
+            fault = f"at cost {cost_of(probability):.12g}, but the weights charge {cost:.12g}"
+        check.record(fault and f"{expected.owner} has {show_production(production)}, {fault}")
+    for fault in faults:
+        check.record(fault)
+    return check
+
+
+def same_cost(first: float, second: float) -> bool:
+    return math.isclose(first, second, rel_tol=1e-11, abs_tol=1e-11)
+
+
+def _productions(grammar: Grammar) -> dict[Production, float]:
+    symbols = grammar.symbols
+    probabilities = grammar.probabilities or (1.0,) * len(grammar.rules)
+    return {
+        (symbols[category], tuple(symbols[child] for child in children)): probability
+        for (category, children), probability in zip(grammar.rules, probabilities, strict=True)
+    }
+
+
+def _right_side(
+    constraints: Constraints, filler: Filler, hidden: frozenset[Kind]
+) -> tuple[Symbol, ...]:
+    """What a filler needs, with helpers read by their names; `_table_faults` checks those."""
+    side: list[Symbol] = []
+    pending = [need for need in constraints.columns[filler][:0:-1] if need != NONE]
+    while pending:
+        symbol = constraints.symbols[pending.pop()]
+        if symbol.kind not in hidden:
+            side.append(symbol)
+        elif symbol.parts:
+            pending += reversed(symbol.parts)
+        else:
+            side.append(Symbol(Kind.WORD, symbol.name))
+    return tuple(side)
+
+
+def _table_faults(artifact: Artifact, judge: Judge, expected: Expected) -> Iterator[str]:
+    """Faults in the start, in the fillers of words and helpers, and in the shapes of rules."""
+    constraints, grammar = artifact.constraints, artifact.grammar
+    symbols = constraints.symbols
+    if symbols[constraints.start] != expected.start:
+        yield (
+            f"the weights need {constraints.show_category(constraints.start)} at the root, "
+            f"but {expected.owner} starts at {expected.start.name}"
+        )
+    read = _productions(grammar)
+    if grammar.symbols[grammar.start] != judge.start or not all(
+        same_cost(read.get(rule, math.nan), judge.productions.get(rule, math.nan))
+        for rule in read.keys() | judge.productions.keys()
+    ):
+        yield "the grammar stored in the artifact is not the one that NLTK reads from its text"
+    for category, (kind, name, parts) in enumerate(symbols):
+        if kind in (Kind.WORD, Kind.UNKNOWN):
+            needs: tuple[int, ...] = (NONE, NONE)
+        elif kind in expected.hidden:
+            needs = parts or (constraints.words.get(name, NONE), NONE)
+        else:
+            continue
+        fillers = constraints.fillers_of[category]
+        if len(fillers) != 1 or (kind is Kind.UNKNOWN) != (fillers[0] == UNKNOWN):
+            shown = constraints.show_category(category)
+            yield f"{shown} should have one filler of its own, but has those numbered {fillers}"
+        elif constraints.columns[fillers[0]][1:] != needs or constraints.cost[fillers[0]]:
+            shown, (_, *wrong) = (
+                constraints.show_category(category),
+                constraints.columns[fillers[0]],
+            )
+            children = " and ".join(constraints.show_category(n) for n in wrong if n != NONE)
+            cost = constraints.cost[fillers[0]]
+            yield f"the weights make {shown} need {children or 'nothing'}, at cost {cost:.12g}"
+    for filler, (_, left, right) in enumerate(constraints.columns):
+        if not _is_normal(symbols, left, right, expected.hidden):
+            yield f"the filler {constraints.show_filler(filler)} is not in normal form"
+
+
+def _is_normal(symbols: tuple[Symbol, ...], left: int, right: int, hidden: frozenset[Kind]) -> bool:
+    """Whether trees are split so as to meet these needs, and not merely to the same words."""
+    if right == NONE:
+        return left == NONE or symbols[left].kind not in hidden
+    if left == NONE or Kind.WORD in (symbols[left].kind, symbols[right].kind):
+        return False
+    return not (hidden and symbols[right].parts)
