@@ -58,6 +58,10 @@ class UnreadableStateError(HgcompileError):
     """A state holds something that the read-out could not account for."""
 
 
+class MissingExtraError(HgcompileError, ImportError):
+    """An optional library is needed, but not installed."""
+
+
 class GrammarWarning(UserWarning):
     """A grammar compiles, but probably does not say what its author meant."""
 

@@ -1,0 +1,109 @@
+"""What a benchmark reports, the timers, and the real data."""
+
+import gc
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from hgcompile.grammar.sentences import Sentence
+from hgcompile.grammar.sources import sentences_in
+
+GRAMMARS = Path(__file__).parent.parent / "grammars"
+
+
+class Row(NamedTuple):
+    """One line of the table. `met` is None where there is no target."""
+
+    work: str
+    measured: str
+    peer: str = ""
+    target: str = ""
+    met: bool | None = None
+
+
+class Curve(NamedTuple):
+    """Seconds against some size, with one series of (size, seconds) for each contender."""
+
+    title: str
+    size: str
+    series: dict[str, list[tuple[float, float]]]
+
+
+def speedup(work: str, ours: float, peer: str, theirs: float, target: float) -> Row:
+    """A row for two times in seconds, of which ours should be `target` times as fast."""
+    ratio = theirs / ours
+    shown = f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.2f}x"
+    measured = f"{shown} ({ours:.3g} s against {theirs:.3g} s)"
+    return Row(work, measured, peer, f"{target:,g}x", ratio >= target)
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least processor time of some runs."""
+    times = []
+    for _ in range(repeats):
+        gc.collect()
+        began = time.process_time()
+        work()
+        times.append(time.process_time() - began)
+    return min(times)
+
+
+class Process(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def process(arguments: Sequence[object], repeats: int = 1, **environment: str) -> Process:
+    """The least wall time and peak memory of a whole Python process, which must succeed."""
+    # A child's peak memory starts from its parent's, so a small process stands in between.
+    starter = (
+        "import resource, subprocess, sys, time; began = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", starter, sys.executable, *map(str, arguments)]
+    runs = []
+    for _ in range(repeats):
+        done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        wall, peak = map(float, done.stdout.split())
+        runs.append(Process(wall, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)))
+    return min(runs)
+
+
+def large_grammar(name: str) -> Path:
+    """The file of "atis" or "commandtalk"."""
+    return Path(os.environ["NLTK_DATA"], "grammars", "large_grammars", f"{name}.cfg")
+
+
+def sentence_file(name: str) -> Path:
+    return large_grammar(name).with_name(f"{name}_sentences.txt")
+
+
+def published_sentences(name: str) -> list[Sentence]:
+    return list(sentences_in(sentence_file(name)))
+
+
+@cache
+def nltk_grammar(name: str):
+    import nltk
+
+    return nltk.CFG.fromstring(large_grammar(name).read_text("latin-1"))
+
+
+@cache
+def treebank():
+    """The treebank's trees, and the PCFG induced from them."""
+    import nltk
+
+    folder = Path(os.environ["NLTK_DATA"], "corpora", "treebank", "combined")
+    reader = nltk.corpus.reader.BracketParseCorpusReader(str(folder), r".*\.mrg")
+    trees = list(reader.parsed_sents())
+    productions = [rule for tree in trees for rule in tree.productions()]
+    return trees, nltk.induce_pcfg(nltk.Nonterminal("S"), productions)
