@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 _OTHER_LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
 # Any other encoding would be a guess, and guesses misread short grammars.
 _ACCEPTED = ("utf-", "windows-1252")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_MARK = 4
 _CHUNK_BYTES = 1 << 20
 
@@ -68,6 +70,12 @@ def read_lines(path: FilePath, encoding: str | None = None) -> Iterator[str]:
 def check_size(size: int, name: str) -> None:
     if size > limits.FILE_BYTES:
         raise LimitError(f"{name} is over the limit of {limits.FILE_BYTES:,} bytes")
+
+
+def check_characters(text: str, name: str) -> None:
+    """Refuse what Python holds in a string but no file can: half of a surrogate pair."""
+    if not text.isascii() and _SURROGATE.search(text):
+        raise HgcompileError(f"{name} holds a lone surrogate, which is not text")
 
 
 class _Rejoined(io.RawIOBase):
@@ -123,6 +131,7 @@ def _decode(data: bytes, name: str) -> str:
 def _checked(text: str, name: str) -> str:
     if "\0" in text:
         raise _not_text(name)
+    check_characters(text, name)
     return clean(text)
 
 
