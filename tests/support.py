@@ -1,8 +1,10 @@
 """Random grammars and trees, and the plain judges that tests compare with."""
 
+import json
 from pathlib import Path
 
 import nltk
+import safetensors
 from hypothesis import strategies as st
 
 ROOT = Path(__file__).parent.parent
@@ -62,3 +64,10 @@ def licensed(grammar, tree):
     return tree.label() == grammar.start().symbol() and all(
         (rule.lhs(), rule.rhs()) in rules for rule in tree.productions()
     )
+
+
+def stored_parts(path):
+    """An artifact's metadata and tensors, read without hgcompile."""
+    with safetensors.safe_open(path, "numpy") as stored:
+        tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+        return json.loads(stored.metadata()["hgcompile"]), tensors

@@ -1,0 +1,131 @@
+import hashlib
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import nltk
+import pytest
+from support import GRAMMARS, ROOT
+
+ENGLISH, PAPER = GRAMMARS / "english.pcfg", GRAMMARS / "blouw2015.cfg"
+FOLDER = Path("out/blouw2015.cfg-tpr")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_compile_writes_an_artifact_and_its_reports(run):
+    result = run("compile", PAPER)
+    files = contents(FOLDER)
+    report = json.loads(files["report.json"])
+    assert result.exit_code == 0
+    assert re.search(r"^start +S$", result.stdout, re.MULTILINE)
+    assert all(str(FOLDER / name) in result.stdout for name in files)
+    assert report["sha256"] == hashlib.sha256(files["network.safetensors"]).hexdigest()
+    assert report["sha256"].encode() in files["report.html"]
+
+
+def test_the_committed_example_is_current(run):
+    def comparable(folder):
+        # A picture's bytes depend on the zlib that packed it.
+        return {n: re.sub(rb'base64,[^"]*', b"", data) for n, data in contents(folder).items()}
+
+    run("compile", PAPER)
+    assert comparable(FOLDER) == comparable(ROOT / FOLDER), "run: make example"
+
+
+def test_no_verify_removes_a_stale_report(run):
+    run("compile", PAPER, "-o", "net")
+    run("compile", ENGLISH, "-o", "net", "--no-verify")
+    assert list(contents(Path("net"))) == ["network.safetensors"]
+
+
+def test_a_bad_grammar_gets_its_place_and_leaves_earlier_output_whole(run):
+    run("compile", PAPER, "-o", "net")
+    before = contents(Path("net"))
+    Path("bad.cfg").write_text("S -> Det\nDet -> 'a' | 'the\n")
+    result = run("compile", "bad.cfg", "-o", "net")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.startswith("bad.cfg:2:14: ")
+    assert contents(Path("net")) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["compile", "absent.cfg"], "absent.cfg"),
+        (["compile", PAPER, "--no-verify", "-o", "file"], "cannot write"),
+        (["compile", PAPER, "--depth", "-1"], "depth"),
+        (["compile", PAPER, "--start", "Z"], "Z"),
+        (["verify", "."], "network.safetensors"),
+        (["verify", "file.safetensors"], "not an hgcompile artifact"),
+        (["verify", PAPER, "--sentences", "absent.txt"], "absent.txt"),
+        (["verify", PAPER, "--trees", "file"], "file:1:1"),
+        (["verify", "-", "--sentences", "-"], "only one"),
+        (["export", PAPER, "-o", "net.csv"], ".npz"),
+        (["export", PAPER, "-o", "net.npz", "--depth", "30"], "GB"),
+        (["energy", PAPER], "TREE"),
+        (["energy", PAPER, "(S (A a)"], "1:1: this bracket is never closed"),
+        (["energy", ROOT / FOLDER, "(A a)", "--start", "A"], "compiled already"),
+    ],
+)
+def test_unusable_input_exits_2_with_the_cause(run, arguments, cause):
+    Path("file").write_text("text")
+    Path("file.safetensors").write_text("text")
+    result = run(*arguments)
+    assert result.exit_code == 2
+    assert cause in result.stderr
+
+
+def test_energy_exits_1_for_one_ungrammatical_tree(run):
+    good = run("energy", ENGLISH, '["S", ["NP", ["Pro", "she"]], ["VP", ["V", "slept"]]]', "--json")
+    bad = run("energy", ENGLISH, "(S (NP (Pro she)))", "--json")
+    assert (good.exit_code, bad.exit_code) == (0, 1)
+    assert json.loads(good.stdout)["cost"] == pytest.approx(7.3024, abs=1e-4)
+    assert json.loads(bad.stdout)["cost"] is None
+    assert "missing VP" in json.loads(bad.stdout)["violations"][0]["message"]
+
+
+def test_a_batch_goes_on_after_a_bad_line(run):
+    assert run("energy", PAPER, "--trees", "-", stdin="(S (A a))\n").exit_code == 0
+    result = run("energy", PAPER, "--trees", "-", "--json", stdin="(S (A a)\n(S (A a) (B b))\n")
+    first, second = map(json.loads, result.stdout.splitlines())
+    assert result.exit_code == 2
+    assert (first, second["energy"]) == ({"line": 1, "error": "this bracket is never closed"}, 0)
+
+
+def test_verify_writes_its_report_beside_the_artifact(run):
+    run("compile", PAPER, "--no-verify")
+    result = run("verify", FOLDER, "--sentences", "-", stdin="1 : a b\nFalse : b a\na z\n")
+    assert result.exit_code == 0
+    assert "line 3: no parse, since the grammar lacks 'z'" in result.stdout
+    assert json.loads((FOLDER / "report.json").read_text())["sentences"]["count"] == 3
+
+
+def test_cnf_prints_only_the_grammar_on_stdout(run):
+    result = run("cnf", "-", stdin="S -> 'a' S 'b' | 'c'\nIsland -> 'd'")
+    assert nltk.CFG.fromstring(result.stdout).is_chomsky_normal_form()
+    assert "Island" in result.stderr
+
+
+def test_constraints_takes_its_format_from_the_extension(run):
+    run("constraints", PAPER, "-o", "table.tsv")
+    assert "4\tS -> A B\tleft child\tA\t2\n" in Path("table.tsv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], "nltk sympy numba numpy lark"),
+        (["compile", PAPER, "--no-verify"], "nltk sympy numba scipy matplotlib"),
+    ],
+)
+def test_quick_commands_import_nothing_slow(tmp_path, arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "hgcompile", *arguments]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert imported.isdisjoint(unwanted.split())

@@ -1,0 +1,107 @@
+import csv
+import io
+import shutil
+import subprocess
+
+import nltk
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import GRAMMARS, grammars, trees
+
+import hgcompile
+from hgcompile import HgcompileError
+from hgcompile.export.tables import to_latex, to_text, to_tsv
+
+
+def read_npz(path):
+    with np.load(path) as arrays:
+        return scipy.sparse.load_npz(path), arrays["bias"], arrays["constant"], arrays["units"]
+
+
+def read_mat(path):
+    stored = scipy.io.loadmat(path, squeeze_me=True)
+    return stored["W"], stored["bias"], stored["constant"], stored["units"]
+
+
+def read_mtx(path):
+    bias, constant = (scipy.io.mmread(path.with_suffix(f".{n}.mtx")) for n in ("bias", "constant"))
+    units = path.with_suffix(".units.txt").read_text("utf-8").splitlines()
+    return scipy.io.mmread(path), bias.ravel(), constant.item(), units
+
+
+@pytest.mark.parametrize("read", [read_npz, read_mat, read_mtx])
+@settings(max_examples=20)
+@given(grammar=grammars(longest=3), data=st.data())
+def test_the_exported_w_gives_the_same_energy(tmp_path, read, grammar, data):
+    net, tree = hgcompile.compile(grammar), data.draw(trees(grammar, depth=2))
+    path = tmp_path / read.__name__.replace("_", ".")
+    net.export(path, depth=5)
+    W, bias, constant, units = read(path)
+    a = net.encode(tree, depth=5)
+    assert constant - bias @ a - a @ (W @ a) == net.energy(tree)
+    assert len(units) == len(a)
+
+
+def test_units_say_what_each_row_stands_for(tmp_path):
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
+    units = read_npz(*net.export(tmp_path / "net.npz"))[3]
+    active = units[net.encode("(S (A a) (B b))", depth=4) == 1]
+    assert list(active) == ["root: S -> A B", "L: A -> 'a'", "R: B -> 'b'", "LL: 'a'", "RL: 'b'"]
+
+
+@pytest.mark.parametrize("depth", [25, 10**9])
+def test_an_export_too_large_is_refused_and_leaves_the_old_file(tmp_path, depth):
+    (tmp_path / "net.npz").write_text("earlier")
+    with pytest.raises(HgcompileError, match="too large"):
+        hgcompile.compile(GRAMMARS / "english.pcfg").export(tmp_path / "net.npz", depth)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_an_interrupted_export_leaves_no_half_written_file(tmp_path, monkeypatch):
+    def interrupt(stream, *_, **__):
+        stream.write(b"half")
+        raise KeyboardInterrupt
+
+    (tmp_path / "net.mat").write_text("earlier")
+    monkeypatch.setattr(scipy.io, "savemat", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        hgcompile.compile(GRAMMARS / "english.pcfg").export(tmp_path / "net.mat")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.fixture
+def awkward():
+    labels = ["=1+1", "@x", "-NONE-", "a\tb", "a\nb", "\\input{x}", "$%&#_^~", "[1]", 'é"']
+    categories = list(map(nltk.Nonterminal, labels))
+    rules = [nltk.Production(c, [c, str(c)]) for c in categories] + [
+        nltk.Production(categories[0], [])
+    ]
+    return hgcompile.compile(nltk.CFG(categories[0], rules)).artifact.constraints
+
+
+def test_labels_stay_text_in_tsv(awkward):
+    rows = list(csv.reader(io.StringIO(to_tsv(awkward)), "excel-tab"))
+    assert len(rows) == len(to_tsv(awkward).splitlines()) == to_text(awkward).split("\n").index("")
+    assert {len(row) for row in rows} == {5}
+    assert not any(row[column].startswith(tuple("=+-@")) for row in rows for column in (1, 3))
+    assert rows[2] == ["", "", "root", "\\=1+1", "2"]
+
+
+def test_labels_stay_text_in_latex(awkward):
+    document = to_latex(awkward)
+    assert "\\input" not in document
+    assert "$%" not in document
+    assert "x^{root}" in document
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles(awkward, tmp_path):
+    (tmp_path / "table.tex").write_text(to_latex(awkward), "utf-8")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "table"], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout[-600:]

@@ -1,0 +1,78 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from support import GRAMMARS, stored_parts
+
+import hgcompile
+from hgcompile.errors import ArtifactError
+
+TREE = "(S (NP (Pro she)) (VP (V slept)))"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return hgcompile.compile(GRAMMARS / "english.pcfg").save(tmp_path / "net")
+
+
+def test_an_artifact_opens_whole(saved):
+    net = hgcompile.load(saved.parent)
+    assert net.artifact.to_bytes() == saved.read_bytes()
+    assert net.grammar.source.text == (GRAMMARS / "english.pcfg").read_text()
+    assert net.cost(TREE) == pytest.approx(-np.log(0.9 * 0.12 * 0.4 * 0.13 * 0.12))
+
+
+@pytest.mark.parametrize("options", ["--normal-form=strict", "--binding=hrr"])
+def test_compiling_twice_gives_the_same_bytes(tmp_path, options):
+    command = [sys.executable, "-m", "hgcompile", "compile", GRAMMARS / "english.pcfg", options]
+    for seed in "12":
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        subprocess.run(
+            [*command, "--no-verify", "-o", tmp_path / seed], env=environment, check=True
+        )
+    first, second = (path.read_bytes() for path in tmp_path.glob("*/network.safetensors"))
+    assert first == second
+
+
+def test_the_file_is_as_readable_as_any_other(saved, tmp_path):
+    (tmp_path / "plain").write_text("")
+    assert saved.stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_every_truncation_is_refused(saved):
+    data = saved.read_bytes()
+    for length in [*range(0, len(data), 97), len(data) - 1]:
+        saved.write_bytes(data[:length])
+        with pytest.raises(ArtifactError, match="truncated"):
+            hgcompile.load(saved)
+
+
+def test_a_foreign_file_is_refused(saved):
+    saved.write_bytes(safetensors.numpy.save({"weight": np.zeros(3)}))
+    with pytest.raises(ArtifactError, match="not an hgcompile artifact"):
+        hgcompile.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda metadata, _: metadata.update(format=2), "newer"),
+        (lambda metadata, _: metadata.pop("grammar"), "damaged"),
+        (lambda metadata, _: metadata["options"].update(binding="other"), "damaged"),
+        (lambda metadata, _: metadata["grammar"]["rules"].append([0, [999]]), "damaged"),
+        (lambda metadata, _: metadata["added_symbols"].append(["prefix", "", [999, 0]]), "damaged"),
+        (lambda _, tensors: tensors.pop("need_left"), "damaged"),
+        (lambda _, tensors: tensors.update(cost=tensors["cost"][1:]), "damaged"),
+        (lambda _, tensors: tensors.update(start=tensors["start"] + 999), "does not exist"),
+    ],
+)
+def test_an_unsound_artifact_is_refused_with_the_cause(saved, damage, cause):
+    metadata, tensors = stored_parts(saved)
+    damage(metadata, tensors)
+    saved.write_bytes(safetensors.numpy.save(tensors, {"hgcompile": json.dumps(metadata)}))
+    with pytest.raises(ArtifactError, match=cause):
+        hgcompile.load(saved)

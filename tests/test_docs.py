@@ -1,0 +1,69 @@
+"""Every example in the manual runs, and prints what the manual says."""
+
+import doctest
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import GRAMMARS, ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# A file that the reader is told to save: its name in the sentence before a `text` block.
+SAVED_FILE = re.compile(r"as `([\w.]+)`:\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_console(block):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        command, expected = re.split(r"(?<!\\)\n", entry, maxsplit=1)
+        done = subprocess.run(
+            command, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
+        )
+        assert "Traceback" not in done.stderr
+        if expected:
+            output = done.stdout or done.stderr
+            assert doctest.OutputChecker().check_output(expected, output, FLAGS), command + output
+        else:
+            assert done.returncode == 0, command + done.stderr
+
+
+def run_pycon(block, names):
+    test = doctest.DocTestParser().get_doctest(block, names, "example", None, 0)
+    assert doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed == 0
+    names.update(test.globs)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    text, names = page.read_text("utf-8"), {}
+    shutil.copytree(GRAMMARS, tmp_path / "grammars")
+    monkeypatch.chdir(tmp_path)
+    for name, content in SAVED_FILE.findall(text):
+        Path(name).write_text(content, "utf-8")
+    for language, block in BLOCK.findall(text):
+        if language == "python":
+            exec(block, names)
+        elif language == "pycon":
+            run_pycon(block, names)
+        else:
+            run_console(block)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []

@@ -1,0 +1,210 @@
+import json
+from dataclasses import replace
+
+import nltk
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import given
+from hypothesis import strategies as st
+from support import GRAMMARS, WORDS, grammars, licensed, stored_parts, trees
+
+import hgcompile
+from hgcompile import Grammar, Network
+from hgcompile.artifact import Artifact
+from hgcompile.grammar.sources import to_grammar
+from hgcompile.grammar.trees import from_nested, to_nltk
+from hgcompile.verification.exhaustive import check_exhaustive
+from hgcompile.verification.judge import Judge
+from hgcompile.verification.rules import check_rules, expected_rules
+
+FORMS = ["flexible", "strict"]
+EVERY_KIND_OF_RULE = """
+S -> A 'x' B A [0.5] | B [0.5]
+A -> 'a' [0.7] | [0.3]
+B -> 'b' [1.0]
+Unused -> 'u' Undefined [1.0]
+"""
+
+
+def with_constraints(net, **changes):
+    constraints = replace(net.artifact.constraints, **changes)
+    return Network(Artifact(net.grammar, replace(net.artifact.binding, constraints=constraints)))
+
+
+def single_changes(net):
+    """The network with each one of its stored weights set to each other value."""
+    constraints = net.artifact.constraints
+    categories = range(len(constraints.symbols))
+    for start in set(categories) - {constraints.start}:
+        yield with_constraints(net, start=start)
+    for name in ("category", "need_left", "need_right", "cost"):
+        for filler, old in enumerate(getattr(constraints, name)):
+            others = {"category": categories, "cost": [old + 1e-6]}.get(name, [-1, *categories])
+            for new in set(others) - {old}:
+                changed = getattr(constraints, name).copy()
+                changed[filler] = new
+                yield with_constraints(net, **{name: changed})
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("path", sorted(GRAMMARS.iterdir()), ids=lambda path: path.name)
+def test_the_examples_verify_with_every_rule_touched(path, form):
+    report = hgcompile.compile(path, normal_form=form).verify()
+    assert report.ok
+    assert "itself" in report.judge
+    assert all(check.tried for check in report.checks if check.name != "exhaustive")
+    assert report.to_json()["sentences"]["rule_share"] == 1
+
+
+@given(grammars(weighted=True) | grammars(), st.sampled_from(FORMS))
+def test_random_grammars_verify(grammar, form):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hgcompile.verification.trees._MUTANTS", 10)
+        patch.setattr("hgcompile.verification.exhaustive._MOST_STRUCTURES", 300_000)
+        report = hgcompile.compile(grammar, normal_form=form, depth=2).verify(samples=2)
+    assert [check.counterexamples for check in report.checks if check.failed] == []
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_changing_any_one_weight_fails_the_rules_check(form):
+    net = hgcompile.compile(Grammar.fromstring(EVERY_KIND_OF_RULE), normal_form=form)
+    judge = Judge(net.grammar)
+    expected = expected_rules(net.artifact, judge)
+    checks = [check_rules(changed.artifact, judge, expected) for changed in single_changes(net)]
+    assert len(checks) > 500
+    assert all(check.failed and check.counterexamples for check in checks)
+
+
+def test_verify_names_a_counterexample_for_a_changed_file(run, tmp_path):
+    path = hgcompile.compile(Grammar.fromstring(EVERY_KIND_OF_RULE)).save(tmp_path / "net")
+    metadata, tensors = stored_parts(path)
+    for name, tensor in tensors.items():
+        for at in range(0, len(tensor), 2):
+            changed = tensor.copy()
+            changed[at] += 1 if changed[at] < 1 else -1
+            header = {"hgcompile": json.dumps(metadata)}
+            path.write_bytes(safetensors.numpy.save(tensors | {name: changed}, header))
+            result = run("verify", path, "--json")
+            assert result.exit_code == 1, (name, at, result.stderr)
+            assert json.loads(result.stdout)["checks"][0]["counterexamples"]
+
+
+def test_each_check_can_fail():
+    net = hgcompile.compile(Grammar.fromstring("S -> 'a' | 'b' | A\nA -> 'c'\nB -> 'b'"))
+    needs, words = net.artifact.constraints.need_left.copy(), net.artifact.constraints.words
+    needs[net.fillers.index("S -> 'a'")] = words["c"]
+    report = with_constraints(net, need_left=needs).verify()
+    failed = [check.name for check in report.checks if check.failed]
+    assert failed == ["rules", "parses", "mutants", "exhaustive", "parser"]
+    assert "S -> 'a'" in report["rules"].counterexamples[0]
+    assert report["exhaustive"].counterexamples[0].startswith("(S c) has zero energy")
+
+
+def test_the_weights_check_fails_if_w_is_multiplied_out_wrongly(monkeypatch):
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
+    right = net.weights()
+    wrong = replace(right, W=right.W * 0.5)
+    monkeypatch.setattr("hgcompile.binding.tpr.explicit_weights", lambda *_: wrong)
+    monkeypatch.setattr("hgcompile.harmony.algebra.pairwise_form", lambda *_: 0)
+    assert net.verify()["weights"].failed > 1
+
+
+def test_a_misread_source_fails():
+    misread = Grammar.fromstring("S -> 'a' | 'b'")
+    source = misread.source._replace(text="S -> 'a' | 'c'")
+    assert hgcompile.compile(replace(misread, source=source)).verify()["rules"].failed
+
+
+def test_a_chosen_start_is_the_judges_start_too():
+    net = hgcompile.compile(GRAMMARS / "english.pcfg", start="NP")
+    assert net.verify(["the dog", "she slept"])["parses"].tried == 1
+    unmarked = replace(net.grammar, source=net.grammar.source._replace(start_given=False))
+    assert net.verify().ok
+    assert not hgcompile.compile(unmarked).verify().ok
+
+
+def test_exhaustive_tries_every_small_structure():
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
+    expected = expected_rules(net.artifact, Judge(net.grammar))
+    check = check_exhaustive(net.artifact.constraints, expected)
+    assert check.tried == sum(shapes * 9**n for n, shapes in enumerate([1, 2, 5, 14, 42], 1))
+    assert check.notes[0].endswith("grammatical among them: 1.")
+
+
+def test_a_check_with_no_case_is_skipped_and_not_passed():
+    report = hgcompile.compile(Grammar.fromstring("S -> 'a' S")).verify()
+    skipped = [check.name for check in report.checks if check.status == "skipped"]
+    assert skipped == ["parses", "mutants", "parser"]
+
+
+def test_a_sentence_with_an_unknown_word_is_listed_and_is_no_error():
+    report = hgcompile.compile(GRAMMARS / "english.pcfg").verify(["she slept", "she snored"])
+    assert report.ok
+    (listed,) = report.to_json()["sentences"]["with_unknown_words"]
+    assert listed["unknown_words"] == ["snored"]
+
+
+def test_a_contradicted_expectation_fails(tmp_path):
+    (tmp_path / "sentences").write_text("1 : she slept\n2 : they slept\n")
+    report = hgcompile.compile(GRAMMARS / "english.pcfg").verify(tmp_path / "sentences")
+    assert report["parser"].counterexamples == [
+        'line 2, "they slept": the line expects 2, but NLTK counts 1 parses'
+    ]
+
+
+def test_a_sentence_too_hard_for_nltk_is_listed_as_not_judged(monkeypatch):
+    monkeypatch.setattr("hgcompile.verification.verify._WORK_A_GIVEN_SENTENCE", 100)
+    report = hgcompile.compile(Grammar.fromstring("S -> S S | 'a'")).verify(["a", "a " * 20])
+    assert report["parser"].tried == report.to_json()["sentences"]["unjudged_count"] == 1
+
+
+def test_given_trees_are_held_to_nltks_verdict():
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
+    check = net.verify(trees=["(S (A a) (B b))", "(S (B b))"])["trees"]
+    assert (check.tried, check.failed, check.notes) == (2, 0, ["Grammatical: 1."])
+
+
+def test_several_jobs_give_the_same_report():
+    net = hgcompile.compile(GRAMMARS / "english.pcfg")
+    assert net.verify(jobs=2).files() == net.verify().files()
+
+
+@given(grammars(), st.data())
+def test_the_judge_licenses_what_the_productions_license(grammar, data):
+    tree = data.draw(trees(grammar))
+    assert Judge(to_grammar(grammar)).licenses(from_nested(tree)) == licensed(grammar, tree)
+
+
+@given(grammars(longest=3), st.lists(st.sampled_from(WORDS), max_size=3))
+def test_the_forest_holds_the_trees_that_nltk_builds(grammar, words):
+    judge = Judge(to_grammar(grammar))
+    if judge.words.issuperset(words):
+        forest = judge.parse(words, most_work=10**6)
+        found = [to_nltk(tree) for tree in forest.trees(200)]
+        assert bool(found) == (forest.count > 0)
+        assert all(licensed(grammar, tree) and tree.leaves() == words for tree in found)
+        if forest.count <= 200:
+            assert sorted(map(str, found)) == sorted(
+                map(str, nltk.ChartParser(grammar).parse(words))
+            )
+
+
+def test_ebnf_and_lark_grammars_verify():
+    for text in [
+        "S -> A+ ('x' | 'y' A)*\nA -> 'a'?  'b'",
+        'start: NAME ("," NAME)*\nNAME: /[a-z]+/',
+    ]:
+        report = hgcompile.compile(Grammar.fromstring(text)).verify()
+        assert report.ok
+        assert np.all([report[name].tried for name in ("parses", "mutants", "parser")])
+
+
+@pytest.mark.parametrize(("name", "count"), [("atis", 98), ("commandtalk", 162)])
+def test_the_large_grammars_verify_on_their_test_sentences(nltk_data, name, count):
+    folder = nltk_data / "grammars/large_grammars"
+    report = hgcompile.compile(folder / f"{name}.cfg").verify(folder / f"{name}_sentences.txt")
+    assert report.ok
+    assert "itself" in report.judge
+    assert report["parser"].tried == count
+    assert "Up to 100 trees a sentence" in report.to_html()
