@@ -1,0 +1,169 @@
+"""Laying out one sentence's network: a unit for each rule whose slots all exist."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hgcompile.errors import LimitError
+from hgcompile.grammar.lattice import Lattice, Token
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints, Floats, Integers
+from hgcompile.parsing.jit import kernel
+from hgcompile.parsing.settling.rules import SpanRules
+from hgcompile.parsing.settling.slots import (
+    NO_SLOT,
+    Allowed,
+    Longs,
+    Slots,
+    allowed_in,
+    number_slots,
+)
+from hgcompile.parsing.settling.tables import Tables
+
+# Unsigned, so that Numba does not test each index for a negative one.
+SlotNumbers = NDArray[np.uint32]
+
+# Of units and slots together. At the limit a weighted network takes about 4 GB.
+LARGEST_NETWORK = 40_000_000
+
+
+class Units(NamedTuple):
+    """The columns of C: each unit adds to the slot it supplies, and takes from those it needs.
+
+    `rule` is a row of the span rules, or NONE for a token that the network may choose. Units
+    are in the order of the slots that they supply.
+    """
+
+    supplies: SlotNumbers
+    first: SlotNumbers
+    second: SlotNumbers
+    rule: Integers
+
+    def supplying(self, slot: int) -> slice:
+        return slice(*self.supplies.searchsorted(np.array([slot, slot + 1], np.uint32)).tolist())
+
+    def touching(self, slot_count: int) -> Floats:
+        """How many units supply or need each slot."""
+        counts = sum(np.bincount(slots, minlength=slot_count) for slots in self[:3])
+        return np.asarray(counts, float)
+
+
+class Layout(NamedTuple):
+    """A network with E = |C x - demand|^2. The demand is 1 at the root and -1 at a clamped word."""
+
+    slots: Slots
+    units: Units
+    demand: Floats
+    root: int
+    leaves: dict[int, Token]
+
+    def mismatch(self, activations: Floats) -> Floats:
+        """C x - demand: supplied minus needed, for each slot."""
+        count = len(self.demand)
+        supplied, *needed = (np.bincount(slots, activations, count) for slots in self.units[:3])
+        return np.asarray(supplied - sum(needed) - self.demand)
+
+
+def lay_out(constraints: Constraints, tables: Tables, lattice: Lattice) -> Layout:
+    allowed = allowed_in(tables, constraints.words, lattice)
+    present = np.append(allowed.begins.any(axis=1) & allowed.ends.any(axis=1), True)
+    category, first, second = tables.rules[:3]
+    candidates = np.flatnonzero(present[category] & present[first] & present[second])
+    slots = number_slots(allowed, np.flatnonzero(present[:-1]))
+    count = _count_units(tables.rules, candidates, allowed)
+    _refuse_if_large(count, slots.total)
+
+    root = slots.find(constraints.start, 0, lattice.length) or slots.total
+    leaves = _leaves(constraints.words, lattice, slots)
+    clamped = _on_every_path(lattice)
+    demand = np.zeros(slots.total + 1 + len(leaves))
+    demand[root] = 1
+    demand[[slot for slot, token in leaves.items() if token[:3] in clamped]] = -1
+
+    choices = [slot for slot in leaves if slot < slots.total and not demand[slot]]
+    supplies, *needs = np.full((3, count + len(choices)), NO_SLOT, np.uint32)
+    units = Units(supplies, needs[0], needs[1], np.full(len(supplies), NONE, np.int32))
+    _fill_units(tables.rules, candidates, slots, units)
+    supplies[count:] = choices
+    order = np.argsort(supplies, kind="stable")
+    return Layout(slots, Units._make(column[order] for column in units), demand, root, leaves)
+
+
+def _refuse_if_large(units: int, slots: int) -> None:
+    if units + slots > LARGEST_NETWORK:
+        raise LimitError(
+            f"the network for this sentence has {units:,} units and {slots:,} mismatches, and the "
+            f"limit is {LARGEST_NETWORK:,} in all; use the chart, or a shorter sentence"
+        )
+
+
+def _leaves(words: Mapping[str, int], lattice: Lattice, slots: Slots) -> dict[int, Token]:
+    """Each token's slot. One that is unknown or out of place gets a slot that nothing needs."""
+    leaves: dict[int, Token] = {}
+    distinct = {token[:3]: token for token in reversed(lattice.tokens)}
+    for spare, token in enumerate(distinct.values(), slots.total + 1):
+        known = token.word in words
+        slot = slots.find(words[token.word], *token[:2]) if known else NO_SLOT
+        leaves[slot or spare] = token
+    return leaves
+
+
+def _on_every_path(lattice: Lattice) -> set[tuple[int, int, str]]:
+    """The tokens that alone cover the stretch between two neighbouring points."""
+    distinct = {token[:3] for token in lattice.tokens}
+    covering = np.zeros(lattice.length, int)
+    for begin, end, _ in distinct:
+        covering[begin:end] += 1
+    return {token for token in distinct if covering[token[0] : token[1]].min() == 1}
+
+
+@kernel
+def _count_units(rules: SpanRules, candidates: Longs, allowed: Allowed) -> int:
+    """The sum over rules and points k of (beginnings i that fit k) x (ends j that fit k).
+
+    The last child of a rule ends at j. A parent's length bounds follow from its children's.
+    """
+    begins, ends, shortest, longest = allowed
+    points, count = begins.shape[1], 0
+    # How many of the rule's beginnings, and of its ends, lie before each point.
+    begun, ended = np.zeros(points + 1, np.int64), np.zeros(points + 1, np.int64)
+    for rule in candidates:
+        parent, first, second = rules.category[rule], rules.first[rule], rules.second[rule]
+        last = first if second == NONE else second
+        for at in range(points):
+            begun[at + 1] = begun[at] + (begins[parent, at] & begins[first, at])
+            ended[at + 1] = ended[at] + (ends[parent, at] & ends[last, at])
+        for k in range(points):
+            if ends[first, k] and (ends[parent, k] if second == NONE else begins[second, k]):
+                ways = begun[max(k - shortest[first] + 1, 0)] - begun[max(k - longest[first], 0)]
+                if second != NONE:
+                    past = ended[min(k + longest[second] + 1, points)]
+                    ways *= past - ended[min(k + shortest[second], points)]
+                count += ways
+    return count
+
+
+@kernel
+def _fill_units(rules: SpanRules, candidates: Longs, slots: Slots, units: Units) -> None:
+    """A unit for A -> B C at (i, k, j) supplies (A, i, j) and needs (B, i, k) and (C, k, j)."""
+    (begins, ends, shortest, longest), base, rank, _ = slots
+    points, unit = begins.shape[1], 0
+    for rule in candidates:
+        parent, first, second = rules.category[rule], rules.first[rule], rules.second[rule]
+        for k in range(points):
+            if not (ends[first, k] and (ends[parent, k] if second == NONE else begins[second, k])):
+                continue
+            low, high = (0, 0) if second == NONE else (shortest[second], longest[second])
+            for i in range(max(k - longest[first], 0), k - shortest[first] + 1):
+                if not (begins[parent, i] and begins[first, i]):
+                    continue
+                for j in range(k + low, min(k + high + 1, points)):
+                    if second == NONE or (ends[parent, j] and ends[second, j]):
+                        units.supplies[unit] = base[parent, i] + rank[parent, j]
+                        units.first[unit] = base[first, i] + rank[first, k]
+                        if second != NONE:
+                            units.second[unit] = base[second, k] + rank[second, j]
+                        units.rule[unit] = rule
+                        unit += 1
