@@ -1,13 +1,11 @@
 """The dynamics that lower the energy: rectified units follow the gradient, with momentum."""
 
-import math
-
 import numpy as np
 
 from hgcompile.harmony.constraints import Floats
 from hgcompile.parsing.jit import kernel
-from hgcompile.parsing.settling.slots import NO_SLOT
-from hgcompile.parsing.settling.units import Layout, Units
+from hgcompile.parsing.settling.bound import cost_bound
+from hgcompile.parsing.settling.wiring import NO_SLOT, Units, Wiring, energy_of
 
 # Far above the rounding error of a bound, and far below the bounds that sentences reach.
 _PROOF_MARGIN = 1e-9
@@ -20,13 +18,13 @@ class Descent:
     1), is then 1 / (the slots that it touches). Momentum restarts when it points uphill.
     """
 
-    def __init__(self, layout: Layout, bar: Floats | None = None) -> None:
+    def __init__(self, wiring: Wiring, bar: Floats | None = None) -> None:
         """`bar` is infinite for each unit that is to stay off, and 0 for the others."""
-        self.layout, self._bar = layout, bar
-        self._weight = mismatch_weights(layout)
-        self.activations = np.zeros(len(layout.units.rule))
+        self._wiring, self._bar = wiring, bar
+        self._weight = wiring.mismatch_weights()
+        self.activations = np.zeros(len(wiring.units.supplies))
         self._earlier_activations = self.activations.copy()
-        self._mismatch, self._earlier_mismatch = -layout.demand, -layout.demand
+        self._mismatch, self._earlier_mismatch = -wiring.demand, -wiring.demand
         self._force = np.zeros_like(self._weight)
         self._run = 0
 
@@ -39,9 +37,9 @@ class Descent:
         _look_ahead(self._mismatch, self._earlier_mismatch, momentum, self._weight, self._force)
         self.activations, self._earlier_activations = self._earlier_activations, self.activations
         self._mismatch, self._earlier_mismatch = self._earlier_mismatch, self._mismatch
-        np.negative(self.layout.demand, out=self._mismatch)
+        np.negative(self._wiring.demand, out=self._mismatch)
         uphill = _descend(
-            self.layout.units,
+            self._wiring.units,
             self._bar,
             self._force,
             momentum,
@@ -53,42 +51,7 @@ class Descent:
 
     def proves_no_parse(self) -> bool:
         """With no costs every parse would cost 0, so a bound above 0 shows that there is none."""
-        return cost_bound(self.layout, self._bar, self._weight * self._mismatch) > _PROOF_MARGIN
-
-
-def mismatch_weights(layout: Layout) -> Floats:
-    weight = 1 / np.maximum(layout.units.touching(len(layout.demand)), 1)
-    weight[NO_SLOT] = 0
-    return weight
-
-
-def energy_of(mismatch: Floats) -> float:
-    real = mismatch[NO_SLOT + 1 :]
-    return float(real @ real)
-
-
-def cost_bound(layout: Layout, cost: Floats | None, prices: Floats) -> float:
-    """A cost that no parse is below, whatever the prices y on the slots.
-
-    A parse x has C x = demand, so cost.x = (cost + C'y).x - demand.y. With its unit cycles cut
-    out it has at most one unit a slot, so each slot adds at least min(0, its least cost + C'y).
-    """
-    clamped = np.flatnonzero(layout.demand)
-    paid = math.fsum(layout.demand[clamped] * prices[clamped])
-    return _least_gains(layout.units, cost, prices) - paid
-
-
-@kernel
-def _least_gains(units: Units, cost: Floats | None, prices: Floats) -> float:
-    """The sum over slots of min(0, min over the slot's units of cost + C'y)."""
-    supplies, first, second, _ = units
-    total, least = 0.0, 0.0
-    for unit in range(len(supplies)):
-        if unit and supplies[unit] != supplies[unit - 1]:
-            total, least = total + least, 0.0
-        slope = prices[supplies[unit]] - prices[first[unit]] - prices[second[unit]]
-        least = min(least, slope if cost is None else slope + cost[unit])
-    return total + least
+        return cost_bound(self._wiring, self._bar, self._weight * self._mismatch) > _PROOF_MARGIN
 
 
 @kernel
@@ -115,7 +78,7 @@ def _descend(
     `now` is x. `then` comes as the x before and leaves as x'. The result is positive if the move
     from x to x' went uphill.
     """
-    supplies, first, second, _ = units
+    supplies, first, second = units
     uphill = 0.0
     for unit in range(len(supplies)):
         slope = force[supplies[unit]] - force[first[unit]] - force[second[unit]]

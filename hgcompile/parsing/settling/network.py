@@ -15,12 +15,13 @@ from hgcompile.harmony.energy import structure_cost
 from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
 from hgcompile.parsing.settling.readout import Choice
 from hgcompile.parsing.settling.rules import EmptyTrees, to_span_rules
-from hgcompile.parsing.settling.run import Run, Status
+from hgcompile.parsing.settling.run import STEP_LIMIT, Run, Status
+from hgcompile.parsing.settling.spans import lay_out
 from hgcompile.parsing.settling.tables import Tables
 from hgcompile.parsing.settling.trajectory import Trajectory, Unit, record
-from hgcompile.parsing.settling.units import lay_out
 
-STEP_LIMIT = 20_000
+# A parse counts as the most probable when no other can cost less by more than this.
+_COST_TOLERANCE = 1e-7
 
 
 class Settled(NamedTuple):
@@ -58,20 +59,21 @@ class SpanNetwork:
     def __init__(self, settler: Settler, lattice: Lattice) -> None:
         self._constraints, self._empty_trees = settler.constraints, settler.empty_trees
         self._rules, self._lattice = settler.tables.rules, lattice
-        self.layout = lay_out(settler.constraints, settler.tables, lattice)
+        layout = lay_out(settler.constraints, settler.tables, lattice)
+        self.wiring, self._slots, self._rule_of, self._leaves = layout
         if not lattice.length and self._constraints.start in self._empty_trees.best:
             # A nullable category is free on an empty span, so nothing is needed.
-            self.layout.demand[self.layout.root] = 0
+            self.wiring.demand[self.wiring.root] = 0
 
     @property
     def unit_count(self) -> int:
-        return len(self.layout.units.rule)
+        return len(self._rule_of)
 
     def settle(self, steps: int | None = None, keep_trajectory: bool = False) -> Settled:
         """Run from rest, for at most `steps` steps."""
         if steps is not None and (not isinstance(steps, Integral) or steps < 1):
             raise HgcompileError(f"steps is a whole number from 1 up, not {steps!r}")
-        start = partial(Run, self.layout, self._unit_costs(), steps or STEP_LIMIT)
+        start = partial(Run, self.wiring, self._unit_costs(), _COST_TOLERANCE, steps or STEP_LIMIT)
         if keep_trajectory:
             run, trajectory = record(start, self._describe, self._lattice)
         else:
@@ -89,18 +91,18 @@ class SpanNetwork:
         if not self._constraints.weighted:
             return None
         # NONE, the rule of a token, picks the 0 at the end.
-        return np.append(self._rules.cost, 0)[self.layout.units.rule]
+        return np.append(self._rules.cost, 0)[self._rule_of]
 
     def _tokens(self, choice: Choice) -> tuple[Token, ...]:
-        units, leaves = self.layout.units, self.layout.leaves
+        units, leaves = self.wiring.units, self._leaves
         chosen = list(choice.values())
         needed = [*units.first[chosen].tolist(), *units.second[chosen].tolist()]
         return tuple(sorted(leaves[slot] for slot in needed if slot in leaves))
 
     def _constituents(self, choice: Choice) -> Iterator[Constituent]:
-        constraints, leaves = self._constraints, self.layout.leaves
+        constraints, leaves = self._constraints, self._leaves
         pending: list[tuple[Position, int, int | None]] = [
-            (ROOT, constraints.start, self.layout.root if self._lattice.length else None)
+            (ROOT, constraints.start, self.wiring.root if self._lattice.length else None)
         ]
         while pending:
             position, category, slot = pending.pop()
@@ -109,14 +111,15 @@ class SpanNetwork:
             elif slot in leaves:
                 yield position, constraints.fillers_of[category][0]
             else:
-                filler = int(self._rules.filler[self.layout.units.rule[choice[slot]]])
+                filler = int(self._rules.filler[self._rule_of[choice[slot]]])
                 yield position, filler
                 children = enumerate(self._children(choice[slot]), 2 * position)
                 pending += [(at, need, slot) for at, (need, slot) in children if need != NONE]
 
     def _children(self, unit: int) -> list[tuple[int, int | None]]:
         """What a unit's filler needs on each side, and in which slot; None for an empty child."""
-        _, first, second, rule = (int(column[unit]) for column in self.layout.units)
+        _, first, second = (int(column[unit]) for column in self.wiring.units)
+        rule = self._rule_of[unit]
         _, left, right = self._constraints.columns[self._rules.filler[rule]]
         if self._rules.second[rule] != NONE:
             return [(left, first), (right, second)]
@@ -125,11 +128,12 @@ class SpanNetwork:
         return [(left, None), (right, first)]
 
     def _describe(self, unit: int) -> Unit:
-        supplies, first, _, rule = (int(column[unit]) for column in self.layout.units)
+        supplies, first, _ = (int(column[unit]) for column in self.wiring.units)
+        rule = self._rule_of[unit]
         if rule == NONE:
-            token = self.layout.leaves[supplies]
+            token = self._leaves[supplies]
             return Unit(repr(token.word), (token.begin, token.end))
-        slots, rules = self.layout.slots, self._rules
+        slots, rules = self._slots, self._rules
         points = {
             *slots.span_of(rules.category[rule], supplies),
             *slots.span_of(rules.first[rule], first),

@@ -65,7 +65,11 @@ def _rows(trajectory: "Trajectory") -> list[int]:
 
 
 def _draw_energy(axes: Axes, trajectory: "Trajectory") -> None:
-    axes.semilogy(trajectory.energy.clip(_ENERGY_FLOOR))
+    if trajectory.energy.min() < trajectory.energy.max() / 100:
+        axes.semilogy(trajectory.energy.clip(_ENERGY_FLOOR))
+    else:
+        axes.plot(trajectory.energy)
+        axes.set_ylim(bottom=0)
     axes.set_ylabel("energy")
     if trajectory.priced_from is not None:
         axes.axvline(trajectory.priced_from, color="C1", ls=":", label="costs count from here")

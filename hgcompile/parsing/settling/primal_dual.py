@@ -6,9 +6,8 @@ import numpy as np
 
 from hgcompile.harmony.constraints import Floats
 from hgcompile.parsing.jit import kernel
-from hgcompile.parsing.settling.descent import cost_bound, energy_of, mismatch_weights
-from hgcompile.parsing.settling.slots import NO_SLOT
-from hgcompile.parsing.settling.units import Layout, Units
+from hgcompile.parsing.settling.bound import cost_bound
+from hgcompile.parsing.settling.wiring import NO_SLOT, Units, Wiring, energy_of
 
 # A run ends when the moves have shrunk by this much, or it has taken this share of all steps.
 _ENOUGH_DECAY = 0.2
@@ -16,6 +15,8 @@ _LONGEST_SHARE = 0.36
 _SHORTEST_RUN = 20
 _FIRST_BALANCE = 3.0
 _NO_DISTANCE = 1e-9
+# A unit's move counts about twice, since it moves up to three mismatches.
+_UNIT_SCALE = 2
 
 
 class PrimalDual:
@@ -26,19 +27,22 @@ class PrimalDual:
     pull that fades (Halpern's iteration). `balance` is how much faster prices move than units.
     """
 
-    def __init__(self, layout: Layout, cost: Floats, activations: Floats) -> None:
-        self.layout, self._cost = layout, cost
-        self._weight, self._balance = mismatch_weights(layout), _FIRST_BALANCE
+    _price_anchor: Floats
+    _price_state: Floats
+
+    def __init__(self, wiring: Wiring, cost: Floats, activations: Floats) -> None:
+        self._wiring, self._cost = wiring, cost
+        self._weight, self._balance = wiring.mismatch_weights(), _FIRST_BALANCE
         self.activations, self._prices = activations.copy(), np.zeros_like(self._weight)
         self._steps, self._first_move = 0, 0.0
         self._anchor()
 
     @property
     def energy(self) -> float:
-        return energy_of(self.layout.mismatch(self.activations))
+        return energy_of(self._wiring.mismatch(self.activations))
 
     def cost_bound(self) -> float:
-        return cost_bound(self.layout, self._cost, self._prices)
+        return cost_bound(self._wiring, self._cost, self._prices)
 
     def step(self) -> None:
         move = self._move(pull=1 / (self._run + 2))
@@ -53,9 +57,9 @@ class PrimalDual:
 
     def _move(self, pull: float) -> float:
         """Move units, then prices. The result is the length of the move."""
-        mismatch = -self.layout.demand
+        mismatch = -self._wiring.demand
         unit_move = _move_units(
-            self.layout.units,
+            self._wiring.units,
             self._cost,
             self._price_state,
             1 / self._balance,
@@ -72,17 +76,16 @@ class PrimalDual:
 
     def _rebalance(self) -> None:
         """Go halfway to the balance at which this run's units and prices went equally far."""
-        by_units = np.linalg.norm(self.activations - self._unit_anchor)
-        by_prices = np.linalg.norm(
-            (self._prices - self._price_anchor)[NO_SLOT + 1 :] / self._weight[NO_SLOT + 1 :] ** 0.5
-        )
+        by_units = _UNIT_SCALE * np.linalg.norm(self.activations - self._unit_anchor)
+        real = self._weight > 0
+        rises = (self._prices - self._price_anchor)[real]
+        by_prices = np.linalg.norm(rises / np.sqrt(self._weight[real]))
         if min(by_units, by_prices) > _NO_DISTANCE:
-            self._balance = math.sqrt(self._balance * by_prices / (2 * by_units))
+            self._balance = math.sqrt(self._balance * by_prices / by_units)
 
     def _anchor(self) -> None:
         self._unit_anchor, self._unit_state = self.activations.copy(), self.activations.copy()
-        self._price_anchor: Floats = self._prices
-        self._price_state: Floats = self._prices
+        self._price_anchor = self._price_state = self._prices
         self._run = 0
 
 
@@ -103,7 +106,7 @@ def _move_units(
     Then state = (1 - pull) ahead + pull anchor, and mismatch += C ahead. The result is the squared
     length of x - state.
     """
-    supplies, first, second, _ = units
+    supplies, first, second = units
     distance = 0.0
     for unit in range(len(supplies)):
         slope = cost[unit] + prices[supplies[unit]] - prices[first[unit]] - prices[second[unit]]

@@ -12,7 +12,8 @@ from hgcompile.grammar.model import NONE, Kind
 from hgcompile.harmony.constraints import Constraints, Filler, Floats, Integers
 from hgcompile.harmony.structure import Constituent, Position
 
-MOST_EMPTY_NODES = 1_000_000
+# Of a subtree that no units stand for. A few rules can make one of astronomical size.
+MOST_UNSEEN_NODES = 1_000_000
 
 
 class Derivation(NamedTuple):
@@ -31,10 +32,10 @@ class EmptyTrees:
         self.best = _cheapest_empty_trees(constraints)
 
     def constituents(self, category: int, position: Position) -> Iterator[Constituent]:
-        if (nodes := self.best[category].nodes) > MOST_EMPTY_NODES:
+        if (nodes := self.best[category].nodes) > MOST_UNSEEN_NODES:
             raise LimitError(
                 f"the tree of an empty {self._constraints.show_category(category)} has "
-                f"{nodes:,} nodes; the limit is {MOST_EMPTY_NODES:,}"
+                f"{nodes:,} nodes; the limit is {MOST_UNSEEN_NODES:,}"
             )
         pending = [(position, category)]
         while pending:

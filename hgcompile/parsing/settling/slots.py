@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from hgcompile.grammar.lattice import Lattice
 from hgcompile.parsing.jit import kernel
 from hgcompile.parsing.settling.tables import Flags, Tables
+from hgcompile.parsing.settling.wiring import NO_SLOT
 
 Longs = NDArray[np.int64]
-
-# What a unit needs where it has no child. Its mismatch has no weight.
-NO_SLOT = 0
 
 
 class Allowed(NamedTuple):

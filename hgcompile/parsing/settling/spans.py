@@ -4,66 +4,24 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hgcompile.errors import LimitError
 from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Floats, Integers
+from hgcompile.harmony.constraints import Constraints, Integers
 from hgcompile.parsing.jit import kernel
 from hgcompile.parsing.settling.rules import SpanRules
-from hgcompile.parsing.settling.slots import (
-    NO_SLOT,
-    Allowed,
-    Longs,
-    Slots,
-    allowed_in,
-    number_slots,
-)
+from hgcompile.parsing.settling.slots import Allowed, Longs, Slots, allowed_in, number_slots
 from hgcompile.parsing.settling.tables import Tables
-
-# Unsigned, so that Numba does not test each index for a negative one.
-SlotNumbers = NDArray[np.uint32]
-
-# Of units and slots together. At the limit a weighted network takes about 4 GB.
-LARGEST_NETWORK = 40_000_000
-
-
-class Units(NamedTuple):
-    """The columns of C: each unit adds to the slot it supplies, and takes from those it needs.
-
-    `rule` is a row of the span rules, or NONE for a token that the network may choose. Units
-    are in the order of the slots that they supply.
-    """
-
-    supplies: SlotNumbers
-    first: SlotNumbers
-    second: SlotNumbers
-    rule: Integers
-
-    def supplying(self, slot: int) -> slice:
-        return slice(*self.supplies.searchsorted(np.array([slot, slot + 1], np.uint32)).tolist())
-
-    def touching(self, slot_count: int) -> Floats:
-        """How many units supply or need each slot."""
-        counts = sum(np.bincount(slots, minlength=slot_count) for slots in self[:3])
-        return np.asarray(counts, float)
+from hgcompile.parsing.settling.wiring import NO_SLOT, Units, Wiring, refuse_if_large
 
 
 class Layout(NamedTuple):
-    """A network with E = |C x - demand|^2. The demand is 1 at the root and -1 at a clamped word."""
+    """`rule` is each unit's row of the span rules, or NONE for a token that is not clamped."""
 
+    wiring: Wiring
     slots: Slots
-    units: Units
-    demand: Floats
-    root: int
+    rule: Integers
     leaves: dict[int, Token]
-
-    def mismatch(self, activations: Floats) -> Floats:
-        """C x - demand: supplied minus needed, for each slot."""
-        count = len(self.demand)
-        supplied, *needed = (np.bincount(slots, activations, count) for slots in self.units[:3])
-        return np.asarray(supplied - sum(needed) - self.demand)
 
 
 def lay_out(constraints: Constraints, tables: Tables, lattice: Lattice) -> Layout:
@@ -73,7 +31,7 @@ def lay_out(constraints: Constraints, tables: Tables, lattice: Lattice) -> Layou
     candidates = np.flatnonzero(present[category] & present[first] & present[second])
     slots = number_slots(allowed, np.flatnonzero(present[:-1]))
     count = _count_units(tables.rules, candidates, allowed)
-    _refuse_if_large(count, slots.total)
+    refuse_if_large(count, slots.total, "this sentence", "; the chart needs far less memory")
 
     root = slots.find(constraints.start, 0, lattice.length) or slots.total
     leaves = _leaves(constraints.words, lattice, slots)
@@ -83,20 +41,13 @@ def lay_out(constraints: Constraints, tables: Tables, lattice: Lattice) -> Layou
     demand[[slot for slot, token in leaves.items() if token[:3] in clamped]] = -1
 
     choices = [slot for slot in leaves if slot < slots.total and not demand[slot]]
-    supplies, *needs = np.full((3, count + len(choices)), NO_SLOT, np.uint32)
-    units = Units(supplies, needs[0], needs[1], np.full(len(supplies), NONE, np.int32))
-    _fill_units(tables.rules, candidates, slots, units)
-    supplies[count:] = choices
-    order = np.argsort(supplies, kind="stable")
-    return Layout(slots, Units._make(column[order] for column in units), demand, root, leaves)
-
-
-def _refuse_if_large(units: int, slots: int) -> None:
-    if units + slots > LARGEST_NETWORK:
-        raise LimitError(
-            f"the network for this sentence has {units:,} units and {slots:,} mismatches, and the "
-            f"limit is {LARGEST_NETWORK:,} in all; use the chart, or a shorter sentence"
-        )
+    columns = np.full((3, count + len(choices)), NO_SLOT, np.uint32)
+    rule = np.full(count + len(choices), NONE, np.int32)
+    _fill_units(tables.rules, candidates, slots, Units(*columns), rule)
+    columns[0, count:] = choices
+    order = np.argsort(columns[0], kind="stable")
+    units = Units._make(column[order] for column in columns)
+    return Layout(Wiring(units, demand, root, leaves), slots, rule[order], leaves)
 
 
 def _leaves(words: Mapping[str, int], lattice: Lattice, slots: Slots) -> dict[int, Token]:
@@ -146,7 +97,9 @@ def _count_units(rules: SpanRules, candidates: Longs, allowed: Allowed) -> int:
 
 
 @kernel
-def _fill_units(rules: SpanRules, candidates: Longs, slots: Slots, units: Units) -> None:
+def _fill_units(
+    rules: SpanRules, candidates: Longs, slots: Slots, units: Units, rule_of: Integers
+) -> None:
     """A unit for A -> B C at (i, k, j) supplies (A, i, j) and needs (B, i, k) and (C, k, j)."""
     (begins, ends, shortest, longest), base, rank, _ = slots
     points, unit = begins.shape[1], 0
@@ -165,5 +118,5 @@ def _fill_units(rules: SpanRules, candidates: Longs, slots: Slots, units: Units)
                         units.first[unit] = base[first, i] + rank[first, k]
                         if second != NONE:
                             units.second[unit] = base[second, k] + rank[second, j]
-                        units.rule[unit] = rule
+                        rule_of[unit] = rule
                         unit += 1
