@@ -1,19 +1,46 @@
 """Ways to bind fillers to positions, and so to make one vector of a structure."""
 
+from hgcompile.binding.blending import blend_word
+from hgcompile.binding.distributed import DistributedTensorProduct
+from hgcompile.binding.hrr import Holographic
+from hgcompile.binding.own_vectors import OwnVectors, load_vectors
 from hgcompile.binding.protocol import Binding, Options, Tensors, Vectors
 from hgcompile.binding.tpr import LocalTensorProduct
 from hgcompile.errors import HgcompileError
 from hgcompile.harmony.constraints import Constraints
 
+__all__ = ["blend_word", "create", "load_vectors", "restore"]
+
+_Kind = type[LocalTensorProduct | DistributedTensorProduct | Holographic]
+
 
 def create(constraints: Constraints, options: Options, vectors: Vectors | None = None) -> Binding:
-    if (options.binding, options.basis, options.dim, vectors) != ("tpr", "local", None, None):
-        raise HgcompileError("the binding is 'tpr' with a local basis, which has no dimension")
-    return LocalTensorProduct(constraints, options)
+    return _kind(options).create(constraints, options, OwnVectors.given(constraints, vectors))
 
 
 def restore(constraints: Constraints, options: Options, tensors: Tensors) -> Binding:
     """The binding whose `tensors()` these are. Raises ValueError if they cannot be."""
-    if tensors:
-        raise ValueError(f"it holds the unexpected tensor {min(tensors)!r}")
-    return create(constraints, options)
+    left = dict(tensors)
+    try:
+        binding = _kind(options).restore(constraints, options, left)
+    except HgcompileError as error:
+        raise ValueError(str(error)) from error
+    if left:
+        raise ValueError(f"it holds the unexpected tensor {min(left)!r}")
+    return binding
+
+
+def _kind(options: Options) -> _Kind:
+    if options.binding not in ("tpr", "hrr"):
+        raise HgcompileError(f"the binding is 'tpr' or 'hrr', not {options.binding!r}")
+    if options.basis not in ("local", "distributed"):
+        raise HgcompileError(f"the basis is 'local' or 'distributed', not {options.basis!r}")
+    if options.binding == "hrr":
+        if options.basis != Options.basis:
+            raise HgcompileError("--basis applies to tensor products; an HRR is always distributed")
+        return Holographic
+    if options.dim is not None:
+        raise HgcompileError(
+            "--dim applies to --binding hrr; the size of a tensor product follows from the grammar"
+        )
+    return LocalTensorProduct if options.basis == "local" else DistributedTensorProduct

@@ -1,21 +1,25 @@
 """What every way of binding fillers to positions provides."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hgcompile.errors import HgcompileError
 from hgcompile.harmony.constraints import Constraints, Floats
-from hgcompile.harmony.structure import Structure
+from hgcompile.harmony.structure import Position, Structure, deepest
 from hgcompile.harmony.weights import Weights
 
 # A flat NumPy vector, or a binding's own more compact form.
 State = Any
 Tensors = dict[str, NDArray[Any]]
 Vectors = Mapping[str, ArrayLike]
+
+# A product of four such numbers is still a float.
+LARGEST_NUMBER = 1e70
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,13 @@ class Reading(NamedTuple):
     advice: str = ""
 
 
+class Fault(NamedTuple):
+    """A stored weight that is not what it should be, and a structure whose energy it changes."""
+
+    message: str
+    structure: Structure
+
+
 class Binding(Protocol):
     @property
     def constraints(self) -> Constraints: ...
@@ -73,8 +84,23 @@ class Binding(Protocol):
     def energy(self, state: State, readout: str) -> float:
         """The state's energy, by the "cleanup" or the "linear" read-out."""
 
+    def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
+        """Shape (positions, fillers): how much of each filler the state holds at each position."""
+
+    def superpose(self, positions: Sequence[Position], activations: Floats, like: State) -> State:
+        """The sum of each filler at each position times its activation, in the form of `like`."""
+
     def weights(self, depth: int) -> Weights:
         """The explicit weights for structures down to a depth."""
+
+    def exact(self, depth: int) -> bool:
+        """Whether `weights(depth)` is exact on every set of constituents of grammatical trees."""
+
+    def spread(self, structure: Structure) -> float:
+        """The standard error of this structure's linear energy: 0 if exact, inf if unbounded."""
+
+    def faults(self) -> Iterator[Fault | None]:
+        """Test the stored `tensors()` against their definition; None for each test passed."""
 
     def exported(self, depth: int) -> dict[str, Any]:
         """The named arrays that an exported file holds, the weight matrix first."""
@@ -87,3 +113,26 @@ class Binding(Protocol):
 
     def picture(self) -> tuple[Floats, str]:
         """A part of W that is small enough to draw, and a caption that says which."""
+
+
+def check_depth(structure: Structure, depth: int) -> None:
+    if deepest(structure) > depth:
+        raise HgcompileError(
+            f"this tree's normal form has depth {deepest(structure)}, "
+            f"so it does not fit in a vector of depth {depth}"
+        )
+
+
+def take_floats(tensors: Tensors, name: str, shape: tuple[int | None, ...]) -> Floats:
+    """Remove a tensor from an artifact's; None in `shape` is any length."""
+    if name not in tensors:
+        raise ValueError(f"it lacks the tensor {name!r}")
+    tensor = tensors.pop(name)
+    fits = tensor.ndim == len(shape) and all(
+        wanted in (None, length) for wanted, length in zip(shape, tensor.shape, strict=True)
+    )
+    if tensor.dtype != np.float64 or not fits:
+        raise ValueError(f"the tensor {name!r} has the wrong type or shape")
+    if not (np.abs(tensor) < LARGEST_NUMBER).all():
+        raise ValueError(f"the tensor {name!r} holds a number that is too large, or is not one")
+    return tensor

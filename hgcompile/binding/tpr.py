@@ -1,20 +1,23 @@
 """Tensor products in the local basis: one unit for each filler at each position."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from hgcompile import limits
-from hgcompile.binding.protocol import Options, Reading, State, Tensors
+from hgcompile.binding.own_vectors import OwnVectors
+from hgcompile.binding.protocol import Fault, Options, Reading, State, Tensors, check_depth
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony import energy
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.structure import (
     Constituent,
+    Position,
     Structure,
-    deepest,
+    depth_of,
     position_count,
     show_position,
 )
@@ -41,16 +44,25 @@ class LocalTensorProduct:
     constraints: Constraints
     options: Options
 
+    @classmethod
+    def create(cls, constraints: Constraints, options: Options, own: OwnVectors) -> Self:
+        if own:
+            raise HgcompileError(
+                "the local basis has one unit a filler, so it takes no vectors; "
+                "use --basis distributed or --binding hrr"
+            )
+        return cls(constraints, options)
+
+    @classmethod
+    def restore(cls, constraints: Constraints, options: Options, tensors: Tensors) -> Self:
+        return cls(constraints, options)
+
     def encode(self, structure: Structure) -> SparseState:
         return SparseState(dict.fromkeys(sorted(structure), 1.0))
 
     def flatten(self, structure: Structure, depth: int) -> Floats:
         units = unit_count(self.constraints, depth)
-        if deepest(structure) > depth:
-            raise HgcompileError(
-                f"this tree's normal form has depth {deepest(structure)}, "
-                f"so it does not fit in a vector of depth {depth}"
-            )
+        check_depth(structure, depth)
         if units > limits.WEIGHT_ENTRIES:
             raise LimitError(f"a vector of depth {depth} is too large: it has {units:,} units")
         vector, fillers = np.zeros(units), self.constraints.filler_count
@@ -77,8 +89,36 @@ class LocalTensorProduct:
             return energy.energy(self.constraints, self._activations(state))
         return energy.dense_energy(self.constraints, self._by_position(state))
 
+    def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
+        if not isinstance(state, SparseState):
+            return rows_at(self._by_position(state), positions)
+        rows = {position: row for row, position in enumerate(dict.fromkeys(positions))}
+        table = np.zeros((len(rows), self.constraints.filler_count))
+        for (position, filler), level in self._activations(state).items():
+            if position in rows:
+                table[rows[position], filler] = level
+        return table[[rows[position] for position in positions]]
+
+    def superpose(self, positions: Sequence[Position], activations: Floats, like: State) -> State:
+        if not isinstance(like, SparseState):
+            return table_of(positions, activations, len(self._by_position(like))).ravel()
+        levels: dict[Constituent, float] = {}
+        for row, filler in np.argwhere(activations).tolist():
+            unit = (positions[row], filler)
+            levels[unit] = levels.get(unit, 0.0) + float(activations[row, filler])
+        return SparseState(levels)
+
     def weights(self, depth: int) -> Weights:
         return explicit_weights(self.constraints, depth)
+
+    def exact(self, depth: int) -> bool:
+        return True
+
+    def spread(self, structure: Structure) -> float:
+        return 0.0
+
+    def faults(self) -> Iterator[Fault | None]:
+        return iter(())
 
     def exported(self, depth: int) -> dict[str, Any]:
         weights = self.weights(depth)
@@ -130,13 +170,7 @@ class LocalTensorProduct:
         return fillers
 
     def _by_position(self, vector: State) -> Floats:
-        positions, rest = divmod(len(vector), self.constraints.filler_count)
-        if rest or not positions or positions & (positions + 1):
-            raise HgcompileError(
-                f"a flat state of this network has {self.constraints.filler_count:,} x "
-                f"(2^(depth+1) - 1) units, not {len(vector):,}"
-            )
-        return np.asarray(vector, float).reshape(positions, -1)
+        return by_position(vector, self.constraints.filler_count)
 
     def _activations(self, state: State) -> dict[Constituent, float]:
         if isinstance(state, SparseState):
@@ -146,3 +180,36 @@ class LocalTensorProduct:
             return state.activations
         table = self._by_position(state)
         return {(p + 1, f): float(table[p, f]) for p, f in np.argwhere(table).tolist()}
+
+
+def by_position(vector: State, width: int) -> Floats:
+    """A flat state as a table of shape (positions, width)."""
+    positions, rest = divmod(len(vector), width)
+    if rest or not positions or positions & (positions + 1):
+        raise HgcompileError(
+            f"a flat state of this network has {width:,} x (2^(depth+1) - 1) units, "
+            f"not {len(vector):,}"
+        )
+    return np.asarray(vector, float).reshape(positions, -1)
+
+
+def rows_at(table: Floats, positions: Sequence[Position]) -> Floats:
+    """The rows of a table with one row a position, and zeros for positions beyond it."""
+    rows = np.zeros((len(positions), table.shape[1]))
+    within = [row for row, position in enumerate(positions) if position <= len(table)]
+    rows[within] = table[[positions[row] - 1 for row in within]]
+    return rows
+
+
+def table_of(positions: Sequence[Position], rows: Floats, count: int) -> Floats:
+    """The inverse of `rows_at`, for a table of `count` positions."""
+    table = np.zeros((count, rows.shape[1]))
+    for position, row in zip(positions, rows, strict=True):
+        if position <= count:
+            table[position - 1] += row
+        elif row.any():
+            raise HgcompileError(
+                f"the position {show_position(position)} does not fit in a vector of depth "
+                f"{depth_of(count)}"
+            )
+    return table

@@ -1,0 +1,116 @@
+"""The filler vectors and role vectors of distributed tensor products."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hgcompile.binding import seeded
+from hgcompile.binding.own_vectors import OwnVectors
+from hgcompile.errors import HgcompileError, listing
+from hgcompile.harmony.constraints import Constraints, Filler, Floats
+from hgcompile.harmony.structure import depth_of
+
+# Closer to dependent than this, and rounding errors in W would pass 1e-6.
+_LEAST_SINGULAR_VALUE = 1e-3
+_SHARE = math.sqrt(0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class FillerBasis:
+    """One vector of `width` numbers a filler, and its dual.
+
+    The user's vectors take the first coordinates. In the rest, the other fillers take the shifts
+    of one unitary vector, which are orthonormal and need no table. A rule whose category has a
+    vector has half of its squared length in each part. `duals` has a row for each of `own.sole`.
+    """
+
+    seed: int
+    own: OwnVectors
+    duals: Floats
+
+    @classmethod
+    def create(cls, constraints: Constraints, seed: int, own: OwnVectors) -> Self:
+        vectors = own.vectors[own.row_of[own.sole]]
+        if not own.sole:
+            return cls(seed, own, vectors)
+        if len(vectors) > own.length:
+            raise _dependent(f"there are {len(vectors):,} of only {own.length:,} numbers each")
+        left, values, right = np.linalg.svd(vectors, full_matrices=False)
+        if values[-1] < _LEAST_SINGULAR_VALUE:
+            parts = np.abs(left[:, -1])
+            involved = np.array(own.sole)[parts > parts.max() / 10]
+            raise _dependent(f"those of {listing(map(constraints.show_filler, involved))} are not")
+        return cls(seed, own, (left / values) @ right)
+
+    @property
+    def width(self) -> int:
+        return self.own.length + len(self._generated)
+
+    def combine(self, activations: Floats) -> Floats:
+        """Shape (rows, fillers) to (rows, width): each row's sum of filler vectors."""
+        weighted = activations * self._scale
+        given = weighted[:, self.own.fillers] @ self._given(self.own.fillers)
+        return np.hstack([given, self._convolve(weighted[:, self._generated], self._key)])
+
+    def separate(self, vectors: Floats) -> Floats:
+        """Shape (rows, width) to (rows, fillers): the inner products with the duals."""
+        given, rest = np.hsplit(vectors, [self.own.length])
+        weighted = np.zeros((len(vectors), len(self.own.row_of)))
+        weighted[:, self._generated] = self._convolve(rest, self._key.conj())
+        sharing = np.flatnonzero(self.own.shares).tolist()
+        given = given - weighted[:, sharing] @ self._given(sharing)
+        weighted[:, self.own.sole] = given @ self.duals.T
+        return weighted / self._scale
+
+    @cached_property
+    def _generated(self) -> list[Filler]:
+        return sorted(set(range(len(self.own.row_of))) - set(self.own.sole))
+
+    @cached_property
+    def _scale(self) -> Floats:
+        return np.where(self.own.shares, _SHARE, 1.0)
+
+    @cached_property
+    def _key(self) -> seeded.Spectra:
+        return seeded.unitary(self.seed, "fillers", len(self._generated))
+
+    def _given(self, fillers: list[Filler]) -> Floats:
+        return self.own.vectors[self.own.row_of[fillers]]
+
+    def _convolve(self, rows: Floats, spectrum: seeded.Spectra) -> Floats:
+        # Most positions of a deep state are empty.
+        occupied = np.abs(rows).max(axis=1) > 1e-14
+        result = np.zeros_like(rows)
+        result[occupied] = np.fft.irfft(np.fft.rfft(rows[occupied]) * spectrum, rows.shape[1])
+        return result
+
+
+def role_vectors(seed: int) -> Floats:
+    """The left and right role as rows: orthonormal, and from 22.5 to 67.5 degrees off the axes."""
+    angle = math.pi / 8 + math.pi / 4 * seeded.stream(seed, "roles", b"", 1)[0] / seeded.LEVELS
+    return np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+
+
+def bind_roles(table: Floats, roles: Floats) -> Floats:
+    """Bind each position's row to the tensor product of the roles on its path, and add by depth.
+
+    The shape (positions, width) stays. With `roles.T` this is its own inverse.
+    """
+    bound = np.empty_like(table)
+    for depth in range(depth_of(len(table)) + 1):
+        rows = slice((1 << depth) - 1, (2 << depth) - 1)
+        level = table[rows]
+        for step in range(depth):
+            level = roles.T @ level.reshape(1 << step, 2, -1)
+        bound[rows] = level.reshape(1 << depth, -1)
+    return bound
+
+
+def _dependent(fact: str) -> HgcompileError:
+    return HgcompileError(
+        f"tensor products need vectors that are linearly independent, but {fact}; "
+        "--binding hrr takes dependent ones"
+    )

@@ -1,0 +1,59 @@
+"""A circulant matrix, kept as its first column."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hgcompile import limits
+from hgcompile.binding.seeded import Spectra
+from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.harmony.constraints import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Circulant:
+    """W[i, j] = column[(i - j) mod D], as in `scipy.linalg.circulant`. `@` goes by FFT."""
+
+    column: Floats
+    # Makes NumPy leave `array @ circulant` to this class.
+    __array_ufunc__ = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.column), len(self.column)
+
+    @cached_property
+    def eigenvalues(self) -> Spectra:
+        """For the D // 2 + 1 lowest frequencies; they are real if W is symmetric."""
+        return np.fft.rfft(self.column)
+
+    def __matmul__(self, other: ArrayLike) -> Floats:
+        array = np.asarray(other)
+        return self._filter(array, self.eigenvalues, -2 if array.ndim > 1 else -1)
+
+    def __rmatmul__(self, other: ArrayLike) -> Floats:
+        return self._filter(np.asarray(other), self.eigenvalues.conj(), -1)
+
+    def corner(self, size: int) -> Floats:
+        """The first rows and columns."""
+        indices = np.arange(min(size, len(self.column)))
+        return np.asarray(self.column[indices[:, None] - indices])
+
+    def toarray(self) -> Floats:
+        dim = len(self.column)
+        if dim * dim > limits.WEIGHT_ENTRIES:
+            raise LimitError(
+                f"this circulant is too large to write out ({dim * dim * 8 / 1e9:,.1f} GB); "
+                "use its column, or @"
+            )
+        return self.corner(dim)
+
+    def _filter(self, array: NDArray[Any], gains: Spectra, axis: int) -> Floats:
+        dim = len(self.column)
+        if not array.ndim or array.shape[axis] != dim:
+            raise HgcompileError(f"cannot multiply W of shape {self.shape} with {array.shape}")
+        spectra = np.fft.rfft(np.moveaxis(array, axis, -1).astype(float))
+        return np.moveaxis(np.fft.irfft(spectra * gains, dim), -1, axis)

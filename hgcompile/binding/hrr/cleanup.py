@@ -1,0 +1,92 @@
+"""The clean-up read-out: what a vector holds, and whether that can be trusted."""
+
+import math
+from typing import NamedTuple
+
+from hgcompile.binding.hrr.codebook import Codebook
+from hgcompile.binding.hrr.graded import grade
+from hgcompile.binding.hrr.pursuit import Pursuit
+from hgcompile.binding.protocol import Reading
+from hgcompile.binding.seeded import LEVELS, Spectra
+from hgcompile.harmony.structure import Constituent
+
+# Enough for damaged trees too; grammatical ones need far fewer.
+DIMENSIONS_A_NODE = 40
+
+# Past this squared residual, the vector is not near any structure that was found.
+_NEAR = 4
+_LARGEST_NOISE = 0.8
+_ODDS_AGAINST_CHANCE = 1e9
+_PLACES_A_NODE = 16
+
+
+class Cleaned(NamedTuple):
+    """A reading and, if the vector is a structure or a blend near one, its activations."""
+
+    reading: Reading
+    activations: dict[Constituent, float] | None = None
+    unexplained: float = 0.0
+
+
+def clean_up(codebook: Codebook, spectrum: Spectra) -> Cleaned:
+    nodes = codebook.inner(spectrum, spectrum)
+    if nodes > 4 * codebook.dim:
+        return Cleaned(Reading(frozenset(), math.sqrt(nodes), False, _advice(codebook, nodes)))
+    pursuit = _pursue(codebook, spectrum)
+    activations, unexplained = dict.fromkeys(pursuit.found, 1.0), math.sqrt(pursuit.power)
+    structure, residual = frozenset(pursuit.found), unexplained
+    if not pursuit.settled and pursuit.power < _NEAR:
+        activations, unexplained = grade(pursuit, spectrum)
+        structure = frozenset(one for one, level in activations.items() if level > 0.5)
+        residual = math.sqrt(Pursuit(codebook, spectrum, structure).power)
+    if unexplained >= tolerance(codebook, len(activations)):
+        return Cleaned(Reading(structure, residual, False, _advice(codebook, nodes)))
+    errors = [level - (one in structure) for one, level in activations.items()]
+    complete = all(abs(error) < 0.25 for error in errors) and math.hypot(*errors) < 1
+    advice = "" if complete else "it is scaled or a blend: some bindings are neither on nor off"
+    reading = Reading(structure, residual, complete, advice)
+    # One word blended halfway with another, and the rule above it, is exactly 1 from either tree.
+    is_near = math.hypot(*errors) < 1 + 1e-6 and all(level < 1.25 for level in activations.values())
+    return Cleaned(reading, activations if is_near else None, unexplained)
+
+
+def tolerance(codebook: Codebook, nodes: int) -> float:
+    """The length below which a residual hides no binding, and is no coincidence either.
+
+    A wrong structure comes within r of the vector with a chance of about r^k, where k is the
+    number of free phases less the activations fitted. The choices of a filler and a place for
+    each node, times that chance, must leave long odds. For a tiny D no residual is small enough.
+    """
+    freedom = (codebook.dim - 1) // 2 - nodes
+    choices = (nodes + 1) * math.log(_PLACES_A_NODE * codebook.constraints.filler_count)
+    surprise = choices + math.log(_ODDS_AGAINST_CHANCE)
+    if freedom * math.log(LEVELS) < surprise:
+        return 0.0
+    return min(_LARGEST_NOISE, codebook.own.closest[0] / 2) * math.exp(-surprise / freedom)
+
+
+def dim_for(nodes: float) -> int:
+    """The power of two that holds a tree of so many nodes, grammatical or not."""
+    return max(256, 1 << math.ceil(DIMENSIONS_A_NODE * nodes - 1).bit_length())
+
+
+def _pursue(codebook: Codebook, spectrum: Spectra) -> Pursuit:
+    pursuit = Pursuit(codebook, spectrum)
+    pursuit.follow_grammar()
+    pursuit.find_strays()
+    return pursuit
+
+
+def _advice(codebook: Codebook, nodes: float) -> str:
+    # The squared length counts the nodes only to within about 1 / sqrt(D / 2) of them.
+    needed = dim_for(nodes * (1 + 2 * math.sqrt(2 / codebook.dim)))
+    size = f"about {nodes:,.0f}" if nodes < 1e12 else f"about {nodes:.0e}"
+    if needed > codebook.dim:
+        return (
+            f"it is noisy, or D = {codebook.dim:,} is too small: its length is that of a tree of "
+            f"{size} nodes, which needs D = {needed:,}"
+        )
+    return (
+        f"it is noisy or scaled, or has a stray far beneath the rest: D = {needed:,} is enough "
+        f"for a tree of its length, {size} nodes"
+    )

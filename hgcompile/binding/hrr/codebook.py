@@ -1,0 +1,197 @@
+"""The vectors of fillers and positions, made when needed and kept in the Fourier domain.
+
+There circular convolution is a product, so that binding and unbinding need no further FFT.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hgcompile.binding import seeded
+from hgcompile.binding.own_vectors import OwnVectors
+from hgcompile.binding.seeded import PHASORS, Phases, Spectra
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints, Filler, Floats
+from hgcompile.harmony.structure import ROOT, Constituent, Position, depth_of
+
+Array = TypeVar("Array", bound=NDArray[Any])
+# Spectra in single precision, with real and imaginary parts side by side, for matching.
+Table = NDArray[np.float32]
+
+PARITIES = ("even", "odd")
+SIDES = ("left", "right")
+
+_TERMS_A_CHUNK = 1 << 19
+_SMALL_CACHE, _LARGE_CACHE = 64_000_000, 400_000_000
+# The mean of |term|^4 is 1 for a unitary vector, 2 for a Gaussian one, and D for a constant one.
+_MOST_PEAKED = 4
+_SINGLE_PHASORS = PHASORS.astype(np.complex64)
+
+
+def parity_of(position: Position) -> int:
+    return depth_of(position) % 2
+
+
+class _Cache:
+    """Arrays up to a number of bytes; past it, the oldest go."""
+
+    def __init__(self, room: int) -> None:
+        self._arrays: dict[Hashable, Any] = {}
+        self._room = self._free = room
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._arrays
+
+    def get(self, key: Hashable, make: Callable[[], Array]) -> Array:
+        array: Array | None = self._arrays.get(key)
+        if array is None:
+            array = make()
+            array.flags.writeable = False
+            if self._free < array.nbytes:
+                for old in list(self._arrays)[: len(self._arrays) // 2 + 1]:
+                    self._arrays.pop(old, None)
+                self._free = self._room - sum(a.nbytes for a in list(self._arrays.values()))
+            self._arrays[key] = array
+            self._free -= array.nbytes
+        return array
+
+
+class Codebook:
+    """A filler has one vector for even depths and one for odd; each depth has two roles.
+
+    Convolution commutes, so with the same roles at every depth LR would equal RL. And with one
+    vector a filler, a rule under itself would cancel out of the power spectrum.
+    """
+
+    def __init__(self, constraints: Constraints, dim: int, seed: int, own: OwnVectors) -> None:
+        self.constraints, self.dim, self.seed, self.own = constraints, dim, seed, own
+        self.frequencies = dim // 2 + 1
+        # <a, b> = sum of measure Re(conj(A) B): all terms but the real ones stand for two.
+        self.measure = np.full(self.frequencies, 2 / dim)
+        self.measure[[0, -1] if dim % 2 == 0 else [0]] = 1 / dim
+        self._positions, self._fillers = _Cache(_SMALL_CACHE), _Cache(_SMALL_CACHE)
+        self._tables = _Cache(_LARGE_CACHE)
+
+    def to_vectors(self, spectra: Spectra) -> Floats:
+        return np.fft.irfft(spectra, self.dim)
+
+    def inner(self, first: Spectra, second: Spectra) -> float:
+        return float(np.vdot(first, self.measure * second).real)
+
+    def role_phases(self, depth: int) -> Phases:
+        """Shape (2, frequencies): the left and the right step down to a depth."""
+        names = [str(depth).encode()]
+        return self._positions.get(
+            ("roles", depth),
+            lambda: np.vstack([seeded.phases(self.seed, side, names, self.dim) for side in SIDES]),
+        )
+
+    def roles(self, depth: int) -> Spectra:
+        return PHASORS.take(self.role_phases(depth))
+
+    def position(self, position: Position) -> Spectra:
+        """The convolution of the roles on the path; the root's is the identity."""
+        return PHASORS.take(self._position_phases(position))
+
+    def filler_phases(self, fillers: Iterable[Filler], parity: int, count: int = 0) -> Phases:
+        names = [self._names[filler] for filler in fillers]
+        return seeded.phases(self.seed, PARITIES[parity], names, self.dim, count)
+
+    def fillers(self, fillers: Sequence[Filler], parity: int) -> Spectra:
+        """Shape (fillers, frequencies)."""
+        spectra = PHASORS.take(self.filler_phases(fillers, parity))
+        if rows := self._own_rows(fillers):
+            spectra[rows] = self._own_spectra([fillers[row] for row in rows], parity)
+        return spectra
+
+    def chunks(self, fillers: Sequence[Filler]) -> Iterator[Sequence[Filler]]:
+        """So few fillers at a time that their spectra take little room."""
+        step = max(1, _TERMS_A_CHUNK // self.frequencies)
+        return (fillers[first : first + step] for first in range(0, len(fillers), step))
+
+    def every_filler(self, parity: int) -> Iterator[tuple[slice, Spectra]]:
+        """All the fillers' spectra, a run of fillers at a time."""
+        for run in self.chunks(range(self.constraints.filler_count)):
+            spectra = self._tables.get((run, parity), partial(self.fillers, run, parity))
+            yield slice(run[0], run[-1] + 1), spectra
+
+    def bound(self, position: Position, filler: Filler) -> Spectra:
+        parity = parity_of(position)
+        spectrum = self._fillers.get((filler, parity), lambda: self.fillers([filler], parity)[0])
+        return spectrum * self.position(position)
+
+    def each_bound(self, constituents: Sequence[Constituent]) -> Spectra:
+        """Shape (constituents, frequencies)."""
+        spectra = np.empty((len(constituents), self.frequencies), complex)
+        for row, constituent in enumerate(constituents):
+            spectra[row] = self.bound(*constituent)
+        return spectra
+
+    def code(self, constituents: Iterable[Constituent]) -> Spectra:
+        total = np.zeros(self.frequencies, complex)
+        for constituent in sorted(constituents):
+            total += self.bound(*constituent)
+        return total
+
+    def probe(self, spectrum: Spectra, position: Position) -> Table:
+        """Unbind a position, such that `table @ probe` gives the inner products with fillers."""
+        unbound = spectrum * self.position(position).conj() * self.measure
+        return unbound.astype(np.complex64).view(np.float32)
+
+    def category_table(self, category: int, parity: int) -> Table:
+        return self.table(category, self.constraints.fillers_of[category], parity, self.frequencies)
+
+    def table(self, key: Hashable, fillers: Sequence[Filler], parity: int, count: int) -> Table:
+        """Shape (fillers, 2 count): the `count` lowest frequencies. `key` names these fillers."""
+
+        def make() -> Table:
+            spectra = _SINGLE_PHASORS[self.filler_phases(fillers, parity, count)]
+            for rows in self.chunks(self._own_rows(fillers)):
+                spectra[rows] = self._own_spectra([fillers[row] for row in rows], parity)[:, :count]
+            return spectra.view(np.float32)
+
+        return self._tables.get((key, parity, count), make)
+
+    @cached_property
+    def _names(self) -> list[bytes]:
+        return seeded.filler_names(self.constraints)
+
+    def _position_phases(self, position: Position) -> Phases:
+        path = []
+        while position > ROOT and position not in self._positions:
+            path.append(position)
+            position //= 2
+        phases = self._positions.get(position, lambda: np.zeros(self.frequencies, np.uint8))
+        for step in reversed(path):
+            phases = self._positions.get(
+                step, (phases + self.role_phases(depth_of(step))[step % 2]).view
+            )
+        return phases
+
+    def _own_rows(self, fillers: Sequence[Filler]) -> list[int]:
+        row_of = self.own.row_of
+        return [row for row, f in enumerate(fillers) if row_of[f] != NONE] if self.own else []
+
+    def _own_spectra(self, fillers: list[Filler], parity: int) -> Spectra:
+        """The user's vectors, turned where need be by a rotation, which keeps inner products."""
+        spectra = np.fft.rfft(self.own.vectors[self.own.row_of[fillers]], self.dim)
+        if parity or self._own_are_peaked:
+            use = PARITIES[parity]
+            spread = self.to_vectors(spectra * seeded.unitary(self.seed, f"turn {use}", self.dim))
+            spectra = np.fft.rfft(spread * seeded.signs(self.seed, f"flip {use}", self.dim))
+        for row in np.flatnonzero(self.own.shares[fillers]):
+            spectra[row] += PHASORS.take(self.filler_phases([fillers[row]], parity)[0])
+            spectra[row] /= np.sqrt((self.measure * np.abs(spectra[row]) ** 2).sum()) or 1
+        return spectra
+
+    @cached_property
+    def _own_are_peaked(self) -> bool:
+        """Whether some vector has so few frequencies that positions would hardly change it."""
+        return any(
+            (np.abs(np.fft.rfft(self.own.vectors[rows], self.dim)) ** 4 @ self.measure).max()
+            > _MOST_PEAKED
+            for rows in self.chunks(range(len(self.own)))
+        )

@@ -1,0 +1,147 @@
+"""The linear read-out: one circulant and a bias, with what is known of their errors."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hgcompile.binding.hrr import summed
+from hgcompile.binding.hrr.circulant import Circulant
+from hgcompile.binding.hrr.codebook import Codebook
+from hgcompile.binding.hrr.fitted import Equations, can_fit, dim_to_fit
+from hgcompile.binding.protocol import LARGEST_NUMBER, Fault
+from hgcompile.binding.usable import MOST_COUNTED, usable_constituents, usable_count
+from hgcompile.errors import LimitError
+from hgcompile.harmony.constraints import UNKNOWN, Floats
+from hgcompile.harmony.structure import ROOT, Constituent, Structure, deepest
+from hgcompile.harmony.weights import Weights
+
+_TYPICAL_NODES = 11
+# Below this, too few frequencies are averaged for a standard deviation to bound the error.
+_LEAST_DIM_FOR_A_SPREAD = 32
+
+
+@dataclass(frozen=True, eq=False)
+class LinearReadout:
+    codebook: Codebook
+    depth: int
+    column: Floats
+    bias: Floats
+    fitted: bool
+
+    @classmethod
+    def build(cls, codebook: Codebook, depth: int, fit: bool = True) -> Self:
+        """Fitted if that is asked for and D allows it, and otherwise summed."""
+        constraints, solution = codebook.constraints, None
+        gains, bias = summed.summed(codebook, depth)
+        if not np.abs(bias).max() < LARGEST_NUMBER:
+            raise LimitError(f"depth {depth:,} is too large: the circulant's bias overflows")
+        if fit and can_fit(usable_count(constraints, depth), codebook.dim):
+            equations = Equations(codebook, usable_constituents(constraints, depth))
+            solution = equations.solve(gains, bias)
+        gains, bias = solution or (gains, bias)
+        column = np.fft.irfft(gains, codebook.dim)
+        symmetric = (column + np.roll(column[::-1], 1)) / 2
+        return cls(codebook, depth, symmetric, codebook.to_vectors(bias), solution is not None)
+
+    def __post_init__(self) -> None:
+        self.column.flags.writeable = self.bias.flags.writeable = False
+
+    @cached_property
+    def weights(self) -> Weights:
+        return Weights(self._circulant, self.bias, 1.0, "; ".join(self.description()))
+
+    def spread(self, structure: Structure) -> float:
+        if not structure or (self.fitted and structure <= set(self._usable)):
+            return 0.0
+        crowded = len(dict(structure)) < len(structure)
+        if crowded or deepest(structure) > self.depth or self._unbounded:
+            return math.inf
+        return self._spread_at(len(structure))
+
+    def description(self) -> list[str]:
+        count = usable_count(self.codebook.constraints, self.depth)
+        number = f"the {count:,}" if count <= MOST_COUNTED else f"over {MOST_COUNTED:,}"
+        bindings = f"{number} bindings of grammatical trees down to depth {self.depth}"
+        noise = f"spread {self._spread_at(_TYPICAL_NODES):.3g} for a tree of {_TYPICAL_NODES} nodes"
+        if self.fitted:
+            return [
+                f"one fitted circulant, exact for every set of {bindings}",
+                f"with any other binding it is not exact: {noise}",
+            ]
+        bias = "biased where the given vectors overlap" if self.codebook.own else "unbiased"
+        return [
+            f"one summed circulant for depth {self.depth}, {bias}, not exact: {noise}",
+            self._remedy(count, bindings),
+        ]
+
+    def faults(self) -> Iterator[Fault | None]:
+        """Test the equations that a fit claims, then each number against its definition."""
+        if self.fitted:
+            yield from self._equation_faults()
+        expected = self.build(self.codebook, self.depth, self.fitted)
+        tolerance = 1e-8 if self.fitted else 1e-12
+        for name in ("column", "bias"):
+            stored, wanted = getattr(self, name), getattr(expected, name)
+            at = int(np.abs(stored - wanted).argmax())
+            if abs(stored[at] - wanted[at]) <= tolerance * (1 + np.abs(wanted).max()):
+                yield None
+                continue
+            witness = self._witness(expected)
+            state = self.codebook.to_vectors(self.codebook.code(witness))
+            yield Fault(
+                f"{name}[{at}] is {stored[at]:.12g}, but the grammar and the vectors give "
+                f"{wanted[at]:.12g}; W scores {self.weights.energy(state):.12g} in place of "
+                f"{expected.weights.energy(state):.12g}",
+                witness,
+            )
+
+    @cached_property
+    def _circulant(self) -> Circulant:
+        return Circulant(self.column)
+
+    @cached_property
+    def _usable(self) -> list[Constituent]:
+        return usable_constituents(self.codebook.constraints, self.depth)
+
+    @property
+    def _unbounded(self) -> bool:
+        return bool(self.codebook.own) or self.codebook.dim < _LEAST_DIM_FOR_A_SPREAD
+
+    def _spread_at(self, nodes: int) -> float:
+        gains = self._circulant.eigenvalues.real
+        return summed.spread(self.codebook, gains, np.fft.rfft(self.bias), nodes)
+
+    def _remedy(self, count: int, bindings: str) -> str:
+        if not count:
+            return f"no grammatical tree lies within depth {self.depth}, so there is nothing to fit"
+        dim = max(dim_to_fit(count), 1 << self.codebook.dim.bit_length())
+        if self.codebook.own and can_fit(count, self.codebook.dim):
+            return f"no fit to {bindings} was found; dependent vectors may allow none"
+        if can_fit(count, dim):
+            return f"D = {dim:,} would make it exact for {bindings}"
+        least = min(count, MOST_COUNTED) * (min(count, MOST_COUNTED) - 1)
+        return f"to be exact for {bindings} it would take D above {least:,}, and too long a fit"
+
+    def _equation_faults(self) -> Iterator[Fault | None]:
+        equations, gains = Equations(self.codebook, self._usable), self._circulant.eigenvalues.real
+        singles = equations.single_errors(gains, np.fft.rfft(self.bias))
+        errors = 2 * equations.pair_errors(gains) + np.diag(singles)
+        for first, second in zip(*np.triu_indices(len(errors)), strict=True):
+            error, pair = errors[first, second], {self._usable[first], self._usable[second]}
+            message = f"the fitted circulant is off by {error:.3g}"
+            yield None if abs(error) < 1e-8 else Fault(message, frozenset(pair))
+
+    def _witness(self, expected: Self) -> Structure:
+        """Of a few small structures, the one on which the two read-outs differ most."""
+        fillers = range(min(self.codebook.constraints.filler_count, 8))
+        structures = [frozenset({(ROOT, filler), (2 * ROOT, UNKNOWN)}) for filler in fillers]
+
+        def difference(structure: Structure) -> float:
+            state = self.codebook.to_vectors(self.codebook.code(structure))
+            return abs(self.weights.energy(state) - expected.weights.energy(state))
+
+        return max(structures, key=difference)

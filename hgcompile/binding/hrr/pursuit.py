@@ -1,0 +1,141 @@
+"""Finding the constituents of a vector one at a time, and subtracting each as it is found."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from hgcompile.binding.hrr.codebook import Codebook, Table, parity_of
+from hgcompile.binding.hrr.search import best_matches
+from hgcompile.binding.seeded import Spectra
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Filler
+from hgcompile.harmony.structure import ROOT, Constituent, Position
+
+# A unit vector shortens the residual exactly when their inner product is above this.
+_HALF = 0.5
+_MOST_SWEEPS = 8
+_LEVELS_BENEATH = 3
+# Rounding to single precision leaves less than this for each constituent.
+_SETTLED = 1e-12
+
+Slot = tuple[Position, int]
+
+
+class Pursuit:
+    """`found` and `residual` always add up to the vector, and no move lengthens the residual."""
+
+    def __init__(self, codebook: Codebook, spectrum: Spectra, found: Iterable[Constituent] = ()):
+        self.codebook, self.found = codebook, set(found)
+        self.residual = spectrum - codebook.code(self.found)
+        self._columns = codebook.constraints.columns
+        # The squared length is near the number of nodes. In noise, matches would never run out.
+        self._most = min(2 * codebook.inner(spectrum, spectrum) + 8, codebook.dim / 2)
+
+    @property
+    def power(self) -> float:
+        """The residual's squared length: roughly, how many constituents are left."""
+        return self.codebook.inner(self.residual, self.residual)
+
+    @property
+    def settled(self) -> bool:
+        return self.power < _SETTLED * (1 + len(self.found))
+
+    def follow_grammar(self) -> None:
+        """Sweep down from unmet needs, and revise what was found, while either changes anything."""
+        for _ in range(_MOST_SWEEPS):
+            self._descend(self._unmet())
+            if self.settled or not self._revise():
+                return
+
+    def find_strays(self) -> None:
+        """Match against all fillers, first where a stray is likeliest."""
+        while not self.settled:
+            before = self.power
+            if not any(self._take_best(positions) for positions in self._places()):
+                return
+            self.follow_grammar()
+            # In noise there is always some match that is a little above one half.
+            if self.power > before - _HALF and self.power > 2:
+                return
+
+    def surroundings(self) -> set[Position]:
+        """The root, the occupied positions and their children."""
+        occupied = {position for position, _ in self.found}
+        return {ROOT} | occupied | _children(occupied)
+
+    def _places(self) -> Iterator[set[Position]]:
+        unmet = {position for position, _ in self._unmet()}
+        yield unmet
+        seen = level = self.surroundings()
+        yield level - unmet
+        for _ in range(_LEVELS_BENEATH - 1):
+            level = _children(level) - seen
+            seen = seen | level
+            yield level
+
+    def _take_best(self, positions: set[Position]) -> bool:
+        taken = False
+        for score, constituent in best_matches(self.codebook, self.residual, positions):
+            # Each match that is taken clears away noise that may have made the later ones.
+            if score > _HALF and self._score(constituent) > _HALF and self._add(constituent):
+                self._descend(self._needs(constituent))
+                taken = True
+        return taken
+
+    def _descend(self, slots: Iterable[Slot]) -> None:
+        pending = deque(slots)
+        while pending:
+            position, category = pending.popleft()
+            fillers = self.codebook.constraints.fillers_of[category]
+            if not fillers:
+                continue
+            table = self.codebook.category_table(category, parity_of(position))
+            scores = table @ self.codebook.probe(self.residual, position)
+            best = (position, fillers[scores.argmax()])
+            if scores.max() > _HALF and self._add(best):
+                pending += self._needs(best)
+
+    def _revise(self) -> bool:
+        """Put each constituent back and choose again, now that there is less noise."""
+        changed = False
+        for old in sorted(self.found):
+            position, filler = old
+            self.found.remove(old)
+            self.residual += self.codebook.bound(*old)
+            rivals, table = self._rivals(filler, parity_of(position))
+            scores = table @ self.codebook.probe(self.residual, position)
+            if scores.max() > _HALF:
+                self._add((position, rivals[scores.argmax()]))
+            changed |= old not in self.found
+        return changed
+
+    def _rivals(self, filler: Filler, parity: int) -> tuple[list[Filler], Table]:
+        """The fillers that this one is most easily mistaken for."""
+        codebook, category = self.codebook, self._columns[filler][0]
+        if codebook.own.row_of[filler] != NONE:
+            fillers = codebook.own.fillers
+            return fillers, codebook.table("own", fillers, parity, codebook.frequencies)
+        return codebook.constraints.fillers_of[category], codebook.category_table(category, parity)
+
+    def _score(self, constituent: Constituent) -> float:
+        return self.codebook.inner(self.codebook.bound(*constituent), self.residual)
+
+    def _add(self, constituent: Constituent) -> bool:
+        if constituent in self.found or len(self.found) >= self._most:
+            return False
+        self.found.add(constituent)
+        self.residual -= self.codebook.bound(*constituent)
+        return True
+
+    def _needs(self, constituent: Constituent) -> list[Slot]:
+        position, filler = constituent
+        slots = enumerate(self._columns[filler][1:], 2 * position)
+        return [(child, category) for child, category in slots if category != NONE]
+
+    def _unmet(self) -> list[Slot]:
+        needed = {slot for constituent in self.found for slot in self._needs(constituent)}
+        needed.add((ROOT, self.codebook.constraints.start))
+        return sorted(needed - {(p, self._columns[filler][0]) for p, filler in self.found})
+
+
+def _children(positions: set[Position]) -> set[Position]:
+    return {2 * position + side for position in positions for side in (0, 1)}

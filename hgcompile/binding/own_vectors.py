@@ -1,0 +1,154 @@
+"""The vectors that a user gives for words and categories."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hgcompile.binding.protocol import Tensors, Vectors, take_floats
+from hgcompile.errors import HgcompileError, LimitError, listing
+from hgcompile.files import PathLike
+from hgcompile.grammar.model import NONE, Kind
+from hgcompile.harmony.constraints import Constraints, Filler, Floats, Integers
+
+_LARGEST_FILE = 2_000_000_000
+_PAIRS_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class OwnVectors:
+    """`vectors` has rows of unit length, and `row_of` gives each filler's row, or NONE.
+
+    Several fillers share a row when it is their category's. Each then adds a part of its own.
+    """
+
+    vectors: Floats
+    row_of: Integers
+
+    @classmethod
+    def given(cls, constraints: Constraints, vectors: Vectors | None) -> Self:
+        if vectors is not None and not isinstance(vectors, Mapping):
+            raise HgcompileError("vectors is a mapping from names of words or categories to arrays")
+        row_of = np.full(constraints.filler_count, NONE, np.int32)
+        if not vectors:
+            return cls(np.zeros((0, 0)), row_of)
+        named = _fillers_named(constraints, list(vectors))
+        names = sorted(named, key=named.__getitem__)
+        rows = [_unit_vector(name, vectors[name]) for name in names]
+        for row, name in enumerate(names):
+            if (earlier := row_of[named[name][0]]) != NONE:
+                raise HgcompileError(f"{names[earlier]!r} and {name!r} name the same vector")
+            if len(rows[row]) != len(rows[0]):
+                raise HgcompileError(
+                    f"the vectors must have one length, but {names[0]!r} has {len(rows[0]):,} "
+                    f"numbers and {name!r} has {len(rows[row]):,}"
+                )
+            row_of[named[name]] = row
+        return cls(np.array(rows), row_of)
+
+    @classmethod
+    def take(cls, constraints: Constraints, tensors: Tensors) -> Self:
+        """Remove what `tensors()` gave from an artifact's tensors."""
+        if "vectors" not in tensors:
+            return cls.given(constraints, None)
+        vectors = take_floats(tensors, "vectors", (None, None))
+        row_of = tensors.pop("vector_of", np.zeros(0))
+        if row_of.dtype != np.int32 or row_of.shape != (constraints.filler_count,):
+            raise ValueError("the tensor 'vector_of' is missing, or has the wrong type or shape")
+        if set(row_of.tolist()) - {NONE} != set(range(len(vectors))) or not vectors.size:
+            raise ValueError("the tensor 'vector_of' does not match the rows of 'vectors'")
+        return cls(vectors, row_of)
+
+    def tensors(self) -> Tensors:
+        return {"vectors": self.vectors, "vector_of": self.row_of} if self else {}
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    @property
+    def length(self) -> int:
+        return int(self.vectors.shape[1])
+
+    @cached_property
+    def fillers(self) -> list[Filler]:
+        return [int(filler) for filler in np.flatnonzero(self.row_of != NONE)]
+
+    @cached_property
+    def shares(self) -> NDArray[np.bool_]:
+        """Whether each filler shares its row with others."""
+        users = np.bincount(self.row_of + 1)
+        return np.asarray((self.row_of != NONE) & (users[self.row_of + 1] > 1))
+
+    @cached_property
+    def sole(self) -> list[Filler]:
+        """The fillers whose vector is a row and nothing else."""
+        return [filler for filler in self.fillers if not self.shares[filler]]
+
+    @cached_property
+    def closest(self) -> tuple[float, Filler, Filler]:
+        """The least distance between the vectors of two `sole` fillers, and those fillers."""
+        vectors, best = self.vectors[self.row_of[self.sole]], (np.inf, NONE, NONE)
+        step = max(1, _PAIRS_AT_ONCE // max(len(vectors), 1))
+        for first in range(1, len(vectors), step):
+            cosines = vectors[first : first + step] @ vectors.T
+            cosines[~np.tri(*cosines.shape, first - 1, dtype=bool)] = -np.inf
+            row, column = divmod(int(cosines.argmax()), len(vectors))
+            distance = float(np.linalg.norm(vectors[first + row] - vectors[column]))
+            best = min(best, (distance, self.sole[column], self.sole[first + row]))
+        return best
+
+
+def load_vectors(path: PathLike) -> dict[str, NDArray[Any]]:
+    """The arrays of an .npz file, by name, as `numpy.savez(path, dog=..., cat=...)` wrote them."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if (size := sum(member.file_size for member in archive.infolist())) > _LARGEST_FILE:
+                raise LimitError(f"{path}: these vectors are too large ({size / 1e9:,.1f} GB)")
+            vectors = {}
+            for member in archive.namelist():
+                with archive.open(member) as stream:
+                    vectors[member.removesuffix(".npy")] = np.lib.format.read_array(stream)
+    except OSError as error:
+        raise HgcompileError(f"{path}: cannot read this file: {error.strerror}") from error
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
+        message = f"{path}: this is not an .npz file of numeric arrays ({error})"
+        raise HgcompileError(message) from None
+    if not vectors:
+        raise HgcompileError(f"{path}: this file holds no vectors")
+    return vectors
+
+
+def _fillers_named(constraints: Constraints, names: list[str]) -> dict[str, list[Filler]]:
+    """A name is a word's before it is a category's; `NAME ->` is always the category."""
+    categories = {}
+    for number, (kind, name, _) in enumerate(constraints.symbols):
+        if kind is Kind.CATEGORY and constraints.fillers_of[number]:
+            categories[name] = categories[f"{name} ->"] = number
+    categories |= constraints.words
+    found = {name: categories.get(normalize("NFC", str(name))) for name in names}
+    if lacking := [repr(name) for name, category in found.items() if category is None]:
+        raise HgcompileError(
+            f"vectors are given for {listing(lacking)}, but the grammar has no such word, "
+            "and no such category with a rule"
+        )
+    return {name: constraints.fillers_of[c] for name, c in found.items() if c is not None}
+
+
+def _unit_vector(name: str, given: Any) -> Floats:
+    try:
+        vector = np.asarray(given)
+    except (TypeError, ValueError):
+        vector = np.zeros(0)
+    if vector.ndim != 1 or vector.dtype.kind not in "biuf" or not np.isfinite(vector).all():
+        raise HgcompileError(f"the vector of {name!r} must be one row of finite real numbers")
+    if not vector.any():
+        raise HgcompileError(f"the vector of {name!r} has no number but 0, and so no direction")
+    # Scaled first, since the squares of very large or small numbers leave the range of a float.
+    scaled = vector.astype(float) / np.abs(vector.astype(float)).max()
+    return np.asarray(scaled / np.sqrt(np.square(scaled).sum()))

@@ -1,0 +1,61 @@
+"""Unitary vectors that follow from a seed and a name alone.
+
+Artifacts store the seed and not the vectors, so nothing here may ever give other values.
+"""
+
+import cmath
+import hashlib
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints, Floats
+
+# One angle for each frequency, in 256ths of a turn. Adding them convolves their vectors, exactly.
+Phases = NDArray[np.uint8]
+# The D // 2 + 1 terms of a real vector's Fourier transform, along the last axis.
+Spectra = NDArray[np.complex128]
+
+LEVELS = 256
+_HALF_TURN = [cmath.rect(1, 2 * math.pi * step / LEVELS) for step in range(LEVELS // 2)]
+PHASORS: Spectra = np.array(_HALF_TURN + [-phasor for phasor in _HALF_TURN])
+
+
+def stream(seed: int, use: str, name: bytes, length: int) -> bytes:
+    return hashlib.shake_256(f"{seed}:{use}:".encode() + name).digest(length)
+
+
+def phases(seed: int, use: str, names: Sequence[bytes], dim: int, count: int = 0) -> Phases:
+    """Shape (names, frequencies); with `count`, only that many of the lowest frequencies."""
+    count = count or dim // 2 + 1
+    data = bytearray().join([stream(seed, use, name, count) for name in names])
+    table = np.frombuffer(data, np.uint8).reshape(len(names), count)
+    # These two terms of a real vector's transform are real, so they take only a sign.
+    table[:, 0] &= LEVELS // 2
+    if dim == 2 * (count - 1):
+        table[:, -1] &= LEVELS // 2
+    return table
+
+
+def unitary(seed: int, use: str, dim: int) -> Spectra:
+    """The spectrum of the one vector that has this use."""
+    return PHASORS.take(phases(seed, use, [b""], dim)[0])
+
+
+def signs(seed: int, use: str, dim: int) -> Floats:
+    return np.where(np.frombuffer(stream(seed, use, b"", dim), np.uint8) < LEVELS // 2, 1.0, -1.0)
+
+
+def filler_names(constraints: Constraints) -> list[bytes]:
+    """For each filler, the digests of what it is and needs, which no other rule can change."""
+    digests: list[bytes] = []
+    for kind, name, parts in constraints.symbols:
+        text = f"{kind.value}:{name}".encode(errors="surrogatepass")
+        digests.append(hashlib.sha256(text + b"".join(digests[part] for part in parts)).digest())
+    return [
+        b"".join([digests[symbol] for symbol in column if symbol != NONE])
+        for column in constraints.columns
+    ]
