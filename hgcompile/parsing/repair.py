@@ -1,0 +1,134 @@
+"""Repair: from a damaged or partial state to that of a nearby grammatical tree.
+
+If a state a holds `evidence` of each constituent, and bindings are orthonormal, then for a tree x
+
+    |encode(x) - a|^2 = |a|^2 + the sum over x's constituents of (1 - 2 evidence).
+
+So the nearest tree is the cheapest state of zero energy, which the settling dynamics find. HRR
+bindings are only nearly orthogonal, so evidence is measured against the best account of the state
+so far, and measured again for as long as the tree comes nearer.
+"""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from hgcompile import limits
+from hgcompile.binding.protocol import Binding, State
+from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.harmony.constraints import Floats
+from hgcompile.harmony.energy import structure_energy
+from hgcompile.harmony.structure import ROOT, Position, Structure
+from hgcompile.parsing.settling.positions import PositionNetwork, SmallestTrees
+from hgcompile.parsing.settling.run import STEP_LIMIT, Run
+
+_MOST_ROUNDS = 30
+_LEVELS_BENEATH = 2
+# A position with no more evidence than this for any filler counts as empty, and gets no units.
+_FAINT = 0.25
+# In squared distance, where one binding too many or too few counts 1.
+_TOLERANCE = 0.01
+# No flat tensor product is this deep, so a state that has room here has room at any depth.
+_UNBOUNDED_DEPTH = 40
+
+
+def repair(binding: Binding, state: State) -> State:
+    """The state of a grammatical tree near this one, in the same form."""
+    reading = binding.read(state)
+    if reading.complete and not structure_energy(binding.constraints, reading.structure):
+        return _encode(binding, reading.structure, state)
+    smallest = _smallest_trees(binding, state)
+    tree = _settle(binding, state, reading.structure, smallest)
+    for _ in range(0 if reading.complete else _MOST_ROUNDS):
+        nearer = _settle(binding, state, tree, smallest)
+        if _distance(binding, state, nearer) > _distance(binding, state, tree) - _TOLERANCE:
+            break
+        tree = nearer
+    return _encode(binding, tree, state)
+
+
+def _settle(
+    binding: Binding, state: State, account: Structure, smallest: SmallestTrees
+) -> Structure:
+    """The tree that settles out of the evidence at and just beneath the account's positions."""
+    nearby = _with_ancestors(position for position, _ in account)
+    for _ in range(_LEVELS_BENEATH):
+        nearby = sorted({*nearby, *(2 * position + side for position in nearby for side in (0, 1))})
+    evidence = dict(zip(nearby, _evidence(binding, state, account, nearby), strict=True))
+    positions = _with_ancestors(p for p in nearby if evidence[p].max() > _FAINT)
+    network = PositionNetwork(smallest, positions)
+    support = np.array([evidence[p] for p in positions])[network.rows, network.fillers]
+    cost = (network.sizes - 2 * support) / support.max(initial=1)
+    run = Run(network.wiring, cost, _TOLERANCE, STEP_LIMIT)
+    if run.status != "grammatical":
+        raise HgcompileError(f"this state did not settle on a tree in {run.steps:,} steps")
+    return network.structure(run.choice)
+
+
+def _evidence(
+    binding: Binding, state: State, account: Structure, positions: list[Position]
+) -> Floats:
+    """Each filler's activation at each position, without the crosstalk of the account."""
+    table = _table(binding, account, positions)
+    explained = binding.correlate(binding.superpose(positions, table, state), positions)
+    evidence = binding.correlate(state, positions) - explained + table
+    if not np.isfinite(evidence).all():
+        raise HgcompileError("a state's activations must be finite real numbers")
+    return evidence
+
+
+def _distance(binding: Binding, state: State, tree: Structure) -> float:
+    """|encode(tree) - state|^2, less the |state|^2 that is the same for every tree."""
+    positions = sorted(position for position, _ in tree)
+    own = binding.correlate(_encode(binding, tree, state), positions)
+    shared = binding.correlate(state, positions)
+    return float(np.vdot(_table(binding, tree, positions), own - 2 * shared))
+
+
+def _encode(binding: Binding, structure: Structure, like: State) -> State:
+    positions = sorted({position for position, _ in structure})
+    return binding.superpose(positions, _table(binding, structure, positions), like)
+
+
+def _table(binding: Binding, structure: Structure, positions: list[Position]) -> Floats:
+    """A structure as activations of shape (positions, fillers)."""
+    shape = (len(positions), binding.constraints.filler_count)
+    if math.prod(shape) > limits.WEIGHT_ENTRIES // 4:
+        raise LimitError(
+            f"this state is too large to repair: it spreads over {shape[0]:,} positions, with "
+            f"{shape[1]:,} fillers at each"
+        )
+    table, rows = np.zeros(shape), {position: row for row, position in enumerate(positions)}
+    for position, filler in structure:
+        table[rows[position], filler] = 1
+    return table
+
+
+def _with_ancestors(positions: Iterable[Position]) -> list[Position]:
+    found = {ROOT}
+    for position in positions:
+        while position not in found:
+            found.add(position)
+            position //= 2
+    return sorted(found)
+
+
+def _smallest_trees(binding: Binding, state: State) -> SmallestTrees:
+    """The smallest trees that a state of this form has room for."""
+    constraints, floor = binding.constraints, limits.TREE_DEPTH
+    if not _has_room(binding, state, _UNBOUNDED_DEPTH):
+        floor = next(d for d in range(_UNBOUNDED_DEPTH) if not _has_room(binding, state, d + 1))
+    smallest = SmallestTrees(constraints, floor)
+    if smallest.sizes_at(ROOT)[constraints.start] == math.inf:
+        within = f" that fits in a vector of depth {floor}" * (floor < _UNBOUNDED_DEPTH)
+        raise HgcompileError(f"this state cannot be repaired: the grammar has no tree{within}")
+    return smallest
+
+
+def _has_room(binding: Binding, state: State, depth: int) -> bool:
+    try:
+        _encode(binding, frozenset({(ROOT << depth, 0)}), state)
+    except HgcompileError:
+        return False
+    return True
