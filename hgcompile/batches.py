@@ -1,0 +1,57 @@
+"""Parsing a stream of sentences, in order, in one process or many."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from hgcompile.artifact import Artifact
+from hgcompile.errors import HgcompileError, listing
+from hgcompile.parallel import map_in_order
+from hgcompile.parsing.result import FIGURES, Parse
+
+SENTENCES_A_CHUNK = 100
+
+
+def parse_all(
+    artifact: Artifact,
+    sentences: Iterable[str | Sequence[str]],
+    *,
+    jobs: int | None = None,
+    figures: Iterable[str] = FIGURES,
+    trees: int = 1,
+    **options: Any,
+) -> Iterator[Parse]:
+    """One result a sentence, as `Parser.parse` gives it with these `options`.
+
+    The workers find the status and the `figures`, of which "best" stands for the first `trees`
+    trees. No chart comes back, so anything else that is read costs this process a parse.
+    """
+    if isinstance(sentences, str):
+        raise HgcompileError("parse_all takes a list of sentences; for one, use parse")
+    figures = [figures] if isinstance(figures, str) else list(figures)
+    if unknown := [repr(figure) for figure in figures if figure not in FIGURES]:
+        raise HgcompileError(f"the figures are {listing(FIGURES)}, not {listing(unknown)}")
+    job = partial(_parse_one, figures=figures, trees=max(trees, 1), options=options)
+    return _attached(artifact, map_in_order(job, artifact, sentences, jobs, SENTENCES_A_CHUNK))
+
+
+def _parse_one(
+    artifact: Artifact,
+    sentence: str | Sequence[str],
+    figures: list[str],
+    trees: int,
+    options: dict[str, Any],
+) -> Parse | HgcompileError:
+    try:
+        return artifact.parser.parse(sentence, **options).detached(figures, trees)
+    except HgcompileError as error:
+        # Raised here, it would take the results before it in its chunk along.
+        return error
+
+
+def _attached(artifact: Artifact, results: Iterable[Parse | HgcompileError]) -> Iterator[Parse]:
+    for number, result in enumerate(results, 1):
+        if isinstance(result, HgcompileError):
+            result.add_note(f"in sentence {number:,} of the batch")
+            raise result
+        yield result.attached(artifact.parser)

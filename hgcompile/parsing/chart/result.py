@@ -1,0 +1,106 @@
+"""A sentence's chart as a parse result, which makes one pass over it for each figure asked for."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hgcompile.errors import LimitError
+from hgcompile.grammar.lattice import Lattice
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.violations import Violation
+from hgcompile.parsing.chart.blame import find_violations
+from hgcompile.parsing.chart.cheapest import Forest
+from hgcompile.parsing.chart.counting import TreeCounter
+from hgcompile.parsing.chart.enumeration import cheapest_first
+from hgcompile.parsing.chart.filling import Chart, fill
+from hgcompile.parsing.chart.least_energy import LeastEnergy
+from hgcompile.parsing.chart.probability import probability_weights
+from hgcompile.parsing.chart.rules import Rules
+from hgcompile.parsing.chart.sums import Weights, to_log, total
+from hgcompile.parsing.chart.tables import Tables
+from hgcompile.parsing.derivation import Derivation
+from hgcompile.parsing.result import GRAMMATICAL, UNGRAMMATICAL, Parse
+from hgcompile.parsing.vocabulary import quoted
+
+if TYPE_CHECKING:
+    from hgcompile.parsing.parser import Parser
+
+
+class ChartParser:
+    """What the charts of one grammar share. Each part is built when a sentence first needs it."""
+
+    def __init__(self, constraints: Constraints) -> None:
+        self.tables = Tables(Rules(constraints))
+
+    def parse(self, parser: "Parser", lattice: Lattice) -> Parse:
+        return ChartParse(parser, lattice, fill(self.tables, lattice))
+
+    @cached_property
+    def counter(self) -> TreeCounter:
+        return TreeCounter(self.tables)
+
+    @cached_property
+    def probabilities(self) -> Weights:
+        return probability_weights(self.tables)
+
+    @cached_property
+    def least_energy(self) -> LeastEnergy:
+        return LeastEnergy(self.tables)
+
+
+class ChartParse(Parse):
+    def __init__(self, parser: "Parser", lattice: Lattice, chart: Chart) -> None:
+        status = UNGRAMMATICAL if chart.root == NONE else GRAMMATICAL
+        super().__init__(parser, lattice, "chart", status)
+        self._chart = chart
+
+    @property
+    def _shared(self) -> ChartParser:
+        return self._parser.chart_parser
+
+    @cached_property
+    def _chart(self) -> Chart:
+        """Filled again only if a result that came from another process is asked for more."""
+        return fill(self._shared.tables, self._lattice)
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return Forest(self._shared.tables, self._chart)
+
+    def _count(self) -> int | float:
+        return self._shared.counter.count(self._chart) if self.status == GRAMMATICAL else 0
+
+    def _log_probability(self) -> float:
+        if self.status != GRAMMATICAL:
+            return -math.inf
+        return to_log(*total(self._shared.tables, self._chart, self._shared.probabilities))
+
+    def _derivations(self) -> Iterator[Derivation]:
+        constraints = self._parser.constraints
+        texts = {(*t[:2], constraints.words.get(t.word)): t.text for t in self._lattice.tokens}
+        words: dict[int, tuple[Filler, str]] = {}
+        for choices in cheapest_first(self._forest, self._chart.root):
+            for item, edge in choices:
+                if not edge and item not in words:
+                    token = self._forest.word_at(item)
+                    words[item] = constraints.fillers_of[token[2]][0], texts[token]
+            yield Derivation(
+                tuple(edge.filler if edge else words[item][0] for item, edge in choices),
+                tuple(words[item][1] for item, edge in choices if not edge),
+            )
+
+    def _violations(self) -> list[Violation]:
+        try:
+            return find_violations(self._shared.least_energy, self._lattice, self.near_spellings)
+        except LimitError as error:
+            raise LimitError(f"{error}; {self._first_fault()}") from None
+
+    def _first_fault(self) -> str:
+        first_items = self._chart.points["first_item"]
+        reached = max(0, int(first_items.searchsorted(first_items[-1])) - 1)
+        for token in self._lattice.tokens:
+            if token.begin == reached:
+                return f"no sentence goes on with {quoted(token.text)} at word {reached + 1}"
+        return "the sentence ends too soon"

@@ -1,0 +1,132 @@
+"""Sums over all of a sentence's trees, in floating point with a range that has no practical end."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hgcompile.harmony.constraints import Floats, Integers
+from hgcompile.parsing.chart.filling import Chart
+from hgcompile.parsing.chart.records import Records, record
+from hgcompile.parsing.chart.tables import Tables
+from hgcompile.parsing.jit import kernel
+
+# A wide number is mantissa * 2^(128 exponent). With steps so long, most terms of a sum have the
+# same exponent, and whole numbers stay exact as far as they do in a float.
+WIDE = record(mantissa=np.float64, exponent=np.int64)
+STEP_BITS = 128
+_STEP, _HALF_STEP = 2.0**STEP_BITS, 2.0 ** (STEP_BITS // 2)
+_LOG_STEP = math.log(_STEP)
+# Four steps down, a term is lost in rounding whatever the mantissas are.
+_STEPS_DOWN = _STEP ** -np.arange(5.0)
+_MOST_STEPS = 2.0**36
+
+
+class Weights(NamedTuple):
+    """Wide weights for the links and the empty items, and the sums over the cycles' paths.
+
+    For the cycle whose highest rank is r, the matrix in `closures` begins at `closure_starts[r]`.
+    With no `closures`, the sum over any cycle is infinite.
+    """
+
+    links: Records
+    empties: Records
+    closures: Floats
+    closure_starts: Integers
+
+
+def from_logs(logs: Floats) -> Records:
+    wide = np.zeros(len(logs), WIDE)
+    steps = np.clip(logs / _LOG_STEP, -_MOST_STEPS, _MOST_STEPS)
+    wide["exponent"] = np.where(np.isfinite(logs), np.round(steps), 0)
+    with np.errstate(over="ignore"):
+        wide["mantissa"] = np.exp(logs - wide["exponent"] * _LOG_STEP)
+    return wide
+
+
+def to_log(mantissa: float, exponent: int) -> float:
+    return math.log(mantissa) + exponent * _LOG_STEP if mantissa else -math.inf
+
+
+def total(tables: Tables, chart: Chart, weights: Weights) -> tuple[float, int]:
+    """The mantissa and exponent of the sum, over the trees, of the product of their weights."""
+    inside, sums = np.empty(len(chart.items), WIDE), np.empty(len(chart.goals), WIDE)
+    inside[: len(weights.empties)] = weights.empties
+    for first, last in chart.stretches():
+        _add_up(
+            tables.categories, weights.links, weights.closures, weights.closure_starts,
+            chart.points, chart.goals, chart.waits, chart.items, inside, sums, first, last,
+        )  # fmt: skip
+    mantissa, exponent = inside[chart.root].item()
+    return mantissa, exponent
+
+
+@kernel
+def _add_up(
+    categories: Records,
+    weights: Records,
+    closures: Floats,
+    closure_starts: Integers,
+    points: Records,
+    goals: Records,
+    waits: Records,
+    items: Integers,
+    inside: Records,
+    sums: Records,
+    first: int,
+    last: int,
+) -> None:
+    """inside(item) = 1 for a word, else the sum over its edges of weight * sibling * child."""
+    for end in range(first, last):
+        column = range(points[end].first_item, points[end + 1].first_item)
+        for item in column:
+            sums[items[item]].mantissa = categories[goals[items[item]].category].is_word
+            sums[items[item]].exponent = inside[item].mantissa = inside[item].exponent = 0
+        for item in column:
+            goal, child = items[item], inside[item]
+            rank = goals[goal].category
+            size = categories[rank].cycle_size
+            if not size:
+                child.mantissa, child.exponent = sums[goal].mantissa, sums[goal].exponent
+            elif not len(closures):
+                child.mantissa = math.inf
+            elif categories[rank].cycle_place == 0:
+                _close(closures[closure_starts[rank] :], size, inside, item, sums, goal)
+            while _HALF_STEP < child.mantissa < math.inf:
+                child.mantissa, child.exponent = child.mantissa / _STEP, child.exponent + 1
+            while 0 < child.mantissa < 1 / _HALF_STEP:
+                child.mantissa, child.exponent = child.mantissa * _STEP, child.exponent - 1
+            mantissa, exponent = child.mantissa, child.exponent
+            for wait in waits[goals[goal].first_wait : goals[goal + 1].first_wait]:
+                weight, sibling = weights[wait.link], inside[wait.sibling]
+                _add(
+                    sums[wait.parent],
+                    weight.mantissa * sibling.mantissa * mantissa,
+                    weight.exponent + sibling.exponent + exponent,
+                )
+
+
+@kernel
+def _close(
+    closure: Floats, size: int, inside: Records, first_item: int, sums: Records, first_goal: int
+) -> None:
+    """inside(A) = the sum over a cycle's members B of closure[A, B] * (B's edges from outside)."""
+    for parent in range(size):
+        for child in range(size):
+            entering = sums[first_goal - child]
+            mantissa = closure[parent * size + child] * entering.mantissa
+            _add(inside[first_item + parent], mantissa, entering.exponent)
+
+
+@kernel
+def _add(wide: Any, mantissa: float, exponent: int) -> None:
+    # This also skips 0 * infinity: trees of probability 0 add nothing, however many they are.
+    if not mantissa > 0:
+        return
+    if exponent == wide.exponent:
+        wide.mantissa += mantissa
+    elif exponent < wide.exponent and wide.mantissa:
+        wide.mantissa += mantissa * _STEPS_DOWN[min(wide.exponent - exponent, 4)]
+    else:
+        scale = _STEPS_DOWN[min(abs(exponent - wide.exponent), 4)]
+        wide.mantissa, wide.exponent = mantissa + wide.mantissa * scale, exponent

@@ -1,0 +1,72 @@
+"""From a sentence to its parse, by either method."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from hgcompile.errors import HgcompileError
+from hgcompile.grammar.lexer import Lexer, UnsplittableError
+from hgcompile.grammar.sentences import to_lattice
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.parsing.result import Parse, UnsplitParse
+from hgcompile.parsing.settled import SettledParse
+from hgcompile.parsing.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from hgcompile.parsing.chart.result import ChartParser
+    from hgcompile.parsing.settling import Settler
+
+
+class Parser:
+    """Both methods see only the constraint matrices. Each builds its tables on first use."""
+
+    def __init__(self, constraints: Constraints, lexer: Lexer | None) -> None:
+        self.constraints, self._lexer = constraints, lexer
+        self.vocabulary = Vocabulary(constraints.words)
+
+    def parse(
+        self,
+        sentence: str | Sequence[str],
+        method: str = "chart",
+        *,
+        steps: int | None = None,
+        trajectory: bool = False,
+        on_units: Callable[[int], object] | None = None,
+    ) -> Parse:
+        """Parse a text or a list of words, by "chart" or by "settle".
+
+        Settling takes at most `steps` steps, and keeps its `trajectory` on request. Before it
+        runs, it tells `on_units` how many units its network has.
+        """
+        check_options(method, steps, trajectory)
+        if isinstance(sentence, bytes) or not isinstance(sentence, Iterable):
+            raise HgcompileError(f"a sentence is a string or a list of words, not {sentence!r:.60}")
+        try:
+            lattice = to_lattice(sentence, self._lexer)
+        except UnsplittableError as error:
+            return UnsplitParse(self, method, error)
+        if method == "chart":
+            return self.chart_parser.parse(self, lattice)
+        network = self._settler.network(lattice)
+        if on_units:
+            on_units(network.unit_count)
+        return SettledParse(self, lattice, network.unit_count, network.settle(steps, trajectory))
+
+    @cached_property
+    def chart_parser(self) -> "ChartParser":
+        from hgcompile.parsing.chart.result import ChartParser
+
+        return ChartParser(self.constraints)
+
+    @cached_property
+    def _settler(self) -> "Settler":
+        from hgcompile.parsing.settling import Settler
+
+        return Settler(self.constraints)
+
+
+def check_options(method: str, steps: int | None, trajectory: bool) -> None:
+    if method not in ("chart", "settle"):
+        raise HgcompileError(f"the method is 'chart' or 'settle', not {method!r}")
+    if method == "chart" and (steps is not None or trajectory):
+        raise HgcompileError("steps and a trajectory belong to the method 'settle'")

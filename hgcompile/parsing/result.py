@@ -1,0 +1,209 @@
+"""What a parser found for one sentence."""
+
+import copy
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from decimal import Decimal
+from functools import cached_property
+from html import escape
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from hgcompile.errors import LimitError
+from hgcompile.grammar.drawing import to_svg
+from hgcompile.grammar.lattice import Lattice
+from hgcompile.grammar.lexer import UnsplittableError
+from hgcompile.grammar.trees import Tree, to_nltk
+from hgcompile.harmony.violations import Violation
+from hgcompile.parsing.derivation import Derivation
+
+if TYPE_CHECKING:
+    from hgcompile.parsing.parser import Parser
+    from hgcompile.parsing.settling import Trajectory
+
+GRAMMATICAL, UNGRAMMATICAL = "grammatical", "ungrammatical"
+# All that a result works out only when it is asked.
+FIGURES = ("count", "best", "probability", "energy", "near_spellings")
+
+_LONGEST_COUNT_SHOWN = 30
+
+
+class Ranked(NamedTuple):
+    tree: Tree
+    cost: float | None
+
+
+class Parse:
+    """A sentence's `status`, with its trees or with what is wrong.
+
+    Everything but the status is worked out when it is first read. A figure that does not apply
+    is None. Iterating gives nltk.Tree objects lazily, cheapest first.
+    """
+
+    # These belong to settling.
+    units: int | None = None
+    steps: int | None = None
+    optimal: bool | None = None
+    trajectory: "Trajectory | None" = None
+
+    def __init__(self, parser: "Parser", lattice: Lattice, method: str, status: str) -> None:
+        self._parser, self._lattice = parser, lattice
+        self.method, self.status = method, status
+        self._known_derivations: list[Derivation] = []
+
+    @cached_property
+    def count(self) -> int | float | None:
+        """The number of trees: an int of any size, or math.inf."""
+        return self._count()
+
+    @cached_property
+    def best(self) -> Any:
+        """The cheapest tree, as an nltk.Tree."""
+        return next(iter(self), None)
+
+    @property
+    def cost(self) -> float | None:
+        """-ln p of the best tree, in a weighted grammar."""
+        if not self._parser.constraints.weighted:
+            return None
+        best = next(self._all_derivations(), None)
+        return best.cost(self._parser.constraints) if best else None
+
+    @cached_property
+    def log_probability(self) -> float | None:
+        """The natural logarithm of `probability`, which does not underflow as that does."""
+        return self._log_probability() if self._parser.constraints.weighted else None
+
+    @property
+    def probability(self) -> float | None:
+        """The sum of all the trees' probabilities, in a weighted grammar."""
+        if self.log_probability is None:
+            return None
+        with suppress(OverflowError):
+            return math.exp(self.log_probability)
+        return math.inf
+
+    @property
+    def energy(self) -> float | None:
+        """0 for a grammatical sentence, and otherwise the least energy over its words."""
+        return float(sum(violation.energy for violation in self.violations))
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        return [] if self.status == GRAMMATICAL else self._violations()
+
+    @cached_property
+    def unknown_words(self) -> list[str]:
+        return self._parser.vocabulary.unknown_words(self._lattice)
+
+    @cached_property
+    def near_spellings(self) -> dict[str, list[str]]:
+        """For each unknown word, the grammar's words that look most like it."""
+        return self._parser.vocabulary.near_spellings(self.unknown_words)
+
+    def ranked(self) -> Iterator[Ranked]:
+        """The trees with their costs, as plain tuples that need no NLTK."""
+        constraints = self._parser.constraints
+        for derivation in self._all_derivations():
+            yield Ranked(derivation.tree(constraints), derivation.cost(constraints))
+
+    def __iter__(self) -> Iterator[Any]:
+        constraints = self._parser.constraints
+        return (to_nltk(derivation.tree(constraints)) for derivation in self._all_derivations())
+
+    def __repr__(self) -> str:
+        return f"<Parse by {self.method}: {self._summary()}>"
+
+    def _repr_html_(self) -> str:
+        try:
+            best = next(self.ranked(), None)
+            lines, picture = list(map(str, self.violations)), to_svg(best.tree) if best else ""
+        except LimitError as error:
+            lines, picture = [str(error)], ""
+        faults = "".join(f"<li>{escape(line)}</li>" for line in lines)
+        body = f"<ul>{faults}</ul>" if faults else f'<div style="overflow-x:auto">{picture}</div>'
+        return f"<div><p>{escape(self._summary())}</p>{body}</div>"
+
+    def detached(self, figures: Iterable[str], trees: int) -> Self:
+        """A copy that is small to pickle, with these figures and first trees worked out."""
+        for figure in figures:
+            # A figure that is refused here will be refused again when it is read.
+            with suppress(LimitError):
+                if figure == "best":
+                    self._known_derivations = list(islice(self._all_derivations(), trees))
+                else:
+                    getattr(self, figure)
+        light = copy.copy(self)
+        for heavy in ("_parser", "_chart", "_forest", "best"):
+            vars(light).pop(heavy, None)
+        return light
+
+    def attached(self, parser: "Parser") -> Self:
+        """Make a detached result whole again, with this process's parser for the same weights."""
+        self._parser = parser
+        return self
+
+    def _summary(self) -> str:
+        parts = [self.status]
+        if self.status == GRAMMATICAL:
+            with suppress(LimitError):
+                parts += [] if self.count is None else [describe_count(self.count)]
+                parts += [] if self.cost is None else [f"cost {self.cost:.4f}"]
+        elif self.unknown_words:
+            parts.append(f"unknown {' '.join(map(repr, self.unknown_words[:5]))}")
+        return ", ".join(parts)
+
+    def _all_derivations(self) -> Iterator[Derivation]:
+        if self.status != GRAMMATICAL:
+            return
+        if not self._known_derivations:
+            self._known_derivations = [next(self._derivations())]
+        known = self._known_derivations
+        yield from known
+        if vars(self).get("count") != len(known):
+            yield from islice(self._derivations(), len(known), None)
+
+    # What each parser answers in its own way.
+
+    def _count(self) -> int | float | None:
+        return None
+
+    def _log_probability(self) -> float | None:
+        return None
+
+    def _derivations(self) -> Iterator[Derivation]:
+        return iter(())
+
+    def _violations(self) -> list[Violation]:
+        return []
+
+
+class UnsplitParse(Parse):
+    """Text that a Lark grammar's terminals cannot split. It has no words, and so no energy."""
+
+    def __init__(self, parser: "Parser", method: str, error: UnsplittableError) -> None:
+        super().__init__(parser, Lattice(0, ()), method, UNGRAMMATICAL)
+        self.count = 0
+        self.unknown_words = [error.piece]
+        self.violations = [Violation(str(error), 1)]
+
+    @property
+    def energy(self) -> None:
+        return None
+
+    def _log_probability(self) -> float:
+        return -math.inf
+
+
+def count_text(count: int | float) -> str:
+    """All the digits. Python's own str() refuses more than 4,300 of them."""
+    return "infinite" if count == math.inf else f"{Decimal(count):f}"
+
+
+def describe_count(count: int | float, longest: float = _LONGEST_COUNT_SHOWN) -> str:
+    if count == math.inf:
+        return "infinitely many trees"
+    text = count_text(count)
+    shown = text if len(text) <= longest else f"about {Decimal(count):.2e}"
+    return f"{shown} tree{'s' * (count != 1)}"
