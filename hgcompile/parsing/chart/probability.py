@@ -18,7 +18,7 @@ def probability_weights(tables: Tables) -> Weights:
     unit_weights[np.isnan(unit_weights) | (tables.links["need"] != NONE)] = 0
     categories = tables.categories
     tops = np.flatnonzero((categories["cycle_size"] > 0) & (categories["cycle_place"] == 0))
-    closures = [_closure(_cycle_matrix(tables, unit_weights, top)).ravel() for top in tops]
+    closures = [_closure(_cycle_matrix(tables, unit_weights, top)).ravel() for top in tops.tolist()]
     sizes = np.array(list(map(len, closures)), np.int32)
     starts = np.zeros(len(categories), np.int32)
     starts[tops] = np.cumsum(sizes) - sizes
