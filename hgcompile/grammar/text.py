@@ -1,6 +1,7 @@
 """Files as clean text: composed accents, plain line ends, and no byte-order mark."""
 
 import io
+import logging
 import os
 import re
 import sys
@@ -23,6 +24,9 @@ _ACCEPTED = ("utf-", "windows-1252")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_MARK = 4
 _CHUNK_BYTES = 1 << 20
+
+# It logs that it replaced characters, even of an empty file; here that is an error of its own.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def display_name(path: FilePath) -> str:
@@ -123,7 +127,9 @@ def _decode(data: bytes, name: str) -> str:
     from bs4 import UnicodeDammit
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    if decoded.unicode_markup and not (decoded.original_encoding or "").startswith(_ACCEPTED):
+    is_exact = not decoded.contains_replacement_characters
+    is_accepted = (decoded.original_encoding or "").startswith(_ACCEPTED)
+    if decoded.unicode_markup and not (is_exact and is_accepted):
         raise _not_text(name)
     return decoded.unicode_markup or ""
 

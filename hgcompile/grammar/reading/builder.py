@@ -20,10 +20,10 @@ def too_long(length: int) -> str:
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, file: str = "<grammar>") -> None:
         self._numbers: dict[Symbol, int] = {}
         self._weights: dict[Rule, float] = {}
-        self._expander = Expander()
+        self._expander = Expander(file)
         # The sum of the weights of each category that has rules, in order of definition.
         self.totals: dict[int, float] = {}
 

@@ -48,7 +48,8 @@ def leaves(items: Iterable[Leaf | Group[Leaf]]) -> Iterator[Leaf]:
 class Expander:
     """Expands the categories of one grammar, which share the limit on growth."""
 
-    def __init__(self) -> None:
+    def __init__(self, file: str) -> None:
+        self._file = file
         self._rules = 0
         self._steps = 0
         self._name = ""
@@ -101,7 +102,7 @@ class Expander:
         self._rules += rules
         if max(self._rules, self._steps // _STEPS_PER_RULE) > limits.EBNF_RULES:
             raise LimitError(
-                f"the EBNF of {self._name} takes the grammar past the limit of "
+                f"{self._file}: the EBNF of {self._name} takes the grammar past the limit of "
                 f"{limits.EBNF_RULES:,} expanded rules; give some of its groups rules of their own"
             )
 

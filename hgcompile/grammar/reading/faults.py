@@ -5,10 +5,12 @@ import re
 
 from hgcompile.grammar.reading.names import shown
 from hgcompile.grammar.reading.outline import Outline
-from hgcompile.grammar.reading.remarks import Remarks, excerpt
+from hgcompile.grammar.reading.remarks import Remarks
 from hgcompile.grammar.reading.symbols import Vocabulary
 from hgcompile.grammar.reading.syntax import ACCEPTED_WEIGHTS, Alternative, Statement, pattern
 from hgcompile.grammar.reading.weights import FOREIGN_WEIGHT
+
+FEATURES = "this is a feature grammar; only context-free grammars, with plain labels, compile"
 
 _ARROWS = "the arrows are ->, -->, =>, → and ::="
 _FEATURE = re.compile(
@@ -21,14 +23,19 @@ _FEATURE_ON_THE_LEFT = re.compile(
 _OTHER_ARROW = re.compile(r"\s*(?:<[^<>]+>|[^\s=:<>]+)\s*(?:[-–—=:<>~]+|[⟶⇒⟹➝➔←])")
 _NUMBER = re.compile(r"(?<![\w.])[-+]?\.?\d")
 _SEMICOLON_WEIGHT = re.compile(r";\s*[\d.]+")
-# What other kinds of EBNF write between symbols, and would here be a category without a rule.
-_FOREIGN_EBNF = {
-    r"\.{2,}.*|.*\.\.|…|-|(?:\w-\w)+|\w\.\.\w": "ranges and exceptions are not read; "
+_WEIGHT_IN_NAME = re.compile(r"(?:^|[(\[{<:@=,])(?:0?\.[0-9]+|1\.0+)(?:$|[)\]}>:])")
+_CLASS_PIECE = re.compile(r"\W+|.*\\.*|#x.*|\^.*|[\W_]*(?:\w-\w)+[\W_]*")
+# What other kinds of EBNF write between words, where it would pass for a category.
+_BETWEEN_WORDS = {
+    r"""['"]_['"][ |]*(\.{2,3}|…|(?<![ |])-)[ |]*['"]_['"]""": "ranges are not read; "
     "list the words, or write a class such as [a-z]",
-    r"=|:=|==+>|<-+|⟶|⇒": f"this is no arrow; {_ARROWS}",
-    r"<\w.*(?<!>)|[^<]*\w>": "this angle bracket has no partner",
-    r"\\.*|#x[0-9A-Fa-f]+.*": "escapes are not read; write the character in quotes",
+    r"""['"’”](?: (?=[^\n;]{0,500};))?(,)(?! ?[\d.])""": "spaces part symbols, not commas",
 }
+_LONGEST_CLASS = 80
+_NO_CLASS = (
+    "these brackets hold neither a category with a rule nor a class of ranges such as [a-z0-9]; "
+    "list the words in quotes, or write ( Name )? for a category"
+)
 
 
 def refuse_features(outline: Outline, remarks: Remarks) -> None:
@@ -43,10 +50,7 @@ def refuse_features(outline: Outline, remarks: Remarks) -> None:
         if outline.notation == "quoted" or outline.shape[match.start() - 1].isalnum()
     ]
     if offsets:
-        message = (
-            "this is a feature grammar; only context-free grammars, with plain labels, compile"
-        )
-        remarks.fault(min(offsets), message)
+        remarks.fault(min(offsets), FEATURES)
         raise remarks.error()
 
 
@@ -64,11 +68,15 @@ def stray_line_cause(line: str, notation: str) -> str:
             return f"no rule number or weight may stand before the arrow; {ACCEPTED_WEIGHTS}"
         if left[-1] not in "-=<":
             return "only one category may stand before the arrow of a context-free rule"
+    if line.startswith(("(*", ";", "--", "!")):
+        return "this line is not a rule; comments are written with #, // or /* */"
     if line.startswith("@"):
         return "directives with @ are not read; name the start with %start"
+    if re.search(r"\s0?\.\d+$", line):
+        return f"this line has no arrow; write one, and {ACCEPTED_WEIGHTS}"
     if _OTHER_ARROW.match(line):
         return f"this line has no arrow that is known; {_ARROWS}"
-    if len(line.split()) == 1:
+    if re.fullmatch(r"[\w<>-]+", line):
         return (
             f"this line is not a rule; write %start {line[:40]} to name the start, "
             "or end the line above with \\ to go on with it"
@@ -89,6 +97,8 @@ def check_heads(vocabulary: Vocabulary, remarks: Remarks) -> None:
         after = offset + len(head)
         if vocabulary.is_quoted(head):
             remarks.fault(offset, "a left side is a category, which has no quotes")
+        elif _WEIGHT_IN_NAME.search(shown(head)):
+            remarks.fault(offset, FOREIGN_WEIGHT)
         elif (
             head[-1] in "-=<:"
             and head[0].isalnum()
@@ -109,30 +119,32 @@ def check_weight(alternative: Alternative, notation: str, remarks: Remarks) -> N
         remarks.fault(alternative.offset, message)
 
 
-def check_symbols(vocabulary: Vocabulary, remarks: Remarks) -> None:
+def check_symbols(vocabulary: Vocabulary, outline: Outline, remarks: Remarks) -> None:
     if vocabulary.notation != "quoted":
         _check_arrows_as_words(vocabulary, remarks)
         return
     for written in vocabulary.undefined:
-        if cause := _foreign_ebnf_cause(written, vocabulary):
+        if cause := _bracket_cause(written, vocabulary):
             remarks.fault(vocabulary.place(written), cause)
+    signs = {written for written in vocabulary.undefined if not written[0].isalnum()}
+    for form, cause in _BETWEEN_WORDS.items() if signs else ():
+        for match in re.finditer(form, outline.shape):
+            if match[1] in signs:
+                remarks.fault(match.start(1), cause)
 
 
-def _foreign_ebnf_cause(written: str, vocabulary: Vocabulary) -> str | None:
+def _bracket_cause(written: str, vocabulary: Vocabulary) -> str | None:
+    """What is wrong with a symbol that has no rule, if it is or stands in brackets."""
     if vocabulary.is_bracketed(written):
         if re.fullmatch(r"\[-?[\d.]*\d(?:[,/.][\d.]+|%)\]", written):
             return FOREIGN_WEIGHT
-        if vocabulary.choice_in(written):
-            return None
-        return (
-            f"{excerpt(shown(written))} is neither a category with a rule nor a class of ranges "
-            "such as [a-z0-9]; list its words in quotes, or write ( Name )? for a category"
-        )
+        return None if vocabulary.choice_in(written) else _NO_CLASS
     place = vocabulary.place(written)
-    if re.fullmatch(r"\d+,?\d*", written) and vocabulary.code[place - 1] == "{":
+    before = vocabulary.code[max(0, place - _LONGEST_CLASS) : place]
+    if re.fullmatch(r"\d+,?\d*", written) and before.endswith("{"):
         return f"counts are not read, so write the repeats out; or {ACCEPTED_WEIGHTS}"
-    causes = (cause for form, cause in _FOREIGN_EBNF.items() if re.fullmatch(form, written))
-    return next(causes, None)
+    is_in_brackets = re.search(r"\[[^\]\n]*$", before)
+    return _NO_CLASS if is_in_brackets and _CLASS_PIECE.fullmatch(written) else None
 
 
 def _check_arrows_as_words(vocabulary: Vocabulary, remarks: Remarks) -> None:
@@ -152,8 +164,11 @@ def _check_arrows_as_words(vocabulary: Vocabulary, remarks: Remarks) -> None:
             continue
         place = vocabulary.code.find(written[at], alternative.offset)
         before = pattern("ARROW").split(" ".join(written))[0].split()
-        names_before = sum(bool(re.search(r"\w", item)) for item in before)
+        names = [item for item in before if re.search(r"\w", item)]
+        starts_a_rule = len(names) > 1 and (
+            names[-1] in vocabulary.heads or not names[-1].islower()
+        )
         if is_gr and at == 0:
             remarks.fault(place, "a line of a .gr file has no arrow")
-        elif not is_gr and names_before > 1:
+        elif not is_gr and starts_a_rule:
             remarks.fault(place, "a second arrow: start each rule on a line of its own")

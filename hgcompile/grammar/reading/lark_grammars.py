@@ -14,13 +14,13 @@ from lark.grammar import Symbol as LarkSymbol
 from lark.lexer import Pattern, PatternStr
 
 from hgcompile import limits
-from hgcompile.errors import LimitError
 from hgcompile.grammar.analysis import nullable, reachable
 from hgcompile.grammar.lexer import Lexer, Terminal, compile_regex
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.grammar.reading.builder import Builder, too_long
 from hgcompile.grammar.reading.ebnf import POSTFIXES, Group
-from hgcompile.grammar.reading.lark_loading import Definitions, Literal, load, place_of
+from hgcompile.grammar.reading.lark_errors import place_of
+from hgcompile.grammar.reading.lark_loading import Definitions, Literal, load
 from hgcompile.grammar.reading.remarks import Remarks
 from hgcompile.grammar.text import check_characters
 
@@ -33,11 +33,8 @@ def read_lark(remarks: Remarks, start: str | None) -> Grammar:
     builder = converter.builder
     choices = {name: converter.choice(name, tree) for name, tree in definitions.rules.items()}
     remarks.raise_faults()
-    try:
-        for name, choice in choices.items():
-            builder.add_ebnf(name, choice)
-    except LimitError as error:
-        raise LimitError(f"{remarks.file}: {error}") from None
+    for name, choice in choices.items():
+        builder.add_ebnf(name, choice)
     if start is not None or "start" in choices:
         first = builder.chosen_start("start" if start is None else start)
     else:
@@ -50,7 +47,7 @@ class _Converter:
     """Numbers the symbols of lark's trees, and gathers the terminals that they use."""
 
     def __init__(self, definitions: Definitions, remarks: Remarks) -> None:
-        self.builder = Builder()
+        self.builder = Builder(remarks.file)
         self._definitions = definitions
         self._remarks = remarks
         self._rule = ""

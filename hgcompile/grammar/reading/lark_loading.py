@@ -1,4 +1,4 @@
-"""Lark's own loader, with its errors given their places and its growth given bounds."""
+"""Lark's own loader, with bounds on its time and growth."""
 
 import os
 import re
@@ -16,18 +16,15 @@ from lark.visitors import Transformer_InPlace
 from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.lexer import time_limit
+from hgcompile.grammar.reading import lark_errors as errors
 from hgcompile.grammar.reading.remarks import MOST_PROBLEMS, Remarks
 from hgcompile.grammar.text import read_text
 
-LOAD_SECONDS = 30
+# Terminals made of terminals can double in size at each step, deep within lark.
+LOAD_SECONDS = 5
+_CHARACTERS_PER_FURTHER_SECOND = 10_000
 TEMPLATE_USES = 1_000
 
-_UNDEFINED = re.compile(
-    r"(?:Rule|Terminal) '(\w+)' used but not defined|used but not defined: (\w+)"
-)
-_LITERAL_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(?://|#).*|/(?:\\.|[^/\\\n])+/')
-_DECLARE = re.compile(r"(?m)^[ \t]*(%declare)\b(.*)")
-_NAME_IN_MESSAGE = re.compile(r"['`(]([\w.]+)[')`]|Rule (\w+)")
 # Lark's loader checks much by assertion, and lets the errors of `re` and `open` through.
 _FAILURES = (
     LarkError,
@@ -38,6 +35,8 @@ _FAILURES = (
     OSError,
     re.error,
     OverflowError,
+    RecursionError,
+    LookupError,
 )
 
 
@@ -50,66 +49,53 @@ class Definitions(NamedTuple):
 
 
 def load(remarks: Remarks) -> Definitions:
-    for declared in _DECLARE.finditer(_code(remarks.text)):
-        remarks.fault(declared.start(1), _declare_cause(declared[2].strip()))
-    with _errors_placed(remarks):
-        grammar = _load_noting_undefined(remarks)
+    errors.note_declarations(remarks)
+    with _guarded(remarks):
+        grammar = _load_noting_faults(remarks)
         remarks.raise_faults()
-        _check_terminals(grammar, remarks)
         terminals, _, _ = loader.Grammar([], grammar.term_defs, grammar.ignore).compile([], "*")
         patterns = {str(terminal.name): terminal.pattern for terminal in terminals}
         return Definitions(_rules(grammar, remarks), patterns, list(grammar.ignore))
 
 
-def place_of(name: str, text: str) -> int:
-    """Where a name is defined last, or else first used; the start of the text if it is not there."""
-    word, code = rf"(?<!\w){re.escape(name)}(?!\w)", _code(text)
-    definitions = list(re.finditer(rf"(?m)^[ \t?!]*({word})[^:\n|]*:", code))
-    if definitions:
-        return definitions[-1].start(1)
-    use = re.search(word, code)
-    return use.start() if use else max(text.find(name), 0)
-
-
-def _code(text: str) -> str:
-    return _LITERAL_OR_COMMENT.sub(lambda match: " " * len(match.group()), text)
-
-
-def _declare_cause(names: str) -> str:
-    return f"%declare {names} needs a lexer written in Python; give these terminals patterns"
-
-
 @contextmanager
-def _errors_placed(remarks: Remarks) -> Iterator[None]:
+def _guarded(remarks: Remarks) -> Iterator[None]:
+    seconds = LOAD_SECONDS + len(remarks.text) // _CHARACTERS_PER_FURTHER_SECOND
     with (
-        time_limit(LOAD_SECONDS, f"loading {remarks.file} with lark"),
+        time_limit(seconds, f"loading {remarks.file} with lark"),
         warnings.catch_warnings(action="ignore"),
     ):
         try:
             yield
-        except RecursionError:
-            message = f"imports form a circle, or nesting is past the limit of {limits.NESTING}"
-            raise LimitError(f"{remarks.file}: {message}") from None
+        except LimitError:
+            # The time may have gone on finding faults.
+            remarks.raise_faults()
+            raise
         except _FAILURES as error:
-            if not _note_syntax_errors(remarks):
-                _note_failure(error, remarks)
+            # Lark wraps whatever is raised within one of its passes.
+            cause = getattr(error, "orig_exc", error)
+            if isinstance(cause, HgcompileError):
+                raise cause from None
+            if isinstance(cause, RecursionError):
+                message = f"imports form a circle, or nesting is past the limit of {limits.NESTING}"
+                raise LimitError(f"{remarks.file}: {message}") from None
+            errors.note_failure(cause, remarks)
             raise remarks.error() from None
 
 
-def _load_noting_undefined(remarks: Remarks) -> loader.Grammar:
-    """Lark stops at the first undefined name, so each is defined in turn to find the next."""
-    text, path = remarks.text, os.path.abspath(remarks.file)
+def _load_noting_faults(remarks: Remarks) -> loader.Grammar:
+    """Lark stops at the first fault, so each is mended in turn to find the next."""
+    text = remarks.text
     for _ in range(MOST_PROBLEMS):
+        builder = loader.GrammarBuilder(import_paths=[_read_import])
         try:
-            builder = loader.GrammarBuilder(import_paths=[_read_import])
-            builder.load_grammar(text, path)
+            builder.load_grammar(text, os.path.abspath(remarks.file))
             return builder.build()
         except LarkError as error:
-            undefined = _UNDEFINED.search(str(error))
-            if not undefined or "__" in (name := undefined[1] or undefined[2]):
+            mended = errors.with_name_defined(error, text, remarks)
+            text = mended or errors.without_syntax_error(error, text, remarks) or ""
+            if not text:
                 raise
-            remarks.fault(place_of(name, remarks.text), f"{name} is used, but never defined")
-            text += f'\n{name}: "?"'
     raise remarks.error()
 
 
@@ -117,54 +103,19 @@ def _read_import(folder: object, path: str) -> tuple[str, str]:
     """Read `%import .other` from beside its importer. OSError sends lark on to its own library."""
     if not isinstance(folder, str) or not os.path.isfile(path := os.path.join(folder, path)):
         raise OSError(path)
-    return path, read_text(path)
-
-
-def _note_syntax_errors(remarks: Remarks) -> bool:
+    # Its syntax errors are found here, where they can be placed in the right file.
+    imported = Remarks(path, read_text(path))
+    errors.note_declarations(imported)
     try:
-        found = loader.find_grammar_errors(remarks.text)
-    except _FAILURES as error:
-        # Lark's recovery can fail in turn.
-        found = [(error, "")] if hasattr(error, "pos_in_stream") else []  # type: ignore[list-item]
-    for error_at, message in found:
-        cause = message.partition("\n")[0].partition(". Expected")[0] or "unexpected text"
-        if cause.startswith("No terminal matches"):
-            cause = "unexpected character; literals take double quotes, closed on the same line"
-        offset = min(error_at.pos_in_stream or 0, len(remarks.text))
-        remarks.fault(offset, f"in this Lark grammar: {cause[0].lower()}{cause[1:]}")
-    return bool(found)
+        loader.GrammarBuilder(import_paths=[_skip_import]).load_grammar(imported.text, path)
+    except LarkError as error:
+        errors.without_syntax_error(error, imported.text, imported)
+    imported.raise_faults()
+    return path, imported.text
 
 
-def _note_failure(error: Exception, remarks: Remarks) -> None:
-    if isinstance(error, OSError):
-        module = str(error.filename).removesuffix(".lark").replace(os.sep, ".")
-        message = f"%import finds no {error.filename}; for a file beside this one, write .{module}"
-        remarks.fault(place_of(module, remarks.text), message)
-        return
-    cause = " ".join(str(error).split())[:300] or "a range, a template or an import is malformed"
-    named = _NAME_IN_MESSAGE.search(cause)
-    offset = place_of(named[1] or named[2], remarks.text) if named else 0
-    remarks.fault(offset, f"lark cannot load this grammar: {cause}")
-
-
-def _check_terminals(grammar: loader.Grammar, remarks: Remarks) -> None:
-    """Terminals share their parts until lark copies them out, which can double at each step."""
-    sizes: dict[int, int] = {}
-    for name, (tree, _) in grammar.term_defs:
-        if tree is None:
-            raise HgcompileError(f"{remarks.file}: an imported {_declare_cause(name)}")
-        if _size(tree, sizes) > limits.EBNF_RULES:
-            message = f"the terminal {name} expands past the limit of {limits.EBNF_RULES:,} parts"
-            raise LimitError(f"{remarks.file}: {message}")
-
-
-def _size(tree: Tree[Any], known: dict[int, int]) -> int:
-    if id(tree) not in known:
-        subtrees = [child for child in tree.children if isinstance(child, Tree)]
-        known[id(tree)] = 1
-        for subtree in subtrees:
-            known[id(tree)] += _size(subtree, known)
-    return known[id(tree)]
+def _skip_import(folder: object, path: str) -> tuple[str, str]:
+    return path, ""
 
 
 def _rules(grammar: Any, remarks: Remarks) -> dict[str, Tree[Any]]:

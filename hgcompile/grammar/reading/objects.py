@@ -8,10 +8,9 @@ from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError, listing
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.grammar.reading.builder import Builder, too_long
+from hgcompile.grammar.reading.faults import FEATURES
 from hgcompile.grammar.reading.remarks import excerpt
 from hgcompile.grammar.text import check_characters
-
-_FEATURES = "this is a feature grammar; only context-free grammars, with plain labels, compile"
 
 
 def from_nltk(grammar: Any, *, start: str | None = None, normalize: bool = False) -> Grammar:
@@ -19,7 +18,7 @@ def from_nltk(grammar: Any, *, start: str | None = None, normalize: bool = False
     import nltk
 
     if isinstance(grammar, nltk.grammar.FeatureGrammar):
-        raise HgcompileError(_FEATURES)
+        raise HgcompileError(FEATURES)
     if not isinstance(grammar, nltk.CFG):
         raise HgcompileError(f"expected an nltk.CFG or nltk.PCFG, not {type(grammar).__name__}")
     builder, productions = Builder(), grammar.productions()
@@ -63,7 +62,7 @@ class _Labels(dict[Any, int]):
         kind = Kind.CATEGORY if isinstance(item, nltk.Nonterminal) else Kind.WORD
         label = item.symbol() if kind is Kind.CATEGORY else item
         if isinstance(label, nltk.FeatStruct):
-            raise HgcompileError(_FEATURES)
+            raise HgcompileError(FEATURES)
         name = compose("NFC", str(label))
         check_characters(name, f"the {kind} {name!a}")
         number = self[item] = self._builder.number(kind, name)

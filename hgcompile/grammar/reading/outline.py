@@ -4,12 +4,12 @@ Every step keeps the text's length, so an offset is the same in each version of 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from hgcompile.grammar.reading.syntax import pattern
+from hgcompile.grammar.reading.syntax import pattern, split_head
 
 QUOTES = "'\"‘’‚“”„«"
 
@@ -21,7 +21,7 @@ _WIDEST_GAP = 200
 _INVISIBLE = "[\u200b\x1a]"
 _BACKSLASH = re.compile(r"\\[^\S\n]*(?:\n|\Z)")
 _BEFORE_A_WORD = re.compile(r"[\s|(\[{>=→]")
-_SPACED_BAR = re.compile(r"\s\||\|\s")
+_SPACED_BAR_OR_ARROW = re.compile(r"\s\||\|\s|\s(?:[-=]+>|→|::=)\s")
 _NOT_LINE_END = re.compile(r"[^\n]")
 
 
@@ -63,7 +63,7 @@ def _notation(sample: str) -> str | None:
         return "lark"
     if gr - numbered > len(heads) + numbered:
         return "gr"
-    weights = len(pattern("SEMICOLON_WEIGHT").findall(sample))
+    weights = len(re.findall(rf"(?m){pattern('SEMICOLON_WEIGHT').pattern}[^\S\n]*$", sample))
     return "semicolon" if 2 * weights > len(heads) else None
 
 
@@ -96,6 +96,7 @@ def _scan(text: str, scanner: re.Pattern[str]) -> Outline:
     shape: list[str] = []
     comments = []
     done, notation = 0, "bare"
+    heads = cache(lambda: {split_head(head)[0] for head in pattern("HEAD").findall(text)})
     for match in scanner.finditer(text):
         if match.lastgroup == "kept":
             continue
@@ -104,7 +105,7 @@ def _scan(text: str, scanner: re.Pattern[str]) -> Outline:
         if match.lastgroup == "word":
             code += before, piece
             shape += before, piece[0], "_" * (len(piece) - 2), piece[-1]
-            if notation == "bare" and _is_surely_a_word(match):
+            if notation == "bare" and _is_surely_a_word(match, heads):
                 notation = "quoted"
             continue
         blank = _NOT_LINE_END.sub(" ", piece) if "\n" in piece else " " * len(piece)
@@ -117,11 +118,13 @@ def _scan(text: str, scanner: re.Pattern[str]) -> Outline:
     )
 
 
-def _is_surely_a_word(match: re.Match[str]) -> bool:
-    """Apostrophes can pair up by chance, as in `Poss -> 's | '`; empty quotes are no word."""
+def _is_surely_a_word(match: re.Match[str], heads: Callable[[], set[str]]) -> bool:
+    """Quotes that are words pair up by chance, in `Poss -> 's | '` and `Text -> " Chars " `."""
     inside, before = match.group()[1:-1], match.string[match.start() - 1 : match.start()]
-    opens_at_edge = before != "\n" and bool(_BEFORE_A_WORD.match(before))
-    return opens_at_edge and bool(inside) and not _SPACED_BAR.search(inside)
+    opens_at_edge = bool(_BEFORE_A_WORD.match(before))
+    if inside.startswith(" ") and inside.endswith(" ") and heads().intersection(inside.split()):
+        return False
+    return opens_at_edge and bool(inside) and not _SPACED_BAR_OR_ARROW.search(inside)
 
 
 def _joined(scanned: Outline) -> Outline:

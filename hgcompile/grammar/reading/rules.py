@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from lark import Token
 
-from hgcompile.errors import LimitError
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.grammar.reading import faults
 from hgcompile.grammar.reading.builder import Builder
@@ -32,7 +31,7 @@ def read_rules(
     weighted = any(other.weight is not None for other in vocabulary.alternatives())
     normalize = normalize or outline.notation == "gr"
     _check(vocabulary, outline, remarks, weighted)
-    builder = Builder() if remarks.has_faults and not weighted else _build(vocabulary, remarks)
+    builder = _build(vocabulary, remarks)
     if weighted:
         _check_sums(builder, vocabulary, remarks, normalize)
     remarks.raise_faults()
@@ -101,7 +100,7 @@ def _check(vocabulary: Vocabulary, outline: Outline, remarks: Remarks, weighted:
     if not weighted:
         refuse_foreign_weights(vocabulary, outline, remarks)
     faults.check_heads(vocabulary, remarks)
-    faults.check_symbols(vocabulary, remarks)
+    faults.check_symbols(vocabulary, outline, remarks)
     for statement in vocabulary.statements:
         if statement.faults:
             faults.check_statement(statement, vocabulary, remarks)
@@ -111,7 +110,7 @@ def _check(vocabulary: Vocabulary, outline: Outline, remarks: Remarks, weighted:
 
 
 def _build(vocabulary: Vocabulary, remarks: Remarks) -> Builder:
-    builder = Builder()
+    builder = Builder(remarks.file)
     numbering = Numbering(vocabulary, builder)
     labels = {head: label(head) for head in vocabulary.heads}
     with_ebnf: dict[str, list[list[int | Group[int]]]] = {
@@ -127,11 +126,9 @@ def _build(vocabulary: Vocabulary, remarks: Remarks) -> Builder:
                 with_ebnf[name].append(numbering.sequence(items))
             else:
                 builder.add(category, numbering.children(items), weight or 0.0)
-    try:
-        for name, alternatives in with_ebnf.items() if not remarks.has_faults else ():
+    if not remarks.has_faults:
+        for name, alternatives in with_ebnf.items():
             builder.add_ebnf(name, Group(alternatives))
-    except LimitError as error:
-        raise LimitError(f"{remarks.file}: {error}") from None
     return builder
 
 

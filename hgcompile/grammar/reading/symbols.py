@@ -62,6 +62,17 @@ class Vocabulary:
         """The symbols that stand for nothing when they stand alone."""
         return {written for written in self.undefined if label(written).casefold() in _EMPTY_NAMES}
 
+    @cached_property
+    def among_others(self) -> set[Item]:
+        """The symbols that somewhere do not stand alone, in a file without EBNF."""
+        return {
+            item for other in self.alternatives() if len(other.items) > 1 for item in other.items
+        }
+
+    def is_empty(self, items: Sequence[Item]) -> bool:
+        """Whether a right side is a lone ε, or the like."""
+        return len(items) == 1 and isinstance(items[0], str) and items[0] in self.empty_names
+
     def is_quoted(self, written: str) -> bool:
         if self.notation == "quoted":
             return written[0] in QUOTES and bool(pattern("WORD").fullmatch(written))
@@ -73,7 +84,7 @@ class Vocabulary:
     def choice_in(self, bracketed: str) -> tuple[list[Symbol], int] | None:
         """What `[Det]` or `[0-9]` offers, and how many must be taken, if that is clear."""
         inside = bracketed[1:-1]
-        if inside in self.categories or inside in self._first_uses:
+        if inside in self.categories or inside in self._first_uses or _is_no_class(inside):
             return [Symbol(Kind.CATEGORY, inside)], 0
         letters = _class_letters(inside)
         return ([Symbol(Kind.WORD, letter) for letter in letters], 1) if letters else None
@@ -113,14 +124,14 @@ class Numbering(dict[Item, tuple[int, ...]]):
 
     def children(self, items: Sequence[Item]) -> tuple[int, ...]:
         """A right side without EBNF."""
-        if self._is_empty(items):
+        if self._vocabulary.is_empty(items):
             return ()
         return tuple(chain.from_iterable(map(self.__getitem__, items)))
 
     def sequence(self, items: Sequence[Item]) -> list[int | Group[int]]:
         """A right side with EBNF."""
         numbered: list[int | Group[int]] = []
-        for item in () if self._is_empty(items) else items:
+        for item in () if self._vocabulary.is_empty(items) else items:
             if isinstance(item, Group):
                 alternatives = [self.sequence(alternative) for alternative in item.alternatives]
                 numbered.append(Group(alternatives, item.least, item.most))
@@ -132,16 +143,18 @@ class Numbering(dict[Item, tuple[int, ...]]):
                 numbered += self[item]
         return numbered
 
-    def _is_empty(self, items: Sequence[Item]) -> bool:
-        lone = items[0] if len(items) == 1 else None
-        return isinstance(lone, str) and lone in self._vocabulary.empty_names
-
     def _number(self, symbol: Symbol) -> int:
         return self._builder.number(symbol.kind, symbol.name)
 
 
 def _are_like_quotes(opening: str, closing: str) -> bool:
     return any(opening in family and closing in family for family in ("'‘’", '"“”„'))
+
+
+def _is_no_class(inside: str) -> bool:
+    """No class is capitalised like `[Adj]`, or lists a letter twice like `[params]`."""
+    is_title = len(inside) > 2 and inside.istitle()
+    return inside.isidentifier() and (is_title or len(set(inside)) < len(inside))
 
 
 def _class_letters(inside: str) -> list[str]:

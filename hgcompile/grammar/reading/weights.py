@@ -59,6 +59,10 @@ def _weights_among(marks: list[_Mark], vocabulary: Vocabulary) -> list[_Mark]:
         is_on_every_rule and (likely or _has_other_words(vocabulary))
     ):
         return marks
+    # As in `S -> NP VP | 0.5`, where the bar parts the columns of a table.
+    columns = [mark for mark in marks if mark.is_alone and mark.is_probability]
+    if len(columns) == len(vocabulary.statements) == rules / 2 > 1:
+        return columns
     whole = _heads_that_sum_to_one(attached)
     is_quoted = vocabulary.notation == "quoted"
     return [
