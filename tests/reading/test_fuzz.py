@@ -1,0 +1,19 @@
+"""A short, seeded run of the fuzzer."""
+
+import runpy
+import signal
+
+import pytest
+from support import ROOT
+
+
+@pytest.mark.skipif(not hasattr(signal, "alarm"), reason="needs an alarm for hangs")
+@pytest.mark.parametrize(
+    ("target", "cases"), [("grammars", 600), ("trees", 300), ("sentences", 300), ("artifacts", 100)]
+)
+def test_damaged_input_is_read_or_refused(target, cases):
+    fuzz = runpy.run_path(str(ROOT / "benchmarks" / "fuzz.py"))["fuzz"]
+    outcomes, failures = fuzz(target, seed=0, seconds=600, cases=cases)
+    assert failures == {}
+    assert outcomes["read"] > 0
+    assert outcomes["refused"] > 0

@@ -1,0 +1,39 @@
+"""Real grammar files, and what their expected.tsv says of each, through the command line."""
+
+import csv
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import hgcompile
+
+
+def expectations():
+    """The rows of each file, or a mark that there are none to be had."""
+    rows = {}
+    for table in sorted(Path(os.environ.get("HGCOMPILE_GRAMMARS", "-")).glob("*/expected.tsv")):
+        with table.open(encoding="utf-8", newline="") as lines:
+            for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
+                rows.setdefault(table.parent.resolve() / row["file"], []).append(row)
+    return [pytest.param(path, of_file, id=path.name) for path, of_file in rows.items()]
+
+
+@pytest.mark.parametrize(("path", "rows"), expectations())
+def test_expected(run, path, rows):
+    compiled = run("compile", path, "-o", "net")
+    if rows[0]["outcome"] == "refused":
+        assert compiled.exit_code == 2
+        assert f"{path.name}:" in compiled.stderr
+        return
+    assert compiled.exit_code == 0, compiled.output
+    if start := rows[0]["start"]:
+        grammar = hgcompile.load("net").grammar
+        assert grammar.symbols[grammar.start].name == start
+        assert start in compiled.stdout
+    for row in rows:
+        parsed = run("parse", "net", "--json", "--", row["sentence"])
+        count = json.loads(parsed.stdout)["count"]
+        assert count != "0" if row["count"] == "1+" else count == row["count"], row["sentence"]
+        assert parsed.exit_code == (count == "0")

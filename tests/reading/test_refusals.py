@@ -1,0 +1,164 @@
+"""Wrong grammars are refused, at the right place and for the right cause."""
+
+import pytest
+
+from hgcompile import limits
+from hgcompile.errors import LimitError
+from hgcompile.grammar.reading import read_string
+
+FAULTS = [
+    ("Det -> 'a' | 'the", 1, 14, "never closed"),
+    ("Det -> 'a | 'the'", 1, 8, "never closed"),
+    ("S -> ( 'a' ]", 1, 6, "never closed by a )"),
+    ("S -> 'a' )", 1, 10, "closes nothing"),
+    ("S -> * 'a'", 1, 6, "follows nothing"),
+    ("S -> 'a' /* b", 1, 10, "comment is never closed"),
+    ("S -> 'a' ; 'b'", 1, 10, "semicolon ends its rule"),
+    ("S -> 'a'\n  'b' B\nB -> 'c' ;", 2, 3, "no arrow"),
+    ("S -> a\n  b c ;", 2, 3, "no arrow"),
+    ("S -> a\n -> b", 2, 2, "no left side"),
+    ("| a\nS -> b", 1, 1, "follows no rule"),
+    ("S -> 'a' B -> 'b'", 1, 12, "second arrow"),
+    ("S -> a B B -> b", 1, 12, "second arrow"),
+    ("A B -> a", 1, 1, "only one category"),
+    ("'a' -> 'b'", 1, 1, "no quotes"),
+    ("S = 'a'", 1, 1, "the arrows are"),
+    ("S==>a", 1, 2, "the arrows are"),
+    ("S\nS -> a", 1, 1, "%start S"),
+    ("%token a\nS -> a", 1, 1, "only directive"),
+    ("%start A\n%start B\nA -> B", 2, 1, "already A"),
+    ("# nothing\n", 1, 1, "no rules"),
+    ("", 1, 1, "no rules"),
+    (
+        "S -> 'a' [0.6] | 'b' [0.6]",
+        1,
+        1,
+        "of S sum to 1.2, not 1; correct them, or scale them with --normalize",
+    ),
+    ("S -> 'a' [1.0] | 'b'", 1, 18, "this has none"),
+    ("S -> 'a' [-1]", 1, 6, "cannot be -1"),
+    ("S -> 'a' [0.5] 'b' [0.5]", 1, 1, "sum to 0.5"),
+    ("S -> 'a'* [1.0]", 1, 6, "EBNF"),
+    ("S ; 0.5\nS -> a ; 1.0", 1, 1, "one start"),
+    ("0 ROOT a", 1, 1, "cannot be scaled"),
+    ("1 ROOT a\n1 ROOT b\nROOT c", 3, 1, ".gr file"),
+    ("1 ROOT a\n1 ROOT b\n1 ROOT -> c", 3, 8, "no arrow"),
+    ("s ::= 'x' [abc]", 1, 11, "class"),
+    ("s ::= 'x' [^a-z]", 1, 11, "class"),
+    ("s ::= 'x' [z-a]", 1, 11, "class"),
+    ("s ::= 'x' [ a-z ]", 1, 13, "class"),
+    ("s ::= 'x' [a-z|A-Z]", 1, 12, "class"),
+    ("s ::= 'a'..'z'", 1, 10, "ranges"),
+    ("s ::= 'a' | ... | 'z'", 1, 13, "ranges"),
+    ("s ::= 'a', s ;", 1, 10, "commas"),
+    ("s ::= 'a'{3} | 'b'", 1, 11, "counts"),
+    ("NP[NUM=sg] -> 'it'", 1, 3, "feature grammar"),
+    ("NP[sg] -> it", 1, 3, "feature grammar"),
+    ("S -> V[+AUX] 'a'", 1, 7, "feature grammar"),
+    ("S -> NP [NUM=?n] 'a'", 1, 9, "feature grammar"),
+    ("S/?x -> 'a'", 1, 2, "feature grammar"),
+]
+WEIGHT_FORMS = [
+    *(
+        f"S -> {{}}{form}"
+        for form in (
+            " (W)",
+            " ( W )",
+            ":W",
+            " : W",
+            " # W",
+            " // W",
+            " /* W */",
+            " W",
+            "\tW",
+            ", W",
+            " <W>",
+            " p=W",
+            " [p=W]",
+            " | W",
+            " @W",
+            " # p = W",
+        )
+    ),
+    *(
+        "S -> W {}",
+        "S -> (W) {}",
+        "W S -> {}",
+        "[W] S -> {}",
+        "S W -> {}",
+        "S[W] -> {}",
+        "S:W -> {}",
+    ),
+]
+
+
+@pytest.mark.parametrize(("text", "line", "column", "cause"), FAULTS)
+def test_fault(text, line, column, cause, problems):
+    first = problems(text)[0]
+    assert (first.line, first.column) == (line, column)
+    assert cause in first.message
+
+
+@pytest.mark.parametrize("form", WEIGHT_FORMS)
+@pytest.mark.parametrize("words", [("a", "b"), ("'a'", "'b'")])
+def test_other_forms_of_weight_are_refused_with_the_accepted_one(form, words, problems):
+    rules = (
+        form.format(word).replace("W", w) for word, w in zip(words, ("0.8", "0.2"), strict=True)
+    )
+    assert "A -> B C [0.5]" in problems("\n".join(rules))[0].message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "S -> A 3\nS -> b 1\nA -> a 1",
+        "S -> A (3)\nA -> 'a' (1)",
+        "S -> A # 3\nS -> b # 1",
+        "S -> a -0.7\nS -> b -0.7",
+        "S -> 'a' [50%] | 'b' [50%]",
+        "S -> a [1/2] | b [1/2]",
+        "S -> 'a' [0,5] | 'b' [0,5]",
+        "S -> N V\nV -> runs\nV -> is\nV -> go\nN -> he 0.6 | it 0.4",
+        "S -> N V\nV -> runs\nN -> he ; 0.6",
+        "S -> N V\nV -> runs\nN -> he # 0.6",
+    ],
+)
+def test_counts_and_weights_on_a_few_rules_are_refused_too(text, problems):
+    assert "A -> B C [0.5]" in problems(text)[0].message
+
+
+def test_all_faults_are_reported_at_once(problems):
+    found = problems("S -> 'a\n  | \"b\nA -> ( 'c'\nB 'd'\nC -> 'e'\nD -> 'f' [xyz]")
+    assert [problem.line for problem in found] == [1, 2, 3, 4, 6]
+    assert str(found[0]) == "g:1:6: this quote is never closed\n  S -> 'a\n       ^"
+
+
+def test_a_flood_of_faults_is_cut_short(problems):
+    found = problems("not a rule\n" * 500)
+    assert len(found) == 101
+    assert "400 more faults" in found[-1].message
+
+
+@pytest.mark.parametrize(
+    "form", ["S -> 'a'{}", "S -> a{}", "1 ROOT a{}", "S -> a{} ; 1.0", 'start: "a"{}']
+)
+def test_rule_length_limit(form, problems):
+    symbol = " start" if "start" in form else " S"
+    assert read_string(form.format(symbol * (limits.RULE_LENGTH - 1))).rules
+    for length in (limits.RULE_LENGTH, 6 * limits.RULE_LENGTH):
+        assert "limit of 1,000" in problems(form.format(symbol * length))[0].message
+
+
+@pytest.mark.parametrize("head", ["S -> ", "start: "])
+def test_nesting_limit(head, problems):
+    def nested(depth):
+        return head + '("a" ' * depth + ")?" * depth
+
+    assert read_string(nested(limits.NESTING)).rules
+    assert "limit of 100" in problems(nested(limits.NESTING + 1))[0].message
+
+
+def test_ebnf_limit(monkeypatch):
+    monkeypatch.setattr(limits, "EBNF_RULES", 2_000)
+    with pytest.raises(LimitError, match="EBNF of S"):
+        read_string("S -> ('a'|'b')* 'a'" + " ('a'|'b')" * 40)

@@ -1,0 +1,95 @@
+"""Files give the same text however they were saved."""
+
+import io
+import sys
+import tracemalloc
+import unicodedata
+
+import pytest
+
+from hgcompile import limits
+from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.grammar.reading import read_file, read_string
+from hgcompile.grammar.text import read_lines, read_text
+
+TEXT = "# Größe\nS -> “café” N\n\nN -> ‘naïve’\n"
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "windows-1252"]
+
+
+def saved(encoding, line_end="\n", form="NFC"):
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    return unicodedata.normalize(form, mark + TEXT.replace("\n", line_end)).encode(encoding)
+
+
+def all_lines(path, encoding=None):
+    return list(read_lines(path, encoding))
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_any_encoding_and_line_end(tmp_path, monkeypatch, encoding, line_end):
+    path = tmp_path / "g.cfg"
+    path.write_bytes(saved(encoding, line_end, "NFD" if "utf" in encoding else "NFC"))
+    assert read_file(path).source[:2] == ("g.cfg", TEXT)
+    assert all_lines(path) == TEXT.splitlines()
+    for read, expected in ((read_text, TEXT), (all_lines, TEXT.splitlines())):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
+        assert read("-") == expected
+
+
+@pytest.mark.parametrize("encoding", ["koi8-r", "utf-16-le"])
+def test_a_named_encoding(tmp_path, encoding):
+    path = tmp_path / "g.cfg"
+    path.write_text("S -> 'да'\n", encoding=encoding)
+    assert read_text(path, encoding) == "S -> 'да'\n"
+    assert all_lines(path, encoding) == ["S -> 'да'"]
+
+
+@pytest.mark.parametrize("data", [b"", b"\xef\xbb\xbf", b"\xff\xfe"])
+def test_an_empty_file(tmp_path, data):
+    (tmp_path / "empty").write_bytes(data)
+    assert all_lines(tmp_path / "empty") == read_text(tmp_path / "empty").splitlines()
+
+
+@pytest.mark.parametrize("read", [read_text, all_lines])
+@pytest.mark.parametrize(
+    ("name", "encoding", "cause"),
+    [
+        ("missing", None, "no such file"),
+        ("folder", None, "folder"),
+        ("binary", None, "not text"),
+        ("mixed", None, "not text"),
+        ("unmarked", None, "--encoding"),
+        ("latin", "klingon", "no encoding is called"),
+        ("latin", "hex", "no encoding is called"),
+        ("latin", "utf-8", "as utf-8"),
+    ],
+)
+def test_unreadable_files_are_named(tmp_path, read, name, encoding, cause):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "binary").write_bytes(bytes(range(256)))
+    (tmp_path / "unmarked").write_bytes(saved("utf-16-le"))
+    (tmp_path / "mixed").write_bytes(b"S -> '\xe9\x81\x8d\x90\xff'")
+    (tmp_path / "latin").write_bytes(saved("windows-1252"))
+    with pytest.raises(HgcompileError, match=f"{name}.*{cause}"):
+        read(tmp_path / name, encoding)
+
+
+def test_size_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 20)
+    (tmp_path / "big").write_text("S -> " + "a" * 20)
+    for read in (read_text, all_lines, lambda path: read_string(path.read_text())):
+        with pytest.raises(LimitError, match="limit of 20 bytes"):
+            read(tmp_path / "big")
+
+
+def test_lines_stream_in_flat_memory(tmp_path):
+    (tmp_path / "many").write_text(("word " * 40 + "\n") * 20_000)
+    lines = read_lines(tmp_path / "many")
+    next(lines)
+    tracemalloc.start()
+    count = sum(1 for _ in lines)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 19_999
+    assert peak < 200_000
