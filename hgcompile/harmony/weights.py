@@ -35,6 +35,14 @@ class Weights:
         return float(self.constant - np.dot(self.bias, vector) - np.dot(vector, self.W @ vector))
 
 
+@dataclass(frozen=True, eq=False)
+class Squares:
+    """E(a) = |matrix a - target|^2. The matrix has at most three entries a unit, unlike W."""
+
+    matrix: Any
+    target: Floats
+
+
 def unit_count(constraints: Constraints, depth: int) -> int:
     if depth < 0:
         raise HgcompileError(f"a depth is 0 or more, not {depth}")
@@ -106,6 +114,24 @@ def weights_among(constraints: Constraints, units: Sequence[Constituent]) -> Wei
                 signs.append(sign)
     factor = sparse.csr_array((signs, (row_numbers, column_numbers)), (len(rows), len(units)))
     return Weights(-(factor.T @ factor), 2 * factor[[0]].toarray()[0], 1.0)
+
+
+def factored_weights(constraints: Constraints, depth: int) -> Squares:
+    """The energy of the same flat vectors, with the squares left as they are."""
+    from scipy import sparse
+
+    if 3 * (units := unit_count(constraints, depth)) > limits.WEIGHT_ENTRIES // 4:
+        raise LimitError(f"depth {depth} is too large: a state has {units:,} units")
+    count, (supplies, *needs) = position_count(depth), constraints.matrices
+    own = np.arange(count)
+    matrix: Any = sparse.kron(sparse.eye_array(2 * count + 1, count), supplies, format="csr")
+    for side, need in enumerate(needs, 1):
+        link = sparse.csr_array((np.ones(count), (2 * own + side, own)), (2 * count + 1, count))
+        matrix -= sparse.kron(link, need, format="csr")
+    target = np.zeros(matrix.shape[0])
+    target[constraints.start] = 1
+    used = np.flatnonzero(np.diff(matrix.indptr) + target)
+    return Squares(matrix[used], target[used])
 
 
 def _too_large(constraints: Constraints, depth: int) -> str:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from hgcompile.artifact import Artifact
-from hgcompile.errors import LimitError
+from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.lexer import UnsplittableError
 from hgcompile.grammar.sentences import Sentence, to_lattice
 from hgcompile.grammar.tree_text import to_brackets
+from hgcompile.parsing.result import Parse
 from hgcompile.verification.check import Check
 from hgcompile.verification.forest import Forest
 from hgcompile.verification.judge import GaveUpError, Judge, Production
@@ -63,6 +64,7 @@ def examine(artifact: Artifact, case: Case) -> Outcome:
     judge, outcome = judge_of(artifact), Outcome(case.sentence)
     try:
         forests = _forests(artifact, judge, case, outcome)
+        fault = _parser_fault(artifact, judge, case, forests)
     except (GaveUpError, LimitError) as error:
         outcome.unjudged, outcome.work = str(error), case.most_work
         return outcome
@@ -72,7 +74,6 @@ def examine(artifact: Artifact, case: Case) -> Outcome:
         if (energy := check_parse(outcome.parses, artifact, judge, tree)) is not None:
             outcome.energies.append(energy)
     outcome.productions.update(*(forest.productions() for forest in forests))
-    fault = _parser_fault(artifact, judge, case, forests)
     outcome.parser.record(fault and f"{describe(case.sentence)}: {fault}")
     return outcome
 
@@ -120,14 +121,29 @@ def _splits(lattice: Lattice) -> Iterator[tuple[str, ...]]:
 def _parser_fault(
     artifact: Artifact, judge: Judge, case: Case, forests: list[Forest]
 ) -> str | None:
-    counts = [forest.count for forest in forests]
-    count = math.inf if math.inf in counts else sum(counts)
+    count = _count(forests)
     if case.sentence.contradicts(count > 0, count):
         expected = (
             case.sentence.grammatical if case.sentence.parses is None else case.sentence.parses
         )
         return f"the line expects {expected}, but NLTK counts {count} parses"
-    result = artifact.parser.parse(_input(case))
+    try:
+        return _disagreement(artifact, judge, artifact.parser.parse(_input(case)), forests)
+    except LimitError:
+        raise
+    except HgcompileError as error:
+        return str(error)
+
+
+def _count(forests: list[Forest]) -> int | float:
+    counts = [forest.count for forest in forests]
+    return math.inf if math.inf in counts else sum(counts)
+
+
+def _disagreement(
+    artifact: Artifact, judge: Judge, result: Parse, forests: list[Forest]
+) -> str | None:
+    count = _count(forests)
     if (result.status == "grammatical") != (count > 0):
         return f"the parser finds it {result.status}, but NLTK counts {count} parses"
     if count == math.inf:

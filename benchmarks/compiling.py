@@ -1,0 +1,164 @@
+"""From grammar text to a saved artifact, and the start of the command."""
+
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import nltk
+from pyformlang import cfg as pyformlang
+
+import hgcompile
+from benchmarks.measuring import (
+    GRAMMARS,
+    Curve,
+    Row,
+    large_grammar,
+    nltk_grammar,
+    process,
+    seconds,
+    sentence_file,
+    speedup,
+)
+from hgcompile.grammar.sources import to_grammar
+from hgcompile.grammar.strict import to_strict
+
+NLTK_SCRIPT = (
+    "import nltk, sys;"
+    "nltk.CFG.fromstring(open(sys.argv[1], encoding='latin-1').read()).chomsky_normal_form()"
+)
+
+
+def rows() -> Iterator[Row]:
+    warnings.simplefilter("ignore", hgcompile.GrammarWarning)
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from _in_process(Path(scratch))
+        yield from _as_processes(Path(scratch))
+        yield from _at_ten_times_the_size(Path(scratch))
+
+
+def curves() -> Iterator[Curve]:
+    series = {"hgcompile, to a saved artifact": [], "NLTK, reading only": []}
+    with tempfile.TemporaryDirectory() as scratch:
+        for copies in (1, 2, 4, 8, 16):
+            path = _copies("atis", copies, Path(scratch))
+            size = len(to_grammar(path).rules)
+            ours, theirs = series.values()
+            ours.append((size, seconds(lambda path=path: hgcompile.compile(path).save(scratch))))
+            theirs.append((size, seconds(lambda path=path: _nltk_reads(path), repeats=1)))
+    yield Curve("Compiling copies of ATIS", "rules", series)
+
+
+def _nltk_reads(path: Path) -> nltk.CFG:
+    return nltk.CFG.fromstring(path.read_text("latin-1"))
+
+
+def _in_process(scratch: Path) -> Iterator[Row]:
+    atis, commandtalk = large_grammar("atis"), large_grammar("commandtalk")
+    yield speedup(
+        "ATIS, text to saved artifact",
+        seconds(lambda: hgcompile.compile(atis).save(scratch)),
+        "NLTK reading and converting it",
+        seconds(lambda: _nltk_reads(atis).chomsky_normal_form()),
+        5,
+    )
+    ours = seconds(lambda: hgcompile.compile(commandtalk).save(scratch))
+    theirs = seconds(lambda: _nltk_reads(commandtalk))
+    measured = f"{ours / theirs:.2f} times its time ({ours:.3g} s against {theirs:.3g} s)"
+    work = "CommandTalk, text to saved artifact"
+    yield Row(work, measured, "NLTK only reading it", "at most 1.5", ours <= 1.5 * theirs)
+    # Both keep what they work out on the grammar object, so each run gets a new one.
+    our_grammars = [to_grammar(atis) for _ in range(3)]
+    their_grammars = [_pyformlang_atis() for _ in range(3)]
+    yield speedup(
+        "ATIS, grammar object to strict normal form",
+        seconds(lambda: to_strict(our_grammars.pop())),
+        "pyformlang `to_normal_form`",
+        seconds(lambda: their_grammars.pop().to_normal_form()),
+        3,
+    )
+
+
+def _pyformlang_atis() -> pyformlang.CFG:
+    def symbol(item):
+        # pyformlang takes a word and a category of the same name for one symbol.
+        is_word = isinstance(item, str)
+        return pyformlang.Terminal(item) if is_word else pyformlang.Variable(f"<{item}>")
+
+    grammar = nltk_grammar("atis")
+    productions = {
+        pyformlang.Production(symbol(rule.lhs()), list(map(symbol, rule.rhs())))
+        for rule in grammar.productions()
+    }
+    return pyformlang.CFG(start_symbol=symbol(grammar.start()), productions=productions)
+
+
+def _command(*arguments: object, repeats: int = 1, **environment: str):
+    return process(["-m", "hgcompile", *arguments], repeats, **environment)
+
+
+def _as_processes(scratch: Path) -> Iterator[Row]:
+    atis = large_grammar("atis")
+    yield speedup(
+        "`hgcompile --help`",
+        _command("--help", repeats=5).seconds,
+        '`python -c "import nltk"`',
+        process(["-c", "import nltk"], repeats=5).seconds,
+        5,
+    )
+    yield speedup(
+        "`compile --no-verify` on ATIS, whole process",
+        _command("compile", atis, "--no-verify", "-o", scratch, repeats=3).seconds,
+        "a script in which NLTK reads and converts it",
+        process(["-c", NLTK_SCRIPT, atis], repeats=3).seconds,
+        2,
+    )
+    demo = ("compile", GRAMMARS / "english.pcfg", "-o", scratch)
+    cold, warm = (_command(*demo, NUMBA_CACHE_DIR=str(scratch / "cache")) for _ in range(2))
+    measured = f"{cold.seconds:.1f} s the first time, then {warm.seconds:.1f} s"
+    yield Row("`compile` with checks on the English example, whole process", measured)
+    for name, title in (("atis", "ATIS"), ("commandtalk", "CommandTalk")):
+        for binding in ("tpr", "hrr"):
+            run = _command("compile", large_grammar(name), "--binding", binding, "-o", scratch)
+            size = (scratch / "network.safetensors").stat().st_size / 1e6
+            measured = f"{run.megabytes:,.0f} MB, {run.seconds:.0f} s; artifact {size:.1f} MB"
+            work = f"`compile` with checks, {title}, {binding}"
+            yield Row(work, measured, "", "1 GB; 50 MB", run.megabytes < 1000 and size < 50)
+            run = _command("verify", scratch, "--sentences", sentence_file(name))
+            measured = f"{run.megabytes:,.0f} MB, {run.seconds:.0f} s"
+            work = f"`verify` on its test sentences, {title}, {binding}"
+            yield Row(work, measured, "", "2 GB", run.megabytes < 2000)
+
+
+def _at_ten_times_the_size(scratch: Path) -> Iterator[Row]:
+    one, ten = (
+        _command("compile", _copies("commandtalk", n, scratch), "--no-verify", "-o", scratch)
+        for n in (1, 10)
+    )
+    time, memory = ten.seconds / one.seconds, ten.megabytes / one.megabytes
+    yield Row(
+        "`compile --no-verify` on ten copies of CommandTalk",
+        f"{time:.1f} times the time ({ten.seconds:.1f} s), "
+        f"{memory:.1f} times the memory ({ten.megabytes:,.0f} MB)",
+        "one copy",
+        "at most 12",
+        max(time, memory) <= 12,
+    )
+
+
+def _copies(name: str, count: int, folder: Path) -> Path:
+    """One grammar made of copies that share no category and no word."""
+    grammar = nltk_grammar(name)
+
+    def written(symbol, copy):
+        return repr(f"{symbol}{copy}") if isinstance(symbol, str) else f"{symbol}_{copy}"
+
+    lines = [f"TOP -> {written(grammar.start(), copy)}" for copy in range(count)]
+    lines += [
+        f"{written(rule.lhs(), copy)} -> {' '.join(written(s, copy) for s in rule.rhs())}"
+        for copy in range(count)
+        for rule in grammar.productions()
+    ]
+    path = folder / f"{name}-{count}.cfg"
+    path.write_text("\n".join(lines), "latin-1")
+    return path
