@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hgcompile.errors import HgcompileError
+from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.lexer import Lexer, UnsplittableError
 from hgcompile.grammar.sentences import to_lattice
 from hgcompile.harmony.constraints import Constraints
+from hgcompile.limits import SENTENCE_WORDS
 from hgcompile.parsing.result import Parse, UnsplitParse
 from hgcompile.parsing.settled import SettledParse
 from hgcompile.parsing.vocabulary import Vocabulary
@@ -26,23 +28,21 @@ class Parser:
 
     def parse(
         self,
-        sentence: str | Sequence[str],
+        sentence: str | Sequence[str] | Lattice,
         method: str = "chart",
         *,
         steps: int | None = None,
         trajectory: bool = False,
         on_units: Callable[[int], object] | None = None,
     ) -> Parse:
-        """Parse a text or a list of words, by "chart" or by "settle".
+        """Parse a text, a list of words or a lattice, by "chart" or by "settle".
 
         Settling takes at most `steps` steps, and keeps its `trajectory` on request. Before it
         runs, it tells `on_units` how many units its network has.
         """
-        check_options(method, steps, trajectory)
-        if isinstance(sentence, bytes) or not isinstance(sentence, Iterable):
-            raise HgcompileError(f"a sentence is a string or a list of words, not {sentence!r:.60}")
+        _check_options(method, steps, trajectory)
         try:
-            lattice = to_lattice(sentence, self._lexer)
+            lattice = self._lattice(sentence)
         except UnsplittableError as error:
             return UnsplitParse(self, method, error)
         if method == "chart":
@@ -51,6 +51,20 @@ class Parser:
         if on_units:
             on_units(network.unit_count)
         return SettledParse(self, lattice, network.unit_count, network.settle(steps, trajectory))
+
+    def _lattice(self, sentence: str | Sequence[str] | Lattice) -> Lattice:
+        if isinstance(sentence, bytes) or not isinstance(sentence, Iterable):
+            raise HgcompileError(f"a sentence is a string or a list of words, not {sentence!r:.60}")
+        if not isinstance(sentence, Lattice):
+            return to_lattice(sentence, self._lexer)
+        length, tokens = sentence
+        if not 0 <= length <= SENTENCE_WORDS or not all(
+            0 <= b < e <= length for b, e, *_ in tokens
+        ):
+            raise HgcompileError(
+                f"a lattice's tokens run forward between its points, at most {SENTENCE_WORDS:,}"
+            )
+        return sentence
 
     @cached_property
     def chart_parser(self) -> "ChartParser":
@@ -65,7 +79,7 @@ class Parser:
         return Settler(self.constraints)
 
 
-def check_options(method: str, steps: int | None, trajectory: bool) -> None:
+def _check_options(method: str, steps: int | None, trajectory: bool) -> None:
     if method not in ("chart", "settle"):
         raise HgcompileError(f"the method is 'chart' or 'settle', not {method!r}")
     if method == "chart" and (steps is not None or trajectory):

@@ -1,0 +1,253 @@
+"""Counts, trees and probabilities, against published figures, NLTK and plain twins."""
+
+import math
+from dataclasses import replace
+from itertools import islice, pairwise
+
+import nltk
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from parsing import plain_chart
+from support import GRAMMARS, WORDS, grammars
+
+import hgcompile
+from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.grammar.lattice import Lattice
+from hgcompile.grammar.sources import sentences_in
+from hgcompile.grammar.trees import leaves
+from hgcompile.parsing.chart import counting, limits
+from hgcompile.parsing.parser import Parser
+
+
+def network(text, **options):
+    return hgcompile.compile(hgcompile.Grammar.fromstring(text), **options)
+
+
+def parse(grammar, lattice, **options):
+    return hgcompile.compile(grammar, **options).artifact.parser.parse(lattice)
+
+
+def catalan(words):
+    return math.comb(2 * words - 2, words - 1) // words
+
+
+def squarings(levels, rule="{0} {0}", last="| E\nE ->"):
+    """Rules by which each level has the square of the next one's number of empty trees."""
+    rules = [f"A{n} -> {rule.format(f'A{n + 1}')}" for n in range(levels)]
+    return "\n".join(["S -> 'a' A0", *rules, f"A{levels} -> {last}"])
+
+
+@pytest.mark.parametrize(("name", "total"), [("atis", 98), ("commandtalk", 162)])
+def test_published_counts(nltk_data, name, total):
+    folder = nltk_data / "grammars" / "large_grammars"
+    net = hgcompile.compile(folder / f"{name}.cfg")
+    sentences = list(sentences_in(folder / f"{name}_sentences.txt"))
+    assert len(sentences) == total
+    assert [net.parse(s.text).count for s in sentences] == [s.parses for s in sentences]
+
+
+def test_best_treebank_parses_are_viterbis(treebank_trees, treebank_pcfg):
+    net = hgcompile.compile(treebank_pcfg)
+    viterbi = nltk.ViterbiParser(treebank_pcfg, max_time=None)
+    sentences = [t.leaves() for t in treebank_trees if t.label() == "S" and len(t.leaves()) == 5]
+    for words in sentences[:4]:
+        result, theirs = net.parse(words), viterbi.parse_one(words)
+        assert result.cost == pytest.approx(-math.log(theirs.prob()))
+        assert net.cost(result.best) == pytest.approx(result.cost)
+        assert result.count == math.inf
+        assert -result.log_probability < result.cost
+
+
+def test_catalan_count_and_first_tree():
+    result = network("S -> S S | 'a'").parse(["a"] * 40)
+    assert result.count == 680425371729975800390
+    assert result.best.leaves() == ["a"] * 40
+
+
+@pytest.mark.parametrize("words", [29, 30, 31, 32, 38, 150])
+def test_counts_are_exact_where_floats_are_not(words):
+    assert network("S -> S S | 'a'").parse(["a"] * words).count == catalan(words)
+
+
+def test_counting_in_several_passes(monkeypatch):
+    monkeypatch.setattr(counting, "_MOST_RESIDUES", 1)
+    assert network("S -> S S | 'a'").parse(["a"] * 90).count == catalan(90)
+
+
+def test_a_count_beyond_any_float():
+    assert network(squarings(14)).parse("a").count == 2**2**14
+
+
+def test_a_cycle_that_no_tree_uses_leaves_a_large_count_finite():
+    net = network("S -> S S | 'a' | C 'b'\nC -> C | 'a' | D\nD -> D D |")
+    assert net.parse(["a"] * 40).count == catalan(40)
+    assert net.parse("a a b").count == math.inf
+
+
+def test_counts_and_trees_past_their_limits_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "TREE_NODES", 1000)
+    result = network(squarings(200)).parse("a")
+    assert result.status == "grammatical"
+    with pytest.raises(LimitError, match="100,000 digits"):
+        _ = result.count
+    with pytest.raises(LimitError, match="1,000 nodes"):
+        _ = result.best
+
+
+def test_a_chart_past_its_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "CHART_BYTES", 100_000)
+    with pytest.raises(LimitError, match=r"at word \d+ of 300"):
+        network("S -> S S | 'a'").parse(["a"] * 300)
+
+
+@given(grammars(), st.data())
+def test_counts_equal_the_plain_twins(grammar, data):
+    lattice = data.draw(plain_chart.lattices(grammar))
+    result, expected = parse(grammar, lattice), plain_chart.count(grammar, lattice)
+    assert result.count == expected
+    assert result.status == ("grammatical" if expected else "ungrammatical")
+    assert parse(grammar, lattice, normal_form="strict").status == result.status
+    if expected < 200:
+        assert len({str(tree) for tree in result}) == len(list(result)) == expected
+
+
+@given(st.booleans().flatmap(lambda weighted: grammars(weighted)), st.data())
+def test_trees_come_cheapest_first(grammar, data):
+    lattice = data.draw(plain_chart.lattices(grammar, longest=4))
+    result = parse(grammar, lattice)
+    price_of = {(r.lhs(), r.rhs()): plain_chart.price_of(r) for r in grammar.productions()}
+    trees, prices = list(islice(result, 8)), []
+    assert len(set(map(str, trees))) == len(trees)
+    for tree in trees:
+        points = [0]
+        for position in tree.treepositions("leaves"):
+            tree[position], begin, end = tree[position].split(":")
+            points += int(begin), int(end)
+        points.append(lattice.length)
+        assert points[::2] == points[1::2]
+        prices.append(sum(price_of[rule.lhs(), rule.rhs()] for rule in tree.productions()))
+    assert prices == pytest.approx(plain_chart.least_prices(grammar, lattice, 8))
+    if isinstance(grammar, nltk.PCFG):
+        assert [cost for _, cost in islice(result.ranked(), 8)] == pytest.approx(prices)
+
+
+@given(grammars(weighted=True), st.data())
+def test_probabilities_equal_the_plain_twins(grammar, data):
+    lattice = data.draw(plain_chart.lattices(grammar, longest=3))
+    expected = plain_chart.probability(grammar, lattice)
+    assume(not math.isnan(expected))
+    for normal_form in ("flexible", "strict"):
+        result = parse(grammar, lattice, normal_form=normal_form)
+        assert result.probability == pytest.approx(expected, rel=1e-8, abs=1e-15)
+
+
+def test_probability_through_a_critical_empty_cycle():
+    net = network("S -> 'a' E [1.0]\nE -> E E [0.5] | [0.5]")
+    assert net.parse("a").probability == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "rules", ["S -> S [1.0] | 'a' [0.005]", "S -> 'a' E [1.0]\nE -> E E [0.504] | [0.504]"]
+)
+def test_probabilities_that_add_up_to_more_than_one_can_diverge(rules):
+    result = network(rules).parse("a")
+    assert result.probability == math.inf
+    assert result.cost < math.inf
+
+
+def test_the_log_probability_does_not_underflow():
+    result = network("S -> S S [0.001] | 'a' [0.001] | 'b' [0.998]").parse(["a"] * 120)
+    assert result.probability == 0
+    assert result.log_probability == pytest.approx(math.log(catalan(120)) + 239 * math.log(0.001))
+
+
+def test_a_tree_of_probability_zero_is_grammatical_and_comes_last():
+    net = network("S -> A [0.0] | B [1.0]\nA -> 'a' [0.5] | 'b' [0.5]\nB -> 'a' [1.0]")
+    assert [cost for _, cost in net.parse("a").ranked()] == [0, math.inf]
+    result = net.parse("b")
+    assert (result.status, result.cost, result.probability) == ("grammatical", math.inf, 0)
+
+
+def test_a_unit_cycle_too_large_to_sum_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "CYCLE_CATEGORIES", 1)
+    result = network("S -> A [0.5] | 'a' [0.5]\nA -> S [1.0]").parse("a")
+    with pytest.raises(LimitError, match="2 categories form one cycle"):
+        _ = result.probability
+
+
+def test_the_empty_sentence():
+    result = network("S -> A A | 'a'\nA -> | B\nB ->").parse("")
+    assert (result.status, result.count) == ("grammatical", 4)
+    assert str(result.best) == "(S (A ) (A ))"
+
+
+def test_endless_trees_come_smallest_first():
+    result = network("S -> S | 'a'").parse("a")
+    assert [tree.height() for tree in islice(result, 50)] == list(range(2, 52))
+
+
+def test_a_long_sentence_and_a_long_chain_of_rules():
+    chain = "\n".join(f"A{n} -> A{n + 1}" for n in range(3000))
+    result = network(f"S -> 'a' S | A0\n{chain}\nA3000 -> 'b'").parse(["a"] * 999 + ["b"])
+    assert result.count == 1
+    assert [leaves(tree) for tree, _ in result.ranked()] == [["a"] * 999 + ["b"]]
+
+
+def test_the_binding_makes_no_difference():
+    sentence = "she saw her duck with the telescope and they slept"
+    plain, holographic = (
+        list(hgcompile.compile(GRAMMARS / "english.pcfg", binding=name).parse(sentence).ranked())
+        for name in ("tpr", "hrr")
+    )
+    assert plain == holographic
+    assert len(plain) > 1
+    assert all(first.cost <= second.cost + 1e-9 for first, second in pairwise(plain))
+
+
+def test_the_parser_reads_the_matrices_and_not_the_grammar():
+    constraints = network("S -> A B\nA -> 'a'\nB -> 'b'").artifact.constraints
+    binary = constraints.need_right >= 0
+    swapped = replace(
+        constraints,
+        need_left=np.where(binary, constraints.need_right, constraints.need_left),
+        need_right=np.where(binary, constraints.need_left, constraints.need_right),
+    )
+    assert [Parser(swapped, None).parse(text).count for text in ("a b", "b a")] == [0, 1]
+
+
+@given(grammars(weighted=True), st.data())
+def test_tampered_matrices_are_parsed_with_or_refused(grammar, data):
+    constraints = hgcompile.compile(grammar).artifact.constraints
+    fillers = st.integers(0, constraints.filler_count - 1)
+    rows = st.integers(0, len(constraints.symbols) - 1)
+    changes = {"start": data.draw(st.just(constraints.start) | rows)}
+    for name, values in [
+        ("category", rows),
+        ("need_left", rows | st.just(-1)),
+        ("need_right", rows | st.just(-1)),
+        ("cost", st.sampled_from([-1e300, -3.0, 1e300, math.inf])),
+    ]:
+        changes[name] = getattr(constraints, name).copy()
+        for filler in data.draw(st.lists(fillers, max_size=1)):
+            changes[name][filler] = data.draw(values)
+    tampered = replace(constraints, **changes)
+    words = data.draw(st.lists(st.sampled_from(WORDS), max_size=3))
+    try:
+        result = Parser(tampered, None).parse(words)
+    except HgcompileError as error:
+        assert "cannot parse with these weights" in str(error)
+        return
+    assert (result.count > 0) == (result.energy == 0) == (result.status == "grammatical")
+    assert all(leaves(tree) == words for tree, _ in islice(result.ranked(), 3))
+    assert result.probability >= 0
+
+
+def test_a_word_that_needs_a_child_is_refused():
+    constraints = network("S -> 'a'").artifact.constraints
+    tampered = replace(
+        constraints, need_left=np.full_like(constraints.need_left, constraints.start)
+    )
+    with pytest.raises(HgcompileError, match="'a' is a word with a child"):
+        Parser(tampered, None).parse(Lattice.of_words(["a"]))
