@@ -80,7 +80,7 @@ class Artifact:
             ("start", grammar.symbols[grammar.start].name),
             (
                 "normal form",
-                f"{self.options.normal_form}, {constraints.filler_count - words - 1:,} rules",
+                f"{self.options.normal_form}, {constraints.filler_count - constraints.first_rule:,} rules",
             ),
             ("constraints", f"{row_count(constraints):,} on {constraints.filler_count:,} fillers"),
             ("weights", "\n".join(self.binding.summary(self.options.depth))),

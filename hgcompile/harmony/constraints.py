@@ -44,6 +44,10 @@ class Constraints:
     def filler_count(self) -> int:
         return len(self.category)
 
+    @property
+    def first_rule(self) -> Filler:
+        return min(1 + len(self.words), self.filler_count)
+
     @cached_property
     def columns(self) -> list[tuple[int, int, int]]:
         """What each filler is, needs on the left and needs on the right."""

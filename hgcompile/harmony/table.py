@@ -30,9 +30,12 @@ class Row(NamedTuple):
 
 
 def constraint_rows(constraints: Constraints) -> Iterator[Row]:
+    """The root's constraints, then those of the rules, then those of the words."""
     yield Row(None, "", "always", "", -1)
     yield Row(None, "", "root", constraints.show_category(constraints.start), 2)
-    for filler, (_, left, right) in enumerate(constraints.columns):
+    first_rule = constraints.first_rule
+    for filler in [*range(first_rule, constraints.filler_count), *range(first_rule)]:
+        _, left, right = constraints.columns[filler]
         shown = constraints.show_filler(filler)
         sides = {"left child": left, "right child": right}
         needs = {side: need for side, need in sides.items() if need != NONE}

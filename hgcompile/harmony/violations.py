@@ -83,7 +83,8 @@ def _explain(tree_map: TreeMap, node: Tree) -> str:
     needs = nearest.children[head : len(nearest.children) - tail]
     wanted = " ".join(show_symbol(grammar.symbols, need) for need in needs)
     faults = [f"missing {wanted}"] * bool(wanted) + [f"stray {found}"] * bool(found)
-    return f"no rule {local}: {', '.join(faults)} for {show_rule(grammar.symbols, *nearest)}"
+    rule = show_rule(grammar.symbols, *nearest)
+    return f"no rule {local}: {', '.join(faults)} (the nearest is {rule})"
 
 
 def _common_ends(first: Sequence[int], second: Sequence[int]) -> tuple[int, int]:

@@ -26,7 +26,7 @@ Derivation = tuple[Symbol, tuple["Derivation", ...]]
 
 def check_exhaustive(constraints: Constraints, expected: Expected) -> Check:
     claim = "among all small structures, only the grammatical trees have zero energy"
-    check = Check("exhaustive", claim, proves=True)
+    check = Check("exhaustive", claim)
     fillers = constraints.filler_count
     sizes = [n for n in _SIZES if comb(2 * n, n) // (n + 1) * fillers**n <= _MOST_STRUCTURES]
     if not sizes:
@@ -46,7 +46,8 @@ def check_exhaustive(constraints: Constraints, expected: Expected) -> Check:
         check.record(f"{_show(derivation)} has zero energy, but is not grammatical")
     for derivation in sorted(set(grammatical) - set(zeros)):
         check.record(f"{_show(derivation)} is grammatical, but no structure of zero energy has it")
-    check.tried = structures
+    # With no grammatical tree this small, only half of the claim is put to the test.
+    check.tried, check.proves = structures, bool(grammatical)
     check.notes.append(
         f"These are all connected structures of up to {sizes[-1]} constituents; "
         f"grammatical among them: {len(grammatical):,}."

@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from hgcompile.artifact import FILE_NAME, Artifact
 from hgcompile.grammar.drawing import to_svg
-from hgcompile.grammar.model import Kind, show_rule
+from hgcompile.grammar.model import show_rule
 from hgcompile.grammar.trees import Tree, leaves, subtrees
 from hgcompile.harmony import table
 from hgcompile.harmony.constraints import Floats
@@ -46,8 +46,7 @@ def render(report: "Report") -> str:
     )
     environment.filters |= {"count": "{:,}".format, "clip": lambda text: clipped(text, 300)}
     artifact, constraints = report.artifact, report.artifact.constraints
-    first_rule = 1 + len(artifact.grammar.names(Kind.WORD))
-    rule_fillers = range(first_rule, constraints.filler_count)
+    rule_fillers = range(constraints.first_rule, constraints.filler_count)
     weights, caption = artifact.binding.picture()
     wrong = [case for case in report.mutants if not case.licensed]
     return environment.get_template("report.html").render(
@@ -70,7 +69,13 @@ def render(report: "Report") -> str:
         },
         top_energy=_TOP_ENERGY,
         examples=_examples(artifact, report.examples, 2),
-        mutants=_examples(artifact, (case.tree for case in wrong), 3),
+        mutants=[
+            example
+            for energy in (1, 2, 4)
+            for example in _examples(
+                artifact, (c.tree for c in wrong if round(c.energy) == energy), 1
+            )
+        ],
     )
 
 

@@ -32,9 +32,8 @@ def sentence_weights(grammar, rounds=4000):
                 partial = longer
             for words, weight in partial.items():
                 new[rule.lhs()][words] = new[rule.lhs()][words] + weight if weighted else 1
-        if all(new[c] == pytest.approx(table.get(c), rel=1e-13, abs=0) for c in new if c in table):
-            if new.keys() == table.keys():
-                return dict(new[grammar.start()])
+        if all(new[c] == pytest.approx(table.get(c, {}), rel=1e-13, abs=0) for c in new):
+            return dict(new[grammar.start()])
         table = new
     return None
 

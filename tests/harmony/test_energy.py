@@ -112,8 +112,8 @@ def test_the_strict_form_checks_the_unit_chains_that_it_forgets():
 @pytest.mark.parametrize(
     ("tree", "path", "message"),
     [
-        ("(S (A a) (D d))", (), "no rule S -> A D: missing B, stray D for S -> A B"),
-        ("(S (A a))", (), "no rule S -> A: missing B for S -> A B"),
+        ("(S (A a) (D d))", (), "no rule S -> A D: missing B, stray D (the nearest is S -> A B)"),
+        ("(S (A a))", (), "no rule S -> A: missing B (the nearest is S -> A B)"),
         ("(S (A a) (B x))", (1,), "no rule B -> 'x': the grammar lacks 'x'"),
         ("(S (A a) (X b))", (1,), "the grammar has no category X"),
         ("(A a)", (), "the root is A, but the start category is S"),
