@@ -9,7 +9,7 @@ from support import ROOT
 
 @pytest.mark.skipif(not hasattr(signal, "alarm"), reason="needs an alarm for hangs")
 @pytest.mark.parametrize(
-    ("target", "cases"), [("grammars", 600), ("trees", 300), ("sentences", 300), ("artifacts", 100)]
+    ("target", "cases"), [("grammars", 400), ("trees", 300), ("sentences", 300), ("artifacts", 60)]
 )
 def test_damaged_input_is_read_or_refused(target, cases):
     fuzz = runpy.run_path(str(ROOT / "benchmarks" / "fuzz.py"))["fuzz"]

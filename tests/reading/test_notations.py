@@ -64,7 +64,20 @@ EMPTY = [
     *(
         (f"S -> {a} | {empty}", "S -> 'a' / S -> ε")
         for a in ("a", "'a'")
-        for empty in ("", "''", '""', "“”", "ε", "ϵ", "λ", "EPSILON", "Lambda", "<epsilon>", "#")
+        for empty in (
+            "",
+            "''",
+            '""',
+            "“”",
+            "ε",
+            "ϵ",
+            "𝜀",
+            "λ",
+            "EPSILON",
+            "Lambda",
+            "<epsilon>",
+            "#",
+        )
     ),
     ("S -> 'ε' | 'a' '' 'b'", "S -> 'ε' / S -> 'a' 'b'"),
     ("S -> lambda\nlambda -> 'a'", "S -> lambda / lambda -> 'a'"),

@@ -22,12 +22,14 @@ def expectations():
 
 @pytest.mark.parametrize(("path", "rows"), expectations())
 def test_expected(run, path, rows):
-    compiled = run("compile", path, "-o", "net")
+    compiled = run("compile", path, "-o", "net", "--no-verify")
     if rows[0]["outcome"] == "refused":
         assert compiled.exit_code == 2
         assert f"{path.name}:" in compiled.stderr
         return
     assert compiled.exit_code == 0, compiled.output
+    verified = run("verify", "net", "--samples", 3)
+    assert verified.exit_code == 0, verified.output
     if start := rows[0]["start"]:
         grammar = hgcompile.load("net").grammar
         assert grammar.symbols[grammar.start].name == start

@@ -13,10 +13,7 @@ from hgcompile.grammar.text import clean
 TOLERANCE = 0.01
 # 0.33 + 0.33 + 0.33 misses 1 by the tolerance and by a rounding error.
 _ROUNDING = 1e-9
-
-
-def too_long(length: int) -> str:
-    return f"this rule has {length:,} symbols, over the limit of {limits.RULE_LENGTH:,}"
+TOO_LONG = f"this rule is longer than the limit of {limits.RULE_LENGTH:,} symbols"
 
 
 class Builder:

@@ -15,7 +15,7 @@ _SPACES = "sentences are split at spaces, so no written sentence can match these
 _FORGOTTEN = "these look like categories, but have no rule and so are words"
 _DOUBTFUL_WORDS = {
     r"\w(?:\.{2,3}|…)\w|\[(?:\w-\w)+\].?|\.\.\.|…": "these are single words, not ranges",
-    r"(?i)eps|empty|nil|[ɛ∅∈є]": "these are words; an empty alternative is ε, or nothing",
+    r"(?i)eps|\\epsilon|empty|nil|[ɛ∅∈є]": "these are words; an empty alternative is ε, or nothing",
     r"""['‘].+['’]|["“].+|.+["”]""": "these words keep their quotes",
     r"\w+,|\[\w+\][,.]?": "commas and brackets are part of these words",
     r"-->|->|=>|→|::=": "these arrows on a right side are words",
@@ -36,6 +36,7 @@ _DOUBTFUL_EBNF = {
     "write [ ] or ? for an optional category, and put them in quotes if they are words",
 }
 _DOUBTFUL_BARS = {
+    r"\\\|": "a backslash escapes nothing, so this bar parts alternatives",
     r"\|\|": "|| is two bars around an empty alternative, not a word",
     r"(?:->|=>|→|::=)[^\S\n]*\n\s*\|": "the first alternative, before the bar, is empty",
 }

@@ -17,7 +17,7 @@ from hgcompile import limits
 from hgcompile.grammar.analysis import nullable, reachable
 from hgcompile.grammar.lexer import Lexer, Terminal, compile_regex
 from hgcompile.grammar.model import Grammar, Kind
-from hgcompile.grammar.reading.builder import Builder, too_long
+from hgcompile.grammar.reading.builder import TOO_LONG, Builder
 from hgcompile.grammar.reading.ebnf import POSTFIXES, Group
 from hgcompile.grammar.reading.lark_errors import place_of
 from hgcompile.grammar.reading.lark_loading import Definitions, Literal, load
@@ -91,7 +91,7 @@ class _Converter:
                 alternative.children[0] if alternative.data == "alias" else alternative
             ).children
             if len(items) > limits.RULE_LENGTH:
-                self._fault(self._rule, too_long(len(items)))
+                self._fault(self._rule, TOO_LONG)
             alternatives.append([self._item(item, depth) for item in items])
         return alternatives
 

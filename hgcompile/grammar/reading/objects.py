@@ -7,7 +7,7 @@ from unicodedata import normalize as compose
 from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError, listing
 from hgcompile.grammar.model import Grammar, Kind
-from hgcompile.grammar.reading.builder import Builder, too_long
+from hgcompile.grammar.reading.builder import TOO_LONG, Builder
 from hgcompile.grammar.reading.faults import FEATURES
 from hgcompile.grammar.reading.remarks import excerpt
 from hgcompile.grammar.text import check_characters
@@ -27,7 +27,7 @@ def from_nltk(grammar: Any, *, start: str | None = None, normalize: bool = False
     first = labels.category(grammar.start())
     for production in productions:
         if len(production) > limits.RULE_LENGTH:
-            raise LimitError(f"{production.lhs()}: {too_long(len(production))}")
+            raise LimitError(f"{production.lhs()}: {TOO_LONG}")
         weight = float(production.prob()) if weighted else 0.0
         if not weight >= 0:
             raise HgcompileError(f"{production} has a probability that is not from 0 to 1")

@@ -6,6 +6,7 @@ Every step keeps the text's length, so an offset is the same in each version of 
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from io import StringIO
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,7 +23,6 @@ _INVISIBLE = "[\u200b\x1a]"
 _BACKSLASH = re.compile(r"\\[^\S\n]*(?:\n|\Z)")
 _BEFORE_A_WORD = re.compile(r"[\s|(\[{>=→]")
 _SPACED_BAR_OR_ARROW = re.compile(r"\s\||\|\s|\s(?:[-=]+>|→|::=)\s")
-_NOT_LINE_END = re.compile(r"[^\n]")
 
 
 class Outline(NamedTuple):
@@ -57,18 +57,15 @@ def _notation(sample: str) -> str | None:
         sum(match.start() not in heads for match in pattern(terminal).finditer(sample))
         for terminal in ("LARK_HEAD", "GR_HEAD")
     )
+    gr_head, arrow = pattern("GR_HEAD").pattern, pattern("ARROW").pattern
     # A weight or a rule's number before `S -> ...` does not make a .gr line.
-    numbered = len(re.findall(pattern("GR_HEAD").pattern + _arrow_follows(), sample))
+    numbered = len(re.findall(rf"{gr_head}[^\S\n]*{arrow}", sample))
     if lark > max(len(heads), gr):
         return "lark"
     if gr - numbered > len(heads) + numbered:
         return "gr"
     weights = len(re.findall(rf"(?m){pattern('SEMICOLON_WEIGHT').pattern}[^\S\n]*$", sample))
     return "semicolon" if 2 * weights > len(heads) else None
-
-
-def _arrow_follows() -> str:
-    return rf"[^\S\n]*{pattern('ARROW').pattern}"
 
 
 @cache
@@ -92,30 +89,24 @@ def _comments(notation: str) -> re.Pattern[str]:
 
 
 def _scan(text: str, scanner: re.Pattern[str]) -> Outline:
-    code: list[str] = []
-    shape: list[str] = []
-    comments = []
-    done, notation = 0, "bare"
+    code, shape, comments = StringIO(), StringIO(), []
+    done, is_quoted = 0, False
     heads = cache(lambda: {split_head(head)[0] for head in pattern("HEAD").findall(text)})
     for match in scanner.finditer(text):
         if match.lastgroup == "kept":
             continue
         piece, before = match.group(), text[done : match.start()]
-        done = match.end()
         if match.lastgroup == "word":
-            code += before, piece
-            shape += before, piece[0], "_" * (len(piece) - 2), piece[-1]
-            if notation == "bare" and _is_surely_a_word(match, heads):
-                notation = "quoted"
-            continue
-        blank = _NOT_LINE_END.sub(" ", piece) if "\n" in piece else " " * len(piece)
-        code += before, blank
-        shape += before, blank
-        if match.lastgroup == "comment":
-            comments.append((match.start(), piece))
-    return Outline(
-        notation, "".join([*code, text[done:]]), "".join([*shape, text[done:]]), comments
-    )
+            filled = piece[0] + "_" * (len(piece) - 2) + piece[-1]
+            is_quoted = is_quoted or _is_surely_a_word(match, heads)
+        else:
+            comments += [(match.start(), piece)] if match.lastgroup else []
+            piece = filled = "\n".join(" " * len(line) for line in piece.split("\n"))
+        code.write(before + piece)
+        shape.write(before + filled)
+        done = match.end()
+    notation, rest = "quoted" if is_quoted else "bare", text[done:]
+    return Outline(notation, code.getvalue() + rest, shape.getvalue() + rest, comments)
 
 
 def _is_surely_a_word(match: re.Match[str], heads: Callable[[], set[str]]) -> bool:
@@ -134,6 +125,7 @@ def _joined(scanned: Outline) -> Outline:
     if scanned.notation != "quoted" or ";" not in shape:
         return scanned
     line_ends = []
+    # The added head ends the last rule.
     heads = pattern("HEAD").finditer(shape + "\n; ->")
     for head, following in pairwise(heads):
         end = shape.find(";", head.end(), following.start())

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
+from unicodedata import normalize
 
 from hgcompile import limits
 from hgcompile.grammar.model import Kind, Symbol
@@ -60,7 +61,7 @@ class Vocabulary:
     @cached_property
     def empty_names(self) -> set[str]:
         """The symbols that stand for nothing when they stand alone."""
-        return {written for written in self.undefined if label(written).casefold() in _EMPTY_NAMES}
+        return {written for written in self.undefined if _is_empty_name(label(written))}
 
     @cached_property
     def among_others(self) -> set[Item]:
@@ -145,6 +146,11 @@ class Numbering(dict[Item, tuple[int, ...]]):
 
     def _number(self, symbol: Symbol) -> int:
         return self._builder.number(symbol.kind, symbol.name)
+
+
+def _is_empty_name(name: str) -> bool:
+    # Mathematical fonts have epsilons of their own.
+    return normalize("NFKC", name).casefold() in _EMPTY_NAMES
 
 
 def _are_like_quotes(opening: str, closing: str) -> bool:

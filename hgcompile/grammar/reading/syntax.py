@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lark import Lark, Token, Transformer
 
 from hgcompile import limits
-from hgcompile.grammar.reading.builder import too_long
+from hgcompile.grammar.reading.builder import TOO_LONG
 from hgcompile.grammar.reading.ebnf import POSTFIXES, Group
 
 Item = str | Group[str]
@@ -26,7 +26,7 @@ _STRAY = {
     "CLOSE": f"this bracket closes nothing; {_IF_A_WORD}",
     "POSTFIX": f"this operator follows nothing that it could repeat; {_IF_A_WORD}",
     "SEMICOLON": f"a semicolon ends its rule, but more follows; {_IF_A_WORD}",
-    "PAST_THE_LIMIT": f"this rule is far over the limit of {limits.RULE_LENGTH:,} symbols",
+    "PAST_THE_LIMIT": TOO_LONG,
     "WEIGHT": "a weight belongs to a whole alternative, which has only one",
 }
 
@@ -96,7 +96,7 @@ class _Statements(Transformer[Token, Any]):
     def gr_rule(self, pieces: list[Token]) -> Statement:
         weight, head, *items = map(intern, "".join(f"{piece} " for piece in pieces).split())
         offset = offset_of(pieces[0])
-        faults = [(offset, too_long(len(items)))] if len(items) > limits.RULE_LENGTH else ()
+        faults = [(offset, TOO_LONG)] if len(items) > limits.RULE_LENGTH else ()
         return Statement(offset, head, "", [Alternative(offset, [*items], float(weight))], faults)
 
 
@@ -141,7 +141,7 @@ def _alternative(pieces: list[Any], offset: int, faults: list[Fault], depth: int
             case other:
                 faults.append((piece.start_pos, _STRAY.get(other, _STRAY["WEIGHT"])))
     if len(items) > limits.RULE_LENGTH:
-        faults.append((offset, too_long(len(items))))
+        faults.append((offset, TOO_LONG))
     return Alternative(offset, items, weight, has_ebnf)
 
 

@@ -14,12 +14,13 @@ FOREIGN_WEIGHT = f"this looks like a weight, in a form that is not accepted; {AC
 
 _NUMBER = r"(?P<number>-?(?:[0-9]+(?:[.,/][0-9]+|\.)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?)"
 _LABEL = r"(?:\b(?i:p|pr|prob|probability|w|weight)\b\s?[=:]?\s?)"
-_LAST = re.compile(
-    rf"(?P<sign>(?:(?<![^\s'\"’”>])[(\[{{<]|[:@]|;\s?|{_LABEL})+)?(?<![\w.]){_NUMBER}\s?[)\]}}>]?$"
-)
+# A bracket that clings to a name, as in f(0.5), sets nothing off.
+_SIGN = rf"(?:(?<![^\s'\"’”>])[(\[{{<]|[:@]|;\s?|{_LABEL})"
+_LAST = re.compile(rf"(?P<sign>{_SIGN}+)?(?<![\w.])(?<!\w-){_NUMBER}\s?[)\]}}>]?$")
 _FIRST = re.compile(rf"^(?P<sign>[(\[{{<])?{_NUMBER}[)\]}}>:]?(?=\s)")
 _IN_COMMENT = re.compile(rf"[#/*\s(\[]+{_LABEL}?{_NUMBER}(?P<rest>(?:[\s)\]*].*)?)", re.DOTALL)
 _PROBABILITY = re.compile(r"0?[.,][0-9]+(?:[eE]-[0-9]+)?|1\.0+|.+[eE]-[0-9]+|.+%|[0-9]+/[0-9]+")
+_DIGIT_OUTSIDE_A_NAME = re.compile(r"(?<!\w)(?<!\w-)[0-9]")
 _LONGEST_WEIGHT = 60
 
 
@@ -40,7 +41,7 @@ class _Mark(NamedTuple):
 def refuse_foreign_weights(vocabulary: Vocabulary, outline: Outline, remarks: Remarks) -> None:
     """Note the weights of a file that has none in an accepted form."""
     offsets = _weights_in_comments(outline, len(vocabulary.statements))
-    if any(re.search("[0-9]", written) for written in vocabulary.undefined):
+    if any(map(_DIGIT_OUTSIDE_A_NAME.search, vocabulary.undefined)):
         for end in (_LAST, _FIRST):
             marks = list(_marks(vocabulary, outline.shape, end))
             offsets += [mark.offset for mark in _weights_among(marks, vocabulary)]
@@ -88,18 +89,12 @@ def _heads_that_sum_to_one(marks: Sequence[_Mark]) -> set[str]:
 def _marks(vocabulary: Vocabulary, shape: str, end: re.Pattern[str]) -> Iterator[_Mark]:
     for statement in vocabulary.statements:
         for offset, source in _sources(statement, shape):
-            match = end.search(
-                source, 0 if end is _FIRST else max(0, len(source) - _LONGEST_WEIGHT)
-            )
-            if not match or match["number"] in vocabulary.categories:
-                continue
-            is_alone = len(match.group()) == len(source)
-            is_glued = end is _LAST and re.match(
-                r"[\w-]", source[match.start() - 1 : match.start()]
-            )
-            if match["sign"] or not is_glued:
+            earliest = 0 if end is _FIRST else len(source) - _LONGEST_WEIGHT
+            match = end.search(source, earliest)
+            if match and match["number"] not in vocabulary.categories:
+                is_set_off, is_alone = bool(match["sign"]), match.group() == source
                 at = offset + match.start()
-                yield _Mark(at, statement.head, match["number"], bool(match["sign"]), is_alone)
+                yield _Mark(at, statement.head, match["number"], is_set_off, is_alone)
 
 
 def _sources(statement: Statement, shape: str) -> Iterator[tuple[int, str]]:
