@@ -65,6 +65,14 @@ class FillerBasis:
         weighted[:, self.own.sole] = given @ self.duals.T
         return weighted / self._scale
 
+    def dual_errors(self) -> Floats:
+        """For each of `own.sole`, how far its vector and its dual are from what they should be."""
+        vectors, duals = self._given(self.own.sole), self.duals
+        crosstalk = np.abs(duals @ vectors.T - np.eye(len(duals))).max(axis=0, initial=0)
+        # A dual must also lie in the span of the vectors, or W would weigh what is outside it.
+        outside = np.abs(duals - (duals @ duals.T) @ vectors).max(axis=1, initial=0)
+        return np.asarray(crosstalk + outside * _LEAST_SINGULAR_VALUE)
+
     @cached_property
     def _generated(self) -> list[Filler]:
         return sorted(set(range(len(self.own.row_of))) - set(self.own.sole))

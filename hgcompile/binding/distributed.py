@@ -12,9 +12,11 @@ from hgcompile import limits
 from hgcompile.binding.bases import FillerBasis, bind_roles, role_vectors
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
+    ErrorBar,
     Fault,
     Options,
     Reading,
+    Shortfall,
     State,
     Tensors,
     check_depth,
@@ -74,10 +76,7 @@ class DistributedTensorProduct:
     def encode(self, structure: Structure) -> Floats:
         depth = max(deepest(structure), self.options.depth)
         if depth > self.depth_limit:
-            raise LimitError(
-                f"this tree's normal form has depth {depth:,}, but distributed states are dense "
-                f"and stop at depth {self.depth_limit}; use --depth {depth} or the local basis"
-            )
+            raise LimitError(f"this tree is too deep: {self.shortfall(structure).message}")
         return self.flatten(structure, depth)
 
     def flatten(self, structure: Structure, depth: int) -> Floats:
@@ -117,7 +116,7 @@ class DistributedTensorProduct:
 
         self._check_size(depth)
         count, width = position_count(depth), self.basis.width
-        if (entries := self._entry_count(depth)) > limits.WEIGHT_ENTRIES // 2:
+        if (entries := self.weight_count(depth)) > limits.WEIGHT_ENTRIES // 2:
             raise LimitError(
                 f"W at depth {depth} is too large in a distributed basis: {entries:,} weights "
                 f"({entries * 12 / 1e9:,.1f} GB), where the limit is {limits.WEIGHT_ENTRIES // 2:,}"
@@ -139,26 +138,25 @@ class DistributedTensorProduct:
     def exact(self, depth: int) -> bool:
         return True
 
-    def spread(self, structure: Structure) -> float:
-        return 0.0
+    def weight_count(self, depth: int) -> int:
+        return (3 * position_count(depth) - 2) * self.basis.width**2
+
+    def error_bar(self, structure: Structure) -> ErrorBar:
+        return ErrorBar()
+
+    def shortfall(self, structure: Structure) -> Shortfall:
+        depth = deepest(structure)
+        message = f"distributed states are dense and stop at depth {self.depth_limit}; use "
+        if position_count(depth) * self.basis.width <= _MOST_UNITS:
+            message += f"--depth {depth}, or "
+        return Shortfall(depth, f"{message}the local basis or an HRR for depth {depth:,}")
 
     def faults(self) -> Iterator[Fault | None]:
-        own, duals = self.basis.own, self.basis.duals
-        sole = own.vectors[own.row_of[own.sole]]
-        products = duals @ sole.T
-        errors = np.abs(products - np.eye(len(sole))).max(axis=0, initial=0)
-        # A dual must also lie in the span of the vectors, or W would weigh what is outside it.
-        errors += np.abs(duals - (duals @ duals.T) @ sole).max(axis=1, initial=0) * 1e-3
-        mismatch = dict(zip(own.sole, errors, strict=True))
-        for filler in own.fillers:
-            name, row = self.constraints.show_filler(filler), own.row_of[filler]
-            length, alone = np.linalg.norm(own.vectors[row]), frozenset({(ROOT, filler)})
-            if abs(length - 1) > 1e-12:
-                yield Fault(f"the stored vector of {name} has length {length:.12g}, not 1", alone)
-            elif mismatch.get(filler, 0) > 1e-9:
-                yield Fault(f"the stored duals do not match the vector of {name}", alone)
-            else:
-                yield None
+        yield from self.basis.own.faults(self.constraints)
+        for filler, error in zip(self.basis.own.sole, self.basis.dual_errors(), strict=True):
+            name = self.constraints.show_filler(filler)
+            message = f"the stored duals and the vector of {name} disagree by {error:.3g}"
+            yield None if error < 1e-9 else Fault(message, frozenset({(ROOT, filler)}))
 
     def exported(self, depth: int) -> dict[str, Any]:
         weights, fillers = self.weights(depth), self.constraints.filler_count
@@ -180,7 +178,7 @@ class DistributedTensorProduct:
             f"tensor products in a distributed basis: vectors of {self.basis.width:,} numbers{own}",
             f"exact for every state; a state is dense, so it stops at depth {self.depth_limit}",
             f"multiplied out to depth {depth}: {position_count(depth) * self.basis.width:,} units, "
-            f"up to {self._entry_count(depth):,} non-zero weights",
+            f"up to {self.weight_count(depth):,} non-zero weights",
         ]
 
     def picture(self) -> tuple[Floats, str]:
@@ -213,9 +211,6 @@ class DistributedTensorProduct:
         activations = self.basis.separate(bind_roles(table, self._roles.T))
         whole = np.round(activations)
         return np.where(np.abs(activations - whole) < _ROUNDING, whole, activations)
-
-    def _entry_count(self, depth: int) -> int:
-        return (3 * position_count(depth) - 2) * self.basis.width**2
 
     def _check_size(self, depth: int) -> None:
         positions = unit_count(self.constraints, depth) // self.constraints.filler_count

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -11,11 +11,12 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from hgcompile.binding.protocol import Tensors, Vectors, take_floats
+from hgcompile.binding.protocol import Fault, Tensors, Vectors, take_floats
 from hgcompile.errors import HgcompileError, LimitError, listing
 from hgcompile.files import PathLike
 from hgcompile.grammar.model import NONE, Kind
 from hgcompile.harmony.constraints import Constraints, Filler, Floats, Integers
+from hgcompile.harmony.structure import ROOT
 
 _LARGEST_FILE = 2_000_000_000
 _PAIRS_AT_ONCE = 4_000_000
@@ -68,6 +69,13 @@ class OwnVectors:
     def tensors(self) -> Tensors:
         return {"vectors": self.vectors, "vector_of": self.row_of} if self else {}
 
+    def faults(self, constraints: Constraints) -> Iterator[Fault | None]:
+        lengths = np.linalg.norm(self.vectors, axis=1)
+        for filler in self.fillers:
+            length, name = lengths[self.row_of[filler]], constraints.show_filler(filler)
+            message = f"the stored vector of {name} has length {length:.12g}, not 1"
+            yield None if abs(length - 1) < 1e-12 else Fault(message, frozenset({(ROOT, filler)}))
+
     def __len__(self) -> int:
         return len(self.vectors)
 
@@ -97,7 +105,7 @@ class OwnVectors:
         step = max(1, _PAIRS_AT_ONCE // max(len(vectors), 1))
         for first in range(1, len(vectors), step):
             cosines = vectors[first : first + step] @ vectors.T
-            cosines[~np.tri(*cosines.shape, first - 1, dtype=bool)] = -np.inf
+            cosines[~np.tri(len(cosines), len(vectors), first - 1, bool)] = -np.inf
             row, column = divmod(int(cosines.argmax()), len(vectors))
             distance = float(np.linalg.norm(vectors[first + row] - vectors[column]))
             best = min(best, (distance, self.sole[column], self.sole[first + row]))

@@ -20,6 +20,8 @@ Vectors = Mapping[str, ArrayLike]
 
 # A product of four such numbers is still a float.
 LARGEST_NUMBER = 1e70
+_SURE_DEVIATIONS = 6
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,32 @@ class Reading(NamedTuple):
     residual: float
     complete: bool
     advice: str = ""
+
+
+class ErrorBar(NamedTuple):
+    """The standard deviation of a linear energy, 0 if it is exact.
+
+    `caveat` says why the value may be further off than that, if it may.
+    """
+
+    spread: float = 0.0
+    caveat: str = ""
+
+    def verdict(self, value: float) -> bool | None:
+        """Whether the true energy is 0 and not 1 or more; None if the value cannot tell."""
+        margin = max(_SURE_DEVIATIONS * self.spread, _ROUNDING)
+        if self.caveat or value < -margin:
+            return None
+        if value > margin:
+            return False
+        return True if value + margin < 1 else None
+
+
+class Shortfall(NamedTuple):
+    """The size that a structure needs, and a sentence that says so."""
+
+    size: int
+    message: str
 
 
 class Fault(NamedTuple):
@@ -96,8 +124,14 @@ class Binding(Protocol):
     def exact(self, depth: int) -> bool:
         """Whether `weights(depth)` is exact on every set of constituents of grammatical trees."""
 
-    def spread(self, structure: Structure) -> float:
-        """The standard error of this structure's linear energy: 0 if exact, inf if unbounded."""
+    def weight_count(self, depth: int) -> int:
+        """At most how many numbers `weights(depth).W` takes, found without building it."""
+
+    def error_bar(self, structure: Structure) -> ErrorBar:
+        """How far the linear read-out of this structure's state may be from its energy."""
+
+    def shortfall(self, structure: Structure) -> Shortfall:
+        """What to compile with, given that this structure could not be encoded or read back."""
 
     def faults(self) -> Iterator[Fault | None]:
         """Test the stored `tensors()` against their definition; None for each test passed."""

@@ -7,6 +7,7 @@ import cmath
 import hashlib
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,13 +43,15 @@ def phases(seed: int, use: str, names: Sequence[bytes], dim: int, count: int = 0
 
 def unitary(seed: int, use: str, dim: int) -> Spectra:
     """The spectrum of the one vector that has this use."""
-    return PHASORS.take(phases(seed, use, [b""], dim)[0])
+    return np.asarray(PHASORS.take(phases(seed, use, [b""], dim)[0]))
 
 
 def signs(seed: int, use: str, dim: int) -> Floats:
     return np.where(np.frombuffer(stream(seed, use, b"", dim), np.uint8) < LEVELS // 2, 1.0, -1.0)
 
 
+# Measuring capacity makes thousands of codebooks for one grammar.
+@lru_cache(maxsize=1)
 def filler_names(constraints: Constraints) -> list[bytes]:
     """For each filler, the digests of what it is and needs, which no other rule can change."""
     digests: list[bytes] = []

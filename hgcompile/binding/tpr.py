@@ -9,7 +9,16 @@ import numpy as np
 
 from hgcompile import limits
 from hgcompile.binding.own_vectors import OwnVectors
-from hgcompile.binding.protocol import Fault, Options, Reading, State, Tensors, check_depth
+from hgcompile.binding.protocol import (
+    ErrorBar,
+    Fault,
+    Options,
+    Reading,
+    Shortfall,
+    State,
+    Tensors,
+    check_depth,
+)
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony import energy
 from hgcompile.harmony.constraints import Constraints, Floats
@@ -114,8 +123,14 @@ class LocalTensorProduct:
     def exact(self, depth: int) -> bool:
         return True
 
-    def spread(self, structure: Structure) -> float:
-        return 0.0
+    def weight_count(self, depth: int) -> int:
+        return entry_count(self.constraints, depth)
+
+    def error_bar(self, structure: Structure) -> ErrorBar:
+        return ErrorBar()
+
+    def shortfall(self, structure: Structure) -> Shortfall:
+        return Shortfall(0, "a sparse state holds any structure, so no option would help")
 
     def faults(self) -> Iterator[Fault | None]:
         return iter(())

@@ -1,22 +1,33 @@
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
 from hgcompile.cli.terminal import Exit, complain, json_number, say, say_json
-from hgcompile.errors import HgcompileError, Problem
+from hgcompile.errors import HgcompileError, LimitError, Problem, UnreadableStateError
 
 if TYPE_CHECKING:
     from hgcompile.grammar.trees import Tree
     from hgcompile.network import Network
 
 _TOLERANCE = 1e-6
+_DIGITS = 9
 
 
 class Readout(StrEnum):
     CLEANUP = "cleanup"
     LINEAR = "linear"
+
+
+class _Score(NamedTuple):
+    """What a read-out gave. `note` says why, if `grammatical` is None."""
+
+    energy: float | None
+    grammatical: bool | None
+    spread: float | None = None
+    residual: float | None = None
+    note: str | None = None
 
 
 def energy(
@@ -43,27 +54,68 @@ def energy(
     arguments.one_standard_input(net, trees)
     network = arguments.open_network(net, start, normalize, encoding)
     if trees is None:
-        return _score(network, read_tree(tree or ""), readout, json)
+        score = _score(network, single := read_tree(tree or ""), readout)
+        _report(network, single, score, json)
+        return {True: Exit.DONE, False: Exit.FAILED, None: Exit.UNDECIDED}[score.grammatical]
     status = Exit.DONE
     for entry in track(numbered_trees_in(trees, encoding), "Scoring trees"):
         if isinstance(entry, Problem):
-            status = Exit.UNUSABLE
-            complain(str(entry))
-            if json:
-                say_json({"line": entry.line, "error": entry.message})
-        else:
-            _score(network, entry.tree, readout, json, f"line {entry.line}: ")
+            status = _refuse(entry.line, entry.message, str(entry), json)
+            continue
+        try:
+            score = _score(network, entry.tree, readout)
+        except LimitError as error:
+            status = _refuse(entry.line, str(error), f"line {entry.line}: {error}", json)
+            continue
+        _report(network, entry.tree, score, json, f"line {entry.line}: ")
+        if score.energy is None and status is Exit.DONE:
+            status = Exit.UNDECIDED
     return status
 
 
-def _score(network: "Network", tree: "Tree", readout: Readout, json: bool, lead: str = "") -> Exit:
-    value = network.energy(tree, readout.value)
+def _score(network: "Network", tree: "Tree", readout: Readout) -> _Score:
+    binding, structure = network.artifact.binding, network.artifact.placer.structure(tree)
+    state = binding.encode(structure)
+    try:
+        value = round(binding.energy(state, readout.value), _DIGITS) + 0.0
+    except UnreadableStateError:
+        residual = binding.read(state).residual
+        return _Score(None, None, residual=residual, note=binding.shortfall(structure).message)
+    if readout is Readout.CLEANUP:
+        return _Score(value, value < _TOLERANCE)
+    bar = binding.error_bar(structure)
+    verdict = bar.verdict(value)
+    doubt = "the spread hides the gap of 1" if bar.spread else "exact weights give no such value"
+    note = bar.caveat or doubt
+    return _Score(value, verdict, spread=bar.spread, note=note if verdict is None else None)
+
+
+def _report(network: "Network", tree: "Tree", score: _Score, json: bool, lead: str = "") -> None:
     cost, violations = network.cost(tree), network.violations(tree)
     if json:
         faults = [{"message": v.message, "energy": v.energy, "path": v.path} for v in violations]
-        say_json({"energy": value, "cost": json_number(cost), "violations": faults})
-    else:
-        say(f"{lead}energy {value:g}" + ("" if cost is None else f", cost {cost:.4f}"))
-        for violation in violations:
-            say(f"  +{violation.energy} {violation.message}")
-    return Exit.DONE if abs(value) < _TOLERANCE else Exit.FAILED
+        extras = {"spread": score.spread, "residual": score.residual, "undecided": score.note}
+        say_json(
+            {"energy": score.energy, "cost": json_number(cost), "violations": faults}
+            | {name: value for name, value in extras.items() if value is not None}
+        )
+        return
+    parts = [
+        f"energy unread, residual {score.residual:.3g}"
+        if score.energy is None
+        else f"energy {score.energy:g}"
+    ]
+    parts += [f"spread {score.spread:.3g}"] if score.spread else []
+    parts += [] if cost is None else [f"cost {cost:.4f}"]
+    say(lead + ", ".join(parts))
+    if score.note:
+        say(f"  undecided: {score.note}")
+    for violation in violations:
+        say(f"  +{violation.energy} {violation.message}")
+
+
+def _refuse(line: int, message: str, in_full: str, json: bool) -> Exit:
+    complain(in_full)
+    if json:
+        say_json({"line": line, "error": message})
+    return Exit.UNUSABLE

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from hgcompile.binding.hrr.beliefs import Beliefs
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.graded import grade
 from hgcompile.binding.hrr.pursuit import Pursuit
@@ -15,9 +16,12 @@ DIMENSIONS_A_NODE = 40
 
 # Past this squared residual, the vector is not near any structure that was found.
 _NEAR = 4
+# With so many dimensions for each constituent that is left, single matches are sure enough.
+_ROOMY = 30
 _LARGEST_NOISE = 0.8
 _ODDS_AGAINST_CHANCE = 1e9
 _PLACES_A_NODE = 16
+_ROUNDING = 1e-12
 
 
 class Cleaned(NamedTuple):
@@ -58,11 +62,13 @@ def tolerance(codebook: Codebook, nodes: int) -> float:
     each node, times that chance, must leave long odds. For a tiny D no residual is small enough.
     """
     freedom = (codebook.dim - 1) // 2 - nodes
-    choices = (nodes + 1) * math.log(_PLACES_A_NODE * codebook.constraints.filler_count)
-    surprise = choices + math.log(_ODDS_AGAINST_CHANCE)
-    if freedom * math.log(LEVELS) < surprise:
+    choice = math.log(_PLACES_A_NODE * codebook.constraints.filler_count)
+    odds = math.log(_ODDS_AGAINST_CHANCE)
+    # Phases come in steps, so with very few of them two bindings may even be equal.
+    if freedom * math.log(LEVELS) < choice + odds:
         return 0.0
-    return min(_LARGEST_NOISE, codebook.own.closest[0] / 2) * math.exp(-surprise / freedom)
+    share = math.exp(-((nodes + 1) * choice + odds) / freedom)
+    return min(_LARGEST_NOISE, codebook.own.closest[0] / 2) * share * (share > _ROUNDING)
 
 
 def dim_for(nodes: float) -> int:
@@ -71,10 +77,19 @@ def dim_for(nodes: float) -> int:
 
 
 def _pursue(codebook: Codebook, spectrum: Spectra) -> Pursuit:
+    """The cheapest means first: single matches, unless the vector is too crowded for them."""
     pursuit = Pursuit(codebook, spectrum)
     pursuit.follow_grammar()
-    pursuit.find_strays()
-    return pursuit
+    roomy = pursuit.power * _ROOMY < codebook.dim
+    if roomy:
+        pursuit.find_strays()
+    if pursuit.power < (_NEAR if roomy else 0.5):
+        return pursuit
+    second = Pursuit(codebook, spectrum, Beliefs(codebook, spectrum).settle())
+    second.follow_grammar()
+    if not roomy or second.power < pursuit.power:
+        second.find_strays()
+    return min(pursuit, second, key=lambda attempt: attempt.power)
 
 
 def _advice(codebook: Codebook, nodes: float) -> str:

@@ -25,7 +25,7 @@ PARITIES = ("even", "odd")
 SIDES = ("left", "right")
 
 _TERMS_A_CHUNK = 1 << 19
-_SMALL_CACHE, _LARGE_CACHE = 64_000_000, 400_000_000
+_SMALL_CACHE, _LARGE_CACHE = 64_000_000, 600_000_000
 # The mean of |term|^4 is 1 for a unitary vector, 2 for a Gaussian one, and D for a constant one.
 _MOST_PEAKED = 4
 _SINGLE_PHASORS = PHASORS.astype(np.complex64)
@@ -72,6 +72,7 @@ class Codebook:
         # <a, b> = sum of measure Re(conj(A) B): all terms but the real ones stand for two.
         self.measure = np.full(self.frequencies, 2 / dim)
         self.measure[[0, -1] if dim % 2 == 0 else [0]] = 1 / dim
+        self._every = range(self.frequencies)
         self._positions, self._fillers = _Cache(_SMALL_CACHE), _Cache(_SMALL_CACHE)
         self._tables = _Cache(_LARGE_CACHE)
 
@@ -121,7 +122,7 @@ class Codebook:
     def bound(self, position: Position, filler: Filler) -> Spectra:
         parity = parity_of(position)
         spectrum = self._fillers.get((filler, parity), lambda: self.fillers([filler], parity)[0])
-        return spectrum * self.position(position)
+        return np.asarray(spectrum * self.position(position))
 
     def each_bound(self, constituents: Sequence[Constituent]) -> Spectra:
         """Shape (constituents, frequencies)."""
@@ -139,21 +140,26 @@ class Codebook:
     def probe(self, spectrum: Spectra, position: Position) -> Table:
         """Unbind a position, such that `table @ probe` gives the inner products with fillers."""
         unbound = spectrum * self.position(position).conj() * self.measure
-        return unbound.astype(np.complex64).view(np.float32)
+        return np.asarray(unbound, np.complex64).view(np.float32)
 
     def category_table(self, category: int, parity: int) -> Table:
-        return self.table(category, self.constraints.fillers_of[category], parity, self.frequencies)
+        return self.table(category, self.constraints.fillers_of[category], parity, self._every)
 
-    def table(self, key: Hashable, fillers: Sequence[Filler], parity: int, count: int) -> Table:
-        """Shape (fillers, 2 count): the `count` lowest frequencies. `key` names these fillers."""
+    def own_table(self, parity: int) -> Table:
+        return self.table("own", self.own.fillers, parity, self._every)
+
+    def table(self, key: Hashable, fillers: Sequence[Filler], parity: int, band: range) -> Table:
+        """Shape (fillers, 2 len(band)), for some frequencies. `key` names these fillers."""
 
         def make() -> Table:
-            spectra = _SINGLE_PHASORS[self.filler_phases(fillers, parity, count)]
+            phases = self.filler_phases(fillers, parity, band.stop)
+            spectra = _SINGLE_PHASORS.take(phases[:, band.start :])
             for rows in self.chunks(self._own_rows(fillers)):
-                spectra[rows] = self._own_spectra([fillers[row] for row in rows], parity)[:, :count]
-            return spectra.view(np.float32)
+                own = self._own_spectra([fillers[row] for row in rows], parity)
+                spectra[rows] = own[:, band.start : band.stop]
+            return np.asarray(spectra.view(np.float32))
 
-        return self._tables.get((key, parity, count), make)
+        return self._tables.get((key, parity, band), make)
 
     @cached_property
     def _names(self) -> list[bytes]:

@@ -14,9 +14,11 @@ from hgcompile.binding.hrr.linear import LinearReadout
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     LARGEST_NUMBER,
+    ErrorBar,
     Fault,
     Options,
     Reading,
+    Shortfall,
     State,
     Tensors,
     check_depth,
@@ -124,11 +126,22 @@ class Holographic:
     def exact(self, depth: int) -> bool:
         return self._readout(depth).fitted
 
-    def spread(self, structure: Structure) -> float:
-        return self._stored.spread(structure)
+    def weight_count(self, depth: int) -> int:
+        return self.dim
+
+    def error_bar(self, structure: Structure) -> ErrorBar:
+        return self._stored.error_bar(structure)
+
+    def shortfall(self, structure: Structure) -> Shortfall:
+        nodes = len(structure)
+        dim = max(dim_for(nodes), 1 << self.dim.bit_length())
+        return Shortfall(
+            nodes, f"D = {self.dim:,} is too small: a tree of {nodes:,} nodes needs D = {dim:,}"
+        )
 
     def faults(self) -> Iterator[Fault | None]:
-        return self._stored.faults()
+        yield from self.codebook.own.faults(self.constraints)
+        yield from self._stored.faults()
 
     def named_vectors(self, depth: int) -> dict[str, Floats]:
         """`even: FILLER` and `odd: FILLER` for each filler; `left: N` and `right: N` from 1 on."""
@@ -136,7 +149,7 @@ class Holographic:
         return dict(zip(named.vector_names(self.codebook, depth), table, strict=True))
 
     def exported(self, depth: int) -> dict[str, Any]:
-        _check_size(self.constraints, self.dim, depth)
+        check_size(self.constraints, self.dim, depth, self.codebook.own)
         vectors, weights = named.exported_vectors(self.codebook, depth), self.weights(depth)
         return {
             "column": weights.W.column,
@@ -168,7 +181,7 @@ class Holographic:
         if depth == self._stored.depth:
             return self._stored
         if depth != self._latest.depth:
-            _check_size(self.constraints, self.dim, depth)
+            check_size(self.constraints, self.dim, depth, self.codebook.own)
             self._latest = LinearReadout.build(self.codebook, depth)
         return self._latest
 
@@ -196,22 +209,22 @@ class Holographic:
 
 def summed_weights(binding: Holographic, depth: int) -> Weights:
     """The summed circulant, even where D allows a fitted one."""
-    _check_size(binding.constraints, binding.dim, depth)
+    check_size(binding.constraints, binding.dim, depth, binding.codebook.own)
     return LinearReadout.build(binding.codebook, depth, fit=False).weights
 
 
 def _codebook(constraints: Constraints, options: Options, own: OwnVectors) -> Codebook:
     if options.dim is None:
         raise HgcompileError("its options give no dimension")
-    _check_size(constraints, options.dim, options.depth)
-    if own.length > options.dim:
-        raise HgcompileError(
-            f"the given vectors have {own.length:,} numbers, which is more than D = {options.dim:,}"
-        )
+    check_size(constraints, options.dim, options.depth, own)
     return Codebook(constraints, options.dim, options.seed, own)
 
 
-def _check_size(constraints: Constraints, dim: int, depth: int) -> None:
+def check_size(constraints: Constraints, dim: int, depth: int, own: OwnVectors) -> None:
+    if own.length > dim:
+        raise HgcompileError(
+            f"the given vectors have {own.length:,} numbers, which is more than D = {dim:,}"
+        )
     if depth < 0:
         raise HgcompileError(f"a depth is 0 or more, not {depth}")
     if depth > DEEPEST:

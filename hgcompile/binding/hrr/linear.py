@@ -1,6 +1,5 @@
 """The linear read-out: one circulant and a bias, with what is known of their errors."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from hgcompile.binding.hrr import summed
 from hgcompile.binding.hrr.circulant import Circulant
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.fitted import Equations, can_fit, dim_to_fit
-from hgcompile.binding.protocol import LARGEST_NUMBER, Fault
+from hgcompile.binding.protocol import LARGEST_NUMBER, ErrorBar, Fault
 from hgcompile.binding.usable import MOST_COUNTED, usable_constituents, usable_count
 from hgcompile.errors import LimitError
 from hgcompile.harmony.constraints import UNKNOWN, Floats
@@ -54,13 +53,10 @@ class LinearReadout:
     def weights(self) -> Weights:
         return Weights(self._circulant, self.bias, 1.0, "; ".join(self.description()))
 
-    def spread(self, structure: Structure) -> float:
-        if not structure or (self.fitted and structure <= set(self._usable)):
-            return 0.0
-        crowded = len(dict(structure)) < len(structure)
-        if crowded or deepest(structure) > self.depth or self._unbounded:
-            return math.inf
-        return self._spread_at(len(structure))
+    def error_bar(self, structure: Structure) -> ErrorBar:
+        if not structure or (self.fitted and structure.issubset(self._usable)):
+            return ErrorBar()
+        return ErrorBar(self._spread_at(len(structure)), self._caveat(structure))
 
     def description(self) -> list[str]:
         count = usable_count(self.codebook.constraints, self.depth)
@@ -107,9 +103,16 @@ class LinearReadout:
     def _usable(self) -> list[Constituent]:
         return usable_constituents(self.codebook.constraints, self.depth)
 
-    @property
-    def _unbounded(self) -> bool:
-        return bool(self.codebook.own) or self.codebook.dim < _LEAST_DIM_FOR_A_SPREAD
+    def _caveat(self, structure: Structure) -> str:
+        if (depth := deepest(structure)) > self.depth:
+            return f"the circulant stops at depth {self.depth}, and this tree needs --depth {depth}"
+        if len(dict(structure)) < len(structure):
+            return "the sum has no terms for fillers that share a position"
+        if self.codebook.own:
+            return "given vectors that overlap bias the sum"
+        if self.codebook.dim < _LEAST_DIM_FOR_A_SPREAD:
+            return "D is too small for a spread to bound the error"
+        return ""
 
     def _spread_at(self, nodes: int) -> float:
         gains = self._circulant.eigenvalues.real

@@ -13,6 +13,9 @@ from hgcompile.harmony.structure import ROOT, Constituent, Position
 # A unit vector shortens the residual exactly when their inner product is above this.
 _HALF = 0.5
 _MOST_SWEEPS = 8
+_MOST_SEARCHES = 60
+# With fewer dimensions than this for each constituent left, some filler matches anywhere.
+_FEWEST_DIMENSIONS = 12
 _LEVELS_BENEATH = 3
 # Rounding to single precision leaves less than this for each constituent.
 _SETTLED = 1e-12
@@ -48,33 +51,30 @@ class Pursuit:
 
     def find_strays(self) -> None:
         """Match against all fillers, first where a stray is likeliest."""
-        while not self.settled:
-            before = self.power
-            if not any(self._take_best(positions) for positions in self._places()):
+        # In noise there is always some match a little above one half, so rounds are counted.
+        for _ in range(_MOST_SEARCHES):
+            if self.settled or self.power * _FEWEST_DIMENSIONS > self.codebook.dim:
+                return
+            if not any(self._take_best(*search) for search in self._searches()):
                 return
             self.follow_grammar()
-            # In noise there is always some match that is a little above one half.
-            if self.power > before - _HALF and self.power > 2:
-                return
 
-    def surroundings(self) -> set[Position]:
-        """The root, the occupied positions and their children."""
-        occupied = {position for position, _ in self.found}
-        return {ROOT} | occupied | _children(occupied)
-
-    def _places(self) -> Iterator[set[Position]]:
+    def _searches(self) -> Iterator[tuple[set[Position], float]]:
+        """Sets of positions, each with the weakest activation that its search should show."""
         unmet = {position for position, _ in self._unmet()}
-        yield unmet
-        seen = level = self.surroundings()
-        yield level - unmet
+        yield unmet, 1
+        occupied = {position for position, _ in self.found} | unmet
+        seen = level = occupied | _children(occupied)
+        yield level - unmet, 1
+        yield unmet, _HALF
         for _ in range(_LEVELS_BENEATH - 1):
             level = _children(level) - seen
             seen = seen | level
-            yield level
+            yield level, 1
 
-    def _take_best(self, positions: set[Position]) -> bool:
+    def _take_best(self, positions: set[Position], weakest: float) -> bool:
         taken = False
-        for score, constituent in best_matches(self.codebook, self.residual, positions):
+        for score, constituent in best_matches(self.codebook, self.residual, positions, weakest):
             # Each match that is taken clears away noise that may have made the later ones.
             if score > _HALF and self._score(constituent) > _HALF and self._add(constituent):
                 self._descend(self._needs(constituent))
@@ -112,8 +112,7 @@ class Pursuit:
         """The fillers that this one is most easily mistaken for."""
         codebook, category = self.codebook, self._columns[filler][0]
         if codebook.own.row_of[filler] != NONE:
-            fillers = codebook.own.fillers
-            return fillers, codebook.table("own", fillers, parity, codebook.frequencies)
+            return codebook.own.fillers, codebook.own_table(parity)
         return codebook.constraints.fillers_of[category], codebook.category_table(category, parity)
 
     def _score(self, constituent: Constituent) -> float:

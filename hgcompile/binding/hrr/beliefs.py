@@ -1,0 +1,180 @@
+"""Reading a crowded vector, where one match alone is too noisy to decide anything.
+
+Every candidate gets a probability in place of a yes or no (approximate message passing, with the
+grammar as the prior). With x the probabilities and z the bound vectors, a round is
+
+    residual = a - sum of x z + (sum of x (1 - x)) / |previous residual|^2 * previous residual
+    evidence = (z.residual + x - 1/2) / (|residual|^2 / D)
+    x        = each candidate's share of all the trees, weighted by exp(their evidence)
+
+The third term of the first line takes out the echo of a candidate's own last value. The last line
+is the inside-outside algorithm, so a rule is judged by all that lies beneath it.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from hgcompile.binding.hrr.codebook import Codebook
+from hgcompile.binding.seeded import Spectra
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Floats
+from hgcompile.harmony.structure import ROOT, Constituent, Position
+
+_MOST_ROUNDS = 500
+_PATIENCE = 25
+_GROWTHS_A_ROUND = 3
+# A place is looked at once it is needed with this probability.
+_WORTH_A_LOOK = 0.002
+_SLOTS_A_NODE = 200
+_LOG_ODDS_OF_A_GAP = -30.0
+_DAMPING = 0.4
+_NEGLIGIBLE = 1e-4
+
+
+class _Level:
+    """The slots (position, category) of one depth, with their fillers in flat arrays."""
+
+    def __init__(self, codebook: Codebook, parity: int) -> None:
+        self.codebook, self.parity = codebook, parity
+        self.positions: dict[Position, int] = {}
+        self.slots: list[tuple[int, int]] = []
+        self.bounds = [0]
+        self.bases = np.zeros((0, codebook.frequencies), complex)
+        # One entry a candidate. `links` gives its children's slots in the next level, or NONE.
+        self.fillers, self.slot_of, self.row_of = np.zeros((3, 0), int)
+        self.links = np.zeros((2, 0), int)
+        self.evidence, self.prior, self.choice, self.belief, self.taken = np.zeros((5, 0))
+        # One entry a slot, and a last one of 0 for NONE: what is unseen counts for nothing.
+        self.inside = np.zeros(1)
+        self.numbers: dict[tuple[Position, int], int] = {}
+
+    def add(self, slots: list[tuple[Position, int]]) -> None:
+        first, fillers_of = len(self.slots), self.codebook.constraints.fillers_of
+        for position, category in slots:
+            self.numbers[position, category] = len(self.slots)
+            self.slots.append((self.positions.setdefault(position, len(self.positions)), category))
+            self.bounds.append(self.bounds[-1] + len(fillers_of[category]))
+        new_positions = list(self.positions)[len(self.bases) :]
+        self.bases = np.vstack([self.bases, *map(self.codebook.position, new_positions)])
+        sizes = np.diff(self.bounds)
+        self.slot_of = np.repeat(np.arange(len(sizes)), sizes)
+        self.row_of = np.repeat([row for row, _ in self.slots], sizes)
+        self.prior = -np.log(sizes)[self.slot_of]
+        self.fillers = np.hstack([self.fillers, *(fillers_of[c] for _, c in self.slots[first:])])
+        zeros = np.zeros(self.bounds[-1] - self.bounds[first])
+        self.evidence, self.taken = np.append(self.evidence, zeros), np.append(self.taken, zeros)
+        self.links = np.hstack([self.links, np.full((2, len(zeros)), NONE)])
+
+    def listen(self, residual: Spectra, variance: float, first: int = 0) -> None:
+        """Take the evidence for the slots from `first` on."""
+        codebook, begin = self.codebook, self.bounds[first]
+        unbound = self.bases.conj() * (residual * codebook.measure)
+        probes = unbound.astype(np.complex64).view(np.float32)
+        scores = [
+            codebook.category_table(category, self.parity) @ probes[row]
+            for row, category in self.slots[first:]
+        ]
+        self.evidence[begin:] = (np.concatenate(scores) + self.taken[begin:] - 0.5) / variance
+
+    def look_up(self, inside_below: Floats) -> None:
+        """Each slot's log-likelihood, and how a needed slot would choose among its fillers."""
+        logs = self.evidence + self.prior + inside_below[self.links].sum(0)
+        totals = np.logaddexp(np.logaddexp.reduceat(logs, self.bounds[:-1]), _LOG_ODDS_OF_A_GAP)
+        self.choice = np.exp(logs - totals[self.slot_of])
+        self.inside = np.append(totals, 0)
+
+    def look_down(self, needed: Floats, slots_below: int) -> Floats:
+        """From the probability that each slot is needed, the same for the next level."""
+        self.belief = needed[self.slot_of] * self.choice
+        amounts = np.tile(self.belief, 2)
+        return np.bincount(self.links.ravel() + 1, amounts, slots_below + 1)[1:].astype(float)
+
+    def open_links(self) -> Iterator[tuple[int, int, tuple[Position, int]]]:
+        """The side, the candidate and the slot, for each need that is worth a look."""
+        constraints, positions = self.codebook.constraints, list(self.positions)
+        for side, needs in enumerate((constraints.need_left, constraints.need_right)):
+            categories = needs[self.fillers]
+            unlinked = np.flatnonzero((categories != NONE) & (self.links[side] == NONE))
+            keys = self.row_of[unlinked] * len(constraints.symbols) + categories[unlinked]
+            groups = np.unique(keys, return_inverse=True)[1]
+            likely = np.bincount(groups, self.belief[unlinked])[groups] > _WORTH_A_LOOK
+            for at in unlinked[likely].tolist():
+                yield side, at, (2 * positions[self.row_of[at]] + side, int(categories[at]))
+
+    def code(self) -> Spectra:
+        mixtures = np.zeros((len(self.bases), 2 * self.codebook.frequencies), np.float32)
+        levels = self.taken.astype(np.float32)
+        for slot in np.unique(self.slot_of[self.taken > _NEGLIGIBLE]).tolist():
+            row, category = self.slots[slot]
+            table = self.codebook.category_table(category, self.parity)
+            mixtures[row] += levels[self.bounds[slot] : self.bounds[slot + 1]] @ table
+        return np.asarray((mixtures.view(np.complex64) * self.bases).sum(0))
+
+    def likely(self) -> list[Constituent]:
+        positions, chosen = list(self.positions), np.flatnonzero(self.belief > 0.5)
+        return [(positions[self.row_of[at]], int(self.fillers[at])) for at in chosen]
+
+
+class Beliefs:
+    def __init__(self, codebook: Codebook, spectrum: Spectra) -> None:
+        self._codebook, self._spectrum, self._residual = codebook, spectrum, spectrum
+        self._nodes = codebook.inner(spectrum, spectrum)
+        self._room = _SLOTS_A_NODE * (self._nodes + 5)
+        self._levels = [_Level(codebook, 0)]
+        self._levels[0].add([(ROOT, codebook.constraints.start)])
+
+    def settle(self) -> list[Constituent]:
+        """The likely constituents, once little noise is left or the rounds run out."""
+        codebook, powers = self._codebook, []
+        for _ in range(_MOST_ROUNDS):
+            powers.append(power := codebook.inner(self._residual, self._residual))
+            stalled = min(powers) > min(powers[:-_PATIENCE], default=math.inf) - 0.5
+            if power < 0.5 or stalled:
+                break
+            variance = power / codebook.dim
+            for level in self._levels:
+                level.listen(self._residual, variance)
+            self._infer()
+            for _ in range(_GROWTHS_A_ROUND):
+                if not self._grow(variance):
+                    break
+                self._infer()
+            self._subtract(power)
+        return [constituent for level in self._levels for constituent in level.likely()]
+
+    def _infer(self) -> None:
+        inside, needed = np.zeros(1), np.ones(1)
+        for level in reversed(self._levels):
+            level.look_up(inside)
+            inside = level.inside
+        sizes = [len(level.slots) for level in self._levels[1:]] + [0]
+        for level, slots_below in zip(self._levels, sizes, strict=True):
+            needed = level.look_down(needed, slots_below)
+
+    def _grow(self, variance: float) -> bool:
+        grown, fillers_of = False, self._codebook.constraints.fillers_of
+        self._levels.append(_Level(self._codebook, len(self._levels) % 2))
+        for above, below in reversed(list(pairwise(self._levels))):
+            links = [link for link in above.open_links() if fillers_of[link[2][1]]]
+            new = sorted({slot for _, _, slot in links} - below.numbers.keys())
+            if new and self._room > 0:
+                self._room -= len(new)
+                below.add(new)
+                below.listen(self._residual, variance, len(below.slots) - len(new))
+            for side, at, slot in links:
+                if slot in below.numbers:
+                    above.links[side, at], grown = below.numbers[slot], True
+        if not self._levels[-1].slots:
+            self._levels.pop()
+        return grown
+
+    def _subtract(self, power: float) -> None:
+        doubt = 0.0
+        for level in self._levels:
+            level.taken = _DAMPING * level.taken + (1 - _DAMPING) * level.belief
+            doubt += float(level.belief @ (1 - level.belief))
+        echo = min((1 - _DAMPING) * doubt / power, 0.9) * self._residual
+        self._residual = self._spectrum - sum(level.code() for level in self._levels) + echo
