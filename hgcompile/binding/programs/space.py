@@ -43,7 +43,7 @@ class TreeSpace:
         self.atoms = np.array(list(atoms.values()))
         self.roles = roles
         # The dual basis: unbinding[i] . roles[j] is 1 if i = j, and 0 otherwise.
-        self.unbinding: Floats = np.linalg.pinv(roles).T
+        self.unbinding = np.linalg.pinv(roles).T.astype(np.float64)
         self._numbers = {name: number for number, name in enumerate(self.names)}
         with_zero = np.vstack([self.atoms, np.zeros(self.atoms.shape[1])])
         self.tolerance = float(distance.pdist(with_zero).min()) / 4
