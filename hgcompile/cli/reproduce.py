@@ -1,2 +1,32 @@
-def reproduce() -> None:
-    raise NotImplementedError
+from enum import StrEnum
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from hgcompile.cli import arguments
+from hgcompile.cli.terminal import say_rows
+
+
+class Paper(StrEnum):
+    LEGENDRE1990 = "legendre1990"
+    BLOUW2015 = "blouw2015"
+
+
+def reproduce(
+    paper: Annotated[Paper, Argument(metavar="PAPER", help="legendre1990 or blouw2015.")],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="DIR", help="Default: out/<paper>.")
+    ] = None,
+    trials: Annotated[
+        int | None,
+        Option(min=2, max=2_000, metavar="N", help="Default: 2,000 sentences, or 250 trials."),
+    ] = None,
+    seed: arguments.Seed = 0,
+) -> None:
+    """Draw a paper's figures, and set its claims against measurements."""
+    experiment = import_module(f"hgcompile.papers.{paper}")
+    reproduction = experiment.reproduce(trials or experiment.TRIALS, seed)
+    written = reproduction.save(output or Path("out", paper))
+    say_rows([*reproduction.rows(), ("wrote", "\n".join(map(str, written)))])
