@@ -23,8 +23,11 @@ from hgcompile.harmony.structure import ROOT, Position, Structure
 from hgcompile.parsing.settling.positions import PositionNetwork, SmallestTrees
 from hgcompile.parsing.settling.run import STEP_LIMIT, Run
 
-_MOST_ROUNDS = 30
+_MOST_ROUNDS = 10
+# Loud noise holds some evidence everywhere, and the tree would grow for ever.
+_MOST_GROWTH = 4
 _LEVELS_BENEATH = 2
+_CHEAP_UNITS = 40_000
 # A position with no more evidence than this for any filler counts as empty, and gets no units.
 _FAINT = 0.25
 # In squared distance, where one binding too many or too few counts 1.
@@ -39,22 +42,38 @@ def repair(binding: Binding, state: State) -> State:
     if reading.complete and not structure_energy(binding.constraints, reading.structure):
         return _encode(binding, reading.structure, state)
     smallest = _smallest_trees(binding, state)
-    tree = _settle(binding, state, reading.structure, smallest)
-    for _ in range(0 if reading.complete else _MOST_ROUNDS):
-        nearer = _settle(binding, state, tree, smallest)
-        if _distance(binding, state, nearer) > _distance(binding, state, tree) - _TOLERANCE:
-            break
-        tree = nearer
+    if reading.complete:
+        tree = _settle(binding, state, reading.structure, _spanned(reading.structure), smallest)
+    else:
+        tree = _approach(binding, state, reading.structure, smallest)
     return _encode(binding, tree, state)
 
 
-def _settle(
+def _approach(
     binding: Binding, state: State, account: Structure, smallest: SmallestTrees
 ) -> Structure:
-    """The tree that settles out of the evidence at and just beneath the account's positions."""
-    nearby = _with_ancestors(position for position, _ in account)
-    for _ in range(_LEVELS_BENEATH):
-        nearby = sorted({*nearby, *(2 * position + side for position in nearby for side in (0, 1))})
+    """Settle again and again, each time from the last tree, while the trees come nearer."""
+    least, room = math.inf, math.inf
+    for _ in range(_MOST_ROUNDS):
+        nearby = _with_descendants(_spanned(account), binding.constraints.filler_count)
+        room = min(room, _MOST_GROWTH * len(nearby))
+        if len(nearby) > room:
+            break
+        tree = _settle(binding, state, account, nearby, smallest)
+        if (distance := _distance(binding, state, tree)) > least - _TOLERANCE:
+            break
+        account, least = tree, distance
+    return account
+
+
+def _settle(
+    binding: Binding,
+    state: State,
+    account: Structure,
+    nearby: list[Position],
+    smallest: SmallestTrees,
+) -> Structure:
+    """The tree that settles out of the evidence at the nearby positions."""
     evidence = dict(zip(nearby, _evidence(binding, state, account, nearby), strict=True))
     positions = _with_ancestors(p for p in nearby if evidence[p].max() > _FAINT)
     network = PositionNetwork(smallest, positions)
@@ -103,6 +122,19 @@ def _table(binding: Binding, structure: Structure, positions: list[Position]) ->
     for position, filler in structure:
         table[rows[position], filler] = 1
     return table
+
+
+def _spanned(structure: Structure) -> list[Position]:
+    return _with_ancestors(position for position, _ in structure)
+
+
+def _with_descendants(positions: list[Position], fillers: int) -> list[Position]:
+    """Some levels more: what was missed may lie beneath a gap."""
+    levels = 0
+    while levels < _LEVELS_BENEATH or 2 * len(positions) * fillers <= _CHEAP_UNITS:
+        positions = [ROOT, *(2 * position + side for position in positions for side in (0, 1))]
+        levels += 1
+    return positions
 
 
 def _with_ancestors(positions: Iterable[Position]) -> list[Position]:

@@ -20,7 +20,7 @@ _UNIT_SCALE = 2
 
 
 class PrimalDual:
-    """Minimises cost.x where C x = demand and x >= 0.
+    """Minimises cost.x where C x = demand and 0 <= x <= 1.
 
     Units descend on cost + C'prices, and each price climbs with its slot's mismatch. Alone the
     two would circle the solution, so both are drawn back to an anchor, where the run began, by a
@@ -101,7 +101,7 @@ def _move_units(
     activations: Floats,
     mismatch: Floats,
 ) -> float:
-    """x = max(0, state - rate step (cost + C'prices)), and ahead = 2 x - state.
+    """x = state - rate step (cost + C'prices), kept within 0 and 1, and ahead = 2 x - state.
 
     Then state = (1 - pull) ahead + pull anchor, and mismatch += C ahead. The result is the squared
     length of x - state.
@@ -111,7 +111,7 @@ def _move_units(
     for unit in range(len(supplies)):
         slope = cost[unit] + prices[supplies[unit]] - prices[first[unit]] - prices[second[unit]]
         touches = 1.0 + (first[unit] != NO_SLOT) + (second[unit] != NO_SLOT)
-        activations[unit] = moved = max(0.0, state[unit] - rate * slope / touches)
+        activations[unit] = moved = min(max(state[unit] - rate * slope / touches, 0.0), 1.0)
         distance += touches * (moved - state[unit]) ** 2
         ahead = 2 * moved - state[unit]
         state[unit] = (1 - pull) * ahead + pull * anchor[unit]
