@@ -98,7 +98,7 @@ def test_counts_and_trees_past_their_limits_are_refused(monkeypatch):
 
 def test_a_chart_past_its_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "CHART_BYTES", 100_000)
-    with pytest.raises(LimitError, match=r"at word \d+ of 300"):
+    with pytest.raises(LimitError, match="these 300 words would pass the limit"):
         network("S -> S S | 'a'").parse(["a"] * 300)
 
 
@@ -198,8 +198,12 @@ def test_a_long_sentence_and_a_long_chain_of_rules():
 def test_the_binding_makes_no_difference():
     sentence = "she saw her duck with the telescope and they slept"
     plain, holographic = (
-        list(hgcompile.compile(GRAMMARS / "english.pcfg", binding=name).parse(sentence).ranked())
-        for name in ("tpr", "hrr")
+        list(
+            hgcompile.compile(GRAMMARS / "english.pcfg", binding=name, dim=dim)
+            .parse(sentence)
+            .ranked()
+        )
+        for name, dim in [("tpr", None), ("hrr", 64)]
     )
     assert plain == holographic
     assert len(plain) > 1

@@ -69,6 +69,11 @@ def test_a_missing_helper_shows_as_the_symbols_that_it_stands_for():
     assert list(map(str, net.parse("c").violations)) == ["missing A 'b' before 'c'"]
 
 
+def test_without_probabilities_a_missing_word_is_preferred_to_a_stray_one():
+    net = hgcompile.compile(hgcompile.Grammar.fromstring("S -> '(' S ')' | 'x'"))
+    assert list(map(str, net.parse("( x").violations)) == ["missing ')' after 'x'"]
+
+
 def test_one_fault_in_a_long_sentence_is_found():
     net = hgcompile.compile(hgcompile.Grammar.fromstring("S -> '(' S ')' | 'x'"))
     result = net.parse(["("] * 200 + ["x", "x"] + [")"] * 200)

@@ -44,7 +44,7 @@ class _Reading:
     """The `words` on the chosen path, with the places among them of what is stray or missing."""
 
     def __init__(self, search: LeastEnergy, lattice: Lattice) -> None:
-        self._search, self._tokens = search, lattice.tokens
+        self._search = search
         self._nearest = nearest = search.nearest(lattice)
         self.words: list[Token] = []
         self.strays: list[tuple[int, int]] = []
@@ -68,7 +68,7 @@ class _Reading:
     def _entry(self, number: int) -> None:
         entry = self._nearest.entries[number]
         if entry["link"] == NONE:
-            token = self._tokens[entry["child"]]
+            token = self._nearest.tokens[entry["child"]]
             self.words.append(token)
             self._catch_up()
             self._then(partial(self._strays, token.end, int(entry["end"])))

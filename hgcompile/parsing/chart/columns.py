@@ -1,12 +1,14 @@
 """The kernels that fill the chart, a column at a time. `filling` explains their terms."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Integers
 from hgcompile.parsing.chart.records import Records, record
-from hgcompile.parsing.jit import kernel
+from hgcompile.parsing.jit import kernel, subkernel
 
 Flags = NDArray[np.uint8]
 
@@ -25,14 +27,29 @@ _CAN_BEGIN, _GOAL = 1, 2
 _EDGES_A_CALL = 20_000_000
 
 
+class Scratch(NamedTuple):
+    """Working space. `state_blocks` are the `states` eight at a time, since most of them are 0."""
+
+    states: Flags
+    state_blocks: NDArray[np.uint64]
+    marks: Records
+    chains: Integers
+    met: Flags
+
+    @classmethod
+    def sized(cls, category_count: int, link_count: int, goal_count: int) -> Self:
+        blocks = np.zeros(category_count // 8 + 1, np.uint64)
+        marks, chains = np.empty(category_count, MARK), np.empty(link_count, np.int32)
+        return cls(blocks.view(np.uint8), blocks, marks, chains, np.zeros(goal_count, np.uint8))
+
+
 @kernel
 def advance(
     categories: Records,
     links: Records,
     start: int,
     tokens: Records,
-    marks: Records,
-    chains: Integers,
+    scratch: Scratch,
     points: Records,
     goals: Records,
     corners: Records,
@@ -44,8 +61,7 @@ def advance(
 
     Returns the next point, and how many goals, corners, waits and items there are.
     """
-    states = np.zeros((len(categories) + 7) // 8 * 8, np.uint8)
-    met = np.zeros(len(goals), np.uint8)
+    states, state_blocks, marks, chains, met = scratch
     if point == 0:
         goals[0].first_wait = goals[0].first_corner = 0
     edges = 0
@@ -65,14 +81,15 @@ def advance(
         column = items[item_count : points[point + 1].first_item]
         _mark_beginnings(categories, links, tokens, states, marks, chains, point)
         _mark_goals(links, NONE if point else start, states, marks, chains, goals, corners, column)
-        _add_goals(categories, links, tokens, states, marks, points, goals, corners, waits, point)
+        _add_goals(tokens, states, state_blocks, marks, points, goals, point)
+        _add_links(categories, links, states, marks, points, goals, corners, waits, point)
         _add_waits(states, marks, goals, corners, waits, column, item_count)
-        for category in range(len(states)):
-            states[category] = 0
+        for block in range(len(state_blocks)):
+            state_blocks[block] = 0
         point += 1
 
 
-@kernel
+@subkernel
 def _complete(
     categories: Records,
     tokens: Records,
@@ -109,7 +126,7 @@ def _complete(
     return edges
 
 
-@kernel
+@subkernel
 def _mark_beginnings(
     categories: Records,
     links: Records,
@@ -145,7 +162,7 @@ def _mark_beginnings(
             marks[parent].last_link = link
 
 
-@kernel
+@subkernel
 def _mark_goals(
     links: Records,
     start: int,
@@ -178,11 +195,34 @@ def _mark_goals(
             link = chains[link]
 
 
-@kernel
+@subkernel
 def _add_goals(
+    tokens: Records,
+    states: Flags,
+    state_blocks: NDArray[np.uint64],
+    marks: Records,
+    points: Records,
+    goals: Records,
+    point: int,
+) -> None:
+    """Number this point's goals in the order of their ranks."""
+    goal = points[point].first_goal
+    for block in range(len(state_blocks)):
+        if state_blocks[block]:
+            for category in range(8 * block, 8 * block + 8):
+                if states[category] == _GOAL:
+                    goals[goal].category, marks[category].goal = category, goal
+                    goal += 1
+    points[point + 1].first_goal = goal
+    for token in tokens:
+        if token.begin == point and states[token.category] == _GOAL:
+            token.goal = marks[token.category].goal
+
+
+@subkernel
+def _add_links(
     categories: Records,
     links: Records,
-    tokens: Records,
     states: Flags,
     marks: Records,
     points: Records,
@@ -191,16 +231,8 @@ def _add_goals(
     waits: Records,
     point: int,
 ) -> None:
-    """Number this point's goals. Each link between two gives a corner or, if a unit, a wait."""
-    first = last = points[point].first_goal
-    for block, eight_states in enumerate(states.view(np.uint64)):
-        if eight_states:
-            for category in range(8 * block, 8 * block + 8):
-                if states[category] == _GOAL:
-                    goals[last].category, marks[category].goal = category, last
-                    last += 1
-    points[point + 1].first_goal = last
-    for goal in range(first, last):
+    """Each link between two of this point's goals gives a corner or, if a unit link, a wait."""
+    for goal in range(points[point].first_goal, points[point + 1].first_goal):
         child, at_corner = goals[goal].category, goals[goal].first_corner
         # The items' waits come first; from here on the mark says where the next one goes.
         at_wait = goals[goal].first_wait + marks[child].waits
@@ -216,12 +248,9 @@ def _add_goals(
                 corner.parent, corner.need, corner.link = marks[link.parent].goal, link.need, number
                 at_corner += 1
         goals[goal + 1].first_wait, goals[goal + 1].first_corner = at_wait, at_corner
-    for token in tokens:
-        if token.begin == point and states[token.category] == _GOAL:
-            token.goal = marks[token.category].goal
 
 
-@kernel
+@subkernel
 def _add_waits(
     states: Flags,
     marks: Records,

@@ -46,7 +46,8 @@ class TreeCounter:
                 "digits"
             )
         moduli = _coprime_moduli(bits=math.ceil(log / math.log(2)) + 1)
-        at_once = min(max(1, _MOST_RESIDUES // len(chart.items)), _MOST_MODULI_A_PASS)
+        fitting = _MOST_RESIDUES // (len(chart.items) + len(chart.goals))
+        at_once = min(max(1, fitting), _MOST_MODULI_A_PASS)
         residues = []
         for first in range(0, len(moduli), at_once):
             residues += self._residues(chart, moduli[first : first + at_once])

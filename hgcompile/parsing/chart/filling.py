@@ -25,15 +25,7 @@ from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Integers
 from hgcompile.parsing.chart import limits
-from hgcompile.parsing.chart.columns import (
-    CORNER,
-    GOAL,
-    MARK,
-    POINT,
-    TOKEN,
-    WAIT,
-    advance,
-)
+from hgcompile.parsing.chart.columns import CORNER, GOAL, POINT, TOKEN, WAIT, Scratch, advance
 from hgcompile.parsing.chart.records import Records, trimmed, with_room
 from hgcompile.parsing.chart.tables import Tables
 
@@ -65,19 +57,19 @@ def fill(tables: Tables, lattice: Lattice) -> Chart:
     tokens = _known_tokens(tables, lattice)
     points = np.zeros(last + 2, POINT)
     points["first_item"][:2] = len(tables.empties)
-    marks, chains = np.empty(len(categories), MARK), np.empty(len(links), np.int32)
     room = 2 * (len(categories) + len(links)) + _LEAST_ROOM
     goals, corners, waits, items = (np.empty(room, kind) for kind in (GOAL, CORNER, WAIT, np.int32))
     stops = [0]
     while True:
+        scratch = Scratch.sized(len(categories), len(links), len(goals))
         stop, goal_count, corner_count, wait_count, item_count = advance(
-            categories, links, tables.start, tokens, marks, chains,
+            categories, links, tables.start, tokens, scratch,
             points, goals, corners, waits, items, stops[-1],
         )  # fmt: skip
         stops.append(stop)
         if stop > last:
             break
-        _check_size(wait_count, item_count, stop, last)
+        _check_size(goal_count + corner_count + wait_count, item_count, stop, last)
         # In one more column each goal gives at most one item, and each corner one wait.
         goals = with_room(goals, goal_count + 1, len(categories))
         corners = with_room(corners, corner_count, len(links))
@@ -94,11 +86,13 @@ def _known_tokens(tables: Tables, lattice: Lattice) -> Records:
     return np.array(known, TOKEN)
 
 
-def _check_size(wait_count: int, item_count: int, reached: int, length: int) -> None:
-    if wait_count * WAIT.itemsize + item_count * _BYTES_AN_ITEM > limits.CHART_BYTES:
+def _check_size(record_count: int, item_count: int, points_done: int, length: int) -> None:
+    size = record_count * WAIT.itemsize + item_count * _BYTES_AN_ITEM
+    # Later columns are seldom smaller, so a chart that is bound to outgrow the limit stops early.
+    if size * length > limits.CHART_BYTES * max(points_done, 1):
         raise LimitError(
-            f"the chart for this sentence passes the limit of {limits.CHART_BYTES:,} bytes at word "
-            f"{reached:,} of {length:,}; parse it in parts"
+            f"the chart for these {length:,} words would pass the limit of "
+            f"{limits.CHART_BYTES:,} bytes; parse them in parts"
         )
 
 

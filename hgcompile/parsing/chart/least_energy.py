@@ -21,21 +21,24 @@ import numpy as np
 
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.analysis import smallest_trees
-from hgcompile.grammar.lattice import Lattice
+from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.grammar.model import NONE, Rule
+from hgcompile.harmony.constraints import Constraints, Floats, Integers
 from hgcompile.parsing.chart import limits
 from hgcompile.parsing.chart.cells import (
     BLAME,
     CELL,
     ENERGY,
     ENTRY,
-    IMPOSSIBLE,
+    TOKEN,
+    Moves,
+    Scores,
     fill_cells,
 )
-from hgcompile.parsing.chart.records import Records, record, starts_of, with_room
+from hgcompile.parsing.chart.empties import NOTHING
+from hgcompile.parsing.chart.records import Records, starts_of, with_room
 from hgcompile.parsing.chart.tables import Tables
 
-_TOKEN = record("begin", "end", "category")
 _MOST_BLAME = _HIGHEST_PRICE = 1_000
 _PRICE_STEPS = 64
 
@@ -43,7 +46,8 @@ _PRICE_STEPS = 64
 class Nearest(NamedTuple):
     """A filled chart. Strays run up to `begin`, and the start's entry (or NONE) takes the rest."""
 
-    score: int
+    energy: int
+    tokens: list[Token]
     cells: Records
     entries: Records
     begin: int
@@ -52,81 +56,96 @@ class Nearest(NamedTuple):
 
 class LeastEnergy:
     def __init__(self, tables: Tables) -> None:
-        self.constraints, self._rules = tables.constraints, tables.rules
-        count = len(self.constraints.symbols)
-        empty_items = tables.empties.item_of[:-1]
-        self.is_nullable = empty_items != 0
-        missing = ENERGY + BLAME * np.minimum(self.shortest[0], _MOST_BLAME).astype(np.int64)
-        empty = _price_scores(np.array(tables.empties.cheapest[0])[empty_items])
-        # One more category, with no gap and no links, takes the words that the grammar lacks.
-        # It is also what NONE indexes.
-        self._gaps = np.append(np.where(self.is_nullable, empty, missing), 0)
-        links = self._rules.links(np.ones(count, bool))
-        # A category's corners come first, and then its unit links.
+        self.constraints, self._tables = tables.constraints, tables
+        self.is_nullable = tables.empties.item_of[:-1] != NOTHING
+        gaps, links = self._gaps(), tables.rules.links(np.ones_like(self.is_nullable))
         groups = 2 * links["child"] + (links["need"] == NONE)
         order = np.argsort(groups, kind="stable")
-        self.links, self._link_starts = links[order], starts_of(groups[order], 2 * count + 2)
-        self._link_scores = _price_scores(self._rules.price[self.links["filler"]])
-        self._link_scores += self._gaps[self.links["sibling"]]
+        self.links = links = links[order]
+        scores = _price_scores(tables.rules.price[links["filler"]]) + gaps[links["sibling"]]
+        # With no probabilities to decide, rather find something missing than discard a word.
+        stray_score = ENERGY + (0 if self.constraints.weighted else _HIGHEST_PRICE * _PRICE_STEPS)
+        link_starts = starts_of(groups[order], 2 * len(gaps))
+        self._moves = Moves(links, link_starts, scores, gaps, stray_score)
 
     @cached_property
     def shortest(self) -> tuple[list[float], dict[int, Rule]]:
         """The fewest words that each category takes, and the rule by which it does."""
-        return smallest_trees(self._rules.grammar, 1.0, sum)
+        return smallest_trees(self._tables.rules.grammar, 1.0, sum)
 
     def nearest(self, lattice: Lattice) -> Nearest:
-        words, unknown = self.constraints.words, len(self._gaps) - 1
-        tokens = np.array([(*t[:2], words.get(t.word, unknown)) for t in lattice.tokens], _TOKEN)
-        budget, steps = 1, 0
-        while True:
-            nearest, steps = self._within(budget, tokens, lattice.length, steps)
-            if nearest.score // ENERGY <= budget:
-                return nearest
+        search = _Search(self._moves, self.constraints, lattice)
+        # Each point from which no known word leads on is likely to cost a stray.
+        known = {token.begin for token in lattice.tokens if token.word in self.constraints.words}
+        budget = max(1, lattice.length - len(known))
+        while (nearest := search.within(budget)).energy > budget:
             if budget > lattice.length:
                 raise HgcompileError("no path of words leads through this lattice")
-            budget = min(2 * budget, nearest.score // ENERGY, lattice.length + 1)
+            budget = min(2 * budget, nearest.energy)
+            del nearest
+        return nearest
 
-    def _within(self, budget: int, tokens: Records, length: int, steps: int) -> tuple[Nearest, int]:
-        width = len(self._gaps)
-        fixed_bytes = (length + 1) * (4 * width + (length + 1) * CELL.itemsize)
-        _check(fixed_bytes, steps)
-        cells = np.zeros((length + 1, length + 1), CELL)
-        slots = np.zeros((length + 1, width), np.int32)
+    def _gaps(self) -> Scores:
+        """Each category's gap, and a 0 at the end: for NONE, and for words the grammar lacks."""
+        empties = self._tables.empties
+        missing = ENERGY + BLAME * np.minimum(self.shortest[0], _MOST_BLAME).astype(np.int64)
+        empty = _price_scores(np.array(empties.cheapest[0])[empties.item_of[:-1]])
+        return np.append(np.where(self.is_nullable, empty, missing), 0)
+
+
+class _Search:
+    def __init__(self, moves: Moves, constraints: Constraints, lattice: Lattice) -> None:
+        self._moves, self._start, self._length = moves, constraints.start, lattice.length
+        self._tokens, unknown = sorted(lattice.tokens), len(moves.gaps) - 1
+        records = [
+            (token.end, constraints.words.get(token.word, unknown)) for token in self._tokens
+        ]
+        begins = np.array([token.begin for token in self._tokens], np.int32)
+        self._words = np.array(records, TOKEN), starts_of(begins, lattice.length)
+        self._steps = 0
+
+    def within(self, budget: int) -> Nearest:
+        """The structure of least energy if that is within the budget, and else one of more."""
+        points, width = self._length + 1, len(self._moves.gaps)
+        fixed_bytes = points * (4 * width + points * CELL.itemsize)
+        _check(fixed_bytes, self._steps)
+        cells, slots = np.zeros((points, points), CELL), np.zeros((points, width), np.int32)
+        splits = np.empty(points, np.int32)
         # Entry 0 is never used, so that a slot of 0 is empty.
-        entries, count = np.empty(1, ENTRY), 1
-        for end in range(1, length + 1):
+        entries, count, steps = np.empty(1, ENTRY), 1, 0
+        for end in range(1, points):
             begin = end - 1
             while begin >= 0:
                 entries = with_room(entries, count, width)
                 begin, count, work = fill_cells(
-                    self.links, self._link_starts, self._link_scores, self._gaps, tokens,
-                    (budget + 1) * ENERGY, cells, slots, entries, count, begin, end,
+                    self._moves, *self._words, (budget + 1) * ENERGY,
+                    cells, slots, splits, entries, count, begin, end,
                 )  # fmt: skip
                 steps += work
-                _check(fixed_bytes + count * ENTRY.itemsize, steps)
-        return self._best_root(cells, slots[:, self.constraints.start], entries), steps
+                # Later columns are seldom smaller, so a search that is bound to fail stops early.
+                scale = self._length / end
+                _check(fixed_bytes + scale * count * ENTRY.itemsize, self._steps + scale * steps)
+        self._steps += steps
+        return self._best_root(cells, slots[:, self._start], entries)
 
-    def _best_root(self, cells: Records, slots: Records, entries: Records) -> Nearest:
-        length, strays = len(cells) - 1, cells["stray"][0].tolist()
-        options = [(strays[length] + int(self._gaps[self.constraints.start]), length, NONE)]
+    def _best_root(self, cells: Records, slots: Integers, entries: Records) -> Nearest:
+        length, strays = self._length, cells["stray"][0].tolist()
+        options = [(strays[length] + int(self._moves.gaps[self._start]), length, NONE)]
         for begin in np.flatnonzero(slots[:-1] >= cells["first"][:-1, length]).tolist():
-            options.append(
-                (strays[begin] + int(entries["score"][slots[begin]]), begin, slots[begin])
-            )
+            root = int(slots[begin])
+            options.append((strays[begin] + int(entries["score"][root]), begin, root))
         score, begin, root = min(options)
-        return Nearest(min(score, IMPOSSIBLE), cells, entries, begin, int(root))
+        return Nearest(score // ENERGY, self._tokens, cells, entries, begin, root)
 
 
-def _price_scores(prices: Records) -> Records:
+def _price_scores(prices: Floats) -> Scores:
     return np.round(np.minimum(prices, _HIGHEST_PRICE) * _PRICE_STEPS).astype(np.int64)
 
 
-def _check(size: int, steps: int) -> None:
+def _check(size: float, steps: float) -> None:
     for amount, limit, unit in [
         (size, limits.LEAST_ENERGY_BYTES, "bytes"),
         (steps, limits.LEAST_ENERGY_STEPS, "steps"),
     ]:
         if amount > limit:
-            raise LimitError(
-                f"the search for the least energy passes the limit of {limit:,} {unit}"
-            )
+            raise LimitError(f"finding the least energy would pass the limit of {limit:,} {unit}")

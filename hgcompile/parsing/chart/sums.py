@@ -9,7 +9,7 @@ from hgcompile.harmony.constraints import Floats, Integers
 from hgcompile.parsing.chart.filling import Chart
 from hgcompile.parsing.chart.records import Records, record
 from hgcompile.parsing.chart.tables import Tables
-from hgcompile.parsing.jit import kernel
+from hgcompile.parsing.jit import kernel, subkernel
 
 # A wide number is mantissa * 2^(128 exponent). With steps so long, most terms of a sum have the
 # same exponent, and whole numbers stay exact as far as they do in a float.
@@ -106,7 +106,7 @@ def _add_up(
                 )
 
 
-@kernel
+@subkernel
 def _close(
     closure: Floats, size: int, inside: Records, first_item: int, sums: Records, first_goal: int
 ) -> None:
@@ -118,7 +118,7 @@ def _close(
             _add(inside[first_item + parent], mantissa, entering.exponent)
 
 
-@kernel
+@subkernel
 def _add(wide: Any, mantissa: float, exponent: int) -> None:
     # This also skips 0 * infinity: trees of probability 0 add nothing, however many they are.
     if not mantissa > 0:

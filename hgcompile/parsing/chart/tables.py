@@ -7,7 +7,7 @@ import numpy as np
 
 from hgcompile.grammar.model import NONE
 from hgcompile.parsing.chart.components import components
-from hgcompile.parsing.chart.empties import Empties
+from hgcompile.parsing.chart.empties import NOTHING, Empties
 from hgcompile.parsing.chart.records import Records, record, starts_of
 from hgcompile.parsing.chart.rules import Rules
 
@@ -26,7 +26,7 @@ class Tables:
     def __init__(self, rules: Rules) -> None:
         self.rules, self.constraints = rules, rules.constraints
         self.empties = Empties(rules)
-        links = rules.links(self.empties.item_of != 0)
+        links = rules.links(self.empties.item_of != NOTHING)
         order, cycles = _ranked(links[links["need"] == NONE], len(self.constraints.symbols))
         self.category_at = order
         # The last place takes NONE to NONE.
