@@ -1,11 +1,9 @@
 """The Python interface: compile(), load(), and the Network that they give."""
 
 import os
-import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +11,7 @@ import numpy as np
 
 from hgcompile import artifact as artifacts
 from hgcompile import binding as bindings
+from hgcompile import given
 from hgcompile.artifact import Artifact
 from hgcompile.binding.protocol import Options, Reading, State, Vectors
 from hgcompile.errors import GrammarWarning, HgcompileError, UnreadableStateError
@@ -21,7 +20,6 @@ from hgcompile.grammar import analysis, trees
 from hgcompile.grammar.model import Grammar
 from hgcompile.grammar.normal_form import to_normal_form
 from hgcompile.grammar.sources import to_grammar
-from hgcompile.grammar.tree_text import read_tree
 from hgcompile.harmony.constraints import to_constraints
 from hgcompile.harmony.energy import structure_cost, structure_energy
 from hgcompile.harmony.structure import Structure, to_tree
@@ -34,7 +32,6 @@ if TYPE_CHECKING:
     from hgcompile.verification.report import Report
 
 _PATH = (str, os.PathLike)
-_TREE_TEXT = re.compile(r"\s*[(\[].*[)\]]\s*", re.DOTALL)
 
 
 def compile(
@@ -140,7 +137,7 @@ class Network:
         """What is wrong with a tree, in the user's labels. Their energies add up to the tree's."""
         if tree is None:
             return [Violation(f"missing {self.grammar.symbols[self.grammar.start].name}", 1, ())]
-        return find_violations(self.artifact.placer, _tree(tree))
+        return find_violations(self.artifact.placer, given.as_tree(tree))
 
     def repair(self, state: State) -> State:
         """The state of a grammatical tree near a damaged or partial one."""
@@ -179,10 +176,12 @@ class Network:
         from hgcompile.grammar.sources import sentences_in, trees_in
         from hgcompile.verification.verify import verify
 
-        given = sentences_in(sentences, encoding) if isinstance(sentences, _PATH) else sentences
+        lines = sentences_in(sentences, encoding) if isinstance(sentences, _PATH) else sentences
         if trees is not None:
-            trees = trees_in(trees, encoding) if isinstance(trees, _PATH) else map(_tree, trees)
-        return verify(self.artifact, given, trees, samples=samples, jobs=jobs)
+            trees = (
+                trees_in(trees, encoding) if isinstance(trees, _PATH) else map(given.as_tree, trees)
+            )
+        return verify(self.artifact, lines, trees, samples=samples, jobs=jobs)
 
     def save(self, path: PathLike) -> Path:
         """Write the artifact to a path that ends in .safetensors, or else into that folder."""
@@ -219,36 +218,11 @@ class Network:
         return self.options.depth if depth is None else depth
 
     def _structure(self, tree: Any) -> Structure:
-        return frozenset() if tree is None else self.artifact.placer.structure(_tree(tree))
+        return frozenset() if tree is None else self.artifact.placer.structure(given.as_tree(tree))
 
     def _state(self, value: Any) -> State:
-        if isinstance(value, list) and value and isinstance(value[0], Real) and not _is_nltk(value):
-            value = np.array(value)
-        if not self._binding.is_state(value):
-            return self._binding.encode(self._structure(value))
-        if isinstance(value, np.ndarray) and not (
-            value.dtype.kind in "biuf" and np.isfinite(value).all()
-        ):
-            raise HgcompileError("a state's activations must be finite real numbers")
-        return value
+        state = given.as_state(self._binding, value)
+        return self._binding.encode(self._structure(value)) if state is None else state
 
     def _is_batch(self, value: Any) -> bool:
-        if isinstance(value, np.ndarray):
-            return value.ndim > 1
-        if isinstance(value, trees.Node) or _is_nltk(value) or self._binding.is_state(value):
-            return False
-        if isinstance(value, list) and value and isinstance(value[0], str | Real):
-            return bool(_TREE_TEXT.fullmatch(str(value[0])))
-        return isinstance(value, list | tuple | Iterator)
-
-
-def _is_nltk(value: object) -> bool:
-    return isinstance(value, list) and hasattr(value, "label")
-
-
-def _tree(value: Any) -> trees.Tree:
-    if isinstance(value, str):
-        return read_tree(value)
-    if not isinstance(value, list | trees.Node):
-        raise HgcompileError(f"expected a tree or a state of this network, not {value!r:.60}")
-    return trees.from_nested(value)
+        return given.is_batch(self._binding, value)

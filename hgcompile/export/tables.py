@@ -59,7 +59,9 @@ def to_tsv(constraints: Constraints) -> str:
 def to_latex(constraints: Constraints) -> str:
     headings, *rows = _cells(constraints)
     label = r">{\raggedright\ttfamily\arraybackslash}p"
-    columns = f"r{label}{{6cm}}l{label}{{3cm}}r" + "r" * constraints.weighted
+    # Fixed widths, or longtable needs several runs to align its head.
+    figure = r">{\raggedleft\arraybackslash}p{1.4cm}"
+    columns = f"{figure}{label}{{5.5cm}}p{{1.9cm}}{label}{{3cm}}" + figure * len(headings[4:])
     lines = [_LATEX_PREAMBLE, r"\noindent " + LEGEND.replace("-ln p", r"$-\ln p$")]
     lines += [f"\\begin{{longtable}}{{{columns}}}", " & ".join(headings) + r" \\ \hline \endhead"]
     escapes = str.maketrans(_LATEX_ESCAPES)

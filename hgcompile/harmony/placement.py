@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hgcompile import limits
+from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.grammar.tree_map import Branch, Site, TreeMap
 from hgcompile.grammar.trees import Tree, fold
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, Integers
-from hgcompile.harmony.structure import ROOT, Position, Structure
+from hgcompile.harmony.structure import ROOT, Position, Structure, depth_of
 
 
 class Placed(NamedTuple):
@@ -30,6 +32,11 @@ class Placer:
         placed: dict[Position, Placed] = {}
 
         def children_of(item: tuple[Position, Branch]) -> list[tuple[Position, Branch]]:
+            if depth_of(item[0]) > limits.NORMAL_FORM_DEPTH:
+                raise LimitError(
+                    f"this tree's normal form is deeper than the limit of "
+                    f"{limits.NORMAL_FORM_DEPTH:,} levels; each child of a node adds a level"
+                )
             return list(enumerate(item[1].children, 2 * item[0]))
 
         def choose(item: tuple[Position, Branch], categories: list[int]) -> int:

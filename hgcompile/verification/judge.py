@@ -12,6 +12,8 @@ from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.grammar.trees import Node, Tree, subtrees
 from hgcompile.verification.forest import Forest
 
+_MOST_LEFT_CORNERS = 3_000_000
+
 # A rule's left side and right side.
 Production = tuple[Symbol, tuple[Symbol, ...]]
 
@@ -26,17 +28,20 @@ class Judge:
         self.start = grammar.symbols[grammar.start]
         source = grammar.source
         if source and source.notation == "nltk":
-            reader = nltk.PCFG if grammar.probabilities else nltk.CFG
-            self._cfg = reader.fromstring(source.text)
+            # What CFG.fromstring calls, short of working out the left corners.
+            start, rules = nltk.grammar.read_grammar(
+                source.text, nltk.grammar.standard_nonterm_parser, bool(grammar.probabilities)
+            )
+            self.start = self.start if source.start_given else _symbol(start)
             self.description = f"NLTK read {source.name} itself, so the reader is checked too"
-            if not source.start_given:
-                self.start = _symbol(self._cfg.start())
-            if _symbol(self._cfg.start()) != self.start:
-                self._cfg = nltk.CFG(_nltk_symbol(self.start), self._cfg.productions())
         else:
-            self._cfg = nltk.CFG(_nltk_symbol(self.start), _nltk_productions(grammar))
+            rules = _nltk_productions(grammar)
             why = "NLTK lacks this notation or reads it otherwise" if source else "there is no text"
             self.description = f"NLTK was given the rules as hgcompile read them, since {why}"
+        # NLTK's fastest strategy refuses empty rules, and needs a table of all left corners.
+        fast = all(rule.rhs() for rule in rules) and _has_few_left_corners(grammar)
+        self._strategy = charts.LC_STRATEGY if fast else charts.BU_LC_STRATEGY
+        self._cfg = nltk.CFG(_nltk_symbol(self.start), rules, calculate_leftcorners=fast)
         self._local_parsers: dict[Symbol, nltk.ChartParser] = {}
 
     @cached_property
@@ -75,15 +80,11 @@ class Judge:
                     raise GaveUpError("NLTK's chart for it grows too large")
                 return bool(super().insert(edge, *ways))
 
-        # The left-corner parser is NLTK's fastest, but refuses empty rules.
-        strategy = charts.LC_STRATEGY if self._has_no_empty_rule else charts.BU_LC_STRATEGY
-        parser = nltk.ChartParser(self._cfg, strategy, chart_class=BoundedChart, max_time=None)
+        parser = nltk.ChartParser(
+            self._cfg, self._strategy, chart_class=BoundedChart, max_time=None
+        )
         chart = parser.chart_parse(words)
         return Forest(chart, self._cfg.start(), _symbol, work)
-
-    @cached_property
-    def _has_no_empty_rule(self) -> bool:
-        return all(right for _, right in self.productions)
 
     def _production(self, node: Node) -> Production:
         lexer = self._grammar.lexer
@@ -129,6 +130,19 @@ class Judge:
 
 def cost_of(probability: float) -> float:
     return -math.log(probability) if probability else math.inf
+
+
+def _has_few_left_corners(grammar: Grammar) -> bool:
+    firsts = [{rule.children[0] for rule in rules if rule.children} for rules in grammar.rules_of]
+    total = 0
+    for corners in firsts:
+        seen, newest = set(corners), corners
+        while newest := set().union(*(firsts[symbol] for symbol in newest)) - seen:
+            seen |= newest
+        total += len(seen)
+        if total > _MOST_LEFT_CORNERS:
+            return False
+    return True
 
 
 def _nltk_symbol(symbol: Symbol) -> Hashable:

@@ -36,7 +36,7 @@ class Case(NamedTuple):
 
 def parser_check() -> Check:
     claim = "the parser's verdict, count and total probability agree with NLTK's chart"
-    return Check("parser", claim, reason="there was no sentence to try")
+    return Check("parser", claim, reason="no sentence could be judged")
 
 
 @dataclass
@@ -126,7 +126,7 @@ def _parser_fault(
         expected = (
             case.sentence.grammatical if case.sentence.parses is None else case.sentence.parses
         )
-        return f"the line expects {expected}, but NLTK counts {count} parses"
+        return f"the line expects {expected}, but NLTK's count of parses is {count}"
     try:
         return _disagreement(artifact, judge, artifact.parser.parse(_input(case)), forests)
     except LimitError:
@@ -145,7 +145,7 @@ def _disagreement(
 ) -> str | None:
     count = _count(forests)
     if (result.status == "grammatical") != (count > 0):
-        return f"the parser finds it {result.status}, but NLTK counts {count} parses"
+        return f"the parser finds it {result.status}, but NLTK's count of parses is {count}"
     if count == math.inf:
         return None
     if artifact.options.normal_form == "flexible" and result.count != count:

@@ -26,6 +26,8 @@ _WORK_A_GENERATED_SENTENCE = 300_000
 _WORK_FOR_ALL_GENERATED = 1_000_000
 _MOST_GENERATED = 2_000
 _TREES_A_GENERATED_SENTENCE = 10
+# Mutants come from these where NLTK found no parse.
+_STAND_IN_TREES = 50
 
 
 def verify(
@@ -54,6 +56,7 @@ def verify(
     most_trees = _TREES_A_GENERATED_SENTENCE if sentences is None else MOST_TREES
     tally.parses.notes.append(f"Up to {most_trees} trees a sentence, spread over its parses.")
     originals = [read_tree(text) for text in tally.examples]
+    originals = originals or list(islice(covering_trees(artifact.grammar, seed), _STAND_IN_TREES))
     mutants, scored = check_mutants(artifact, judge, originals, seed)
     checks = [
         rules,

@@ -149,6 +149,11 @@ def test_the_deepest_tree_allowed_needs_no_recursion():
     assert [len(v.path) for v in net.violations(text.replace("(S)", "(S b)"))] == [levels]
 
 
+def test_a_node_too_wide_for_the_normal_form_is_refused():
+    with pytest.raises(HgcompileError, match="limit"):
+        network(CROSSED).energy(["S"] + ["a"] * (limits.NORMAL_FORM_DEPTH + 2))
+
+
 def test_a_tree_is_never_cut_to_fit_a_vector():
     with pytest.raises(HgcompileError, match="depth 2"):
         network(CROSSED).encode("(S (A a) (B b))", depth=1)

@@ -55,8 +55,8 @@ def test_the_page_opens_with_what_was_proved_sampled_and_skipped():
     report = hgcompile.compile(GRAMMARS / "english.pcfg").verify([])
     header = report.to_html().split("<header")[1].split("</header>")[0]
     assert "<dt>Proved</dt><dd>rules</dd>" in header
-    assert "<dt>Sampled</dt><dd>exhaustive, weights</dd>" in header
-    assert "<dt>Skipped</dt><dd>parses, mutants, parser</dd>" in header
+    assert "<dt>Sampled</dt><dd>mutants, exhaustive, weights</dd>" in header
+    assert "<dt>Skipped</dt><dd>parses, parser</dd>" in header
 
 
 def test_commandtalks_page_is_under_3_mb(nltk_data):

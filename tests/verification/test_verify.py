@@ -149,7 +149,7 @@ def test_a_contradicted_expectation_fails(tmp_path):
     (tmp_path / "sentences").write_text("1 : she slept\n2 : they slept\n")
     report = hgcompile.compile(GRAMMARS / "english.pcfg").verify(tmp_path / "sentences")
     assert report["parser"].counterexamples == [
-        'line 2, "they slept": the line expects 2, but NLTK counts 1 parses'
+        'line 2, "they slept": the line expects 2, but NLTK\'s count of parses is 1'
     ]
 
 
