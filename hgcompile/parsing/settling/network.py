@@ -75,7 +75,7 @@ class SpanNetwork:
             raise HgcompileError(f"steps is a whole number from 1 up, not {steps!r}")
         start = partial(Run, self.wiring, self._unit_costs(), _COST_TOLERANCE, steps or STEP_LIMIT)
         if keep_trajectory:
-            run, trajectory = record(start, self._describe, self._lattice)
+            run, trajectory = record(start, self.describe, self._lattice)
         else:
             run, trajectory = start(), None
         if run.status != "grammatical":
@@ -127,7 +127,7 @@ class SpanNetwork:
             return [(left, first), (right, None)]
         return [(left, None), (right, first)]
 
-    def _describe(self, unit: int) -> Unit:
+    def describe(self, unit: int) -> Unit:
         supplies, first, _ = (int(column[unit]) for column in self.wiring.units)
         rule = self._rule_of[unit]
         if rule == NONE:
