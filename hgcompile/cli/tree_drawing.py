@@ -45,7 +45,9 @@ def _lay_out(tree: Tree, boxes: list[_Box]) -> _Box:
     if not boxes:
         return _Box(label, size, 1, before, [])
     *offsets, total = accumulate((box.width + _GAP for box in boxes), initial=0)
-    stem = (boxes[0].stem + offsets[-1] + boxes[-1].stem) // 2
+    stems = [offset + box.stem for offset, box in zip(offsets, boxes, strict=True)]
+    middle = (stems[0] + stems[-1]) // 2
+    stem = next((stem for stem in stems if abs(stem - middle) <= 1 and len(stems) > 2), middle)
     shift = max(0, before - stem)
     width = shift + max(total - _GAP, stem - before + size)
     children = [(shift + offset, box) for offset, box in zip(offsets, boxes, strict=True)]

@@ -23,6 +23,7 @@ class Forest:
         self._tables, self._chart = tables, chart
         self._best = np.empty(len(chart.items), PRICED)
         self._best["price"][: len(tables.empties)] = tables.empties.cheapest[0]
+        self._best_edges: dict[int, Edge | None] = {}
         self._alternatives: dict[int, list[tuple[float, Edge]]] = {}
         offers = np.empty(len(chart.goals), PRICED)
         for first, last in chart.stretches():
@@ -35,8 +36,10 @@ class Forest:
         """The top of an item's cheapest tree, or None for a word."""
         if item < len(self._tables.empties):
             return self._tables.empties.cheapest[1][item]
-        _, wait, child = self._best[item].item()
-        return None if wait == NONE else self._edge(wait, child)
+        if item not in self._best_edges:
+            _, wait, child = self._best[item].item()
+            self._best_edges[item] = None if wait == NONE else self._edge(wait, child)
+        return self._best_edges[item]
 
     def alternatives(self, item: int) -> list[tuple[float, Edge]]:
         """An item's other edges, cheapest first, each with how much it adds to the price."""
