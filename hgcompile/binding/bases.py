@@ -12,9 +12,10 @@ from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.harmony.constraints import Constraints, Filler, Floats
 from hgcompile.harmony.structure import depth_of
+from hgcompile.progress import track
 
 # Closer to dependent than this, and rounding errors in W would pass 1e-6.
-_LEAST_SINGULAR_VALUE = 1e-3
+_LEAST_DISTANCE = 1e-3
 _SHARE = math.sqrt(0.5)
 
 
@@ -33,17 +34,27 @@ class FillerBasis:
 
     @classmethod
     def create(cls, constraints: Constraints, seed: int, own: OwnVectors) -> Self:
+        """Finds the duals one vector at a time (Greville's method).
+
+        LAPACK's last digits depend on its threads, and the artifact's bytes must not.
+        """
         vectors = own.vectors[own.row_of[own.sole]]
-        if not own.sole:
-            return cls(seed, own, vectors)
         if len(vectors) > own.length:
             raise _dependent(f"there are {len(vectors):,} of only {own.length:,} numbers each")
-        left, values, right = np.linalg.svd(vectors, full_matrices=False)
-        if values[-1] < _LEAST_SINGULAR_VALUE:
-            parts = np.abs(left[:, -1])
-            involved = np.array(own.sole)[parts > parts.max() / 10]
-            raise _dependent(f"those of {listing(map(constraints.show_filler, involved))} are not")
-        return cls(seed, own, (left / values) @ right)
+        duals = np.zeros_like(vectors)
+        for row in track(range(len(vectors)), "Finding the dual basis"):
+            parts, rest = np.zeros(row), vectors[row]
+            # The second pass takes out the rounding errors of the first.
+            for _ in range(2):
+                more = np.einsum("ik,k->i", duals[:row], rest)
+                parts, rest = parts + more, rest - np.einsum("i,ik->k", more, vectors[:row])
+            if (power := np.square(rest).sum()) < _LEAST_DISTANCE**2 * (1 + parts @ parts):
+                involved = [*np.flatnonzero(np.abs(parts) > np.abs(parts).max() / 10), row]
+                names = listing(constraints.show_filler(own.sole[at]) for at in involved)
+                raise _dependent(f"those of {names} are not")
+            duals[row] = rest / power
+            duals[:row] -= np.outer(parts, duals[row])
+        return cls(seed, own, duals)
 
     @property
     def width(self) -> int:
@@ -71,7 +82,7 @@ class FillerBasis:
         crosstalk = np.abs(duals @ vectors.T - np.eye(len(duals))).max(axis=0, initial=0)
         # A dual must also lie in the span of the vectors, or W would weigh what is outside it.
         outside = np.abs(duals - (duals @ duals.T) @ vectors).max(axis=1, initial=0)
-        return np.asarray(crosstalk + outside * _LEAST_SINGULAR_VALUE)
+        return np.asarray(crosstalk + outside * _LEAST_DISTANCE)
 
     @cached_property
     def _generated(self) -> list[Filler]:

@@ -76,7 +76,7 @@ class DistributedTensorProduct:
     def encode(self, structure: Structure) -> Floats:
         depth = max(deepest(structure), self.options.depth)
         if depth > self.depth_limit:
-            raise LimitError(f"this tree is too deep: {self.shortfall(structure).message}")
+            raise LimitError(self.shortfall(structure).message)
         return self.flatten(structure, depth)
 
     def flatten(self, structure: Structure, depth: int) -> Floats:
@@ -146,10 +146,10 @@ class DistributedTensorProduct:
 
     def shortfall(self, structure: Structure) -> Shortfall:
         depth = deepest(structure)
-        message = f"distributed states are dense and stop at depth {self.depth_limit}; use "
-        if position_count(depth) * self.basis.width <= _MOST_UNITS:
-            message += f"--depth {depth}, or "
-        return Shortfall(depth, f"{message}the local basis or an HRR for depth {depth:,}")
+        fits = position_count(depth) * self.basis.width <= _MOST_UNITS
+        remedy = f"--depth {depth}" if fits else "the local basis or --binding hrr"
+        limit = f"distributed states are dense and stop at depth {self.depth_limit}"
+        return Shortfall(depth, f"{limit}: a tree of depth {depth:,} needs {remedy}")
 
     def faults(self) -> Iterator[Fault | None]:
         yield from self.basis.own.faults(self.constraints)

@@ -152,7 +152,7 @@ def _unit_vector(name: str, given: Any) -> Floats:
     try:
         vector = np.asarray(given)
     except (TypeError, ValueError):
-        vector = np.zeros(0)
+        vector = np.array(None)
     if vector.ndim != 1 or vector.dtype.kind not in "biuf" or not np.isfinite(vector).all():
         raise HgcompileError(f"the vector of {name!r} must be one row of finite real numbers")
     if not vector.any():

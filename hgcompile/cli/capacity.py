@@ -49,6 +49,7 @@ def capacity(
     from hgcompile import network
     from hgcompile.binding.hrr.capacity import Experiment, by_size, sampled
     from hgcompile.binding.hrr.capacity_plot import check_name, save_plot
+    from hgcompile.binding.hrr.cleanup import DIMENSIONS_A_NODE
     from hgcompile.binding.own_vectors import OwnVectors, load_vectors
     from hgcompile.grammar.sources import trees_in
 
@@ -70,11 +71,20 @@ def capacity(
     answers = [series.enough for series in measured if series.enough]
     enough = max(answers) if len(answers) == len(measured) else None
     save_plot(plot, f"Clean-up on {'the given' if trees else 'random'} trees of {name}", measured)
-    (_say_json if json else _say_table)(measured, enough, error_rate, plot)
+    if json:
+        _say_json(measured, enough, error_rate, plot)
+    else:
+        _say_table(measured)
+        advice = _advice(measured, enough, error_rate)
+        if trees is None:
+            advice += (
+                f"\nungrammatical trees need more: about {DIMENSIONS_A_NODE} dimensions a node"
+            )
+        say_rows([("use", advice), ("wrote", str(plot))])
     return Exit.DONE if enough or dim else Exit.UNDECIDED
 
 
-def _say_table(measured: list["Series"], enough: int | None, error_rate: float, plot: Path) -> None:
+def _say_table(measured: list["Series"]) -> None:
     say(f"{'nodes':>11} {'D':>9} {'exact':>7} {'tried':>7} {'share':>7}  95% interval")
     for series in measured:
         for cell in series.cells:
@@ -85,10 +95,12 @@ def _say_table(measured: list["Series"], enough: int | None, error_rate: float, 
                 + "  enough"
                 * (cell.dim == series.enough)
             )
+
+
+def _advice(measured: list["Series"], enough: int | None, error_rate: float) -> str:
     largest = max(series.most for series in measured)
     goal = f"an error rate of at most {100 * error_rate:g}% on trees of up to {largest:,} nodes"
-    advice = f"--dim {enough} for {goal}" if enough else f"a larger D: none of these showed {goal}"
-    say_rows([("use", advice), ("wrote", str(plot))])
+    return f"--dim {enough} for {goal}" if enough else f"a larger D: none of these showed {goal}"
 
 
 def _say_json(measured: list["Series"], enough: int | None, error_rate: float, plot: Path) -> None:

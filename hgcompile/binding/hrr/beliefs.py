@@ -24,10 +24,10 @@ from hgcompile.harmony.constraints import Floats
 from hgcompile.harmony.structure import ROOT, Constituent, Position
 
 _MOST_ROUNDS = 500
-_PATIENCE = 25
+_PATIENCE = 15
 _GROWTHS_A_ROUND = 3
-# A place is looked at once it is needed with this probability.
-_WORTH_A_LOOK = 0.002
+# A place is looked at once it is needed with this probability; the later ones are for a dead end.
+_WORTH_A_LOOK = (2e-3, 2e-5, 2e-8)
 _SLOTS_A_NODE = 200
 _LOG_ODDS_OF_A_GAP = -30.0
 _DAMPING = 0.4
@@ -92,7 +92,7 @@ class _Level:
         amounts = np.tile(self.belief, 2)
         return np.bincount(self.links.ravel() + 1, amounts, slots_below + 1)[1:].astype(float)
 
-    def open_links(self) -> Iterator[tuple[int, int, tuple[Position, int]]]:
+    def open_links(self, least: float) -> Iterator[tuple[int, int, tuple[Position, int]]]:
         """The side, the candidate and the slot, for each need that is worth a look."""
         constraints, positions = self.codebook.constraints, list(self.positions)
         for side, needs in enumerate((constraints.need_left, constraints.need_right)):
@@ -100,7 +100,7 @@ class _Level:
             unlinked = np.flatnonzero((categories != NONE) & (self.links[side] == NONE))
             keys = self.row_of[unlinked] * len(constraints.symbols) + categories[unlinked]
             groups = np.unique(keys, return_inverse=True)[1]
-            likely = np.bincount(groups, self.belief[unlinked])[groups] > _WORTH_A_LOOK
+            likely = np.bincount(groups, self.belief[unlinked])[groups] > least
             for at in unlinked[likely].tolist():
                 yield side, at, (2 * positions[self.row_of[at]] + side, int(categories[at]))
 
@@ -128,6 +128,11 @@ class Beliefs:
 
     def settle(self) -> list[Constituent]:
         """The likely constituents, once little noise is left or the rounds run out."""
+        for least in _WORTH_A_LOOK:
+            self._relax(least)
+        return [constituent for level in self._levels for constituent in level.likely()]
+
+    def _relax(self, least: float) -> None:
         codebook, powers = self._codebook, []
         for _ in range(_MOST_ROUNDS):
             powers.append(power := codebook.inner(self._residual, self._residual))
@@ -139,11 +144,10 @@ class Beliefs:
                 level.listen(self._residual, variance)
             self._infer()
             for _ in range(_GROWTHS_A_ROUND):
-                if not self._grow(variance):
+                if not self._grow(variance, least):
                     break
                 self._infer()
             self._subtract(power)
-        return [constituent for level in self._levels for constituent in level.likely()]
 
     def _infer(self) -> None:
         inside, needed = np.zeros(1), np.ones(1)
@@ -154,11 +158,11 @@ class Beliefs:
         for level, slots_below in zip(self._levels, sizes, strict=True):
             needed = level.look_down(needed, slots_below)
 
-    def _grow(self, variance: float) -> bool:
+    def _grow(self, variance: float, least: float) -> bool:
         grown, fillers_of = False, self._codebook.constraints.fillers_of
         self._levels.append(_Level(self._codebook, len(self._levels) % 2))
         for above, below in reversed(list(pairwise(self._levels))):
-            links = [link for link in above.open_links() if fillers_of[link[2][1]]]
+            links = [link for link in above.open_links(least) if fillers_of[link[2][1]]]
             new = sorted({slot for _, _, slot in links} - below.numbers.keys())
             if new and self._room > 0:
                 self._room -= len(new)

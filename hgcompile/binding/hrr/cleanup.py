@@ -11,8 +11,8 @@ from hgcompile.binding.protocol import Reading
 from hgcompile.binding.seeded import LEVELS, Spectra
 from hgcompile.harmony.structure import Constituent
 
-# Enough for damaged trees too; grammatical ones need far fewer.
-DIMENSIONS_A_NODE = 40
+# Enough for any tree, and for a grammatical one, whose rules say what to look for next.
+DIMENSIONS_A_NODE, DIMENSIONS_A_GRAMMATICAL_NODE = 40, 10
 
 # Past this squared residual, the vector is not near any structure that was found.
 _NEAR = 4
@@ -36,7 +36,7 @@ def clean_up(codebook: Codebook, spectrum: Spectra) -> Cleaned:
     nodes = codebook.inner(spectrum, spectrum)
     if nodes > 4 * codebook.dim:
         return Cleaned(Reading(frozenset(), math.sqrt(nodes), False, _advice(codebook, nodes)))
-    pursuit = _pursue(codebook, spectrum)
+    pursuit = _pursue(codebook, spectrum, nodes)
     activations, unexplained = dict.fromkeys(pursuit.found, 1.0), math.sqrt(pursuit.power)
     structure, residual = frozenset(pursuit.found), unexplained
     if not pursuit.settled and pursuit.power < _NEAR:
@@ -76,14 +76,16 @@ def dim_for(nodes: float) -> int:
     return max(256, 1 << math.ceil(DIMENSIONS_A_NODE * nodes - 1).bit_length())
 
 
-def _pursue(codebook: Codebook, spectrum: Spectra) -> Pursuit:
+def _pursue(codebook: Codebook, spectrum: Spectra, nodes: float) -> Pursuit:
     """The cheapest means first: single matches, unless the vector is too crowded for them."""
     pursuit = Pursuit(codebook, spectrum)
     pursuit.follow_grammar()
     roomy = pursuit.power * _ROOMY < codebook.dim
     if roomy:
         pursuit.find_strays()
-    if pursuit.power < (_NEAR if roomy else 0.5):
+    # The squared length is a rough count, so only a clear excess is given up on.
+    hopeless = not tolerance(codebook, int(0.75 * nodes))
+    if hopeless or pursuit.power < (_NEAR if roomy else 0.5):
         return pursuit
     second = Pursuit(codebook, spectrum, Beliefs(codebook, spectrum).settle())
     second.follow_grammar()

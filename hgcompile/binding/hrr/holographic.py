@@ -7,7 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from hgcompile.binding.hrr import named
-from hgcompile.binding.hrr.cleanup import DIMENSIONS_A_NODE, clean_up, dim_for
+from hgcompile.binding.hrr.cleanup import (
+    DIMENSIONS_A_GRAMMATICAL_NODE,
+    DIMENSIONS_A_NODE,
+    clean_up,
+    dim_for,
+)
 from hgcompile.binding.hrr.codebook import Codebook, parity_of
 from hgcompile.binding.hrr.fitted import can_fit
 from hgcompile.binding.hrr.linear import LinearReadout
@@ -160,11 +165,12 @@ class Holographic:
 
     def summary(self, depth: int) -> list[str]:
         nodes, own = self.dim // DIMENSIONS_A_NODE, self.codebook.own
-        holds = f"trees of {nodes:,} nodes" if self.dim >= dim_for(1) else "few trees, or none"
-        if self.dim == dim_for(DEFAULT_NODES):
-            holds = f"trees of {DEFAULT_NODES} nodes (the default; --dim sets another)"
+        grammatical = self.dim // DIMENSIONS_A_GRAMMATICAL_NODE
+        holds = f"trees of {nodes:,} nodes, and grammatical ones of {grammatical:,}"
+        chosen = f" (the default, for {DEFAULT_NODES} nodes)" * (self.dim == dim_for(DEFAULT_NODES))
         return [
-            f"HRR vectors of D = {self.dim:,}, in which clean-up reads {holds}",
+            f"HRR vectors of D = {self.dim:,}{chosen}",
+            f"clean-up reads {holds if nodes else 'few trees or none at so small a D'}",
             *[f"vectors given: {len(own):,}, of {own.length:,} numbers each"] * bool(own),
             *self._readout(depth).description(),
         ]

@@ -1,5 +1,6 @@
 """Finding the constituents of a vector one at a time, and subtracting each as it is found."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -51,11 +52,11 @@ class Pursuit:
 
     def find_strays(self) -> None:
         """Match against all fillers, first where a stray is likeliest."""
-        # In noise there is always some match a little above one half, so rounds are counted.
+        # In noise there is always some match above one half, so the rounds are counted.
         for _ in range(_MOST_SEARCHES):
             if self.settled or self.power * _FEWEST_DIMENSIONS > self.codebook.dim:
                 return
-            if not any(self._take_best(*search) for search in self._searches()):
+            if not self._take_strays():
                 return
             self.follow_grammar()
 
@@ -72,14 +73,25 @@ class Pursuit:
             seen = seen | level
             yield level, 1
 
-    def _take_best(self, positions: set[Position], weakest: float) -> bool:
-        taken = False
-        for score, constituent in best_matches(self.codebook, self.residual, positions, weakest):
-            # Each match that is taken clears away noise that may have made the later ones.
-            if score > _HALF and self._score(constituent) > _HALF and self._add(constituent):
-                self._descend(self._needs(constituent))
-                taken = True
-        return taken
+    def _take_strays(self) -> bool:
+        """All the sure matches of the first search that has any, or else the best of all."""
+        doubtful = []
+        for positions, weakest in self._searches():
+            matches = best_matches(self.codebook, self.residual, positions, weakest)
+            tries = len(positions) * self.codebook.constraints.filler_count
+            # The highest match that noise alone is expected to give in so many tries.
+            chance = math.sqrt(2 * math.log(tries + 1) * self.power / self.codebook.dim)
+            if sum(self._take(one) for score, one in matches if score > max(chance, _HALF)):
+                return True
+            doubtful += [(score - chance, one) for score, one in matches if score > _HALF]
+        return any(self._take(one) for _, one in sorted(doubtful, reverse=True))
+
+    def _take(self, constituent: Constituent) -> bool:
+        # What was taken since the match may have cleared away the noise that made it.
+        if self._score(constituent) <= _HALF or not self._add(constituent):
+            return False
+        self._descend(self._needs(constituent))
+        return True
 
     def _descend(self, slots: Iterable[Slot]) -> None:
         pending = deque(slots)
