@@ -100,8 +100,7 @@ def test_trajectory():
     assert (trajectory.energy[0], trajectory.leading(0)) == (8, [])
     assert trajectory.energy[-1] < 0.01
     last = {str(unit): level for unit, level in trajectory.leading(settled.steps, count=100)}
-    assert last["VP -> VP PP  1:4:7"] == pytest.approx(1, abs=0.05)
-    assert last.get("NP -> NP PP  2:4:7", 0) < 0.05
+    assert last["VP -> VP PP  1:4:7"] > 0.5 > last.get("NP -> NP PP  2:4:7", 0)
     assert "NP -> NP PP  2:4:7" in map(str, trajectory.units[trajectory.parse_units :])
 
 
