@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 import hgcompile
 from hgcompile.errors import HgcompileError
+from hgcompile.grammar.lexer import UnsplittableError
 from hgcompile.grammar.reading import read_file
 from hgcompile.grammar.sentences import to_lattice
 from hgcompile.grammar.sources import numbered_trees_in, sentences_in
@@ -121,7 +122,8 @@ def use_trees(path: Path) -> None:
 def use_sentences(path: Path) -> None:
     for sentence in sentences_in(path):
         for source in (WEIGHTED, LARK):
-            to_lattice(sentence.text, _network(source).grammar.lexer)
+            with suppress(UnsplittableError):
+                to_lattice(sentence.text, _network(source).grammar.lexer)
 
 
 def use_artifact(path: Path) -> None:

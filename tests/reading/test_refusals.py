@@ -40,6 +40,7 @@ FAULTS = [
     ("S -> 'a' [0.5] 'b' [0.5]", 1, 1, "sum to 0.5"),
     ("S -> 'a'* [1.0]", 1, 6, "EBNF"),
     ("S ; 0.5\nS -> a ; 1.0", 1, 1, "one start"),
+    ("S ; 1.0 | a\nS -> a ; 1.0", 1, 1, "no arrow"),
     ("0 ROOT a", 1, 1, "cannot be scaled"),
     ("1 ROOT a\n1 ROOT b\nROOT c", 3, 1, ".gr file"),
     ("1 ROOT a\n1 ROOT b\n1 ROOT -> c", 3, 8, "no arrow"),

@@ -74,7 +74,7 @@ def _declared_start(lines: Sequence[Token], notation: str, remarks: Remarks) -> 
             continue
         if token.type == "START_LINE":
             name, _, weight = line.rpartition(";")
-            if float(weight) != 1:
+            if float(weight.strip()) != 1:
                 remarks.fault(offset, "a grammar has one start, so its weight is 1.0")
         elif directive := _START_DIRECTIVE.fullmatch(line):
             name = directive[1]

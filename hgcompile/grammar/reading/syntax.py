@@ -128,7 +128,7 @@ def _alternative(pieces: list[Any], offset: int, faults: list[Fault], depth: int
             case "SEMICOLON_RUN":
                 items += map(intern, piece.split())
             case "WEIGHT" | "SEMICOLON_WEIGHT" if weight is None and not depth:
-                weight = float(piece.strip().strip("[];"))
+                weight = float(pattern("NUMBER").findall(piece)[0])
             case "CLASS":
                 items.append(str(piece))
                 has_ebnf = True
