@@ -32,6 +32,7 @@ _CHEAP_UNITS = 40_000
 _FAINT = 0.25
 # In squared distance, where one binding too many or too few counts 1.
 _TOLERANCE = 0.01
+_PRECISION = 1e-6
 # No flat tensor product is this deep, so a state that has room here has room at any depth.
 _UNBOUNDED_DEPTH = 40
 
@@ -78,8 +79,10 @@ def _settle(
     positions = _with_ancestors(p for p in nearby if evidence[p].max() > _FAINT)
     network = PositionNetwork(smallest, positions)
     support = np.array([evidence[p] for p in positions])[network.rows, network.fillers]
-    cost = (network.sizes - 2 * support) / support.max(initial=1)
-    run = Run(network.wiring, cost, _TOLERANCE, STEP_LIMIT)
+    # The dynamics are paced for costs near 1.
+    scale = float(support.max(initial=1))
+    cost, tolerance = (network.sizes - 2 * support) / scale, max(_TOLERANCE / scale, _PRECISION)
+    run = Run(network.wiring, cost, tolerance, STEP_LIMIT)
     if run.status != "grammatical":
         raise HgcompileError(f"this state did not settle on a tree in {run.steps:,} steps")
     return network.structure(run.choice)
