@@ -4,9 +4,11 @@ import math
 import random
 import subprocess
 import sys
-from itertools import pairwise
+from functools import cache
+from itertools import islice, pairwise
 
 import nltk
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,6 +23,7 @@ from hgcompile.grammar.trees import leaves, to_nltk
 from hgcompile.harmony.energy import structure_energy
 from hgcompile.harmony.structure import to_tree
 from hgcompile.parsing.settling import Settler
+from hgcompile.parsing.settling.readout import read_out
 
 NORMAL_FORMS = st.sampled_from(["flexible", "strict"])
 
@@ -44,28 +47,45 @@ def check_parse(constraints, lattice, settled):
     assert points[-1] == lattice.length
 
 
+@cache
+def published_networks(folder, name):
+    """The constraints, and each sentence of known words with its verdict and its network."""
+    settler = settler_of(folder / "grammars" / "large_grammars" / f"{name}.cfg")
+    sentences = sentences_in(folder / "grammars" / "large_grammars" / f"{name}_sentences.txt")
+    lattices = [(Lattice.of_words(s.text.split()), s.grammatical) for s in sentences]
+    return settler.constraints, [
+        (lattice, grammatical, settler.network(lattice))
+        for lattice, grammatical in lattices
+        if all(token.word in settler.constraints.words for token in lattice.tokens)
+    ]
+
+
+@pytest.mark.parametrize(("name", "total"), [("atis", 94), ("commandtalk", 155)])
+def test_published_verdicts(nltk_data, name, total):
+    constraints, cases = published_networks(nltk_data, name)
+    assert len(cases) == total
+    for lattice, grammatical, network in cases:
+        settled = network.settle()
+        assert settled.status == ("grammatical" if grammatical else "ungrammatical")
+        if grammatical:
+            check_parse(constraints, lattice, settled)
+
+
 @pytest.mark.parametrize(
-    ("name", "total", "ungrammatical", "by_tables"),
-    [("atis", 94, 24, 6), ("commandtalk", 155, 5, 1)],
+    ("name", "refuted", "guessed"), [("atis", (6, 24), (0, 70)), ("commandtalk", (1, 5), (35, 150))]
 )
-def test_published_verdicts(nltk_data, name, total, ungrammatical, by_tables):
-    folder = nltk_data / "grammars" / "large_grammars"
-    settler = settler_of(folder / f"{name}.cfg")
-    statuses, unreachable = [], 0
-    for sentence in sentences_in(folder / f"{name}_sentences.txt"):
-        lattice = Lattice.of_words(sentence.text.split())
-        if all(token.word in settler.constraints.words for token in lattice.tokens):
-            network = settler.network(lattice)
-            settled = network.settle()
-            assert settled.status == ("grammatical" if sentence.parses else "ungrammatical")
-            if sentence.parses:
-                check_parse(settler.constraints, lattice, settled)
-            statuses.append(settled.status)
-            touched = set().union(*(slots.tolist() for slots in network.wiring.units))
-            unreachable += not touched.issuperset(network.wiring.demand.nonzero()[0].tolist())
-    assert (len(statuses), statuses.count("ungrammatical")) == (total, ungrammatical)
-    # The manual gives this figure: sentences in which no unit touches the root, or some word.
-    assert unreachable == by_tables
+def test_how_little_is_decided_without_the_dynamics(nltk_data, name, refuted, guessed):
+    """These are the manual's figures."""
+    refutations, guesses = [], []
+    for _, grammatical, network in published_networks(nltk_data, name)[1]:
+        wiring = network.wiring
+        if grammatical:
+            activations = np.random.default_rng(0).random(network.unit_count)
+            guesses.append(read_out(wiring, activations) is not None)
+        else:
+            refutations.append(not np.isin(wiring.demand.nonzero(), wiring.units).all())
+    assert (sum(refutations), len(refutations)) == refuted
+    assert (sum(guesses), len(guesses)) == guessed
 
 
 @given(grammars(), NORMAL_FORMS, st.data())
@@ -132,10 +152,7 @@ def english_sentences(length):
 def test_most_probable_parses_of_forty_words():
     net = hgcompile.compile(GRAMMARS / "english.pcfg")
     attachments = ("she saw her" + " near the park" * 11 + " and the old dog").split()
-    for words in [
-        attachments,
-        *(w for w, _ in zip(english_sentences(40), range(15), strict=False)),
-    ]:
+    for words in [attachments, *islice(english_sentences(40), 15)]:
         settled = net.parse(words, "settle")
         assert (len(words), settled.optimal) == (40, True)
         assert settled.cost == pytest.approx(net.parse(words).cost, abs=1e-7)
