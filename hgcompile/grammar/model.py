@@ -71,9 +71,8 @@ class Grammar:
     def fromstring(text: str, *, start: str | None = None, normalize: bool = False) -> "Grammar":
         """Read a grammar in any notation that a grammar file may have."""
         from hgcompile.grammar.reading import read_string
-        from hgcompile.grammar.sources import noting_start
 
-        return noting_start(read_string(text, start=start, normalize=normalize), start)
+        return read_string(text, start=start, normalize=normalize)
 
     @cached_property
     def numbers(self) -> dict[Symbol, int]:

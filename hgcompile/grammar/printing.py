@@ -93,10 +93,14 @@ def _rule_lines(grammar: Grammar, written: dict[int, str], names: _Names) -> Ite
         right = "".join(f" {written[child]}" for child in children)
         by_category.setdefault(category, []).append((right, probability))
     weighted = grammar.probabilities is not None
+    # In a file with no quoted word, a name with no rule would read back as a word.
+    wordless = not any(grammar.is_word[symbol] for symbol in written)
+    dead_note = f"{names.lost} derives nothing: a rule with it is part of no tree."
+    by_category |= {symbol: [] for symbol in written if wordless and symbol not in by_category}
     for category, rules in by_category.items():
         left, lost = written[category], 1 - math.fsum(p for _, p in rules)
         if not rules or (weighted and lost > _NEGLIGIBLE):
-            names.notes[f"{names.lost} derives nothing: a rule with it is part of no tree."] = None
+            names.notes[dead_note] = None
             rules.append((f" {names.lost} {names.lost}", lost))
         if weighted and lost <= -_NLTK_TOLERANCE:
             raise HgcompileError(
@@ -108,3 +112,5 @@ def _rule_lines(grammar: Grammar, written: dict[int, str], names: _Names) -> Ite
                 names.notes[f"rounded down to 1 from {probability!r}: {left} ->{right}"] = None
             digits = np.format_float_positional(min(probability, 1.0), trim="0") if weighted else ""
             yield f"{left} ->{right}" + (digits and f" [{digits}]")
+    if wordless and dead_note in names.notes:
+        yield f"{names.lost} -> {names.lost} {names.lost}" + " [1.0]" * weighted

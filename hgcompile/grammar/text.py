@@ -13,8 +13,7 @@ from typing import BinaryIO
 
 from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
-
-FilePath = str | os.PathLike[str]
+from hgcompile.files import PathLike
 
 _BYTE_ORDER_MARK = "\ufeff"
 # Word processors and mainframes end lines in the last three.
@@ -29,7 +28,7 @@ _CHUNK_BYTES = 1 << 20
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
-def display_name(path: FilePath) -> str:
+def display_name(path: PathLike) -> str:
     return "<stdin>" if os.fspath(path) == "-" else os.fspath(path)
 
 
@@ -41,7 +40,7 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def read_text(path: FilePath, encoding: str | None = None) -> str:
+def read_text(path: PathLike, encoding: str | None = None) -> str:
     """The clean text of a file, or of standard input if the path is `-`."""
     name = display_name(path)
     data = bytearray()
@@ -53,7 +52,7 @@ def read_text(path: FilePath, encoding: str | None = None) -> str:
     return _checked(text, name)
 
 
-def read_lines(path: FilePath, encoding: str | None = None) -> Iterator[str]:
+def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
     """The lines of `read_text`, without their ends, holding one at a time."""
     from bs4.dammit import EncodingDetector
 
@@ -99,7 +98,7 @@ class _Rejoined(io.RawIOBase):
 
 
 @contextmanager
-def _opened(path: FilePath, encoding: str | None) -> Iterator[BinaryIO]:
+def _opened(path: PathLike, encoding: str | None) -> Iterator[BinaryIO]:
     """The file's bytes; a failure to open, read or decode them is told in the user's terms."""
     name = display_name(path)
     try:

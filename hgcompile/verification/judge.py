@@ -4,11 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from typing import Any
 
 import nltk
 from nltk.parse import chart as charts
 
-from hgcompile.grammar.model import Grammar, Kind, Symbol
+from hgcompile.errors import ArtifactError
+from hgcompile.grammar.model import Grammar, Kind, Source, Symbol
 from hgcompile.grammar.trees import Node, Tree, subtrees
 from hgcompile.verification.forest import Forest
 
@@ -28,10 +30,7 @@ class Judge:
         self.start = grammar.symbols[grammar.start]
         source = grammar.source
         if source and source.notation == "nltk":
-            # What CFG.fromstring calls, short of working out the left corners.
-            start, rules = nltk.grammar.read_grammar(
-                source.text, nltk.grammar.standard_nonterm_parser, bool(grammar.probabilities)
-            )
+            start, rules = _read(source, weighted=grammar.probabilities is not None)
             self.start = self.start if source.start_given else _symbol(start)
             self.description = f"NLTK read {source.name} itself, so the reader is checked too"
         else:
@@ -130,6 +129,16 @@ class Judge:
 
 def cost_of(probability: float) -> float:
     return -math.log(probability) if probability else math.inf
+
+
+def _read(source: Source, weighted: bool) -> Any:
+    """The start and productions, as `CFG.fromstring` reads them before it builds its tables."""
+    try:
+        return nltk.grammar.read_grammar(
+            source.text, nltk.grammar.standard_nonterm_parser, weighted
+        )
+    except ValueError as error:
+        raise ArtifactError(f"NLTK cannot read the stored text of {source.name}: {error}") from None
 
 
 def _has_few_left_corners(grammar: Grammar) -> bool:

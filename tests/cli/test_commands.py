@@ -105,6 +105,11 @@ def test_verify_writes_its_report_beside_the_artifact(run):
     assert json.loads((FOLDER / "report.json").read_text())["sentences"]["count"] == 3
 
 
+def test_a_file_with_no_sentence_or_tree_is_warned_of(run):
+    assert "holds no sentence" in run("parse", PAPER, "--sentences", "-", stdin="# a b\n").stderr
+    assert "holds no tree" in run("energy", PAPER, "--trees", "-", stdin="").stderr
+
+
 def test_cnf_prints_only_the_grammar_on_stdout(run):
     result = run("cnf", "-", stdin="S -> 'a' S 'b' | 'c'\nIsland -> 'd'")
     assert nltk.CFG.fromstring(result.stdout).is_chomsky_normal_form()

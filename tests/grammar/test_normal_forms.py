@@ -5,9 +5,11 @@ from collections import defaultdict
 import nltk
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from support import WORDS, grammars
 
 from hgcompile import Grammar, HgcompileError, limits
+from hgcompile.grammar.model import show_rule
 from hgcompile.grammar.normal_form import to_normal_form
 from hgcompile.grammar.printing import to_text
 from hgcompile.grammar.sources import to_grammar
@@ -118,6 +120,22 @@ def test_labels_that_nltk_rejects_are_renamed_without_clashes():
     assert len({rule.rhs() for rule in loaded.productions()}) == 19
     assert "# renamed: the category 'PRP$' is PRP_1" in text
     assert len(Grammar.fromstring(text).rules) == 19
+
+
+@pytest.mark.parametrize("form", FORMS)
+@given(grammars(weighted=True) | grammars(), st.text("'\"\\#|[]; aε“”/*<>-", max_size=4))
+def test_a_printed_grammar_reads_back_as_nltk_reads_it(form, grammar, word):
+    def with_word(rule):
+        right = [word if symbol == "a" and word else symbol for symbol in rule.rhs()]
+        weight = {"prob": rule.prob()} if hasattr(rule, "prob") else {}
+        return type(rule)(rule.lhs(), right, **weight)
+
+    def shown(read):
+        return {show_rule(read.symbols, *rule) for rule in read.rules}
+
+    grammar = type(grammar)(grammar.start(), list(map(with_word, grammar.productions())))
+    text = to_text(to_normal_form(to_grammar(grammar), form))
+    assert shown(Grammar.fromstring(text)) == shown(to_grammar(printed(grammar, form)))
 
 
 def test_tiny_probabilities_are_printed_without_exponents():

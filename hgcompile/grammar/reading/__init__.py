@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from hgcompile.files import PathLike
 from hgcompile.grammar.model import Grammar, Source
 from hgcompile.grammar.reading.lark_grammars import read_lark
 from hgcompile.grammar.reading.objects import from_nltk
@@ -13,7 +14,6 @@ from hgcompile.grammar.reading.outline import outline
 from hgcompile.grammar.reading.remarks import Remarks
 from hgcompile.grammar.reading.rules import read_rules
 from hgcompile.grammar.text import (
-    FilePath,
     check_characters,
     check_size,
     clean,
@@ -25,7 +25,7 @@ __all__ = ["from_nltk", "read_file", "read_string"]
 
 
 def read_file(
-    path: FilePath,
+    path: PathLike,
     *,
     start: str | None = None,
     normalize: bool = False,
@@ -52,7 +52,7 @@ def _read(text: str, name: str, start: str | None, normalize: bool) -> Grammar:
             grammar, notation = read_lark(remarks, start), "lark"
         else:
             grammar, notation = read_rules(outlined, remarks, start, normalize)
-    source = Source(Path(name).name, text, notation)
+    source = Source(Path(name).name, text, notation, start_given=start is not None)
     return replace(grammar, source=source, warnings=tuple(remarks.warnings))
 
 
