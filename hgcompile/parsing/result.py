@@ -41,6 +41,9 @@ class Parse:
     is None. Iterating gives nltk.Tree objects lazily, cheapest first.
     """
 
+    # What `detached` drops. An nltk.Tree is among it, since pickling one recurses.
+    _LEFT_BEHIND: tuple[str, ...] = ("_parser", "best")
+
     # These belong to settling.
     units: int | None = None
     steps: int | None = None
@@ -135,7 +138,7 @@ class Parse:
                 else:
                     getattr(self, figure)
         light = copy.copy(self)
-        for heavy in ("_parser", "_chart", "_forest", "best"):
+        for heavy in self._LEFT_BEHIND:
             vars(light).pop(heavy, None)
         return light
 

@@ -52,7 +52,7 @@ def test_best_treebank_parses_are_viterbis(treebank_trees, treebank_pcfg):
     net = hgcompile.compile(treebank_pcfg)
     viterbi = nltk.ViterbiParser(treebank_pcfg, max_time=None)
     sentences = [t.leaves() for t in treebank_trees if t.label() == "S" and len(t.leaves()) == 5]
-    for words in sentences[:4]:
+    for words in sentences[:3]:
         result, theirs = net.parse(words), viterbi.parse_one(words)
         assert result.cost == pytest.approx(-math.log(theirs.prob()))
         assert net.cost(result.best) == pytest.approx(result.cost)

@@ -51,6 +51,8 @@ class ChartParser:
 
 
 class ChartParse(Parse):
+    _LEFT_BEHIND = (*Parse._LEFT_BEHIND, "_chart", "_forest")
+
     def __init__(self, parser: "Parser", lattice: Lattice, chart: Chart) -> None:
         status = UNGRAMMATICAL if chart.root == NONE else GRAMMATICAL
         super().__init__(parser, lattice, "chart", status)
