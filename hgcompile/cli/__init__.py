@@ -1,6 +1,7 @@
 """The `hgcompile` command. Commands import what they need when they run, so help is quick."""
 
 import io
+import re
 import signal
 import sys
 
@@ -49,4 +50,12 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # As for Ctrl-C, unwind, so that a half-written temporary file is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    app(prog_name="hgcompile")
+    app(_sentences_last(sys.argv[1:]), prog_name="hgcompile")
+
+
+def _sentences_last(words: list[str]) -> list[str]:
+    """Put a sentence such as "- 1 + 2" after `--`, where it cannot be taken for options."""
+    sentences = [word for word in words if re.match(r"-(?!-\w).*\s", word)]
+    if not sentences or "--" in words:
+        return words
+    return [*(word for word in words if word not in sentences), "--", *sentences]

@@ -1,25 +1,24 @@
-import math
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from decimal import Decimal
+from collections.abc import Iterable
 from enum import StrEnum
 from functools import partial
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import Exit, complain, json_number, say
+from hgcompile.cli.parse_output import Output, Request
+from hgcompile.cli.terminal import Exit, complain, say
 from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.files import plot_format
 
 if TYPE_CHECKING:
     from hgcompile.artifact import Artifact
     from hgcompile.grammar.sentences import Sentence
-    from hgcompile.parsing.result import Parse, Ranked
+    from hgcompile.parsing.result import Parse
 
-_Figure = TypeVar("_Figure")
 _EXITS = {"grammatical": Exit.DONE, "ungrammatical": Exit.FAILED, "undecided": Exit.UNDECIDED}
 # A batch exits with the gravest status of its lines.
 _GRAVITY = [Exit.DONE, Exit.UNDECIDED, Exit.FAILED, Exit.UNUSABLE]
@@ -28,14 +27,6 @@ _GRAVITY = [Exit.DONE, Exit.UNDECIDED, Exit.FAILED, Exit.UNUSABLE]
 class Method(StrEnum):
     CHART = "chart"
     SETTLE = "settle"
-
-
-class _Request(NamedTuple):
-    method: str
-    steps: int | None
-    trees: int
-    json: bool
-    width: int
 
 
 class _Answer(NamedTuple):
@@ -77,17 +68,19 @@ def parse(
         raise HgcompileError("--steps and --plot need --method settle")
     if plot and sentences is not None:
         raise HgcompileError("--plot draws one SENTENCE, not a file of them")
+    if plot:
+        plot_format(plot)
     arguments.one_standard_input(net, sentences)
     artifact = arguments.open_network(net, start, normalize, encoding).artifact
-    request = _Request(method.value, steps, k, json, shutil.get_terminal_size((100, 24)).columns)
+    request = Request(method.value, steps, k, json, shutil.get_terminal_size((100, 24)).columns)
     if sentences is None:
         return _parse_one(artifact, sentence or "", request, plot)
     return _parse_many(artifact, sentences_in(sentences, encoding), request, jobs)
 
 
-def _parse_one(artifact: "Artifact", text: str, request: _Request, plot: Path | None) -> Exit:
+def _parse_one(artifact: "Artifact", text: str, request: Request, plot: Path | None) -> Exit:
     result = _parse(artifact, text, request, "", trajectory=plot is not None)
-    output = _Output(result, request)
+    output = Output(result, request)
     for line in output.lines():
         say(line)
     for refusal in output.refusals:
@@ -100,7 +93,7 @@ def _parse_one(artifact: "Artifact", text: str, request: _Request, plot: Path | 
 
 
 def _parse_many(
-    artifact: "Artifact", sentences: Iterable["Sentence"], request: _Request, jobs: int
+    artifact: "Artifact", sentences: Iterable["Sentence"], request: Request, jobs: int
 ) -> Exit:
     from hgcompile.batches import SENTENCES_A_CHUNK
     from hgcompile.parallel import map_in_order
@@ -118,7 +111,7 @@ def _parse_many(
 
 
 def _parse(
-    artifact: "Artifact", text: str, request: _Request, lead: str, trajectory: bool = False
+    artifact: "Artifact", text: str, request: Request, lead: str, trajectory: bool = False
 ) -> "Parse":
     def state_size(units: int) -> None:
         complain(f"{lead}settling a network of {units:,} units")
@@ -128,7 +121,7 @@ def _parse(
     )
 
 
-def _answer(artifact: "Artifact", sentence: "Sentence", request: _Request) -> _Answer:
+def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> _Answer:
     """One line of a batch. Workers run this, so that drawing is shared out as parsing is."""
     lead = f"line {sentence.line}: "
     try:
@@ -136,7 +129,7 @@ def _answer(artifact: "Artifact", sentence: "Sentence", request: _Request) -> _A
     except LimitError as error:
         text = dumps({"line": sentence.line, "error": str(error)}) if request.json else ""
         return _Answer(text, [f"{lead}{error}"], Exit.UNUSABLE)
-    output = _Output(result, request, sentence.line)
+    output = Output(result, request, sentence.line)
     text, complaints = "\n".join(output.lines()), output.refusals
     status = Exit.UNDECIDED if result.status == "undecided" else Exit.DONE
     # The strict form merges trees, so its count says nothing of the user's grammar.
@@ -153,92 +146,3 @@ def _contradiction(sentence: "Sentence", result: "Parse", count: int | float | N
         expected = "a grammatical" if sentence.grammatical else "an ungrammatical"
         return f"expected {expected} sentence, but it is {result.status}"
     return f"expected {describe_count(sentence.parses)}, but found {describe_count(count)}"
-
-
-class _Output:
-    """A result as text or JSON. A figure past a limit is left out, and noted in `refusals`."""
-
-    def __init__(self, result: "Parse", request: _Request, line: int | None = None) -> None:
-        self._result, self._request, self._line = result, request, line
-        self.refusals: list[str] = []
-        self.count = self._unless_refused(lambda: result.count)
-        self._cost = self._unless_refused(lambda: result.cost)
-        self._log_probability = self._unless_refused(lambda: result.log_probability)
-        self._violations = self._unless_refused(lambda: result.violations)
-        self._energy = None if self._violations is None else result.energy
-
-    def lines(self) -> Iterator[str]:
-        from hgcompile.cli.tree_drawing import draw
-
-        if self._request.json:
-            yield self._json()
-            return
-        yield (f"line {self._line}: " if self._line else "") + ", ".join(self._headline())
-        yield from (f"  {violation.message}" for violation in self._violations or ())
-        if self._violations is None:
-            yield from (f"  unknown word {word!r}" for word in self._result.unknown_words)
-        for number, (tree, cost) in enumerate(self._trees(), 1):
-            if self._request.trees > 1:
-                yield f"\ntree {number}" + ("" if cost is None else f", cost {cost:.4f}")
-            yield "\n".join(draw(tree, self._request.width))
-
-    def _headline(self) -> Iterator[str]:
-        from hgcompile.parsing.result import describe_count
-
-        result = self._result
-        yield result.status + ("" if result.steps is None else f" after {result.steps:,} steps")
-        if self.count:
-            yield describe_count(self.count, longest=math.inf)
-        if self._energy:
-            yield f"energy {self._energy:.4g}"
-        if self._cost is not None:
-            yield f"cost {self._cost:.4f}"
-        if result.optimal is not None:
-            yield f"{'' if result.optimal else 'not '}proved the most probable"
-        if self.count and self._log_probability is not None:
-            # A Decimal reaches on where a float has underflowed to 0.
-            yield f"probability {result.probability or Decimal(self._log_probability).exp():.4g}"
-
-    def _json(self) -> str:
-        from hgcompile.grammar.tree_text import to_json
-        from hgcompile.parsing.result import count_text
-
-        result, log, trees = self._result, self._log_probability, list(self._trees())
-        record: dict[str, Any] = {"line": self._line} if self._line else {}
-        record |= {
-            "status": result.status,
-            "method": result.method,
-            "energy": self._energy,
-            "cost": json_number(self._cost),
-            "count": None if self.count is None else count_text(self.count),
-            "probability": None if log is None else json_number(result.probability),
-            "log_probability": None if log == -math.inf else json_number(log),
-            "costs": None if self._cost is None else [json_number(cost) for _, cost in trees],
-            "violations": [
-                {"message": violation.message, "energy": violation.energy, "span": violation.span}
-                for violation in self._violations or ()
-            ],
-            "unknown_words": result.unknown_words,
-            "near_spellings": result.near_spellings,
-        }
-        if result.method == Method.SETTLE:
-            record |= {"units": result.units, "steps": result.steps, "optimal": result.optimal}
-        if self.refusals:
-            record["refused"] = self.refusals
-        # The json module would recurse once for each level of a tree.
-        text = dumps(record, ensure_ascii=False, allow_nan=False).removesuffix("}")
-        return f'{text}, "trees": [{", ".join(to_json(tree) for tree, _ in trees)}]}}'
-
-    def _trees(self) -> Iterator["Ranked"]:
-        ranked = self._result.ranked()
-        for _ in range(self._request.trees):
-            if (tree := self._unless_refused(lambda: next(ranked, None))) is None:
-                return
-            yield tree
-
-    def _unless_refused(self, figure: Callable[[], _Figure]) -> _Figure | None:
-        try:
-            return figure()
-        except LimitError as error:
-            self.refusals += [str(error)] * (str(error) not in self.refusals)
-            return None

@@ -34,7 +34,7 @@ def cnf(
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
 ) -> None:
-    """Print the Chomsky normal form, as a grammar file that NLTK reads."""
+    """Print the Chomsky normal form, in NLTK's notation."""
     from hgcompile.grammar.printing import to_text
 
     _deliver(to_text(_normal(grammar, normal_form, start, normalize, encoding)), output)

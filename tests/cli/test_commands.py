@@ -110,6 +110,12 @@ def test_a_file_with_no_sentence_or_tree_is_warned_of(run):
     assert "holds no tree" in run("energy", PAPER, "--trees", "-", stdin="").stderr
 
 
+def test_a_sentence_may_start_with_a_minus_sign():
+    command = [sys.executable, "-m", "hgcompile", "parse", GRAMMARS / "arithmetic.cfg"]
+    done = subprocess.run([*command, "- 1 + 2", "--json"], capture_output=True, check=True)
+    assert json.loads(done.stdout)["count"] == "1"
+
+
 def test_cnf_prints_only_the_grammar_on_stdout(run):
     result = run("cnf", "-", stdin="S -> 'a' S 'b' | 'c'\nIsland -> 'd'")
     assert nltk.CFG.fromstring(result.stdout).is_chomsky_normal_form()

@@ -13,11 +13,12 @@ from parsing import plain_chart
 from support import GRAMMARS, WORDS, grammars
 
 import hgcompile
+from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.sources import sentences_in
 from hgcompile.grammar.trees import leaves
-from hgcompile.parsing.chart import counting, limits
+from hgcompile.parsing.chart import counting
 from hgcompile.parsing.parser import Parser
 
 

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hgcompile import limits
 from hgcompile.errors import LimitError
 from hgcompile.harmony.constraints import Integers
-from hgcompile.parsing.chart import limits
 from hgcompile.parsing.chart.filling import Chart
 from hgcompile.parsing.chart.records import Records
 from hgcompile.parsing.chart.sums import STEP_BITS, WIDE, Weights, to_log, total

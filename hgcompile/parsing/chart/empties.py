@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hgcompile import limits
 from hgcompile.errors import HgcompileError
 from hgcompile.grammar import analysis
 from hgcompile.grammar.model import NONE, Grammar, Rule
 from hgcompile.grammar.probability import empty_probabilities
 from hgcompile.harmony.constraints import Filler
-from hgcompile.parsing.chart import limits
 from hgcompile.parsing.chart.components import Component, components
 from hgcompile.parsing.chart.rules import Rules
 

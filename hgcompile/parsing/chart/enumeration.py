@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from hgcompile import limits
 from hgcompile.errors import LimitError
-from hgcompile.parsing.chart import limits
 from hgcompile.parsing.chart.cheapest import Forest
 from hgcompile.parsing.chart.empties import Edge
 

@@ -20,11 +20,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hgcompile import limits
 from hgcompile.errors import LimitError
 from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Integers
-from hgcompile.parsing.chart import limits
 from hgcompile.parsing.chart.columns import CORNER, GOAL, POINT, TOKEN, WAIT, Scratch, advance
 from hgcompile.parsing.chart.records import Records, trimmed, with_room
 from hgcompile.parsing.chart.tables import Tables

@@ -19,12 +19,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.analysis import smallest_trees
 from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.grammar.model import NONE, Rule
 from hgcompile.harmony.constraints import Constraints, Floats, Integers
-from hgcompile.parsing.chart import limits
 from hgcompile.parsing.chart.cells import (
     BLAME,
     CELL,

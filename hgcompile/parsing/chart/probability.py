@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from hgcompile import limits
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Floats
-from hgcompile.parsing.chart import limits
 from hgcompile.parsing.chart.sums import Weights, from_logs
 from hgcompile.parsing.chart.tables import Tables
 

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from hgcompile.errors import HgcompileError
 from hgcompile.grammar.model import HELPERS, NONE, Grammar, Kind, Rule
 from hgcompile.harmony.constraints import Constraints, Integers
 from hgcompile.parsing.chart.records import Records, record
+from hgcompile.parsing.parsable import require_parsable
 
 # A link leads from a child up to its parent. A *corner* is a left child that still `need`s a
 # right one. A *unit link* (`need` is NONE) leaves the child's span as it is, since the rule has no
@@ -30,7 +30,7 @@ class Rules:
         self.is_word = np.array([kind is Kind.WORD for kind in kinds])
         is_leaf = self.is_word | [kind is Kind.UNKNOWN for kind in kinds]
         self.fillers = np.flatnonzero(~is_leaf[constraints.category]).astype(np.int32)
-        self._check()
+        require_parsable(constraints)
         if constraints.weighted:
             self.price = np.clip(constraints.cost, 0, _HIGHEST_COST)
         else:
@@ -66,17 +66,3 @@ class Rules:
         for name, value in ({"need": NONE, "sibling": NONE} | fields).items():
             links[name] = value
         return links
-
-    def _check(self) -> None:
-        constraints = self.constraints
-        category, left, right = constraints.category, constraints.need_left, constraints.need_right
-        suppliers = np.bincount(category, minlength=len(self.is_word))
-        costs_or_needs = (left != NONE) | (constraints.cost != 0)
-        for faulty, fault in [
-            (category[(left == NONE) & (right != NONE)], "needs a right child but no left one"),
-            (category[self.is_word[category] & costs_or_needs], "is a word with a child or a cost"),
-            (np.flatnonzero(self.is_word & (suppliers != 1)), "is a word without its one filler"),
-        ]:
-            if len(faulty):
-                name = constraints.show_category(int(faulty[0]))
-                raise HgcompileError(f"cannot parse with these weights: {name} {fault}")

@@ -13,6 +13,7 @@ from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.energy import structure_cost
 from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
+from hgcompile.parsing.parsable import require_parsable
 from hgcompile.parsing.settling.readout import Choice
 from hgcompile.parsing.settling.rules import EmptyTrees, to_span_rules
 from hgcompile.parsing.settling.run import STEP_LIMIT, Run, Status
@@ -46,6 +47,7 @@ class Settler:
     """Holds what depends on the grammar alone, and makes a network for each sentence."""
 
     def __init__(self, constraints: Constraints) -> None:
+        require_parsable(constraints)
         self.constraints = constraints
         self.empty_trees = EmptyTrees(constraints)
         self.tables = Tables(constraints, to_span_rules(constraints, self.empty_trees))

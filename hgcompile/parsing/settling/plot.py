@@ -2,7 +2,6 @@
 
 import textwrap
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from matplotlib import rc_context
@@ -10,14 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from hgcompile.errors import HgcompileError, listing
-from hgcompile.files import PathLike, replacing
+from hgcompile.files import PathLike, plot_format, replacing
 from hgcompile.grammar.lattice import Lattice
 
 if TYPE_CHECKING:
     from hgcompile.parsing.settling.trajectory import Trajectory, Unit
-
-FORMATS = ("png", "svg", "pdf")
 
 _ROWS, _ROWS_OF_THE_PARSE = 28, 20
 _ROW_INCHES = 0.18
@@ -29,10 +25,7 @@ _PLAIN_TEXT: Any = {"text.usetex": False, "svg.fonttype": "none"}
 
 
 def plot(trajectory: "Trajectory", path: PathLike) -> None:
-    file_format = Path(path).suffix[1:].lower()
-    if file_format not in FORMATS:
-        endings = listing(f".{name}" for name in FORMATS)
-        raise HgcompileError(f"{path}: a plot's name ends in one of {endings}")
+    file_format = plot_format(path)
     with rc_context(_PLAIN_TEXT), warnings.catch_warnings(), replacing(path) as stream:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         _figure(trajectory).savefig(stream, format=file_format, dpi=100)
