@@ -29,6 +29,9 @@ _GROWTHS_A_ROUND = 3
 # A place is looked at once it is needed with this probability; the later ones are for a dead end.
 _WORTH_A_LOOK = (2e-3, 2e-5, 2e-8)
 _SLOTS_A_NODE = 200
+_MOST_TERMS = 60_000_000
+# A wider look helps only where the grammar has explained this share of the vector.
+_PROMISING = 0.15
 _LOG_ODDS_OF_A_GAP = -30.0
 _DAMPING = 0.4
 _NEGLIGIBLE = 1e-4
@@ -42,7 +45,7 @@ class _Level:
         self.positions: dict[Position, int] = {}
         self.slots: list[tuple[int, int]] = []
         self.bounds = [0]
-        self.bases = np.zeros((0, codebook.frequencies), complex)
+        self.bases = np.zeros((0, codebook.frequencies), np.complex64)
         # One entry a candidate. `links` gives its children's slots in the next level, or NONE.
         self.fillers, self.slot_of, self.row_of = np.zeros((3, 0), int)
         self.links = np.zeros((2, 0), int)
@@ -58,7 +61,8 @@ class _Level:
             self.slots.append((self.positions.setdefault(position, len(self.positions)), category))
             self.bounds.append(self.bounds[-1] + len(fillers_of[category]))
         new_positions = list(self.positions)[len(self.bases) :]
-        self.bases = np.vstack([self.bases, *map(self.codebook.position, new_positions)])
+        new_bases = [self.codebook.position(at).astype(np.complex64) for at in new_positions]
+        self.bases = np.vstack([self.bases, *new_bases])
         sizes = np.diff(self.bounds)
         self.slot_of = np.repeat(np.arange(len(sizes)), sizes)
         self.row_of = np.repeat([row for row, _ in self.slots], sizes)
@@ -71,8 +75,8 @@ class _Level:
     def listen(self, residual: Spectra, variance: float, first: int = 0) -> None:
         """Take the evidence for the slots from `first` on."""
         codebook, begin = self.codebook, self.bounds[first]
-        unbound = self.bases.conj() * (residual * codebook.measure)
-        probes = unbound.astype(np.complex64).view(np.float32)
+        weighted = (residual * codebook.measure).astype(np.complex64)
+        probes = (self.bases.conj() * weighted).view(np.float32)
         scores = [
             codebook.category_table(category, self.parity) @ probes[row]
             for row, category in self.slots[first:]
@@ -129,10 +133,12 @@ class Beliefs:
     def settle(self) -> list[Constituent]:
         """The likely constituents, once little noise is left or the rounds run out."""
         for least in _WORTH_A_LOOK:
-            self._relax(least)
+            if self._relax(least) > (1 - _PROMISING) * self._nodes:
+                break
         return [constituent for level in self._levels for constituent in level.likely()]
 
-    def _relax(self, least: float) -> None:
+    def _relax(self, least: float) -> float:
+        """Go on while the residual shrinks, and give its least squared length."""
         codebook, powers = self._codebook, []
         for _ in range(_MOST_ROUNDS):
             powers.append(power := codebook.inner(self._residual, self._residual))
@@ -148,6 +154,7 @@ class Beliefs:
                     break
                 self._infer()
             self._subtract(power)
+        return min(powers)
 
     def _infer(self) -> None:
         inside, needed = np.zeros(1), np.ones(1)
@@ -164,7 +171,7 @@ class Beliefs:
         for above, below in reversed(list(pairwise(self._levels))):
             links = [link for link in above.open_links(least) if fillers_of[link[2][1]]]
             new = sorted({slot for _, _, slot in links} - below.numbers.keys())
-            if new and self._room > 0:
+            if new and self._has_room(len(new)):
                 self._room -= len(new)
                 below.add(new)
                 below.listen(self._residual, variance, len(below.slots) - len(new))
@@ -174,6 +181,10 @@ class Beliefs:
         if not self._levels[-1].slots:
             self._levels.pop()
         return grown
+
+    def _has_room(self, slots: int) -> bool:
+        positions = sum(len(level.bases) for level in self._levels) + slots
+        return slots <= self._room and positions * self._codebook.frequencies <= _MOST_TERMS
 
     def _subtract(self, power: float) -> None:
         doubt = 0.0

@@ -80,7 +80,7 @@ class Experiment:
     def series(self, structures: Sequence[Structure], dims: Iterable[int] = ()) -> Series:
         """At the given dimensions, or else at rising ones until one is enough."""
         sizes, given = list(map(len, structures)), sorted(set(dims))
-        for dim in given:
+        for dim in given[-1:]:
             check_size(self.constraints, dim, 0, self.own)
         cells, enough = [], None
         for dim in given or _ladder(max(sizes), self.own.length):
@@ -92,6 +92,7 @@ class Experiment:
         return Series(min(sizes), max(sizes), cells, enough)
 
     def cell(self, structures: Sequence[Structure], dim: int) -> Cell:
+        check_size(self.constraints, dim, 0, self.own)
         convincing = math.ceil(math.log(_TAIL) / math.log1p(-self.error_rate))
         # Every tree is tried before a D is called enough.
         most, exact, tried = max(self.trials, convincing, len(structures)), 0, 0

@@ -172,9 +172,8 @@ class Codebook:
             position //= 2
         phases = self._positions.get(position, lambda: np.zeros(self.frequencies, np.uint8))
         for step in reversed(path):
-            phases = self._positions.get(
-                step, (phases + self.role_phases(depth_of(step))[step % 2]).view
-            )
+            role = self.role_phases(depth_of(step))[step % 2]
+            phases = self._positions.get(step, partial(np.add, phases, role))
         return phases
 
     def _own_rows(self, fillers: Sequence[Filler]) -> list[int]:

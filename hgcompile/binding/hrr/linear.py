@@ -61,7 +61,9 @@ class LinearReadout:
     def description(self) -> list[str]:
         count = usable_count(self.codebook.constraints, self.depth)
         number = f"the {count:,}" if count <= MOST_COUNTED else f"over {MOST_COUNTED:,}"
-        bindings = f"{number} bindings of grammatical trees down to depth {self.depth}"
+        bindings = (
+            f"{number} binding{'s' * (count != 1)} of grammatical trees down to depth {self.depth}"
+        )
         noise = f"spread {self._spread_at(_TYPICAL_NODES):.3g} for a tree of {_TYPICAL_NODES} nodes"
         if self.fitted:
             return [

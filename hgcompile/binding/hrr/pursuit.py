@@ -14,10 +14,12 @@ from hgcompile.harmony.structure import ROOT, Constituent, Position
 # A unit vector shortens the residual exactly when their inner product is above this.
 _HALF = 0.5
 _MOST_SWEEPS = 8
-_MOST_SEARCHES = 60
+_MOST_SETBACKS = 4
+# How many deviations high the best of a search's matches with noise may well be.
+_LUCKY = 5.5
 # With fewer dimensions than this for each constituent left, some filler matches anywhere.
-_FEWEST_DIMENSIONS = 12
-_LEVELS_BENEATH = 3
+_FEWEST_DIMENSIONS = 18
+_LEVELS_BENEATH, _FEW_NODES = 3, 16
 # Rounding to single precision leaves less than this for each constituent.
 _SETTLED = 1e-12
 
@@ -52,13 +54,21 @@ class Pursuit:
 
     def find_strays(self) -> None:
         """Match against all fillers, first where a stray is likeliest."""
-        # In noise there is always some match above one half, so the rounds are counted.
-        for _ in range(_MOST_SEARCHES):
-            if self.settled or self.power * _FEWEST_DIMENSIONS > self.codebook.dim:
-                return
+        setbacks = 0
+        while setbacks < _MOST_SETBACKS and not self.settled and self._may_hold_strays():
+            before = self.power
             if not self._take_strays():
                 return
             self.follow_grammar()
+            # A match s shortens the squared residual by 2s - 1, and noise always offers some match.
+            by_chance = 2 * _LUCKY * math.sqrt(before / self.codebook.dim) - 1
+            setbacks = 0 if before - self.power > max(by_chance, _HALF) else setbacks + 1
+
+    def _may_hold_strays(self) -> bool:
+        """Not if it is too crowded to tell, or if the residual is more of what was found."""
+        excess = self.codebook.inner(self.codebook.code(self.found), self.residual)
+        scaled = excess > _HALF * len(self.found) + 1
+        return not scaled and self.power * _FEWEST_DIMENSIONS <= self.codebook.dim
 
     def _searches(self) -> Iterator[tuple[set[Position], float]]:
         """Sets of positions, each with the weakest activation that its search should show."""
@@ -68,6 +78,8 @@ class Pursuit:
         seen = level = occupied | _children(occupied)
         yield level - unmet, 1
         yield unmet, _HALF
+        # So many positions can be searched only by few frequencies, which suit a small residual.
+        level = level if self.power < _FEW_NODES else _children(unmet)
         for _ in range(_LEVELS_BENEATH - 1):
             level = _children(level) - seen
             seen = seen | level
