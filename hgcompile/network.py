@@ -46,7 +46,7 @@ def compile(
     dim: int | None = None,
     depth: int | None = None,
     seed: int = 0,
-    vectors: Vectors | None = None,
+    vectors: Vectors | PathLike | None = None,
 ) -> "Network":
     """Compile a grammar file, a Grammar, or an nltk.CFG or nltk.PCFG."""
     announce("Reading the grammar")
@@ -57,7 +57,8 @@ def compile(
     if depth is None:
         depth = analysis.depth_for_a_tree(normal, at_least=Options.depth)
     options = Options(binding, normal_form, basis, dim, depth, seed)
-    artifact = Artifact(grammar, bindings.create(constraints, options, vectors))
+    own = bindings.load_vectors(vectors) if isinstance(vectors, _PATH) else vectors
+    artifact = Artifact(grammar, bindings.create(constraints, options, own))
     for warning in artifact.warnings:
         warnings.warn(warning, GrammarWarning, stacklevel=2)
     return Network(artifact)
@@ -138,6 +139,10 @@ class Network:
         if tree is None:
             return [Violation(f"missing {self.grammar.symbols[self.grammar.start].name}", 1, ())]
         return find_violations(self.artifact.placer, given.as_tree(tree))
+
+    def blend(self, tree_or_state: Any, word: str, other: str, share: float) -> State:
+        """The state with `(1 - share) word + share other` wherever it has `word`."""
+        return bindings.blend_word(self._binding, self._state(tree_or_state), word, other, share)
 
     def repair(self, state: State) -> State:
         """The state of a grammatical tree near a damaged or partial one."""

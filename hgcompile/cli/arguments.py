@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -36,6 +37,9 @@ SentenceFile = Annotated[
 ]
 TreeFile = Annotated[
     str | None, Option(metavar="FILE", help="Trees, bracketed or JSON; - is standard input.")
+]
+VectorFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Your own vectors, in an .npz file.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a processor.")]

@@ -35,6 +35,7 @@ def compile(
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
     basis: Annotated[Basis, Option(help="The basis of tensor products.")] = Basis.LOCAL,
+    vectors: arguments.VectorFile = None,
     dim: Annotated[
         int | None, Option(metavar="D", help="HRR dimension. Default: enough for 100 nodes.")
     ] = None,
@@ -60,6 +61,7 @@ def compile(
         dim=dim,
         depth=depth,
         seed=seed,
+        vectors=vectors,
     )
     name = "stdin" if grammar == "-" else Path(grammar).name
     folder = output or Path("out", f"{name}-{binding}")

@@ -25,7 +25,7 @@ def reproduce(
     ] = None,
     seed: arguments.Seed = 0,
 ) -> None:
-    """Draw a paper's figures, and set its claims against measurements."""
+    """Redraw a paper's figures, and test its claims."""
     experiment = import_module(f"hgcompile.papers.{paper}")
     reproduction = experiment.reproduce(trials or experiment.TRIALS, seed)
     written = reproduction.save(output or Path("out", paper))

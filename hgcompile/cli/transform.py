@@ -33,7 +33,7 @@ def transform(
     ] = None,
     json: arguments.Json = False,
 ) -> None:
-    """Run a program of car, cdr, cons and if on a tree, as a network."""
+    """Run a program of car, cdr, cons and if as a network."""
     from hgcompile.binding.programs.pairs import show_tree
     from hgcompile.binding.programs.program import open_program
     from hgcompile.binding.programs.syntax import read_tree

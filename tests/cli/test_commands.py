@@ -6,8 +6,11 @@ import sys
 from pathlib import Path
 
 import nltk
+import numpy as np
 import pytest
 from support import GRAMMARS, ROOT
+
+import hgcompile
 
 ENGLISH, PAPER = GRAMMARS / "english.pcfg", GRAMMARS / "blouw2015.cfg"
 FOLDER = Path("out/blouw2015.cfg-tpr")
@@ -114,6 +117,15 @@ def test_a_sentence_may_start_with_a_minus_sign():
     command = [sys.executable, "-m", "hgcompile", "parse", GRAMMARS / "arithmetic.cfg"]
     done = subprocess.run([*command, "- 1 + 2", "--json"], capture_output=True, check=True)
     assert json.loads(done.stdout)["count"] == "1"
+
+
+def test_compile_takes_vectors_from_a_file(run):
+    np.savez("words.npz", a=[1, 0], b=[0.6, 0.8])
+    assert run("compile", PAPER, "--basis", "distributed", "--vectors", "words.npz").exit_code == 0
+    net = hgcompile.load(FOLDER)
+    state = net.blend("(S (A a) (B b))", "a", "b", 0.5)
+    assert net.energy(state) == pytest.approx(0.5)
+    assert net.encode("(X a)") @ net.encode("(X b)") == pytest.approx(1.6)
 
 
 def test_cnf_prints_only_the_grammar_on_stdout(run):
