@@ -162,5 +162,13 @@ def test_an_atis_tree_of_1000_nodes_is_exact_at_32768(atis):
     assert len(structure) >= 1000 and reader(atis[0])(structure, 32768, 0)
 
 
+@pytest.mark.parametrize(("scale", "length"), [(2, 0), (1, 10), (0, 14), (0, 17)])
+def test_a_large_codebook_is_not_fitted_to_noise(atis, scale, length):
+    net, parses = atis
+    structure = net.artifact.placer.structure(parses[0])
+    reading = net.read(scale * net.encode(parses[0]) + noise(4096, length))
+    assert not reading.complete and len(reading.structure - structure) < 30
+
+
 def test_the_atis_artifact_is_small(atis):
     assert len(atis[0].artifact.to_bytes()) < 1_000_000
