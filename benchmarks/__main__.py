@@ -1,8 +1,11 @@
 import argparse
 import os
 import platform
+import warnings
 from importlib import import_module
 from pathlib import Path
+
+from hgcompile.errors import GrammarWarning
 
 # One thread, so that processor time and wall time agree.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -11,7 +14,7 @@ PARTS = ["compiling", "chart", "settling", "hrr", "spiking"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks", description=__package__)
+    parser = argparse.ArgumentParser("python -m benchmarks")
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; default: all")
     parser.add_argument("--plot", type=Path, default=Path("out/growth.png"), metavar="FILE")
     arguments = parser.parse_args()
@@ -23,6 +26,7 @@ def main() -> None:
         f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} processors\n"
     )
     print("| work | peer | target | measured | met |\n|---|---|---|---|---|")
+    warnings.simplefilter("ignore", GrammarWarning)
     modules = [import_module(f"benchmarks.{part}") for part in arguments.parts or PARTS]
     for row in (row for module in modules for row in module.rows()):
         met = "" if row.met is None else "yes" if row.met else "**no**"

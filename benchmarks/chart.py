@@ -23,7 +23,8 @@ def rows() -> Iterator[Row]:
         ("commandtalk", "CommandTalk", count_seconds("commandtalk"), 100),
     ]:
         work, peer = f"{title}, verdict and count", "NLTK's left-corner chart"
-        yield speedup(work, ours, peer, left_corner_seconds(name), target)
+        theirs = measuring.left_corner_seconds(name, grammatical_sentences(name))
+        yield speedup(work, ours, peer, theirs, target)
     yield best_parse_row()
     with tempfile.TemporaryDirectory() as folder:
         yield long_sentence_row(Path(folder))
@@ -76,25 +77,8 @@ def count_seconds(name: str) -> float:
     return seconds(counts, 5)
 
 
-def left_corner_seconds(name: str) -> float:
-    """NLTK only fills its chart; counting its trees would take far longer."""
-    parser = nltk.LeftCornerChartParser(measuring.nltk_grammar(name), max_time=None)
-    return seconds(lambda: all(parser.chart_parse(w) for w in grammatical_sentences(name)), 1)
-
-
 def contains_seconds() -> float:
-    from pyformlang import cfg
-
-    def symbol(item: nltk.Nonterminal | str) -> object:
-        # pyformlang confuses a category with a word of the same name.
-        return cfg.Terminal(item) if isinstance(item, str) else cfg.Variable(f"<{item}>")
-
-    source = measuring.nltk_grammar("atis")
-    rules = {
-        cfg.Production(symbol(r.lhs()), list(map(symbol, r.rhs()))) for r in source.productions()
-    }
-    grammar = cfg.CFG(start_symbol=symbol(source.start()), productions=rules)
-    sentences = [list(map(symbol, words)) for words in grammatical_sentences("atis")]
+    grammar, sentences = measuring.pyformlang_grammar("atis"), grammatical_sentences("atis")
     # The first call converts the grammar to normal form, which is not timed.
     grammar.contains(sentences[0])
 

@@ -1,12 +1,10 @@
 """From grammar text to a saved artifact, and the start of the command."""
 
 import tempfile
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import nltk
-from pyformlang import cfg as pyformlang
 
 import hgcompile
 from benchmarks.measuring import (
@@ -16,6 +14,7 @@ from benchmarks.measuring import (
     large_grammar,
     nltk_grammar,
     process,
+    pyformlang_grammar,
     seconds,
     sentence_file,
     speedup,
@@ -30,7 +29,6 @@ NLTK_SCRIPT = (
 
 
 def rows() -> Iterator[Row]:
-    warnings.simplefilter("ignore", hgcompile.GrammarWarning)
     with tempfile.TemporaryDirectory() as scratch:
         yield from _in_process(Path(scratch))
         yield from _as_processes(Path(scratch))
@@ -69,7 +67,7 @@ def _in_process(scratch: Path) -> Iterator[Row]:
     yield Row(work, measured, "NLTK only reading it", "at most 1.5", ours <= 1.5 * theirs)
     # Both keep what they work out on the grammar object, so each run gets a new one.
     our_grammars = [to_grammar(atis) for _ in range(3)]
-    their_grammars = [_pyformlang_atis() for _ in range(3)]
+    their_grammars = [pyformlang_grammar("atis") for _ in range(3)]
     yield speedup(
         "ATIS, grammar object to strict normal form",
         seconds(lambda: to_strict(our_grammars.pop())),
@@ -77,20 +75,6 @@ def _in_process(scratch: Path) -> Iterator[Row]:
         seconds(lambda: their_grammars.pop().to_normal_form()),
         3,
     )
-
-
-def _pyformlang_atis() -> pyformlang.CFG:
-    def symbol(item):
-        # pyformlang takes a word and a category of the same name for one symbol.
-        is_word = isinstance(item, str)
-        return pyformlang.Terminal(item) if is_word else pyformlang.Variable(f"<{item}>")
-
-    grammar = nltk_grammar("atis")
-    productions = {
-        pyformlang.Production(symbol(rule.lhs()), list(map(symbol, rule.rhs())))
-        for rule in grammar.productions()
-    }
-    return pyformlang.CFG(start_symbol=symbol(grammar.start()), productions=productions)
 
 
 def _command(*arguments: object, repeats: int = 1, **environment: str):

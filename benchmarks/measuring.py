@@ -107,3 +107,26 @@ def treebank():
     trees = list(reader.parsed_sents())
     productions = [rule for tree in trees for rule in tree.productions()]
     return trees, nltk.induce_pcfg(nltk.Nonterminal("S"), productions)
+
+
+def pyformlang_grammar(name: str):
+    """A new object each time, since it keeps its normal form."""
+    from pyformlang import cfg
+
+    def symbol(item):
+        # pyformlang takes a word and a category of the same name for one symbol.
+        return cfg.Terminal(item) if isinstance(item, str) else cfg.Variable(f"<{item}>")
+
+    source = nltk_grammar(name)
+    rules = {
+        cfg.Production(symbol(r.lhs()), list(map(symbol, r.rhs()))) for r in source.productions()
+    }
+    return cfg.CFG(start_symbol=symbol(source.start()), productions=rules)
+
+
+def left_corner_seconds(name: str, sentences: list[list[str]]) -> float:
+    """NLTK only fills its chart; counting its trees would take far longer."""
+    import nltk
+
+    parser = nltk.LeftCornerChartParser(nltk_grammar(name), max_time=None)
+    return seconds(lambda: all(map(parser.chart_parse, sentences)), 1)

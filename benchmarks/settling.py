@@ -5,7 +5,6 @@ import random
 from collections.abc import Iterator
 from functools import cache
 
-import nltk
 import numpy as np
 
 import hgcompile
@@ -53,9 +52,7 @@ def settling_seconds(name: str) -> float:
 
 
 def chart_seconds(name: str) -> float:
-    parser = nltk.LeftCornerChartParser(measuring.nltk_grammar(name), max_time=None)
-    sentences = known_sentences(name)
-    return seconds(lambda: all(parser.chart_parse(words) for words, _ in sentences), 1)
+    return measuring.left_corner_seconds(name, [words for words, _ in known_sentences(name)])
 
 
 def repairs_that_restore(cases: int) -> int:

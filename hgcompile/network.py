@@ -97,7 +97,8 @@ class Network:
         """A tree's state; with `depth`, a flat vector in the order of `weights(depth)`."""
         if self._is_batch(tree):
             states = [self.encode(one, depth) for one in tree]
-            return np.array(states) if all(isinstance(s, np.ndarray) for s in states) else states
+            shapes = {getattr(state, "shape", None) for state in states}
+            return np.array(states) if len(shapes) == 1 and None not in shapes else states
         if depth is None:
             return self._binding.encode(self._structure(tree))
         return self._binding.flatten(self._structure(tree), depth)

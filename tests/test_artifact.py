@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import safetensors.numpy
-from support import GRAMMARS, stored_parts
+from support import GRAMMARS, ROOT, stored_parts
 
 import hgcompile
 from hgcompile.errors import ArtifactError
@@ -76,3 +76,18 @@ def test_an_unsound_artifact_is_refused_with_the_cause(saved, damage, cause):
     saved.write_bytes(safetensors.numpy.save(tensors, {"hgcompile": json.dumps(metadata)}))
     with pytest.raises(ArtifactError, match=cause):
         hgcompile.load(saved)
+
+
+@pytest.mark.parametrize("kind", ["tpr", "strict", "distributed", "hrr"])
+def test_an_artifact_of_format_1_opens_whole(kind):
+    net = hgcompile.load(ROOT / f"tests/artifacts/format1-{kind}.safetensors")
+    assert net.energy("(S (A a) x (B b))") == pytest.approx(0, abs=1e-9)
+    assert net.energy("(S (A a) x (B a))") >= 2 - 1e-9
+    assert net.parse("a x b").probability == pytest.approx(0.375)
+    assert net.verify().ok
+
+
+def test_a_lark_artifact_of_format_1_opens_whole():
+    net = hgcompile.load(ROOT / "tests/artifacts/format1-lark.safetensors")
+    assert net.parse("ab, c").best.leaves() == ["ab", ",", "c"]
+    assert net.verify().ok

@@ -7,6 +7,7 @@ from hgcompile.cli import arguments
 from hgcompile.cli.arguments import NormalForm
 from hgcompile.cli.terminal import Exit, say, say_json, say_rows
 from hgcompile.errors import HgcompileError
+from hgcompile.files import plot_format
 
 if TYPE_CHECKING:
     from hgcompile.binding.hrr.capacity import Series
@@ -31,9 +32,7 @@ def capacity(
         float, Option(metavar="R", help="The share of trees that may go unread.")
     ] = 0.01,
     trials: Annotated[int, Option(min=1, metavar="N", help="The fewest trials at each D.")] = 20,
-    vectors: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own vectors, in an .npz file.")
-    ] = None,
+    vectors: arguments.VectorFile = None,
     output: Annotated[
         Path | None,
         Option("-o", "--output", metavar="FILE", help="Default: out/<file name>-capacity.png."),
@@ -48,13 +47,13 @@ def capacity(
     """Measure the HRR dimension that a grammar's trees need."""
     from hgcompile import network
     from hgcompile.binding.hrr.capacity import Experiment, by_size, sampled
-    from hgcompile.binding.hrr.capacity_plot import check_name, save_plot
+    from hgcompile.binding.hrr.capacity_plot import save_plot
     from hgcompile.binding.hrr.cleanup import DIMENSIONS_A_NODE
     from hgcompile.binding.own_vectors import OwnVectors, load_vectors
     from hgcompile.grammar.sources import trees_in
 
     name = "stdin" if grammar == "-" else Path(grammar).name
-    check_name(plot := output or Path("out", f"{name}-capacity.png"))
+    plot_format(plot := output or Path("out", f"{name}-capacity.png"))
     arguments.one_standard_input(grammar, trees)
     if trees is not None and nodes:
         raise HgcompileError("--nodes sets the size of random trees, so it cannot go with --trees")

@@ -5,20 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hgcompile.binding.hrr.capacity import Series
-from hgcompile.errors import HgcompileError
-from hgcompile.files import write_bytes
+from hgcompile.files import plot_format, write_bytes
 
 # What leaves the date out of each format, so that the same figures give the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
-    ".png": {"Software": None},
-    ".svg": {"Date": None},
-    ".pdf": {"CreationDate": None},
+    "png": {"Software": None},
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
 }
-
-
-def check_name(path: Path) -> None:
-    if path.suffix.lower() not in _METADATA:
-        raise HgcompileError(f"{path}: a plot's name ends in one of {', '.join(_METADATA)}")
 
 
 def save_plot(path: Path, title: str, measured: Sequence[Series]) -> None:
@@ -45,7 +39,7 @@ def save_plot(path: Path, title: str, measured: Sequence[Series]) -> None:
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
-    stream, extension = io.BytesIO(), path.suffix.lower()
+    stream, file_format = io.BytesIO(), plot_format(path)
     with matplotlib.rc_context({"svg.hashsalt": "hgcompile"}):
-        figure.savefig(stream, format=extension[1:], dpi=110, metadata=_METADATA[extension])
+        figure.savefig(stream, format=file_format, dpi=110, metadata=_METADATA[file_format])
     write_bytes(path, stream.getvalue())

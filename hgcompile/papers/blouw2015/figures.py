@@ -55,7 +55,7 @@ def _draw_panel(axes: Axes, curves: Curves, method: Method) -> None:
     else:
         axes.add_line(Line2D(sizes, curves.exact)).set(**_EXACT)
     axes.set(xticks=sizes, xlim=(0.4, len(sizes) + 0.6), xlabel="constituents", ylabel="energy")
-    axes.margins(y=0.15)
+    axes.margins(y=0.24)
     axes.spines[["top", "right"]].set_visible(False)
     notes = "\n".join(_notes(curves.samples[method], curves.exact))
     axes.text(0.02, 0.98, notes, transform=axes.transAxes, size=9, va="top")
