@@ -42,6 +42,10 @@ class Artifact:
     # The SHA-256 of the file that this was loaded from, if it was.
     file_digest: str | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as the file's bytes, without the tables that were built on the way."""
+        return from_bytes, (self.to_bytes(),)
+
     @property
     def constraints(self) -> Constraints:
         return self.binding.constraints
@@ -74,14 +78,12 @@ class Artifact:
         grammar, constraints, source = self.grammar, self.constraints, self.grammar.source
         words, categories = len(grammar.names(Kind.WORD)), len(grammar.names(Kind.CATEGORY))
         rules = f"{len(grammar.rules):,} {'weighted ' * constraints.weighted}rules"
+        normal_rules = constraints.filler_count - constraints.first_rule
         origin = f"{source.name}: " if source else ""
         return [
             ("grammar", f"{origin}{rules}, {categories:,} categories, {words:,} words"),
             ("start", grammar.symbols[grammar.start].name),
-            (
-                "normal form",
-                f"{self.options.normal_form}, {constraints.filler_count - constraints.first_rule:,} rules",
-            ),
+            ("normal form", f"{self.options.normal_form}, {normal_rules:,} rules"),
             ("constraints", f"{row_count(constraints):,} on {constraints.filler_count:,} fillers"),
             ("weights", "\n".join(self.binding.summary(self.options.depth))),
         ]
@@ -117,7 +119,7 @@ class Artifact:
 def file_in(path: PathLike) -> Path:
     """The artifact that a path names: itself, or the one in that folder."""
     given = Path(path)
-    return given if given.suffix == _SUFFIX or given.is_file() else given / FILE_NAME
+    return given if is_artifact(given) and not given.is_dir() else given / FILE_NAME
 
 
 def is_artifact(path: PathLike) -> bool:
@@ -143,7 +145,7 @@ def save(artifact: Artifact, path: PathLike) -> Path:
 
 def load(path: PathLike) -> Artifact:
     try:
-        path = file_in(path)
+        path = Path(path) if Path(path).is_file() else file_in(path)
         data = path.read_bytes()
     except OSError as error:
         raise ArtifactError(f"{path}: cannot read this artifact: {error.strerror}") from error

@@ -1,7 +1,9 @@
-"""Telling apart what a Python caller may pass: a tree, a state, or a batch of either."""
+"""Telling apart what a Python caller may pass: trees, sentences, a state, or a batch."""
 
+import io
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,6 +11,9 @@ import numpy as np
 
 from hgcompile.binding.protocol import LARGEST_NUMBER, Binding, State
 from hgcompile.errors import HgcompileError
+from hgcompile.grammar.sentences import Sentence, read_sentences
+from hgcompile.grammar.sources import sentences_in, trees_in
+from hgcompile.grammar.text import clean
 from hgcompile.grammar.tree_text import read_tree
 from hgcompile.grammar.trees import Node, Tree, from_nested
 
@@ -21,6 +26,24 @@ def as_tree(value: Any) -> Tree:
     if not isinstance(value, list | Node):
         raise HgcompileError(f"expected a tree or a state of this network, not {value!r:.60}")
     return from_nested(value)
+
+
+def as_trees(value: Any, encoding: str | None) -> list[Tree] | None:
+    """The trees of a file, of a list, or one nltk.Tree, which would iterate over its children."""
+    if isinstance(value, str | os.PathLike):
+        return trees_in(value, encoding)
+    return (
+        None if value is None else list(map(as_tree, [value] if hasattr(value, "label") else value))
+    )
+
+
+def as_sentences(value: Any, encoding: str | None) -> Iterable[Sentence | Sequence[str]] | None:
+    """A file's lines may carry expectations, whether it comes as a path or open."""
+    if isinstance(value, str | os.PathLike):
+        return sentences_in(value, encoding)
+    if isinstance(value, io.TextIOBase):
+        return read_sentences(clean(line).removesuffix("\n") for line in value)
+    return None if value is None else iter(value)
 
 
 def as_state(binding: Binding, value: Any) -> State | None:

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
     from hgcompile.parsing.result import Parse
     from hgcompile.verification.report import Report
 
-_PATH = (str, os.PathLike)
-
 
 def compile(
     source: Any,
@@ -57,7 +56,7 @@ def compile(
     if depth is None:
         depth = analysis.depth_for_a_tree(normal, at_least=Options.depth)
     options = Options(binding, normal_form, basis, dim, depth, seed)
-    own = bindings.load_vectors(vectors) if isinstance(vectors, _PATH) else vectors
+    own = bindings.load_vectors(vectors) if isinstance(vectors, str | os.PathLike) else vectors
     artifact = Artifact(grammar, bindings.create(constraints, options, own))
     for warning in artifact.warnings:
         warnings.warn(warning, GrammarWarning, stacklevel=2)
@@ -80,6 +79,9 @@ class Network:
         self.artifact = artifact
         self._binding, self._constraints = artifact.binding, artifact.constraints
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.artifact,)
+
     @property
     def grammar(self) -> Grammar:
         return self.artifact.grammar
@@ -101,7 +103,7 @@ class Network:
             return np.array(states) if len(shapes) == 1 and None not in shapes else states
         if depth is None:
             return self._binding.encode(self._structure(tree))
-        return self._binding.flatten(self._structure(tree), depth)
+        return self._binding.flatten(self._structure(tree), self._depth(depth))
 
     def read(self, state: State) -> Any:
         """Whatever structure the state holds, with the residual; a Reading, or a list of them."""
@@ -179,19 +181,18 @@ class Network:
         encoding: str | None = None,
     ) -> "Report":
         """Check the weights against NLTK, on files or lists of sentences and trees."""
-        from hgcompile.grammar.sources import sentences_in, trees_in
         from hgcompile.verification.verify import verify
 
-        lines = sentences_in(sentences, encoding) if isinstance(sentences, _PATH) else sentences
-        if trees is not None:
-            trees = (
-                trees_in(trees, encoding) if isinstance(trees, _PATH) else map(given.as_tree, trees)
-            )
-        return verify(self.artifact, lines, trees, samples=samples, jobs=jobs)
+        lines, cases = given.as_sentences(sentences, encoding), given.as_trees(trees, encoding)
+        return verify(self.artifact, lines, cases, samples=samples, jobs=jobs)
 
     def save(self, path: PathLike) -> Path:
         """Write the artifact to a path that ends in .safetensors, or else into that folder."""
-        return artifacts.save(self.artifact, path)
+        from hgcompile.verification.folder import remove_stale_reports
+
+        target = artifacts.save(self.artifact, path)
+        remove_stale_reports(target, self.artifact)
+        return target
 
     def export(self, path: PathLike, depth: int | None = None) -> list[Path]:
         """Write the explicit weights as .npz, .mat, .mtx or .onnx."""
@@ -221,7 +222,7 @@ class Network:
         return f"<table>{''.join(cells)}</table>"
 
     def _depth(self, depth: int | None) -> int:
-        return self.options.depth if depth is None else depth
+        return (self.options if depth is None else replace(self.options, depth=depth)).depth
 
     def _structure(self, tree: Any) -> Structure:
         return frozenset() if tree is None else self.artifact.placer.structure(given.as_tree(tree))

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 import sys
 
@@ -36,6 +37,13 @@ def test_compiling_twice_gives_the_same_bytes(tmp_path, options):
         )
     first, second = (path.read_bytes() for path in tmp_path.glob("*/network.safetensors"))
     assert first == second
+
+
+def test_a_network_that_has_been_used_still_pickles(saved):
+    net = hgcompile.load(saved)
+    settled, charted = net.parse("she slept", "settle"), net.parse("she slept")
+    copies = pickle.loads(pickle.dumps([net, settled, charted]))
+    assert copies[0].cost(TREE) == copies[1].cost == copies[2].cost == charted.cost
 
 
 def test_the_file_is_as_readable_as_any_other(saved, tmp_path):

@@ -72,6 +72,8 @@ def parse(
         plot_format(plot)
     arguments.one_standard_input(net, sentences)
     artifact = arguments.open_network(net, start, normalize, encoding).artifact
+    if artifact.options.normal_form == "strict":
+        complain("note: trees and counts are those of the strict normal form, not of your grammar")
     request = Request(method.value, steps, k, json, shutil.get_terminal_size((100, 24)).columns)
     if sentences is None:
         return _parse_one(artifact, sentence or "", request, plot)
@@ -136,6 +138,8 @@ def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> _An
     count = output.count if artifact.options.normal_form == "flexible" else None
     if status == Exit.DONE and sentence.contradicts(result.status == "grammatical", count):
         complaints, status = [*complaints, _contradiction(sentence, result, count)], Exit.FAILED
+    elif sentence.parses and count is None:
+        complaints = [*complaints, "only the verdict was checked, not the expected count"]
     return _Answer(text, [lead + complaint for complaint in complaints], status)
 
 

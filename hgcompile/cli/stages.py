@@ -1,5 +1,6 @@
 """The commands that show a stage on the way from grammar to weights."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +10,7 @@ from typer import Option
 from hgcompile.cli import arguments
 from hgcompile.cli.arguments import NormalForm
 from hgcompile.cli.terminal import complain, say
+from hgcompile.errors import HgcompileError
 from hgcompile.files import write_bytes
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ def cnf(
     """Print the Chomsky normal form, in NLTK's notation."""
     from hgcompile.grammar.printing import to_text
 
-    _deliver(to_text(_normal(grammar, normal_form, start, normalize, encoding)), output)
+    _deliver(to_text(_normal(grammar, normal_form, start, normalize, encoding)), output, grammar)
 
 
 def constraints(
@@ -57,7 +59,7 @@ def constraints(
 
     by_extension = {".tsv": "tsv", ".tex": "latex"}.get(output.suffix if output else "", "text")
     table = to_constraints(_normal(grammar, normal_form, start, normalize, encoding))
-    _deliver(TABLE_FORMATS[format or by_extension](table), output)
+    _deliver(TABLE_FORMATS[format or by_extension](table), output, grammar)
 
 
 def _normal(
@@ -73,7 +75,9 @@ def _normal(
     return to_normal_form(grammar, form)
 
 
-def _deliver(text: str, output: Path | None) -> None:
+def _deliver(text: str, output: Path | None, grammar: str) -> None:
+    if output and os.path.exists(output) and os.path.exists(grammar) and output.samefile(grammar):
+        raise HgcompileError(f"{output} is the grammar itself; give -o another name")
     if output:
         write_bytes(output, text.encode())
     else:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 import time
 import warnings
@@ -21,6 +22,7 @@ class Exit(IntEnum):
     FAILED = 1
     UNUSABLE = 2
     UNDECIDED = 3
+    PIPE_CLOSED = 141
 
 
 class _ProgressLine:
@@ -97,6 +99,12 @@ def guarded(command: Callable[..., Exit | None]) -> Callable[..., None]:
         except MemoryError:
             complain("this work is too large for the memory that is free")
             status = Exit.UNUSABLE
+        except OSError as error:
+            # Standard output is gone or full; what it still holds must not fail again at exit.
+            sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+            status = Exit.PIPE_CLOSED if isinstance(error, BrokenPipeError) else Exit.UNUSABLE
+            if status is Exit.UNUSABLE:
+                complain(f"{error.filename or 'standard output'}: {error.strerror or error}")
         finally:
             progress.listener.reset(listening)
             _progress.clear()

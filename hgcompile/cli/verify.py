@@ -73,4 +73,6 @@ def report_rows(report: "Report") -> list[tuple[str, str]]:
         reason = tally.unjudged[0]["reason"]
         sentences.append(f"not judged: {tally.counts['unjudged']:,}; the first since {reason}")
     verdict = "verified against NLTK" if report.ok else "VERIFICATION FAILED"
+    if skipped := [check.name for check in report.checks if check.status == "skipped"]:
+        verdict += f"; skipped: {', '.join(skipped)}"
     return [("sentences", "\n".join(sentences)), ("checks", "\n".join(lines)), ("verdict", verdict)]

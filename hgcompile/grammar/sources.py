@@ -21,6 +21,7 @@ Item = TypeVar("Item")
 def to_grammar(
     source: Any, *, start: str | None = None, normalize: bool = False, encoding: str | None = None
 ) -> Grammar:
+    start = None if start is None else str(start)  # It may be an nltk.Nonterminal.
     if _is_rule_text(source):
         raise HgcompileError("a string names a grammar file; for text, use Grammar.fromstring")
     if isinstance(source, str | os.PathLike):

@@ -70,7 +70,11 @@ def from_nested(tree: Any) -> Tree:
             return item.children
         if not is_branch(item):
             return ()
-        return list(item) if hasattr(item, "label") else list(item[1:])
+        if hasattr(item, "label"):
+            return list(item)
+        if any(type(child) is tuple for child in item):
+            raise HgcompileError("a tree's nodes are lists, [label, child, ...], and not tuples")
+        return list(item[1:])
 
     def convert(item: Any, converted: list[Tree]) -> Tree:
         if not is_branch(item):

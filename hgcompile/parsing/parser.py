@@ -26,6 +26,9 @@ class Parser:
         self.constraints, self._lexer = constraints, lexer
         self.vocabulary = Vocabulary(constraints.words)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Parser, (self.constraints, self._lexer)
+
     def parse(
         self,
         sentence: str | Sequence[str] | Lattice,

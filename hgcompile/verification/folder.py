@@ -11,9 +11,23 @@ from hgcompile.verification.report import HTML_NAME, JSON_NAME, Report
 def save_compiled(folder: Path, artifact: Artifact, report: Report | None) -> list[Path]:
     files = {FILE_NAME: artifact.to_bytes(), **({} if report is None else report.files())}
     written = write_together(folder, files)
-    for path in (folder / name for name in (JSON_NAME, HTML_NAME) if name not in files):
+    if report is None:
+        _remove_reports(folder, unless_naming=None)
+    return written
+
+
+def remove_stale_reports(saved: Path, artifact: Artifact) -> None:
+    if saved.name == FILE_NAME:
+        _remove_reports(saved.parent, unless_naming=artifact)
+
+
+def _remove_reports(folder: Path, unless_naming: Artifact | None) -> None:
+    for path in (folder / JSON_NAME, folder / HTML_NAME):
         try:
-            path.unlink(missing_ok=True)
+            text = path.read_bytes() if path.is_file() else b""
+            # A file of that name may also be the user's own.
+            ours = b'"sha256"' in text or b"artifact's SHA-256" in text
+            if ours and not (unless_naming and unless_naming.sha256.encode() in text):
+                path.unlink()
         except OSError as error:
             raise HgcompileError(f"{path}: cannot remove this report: {error.strerror}") from error
-    return written

@@ -21,7 +21,7 @@ Production = tuple[Symbol, tuple[Symbol, ...]]
 
 
 class GaveUpError(Exception):
-    """A sentence is more work for NLTK than one sentence is allowed."""
+    """NLTK cannot judge a sentence, or not within the work that one sentence is allowed."""
 
 
 class Judge:
@@ -69,6 +69,8 @@ class Judge:
 
     def parse(self, words: Sequence[str], most_work: int) -> Forest:
         """Every word must be one of `words`. Work is counted, not timed, so that runs agree."""
+        if "" in words:
+            raise GaveUpError("NLTK's chart builds wrong trees over an empty word")
         work = 0
 
         class BoundedChart(charts.Chart):  # type: ignore[misc]

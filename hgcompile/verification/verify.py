@@ -4,8 +4,10 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from numbers import Integral
 
 from hgcompile.artifact import Artifact
+from hgcompile.errors import HgcompileError
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.grammar.sentences import Sentence
 from hgcompile.grammar.tree_text import read_tree
@@ -39,6 +41,8 @@ def verify(
     jobs: int | None = None,
 ) -> Report:
     """Without `sentences`, generate `samples` of them, or as many as NLTK parses quickly."""
+    if samples is not None and (not isinstance(samples, Integral) or samples < 0):
+        raise HgcompileError(f"samples is a whole number from 0 up, not {samples!r}")
     announce("Checking the rules")
     judge, seed = judge_of(artifact), artifact.options.seed
     expected = expected_rules(artifact, judge)

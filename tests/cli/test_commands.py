@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -126,6 +127,41 @@ def test_compile_takes_vectors_from_a_file(run):
     state = net.blend("(S (A a) (B b))", "a", "b", 0.5)
     assert net.energy(state) == pytest.approx(0.5)
     assert net.encode("(X a)") @ net.encode("(X b)") == pytest.approx(1.6)
+
+
+@pytest.mark.parametrize("command", ["cnf", "constraints"])
+def test_output_never_replaces_the_grammar(run, command):
+    Path("mine.cfg").write_text("S -> 'a' 'b'")
+    assert run(command, "mine.cfg", "-o", "./mine.cfg").exit_code == 2
+    with pytest.raises(hgcompile.HgcompileError):
+        hgcompile.compile("mine.cfg").save("mine.cfg")
+    assert Path("mine.cfg").read_text() == "S -> 'a' 'b'"
+
+
+def test_saving_from_python_removes_only_another_artifacts_report(run):
+    run("compile", PAPER, "-o", "net.safetensors")
+    hgcompile.load("net.safetensors").save("net.safetensors")
+    assert len(contents(Path("net.safetensors"))) == 3
+    hgcompile.compile(ENGLISH).save("net.safetensors")
+    assert list(contents(Path("net.safetensors"))) == ["network.safetensors"]
+
+
+def test_a_closed_pipe_is_not_taken_for_a_verdict():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "hgcompile", "energy", PAPER, "(S (A a) (B b))"]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_the_verdict_names_what_was_skipped(run):
+    assert "skipped: parses, mutants" in run("verify", "-", stdin="S -> S").stdout
+
+
+def test_an_expected_count_that_cannot_be_checked_is_not_passed_in_silence(run):
+    result = run("parse", PAPER, "--sentences", "-", "--method", "settle", stdin="57 : a b")
+    assert "line 1: only the verdict was checked" in result.stderr
 
 
 def test_cnf_prints_only_the_grammar_on_stdout(run):

@@ -159,7 +159,9 @@ def test_a_tree_is_never_cut_to_fit_a_vector():
         network(CROSSED).encode("(S (A a) (B b))", depth=1)
 
 
-@pytest.mark.parametrize("state", [np.zeros(7), np.full(11, np.nan), 3, {"S": 1}], ids=repr)
+@pytest.mark.parametrize(
+    "state", [np.zeros(7), np.full(11, np.nan), 3, {"S": 1}, ["S", ("A", "a")]], ids=repr
+)
 def test_what_is_not_a_state_is_refused(state):
     with pytest.raises(HgcompileError):
         network(CROSSED).energy(state)

@@ -1,3 +1,4 @@
+import io
 import json
 from dataclasses import replace
 
@@ -163,6 +164,16 @@ def test_given_trees_are_held_to_nltks_verdict():
     net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
     check = net.verify(trees=["(S (A a) (B b))", "(S (B b))"])["trees"]
     assert (check.tried, check.failed, check.notes) == (2, 0, ["Grammatical: 1."])
+
+
+def test_an_open_file_and_a_lone_tree_are_taken_as_meant():
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
+    assert not net.verify(io.StringIO("2 : a b\n")).ok
+    assert net.verify(trees=net.parse("a b").best)["trees"].notes == ["Grammatical: 1."]
+
+
+def test_an_empty_word_in_an_nltk_grammar_is_no_failure():
+    assert hgcompile.compile(nltk.CFG.fromstring("S -> A 'b'\nA -> 'a' | ''")).verify().ok
 
 
 def test_several_jobs_give_the_same_report():

@@ -86,7 +86,9 @@ def _warn_of_comments(outline: Outline, remarks: Remarks) -> None:
     for offset, comment in outline.trailing_comments() if outline.notation != "quoted" else ():
         before = outline.shape[max(0, offset - 80) : offset].rstrip()
         follows_nothing = before.endswith("|") or pattern("ARROW").match(before[-2:])
-        if "|" in comment or (follows_nothing and comment.strip("# \t")):
+        if outline.notation == "gr":
+            follows_nothing = len(before.rpartition("\n")[2].split()) == 2
+        if "|" in comment or follows_nothing:
             remarks.warn(offset, "a comment starts here, so the rest of the line is not read")
             break
     for offset, comment in outline.comments:

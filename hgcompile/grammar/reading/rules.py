@@ -55,6 +55,9 @@ def _parse(outline: Outline, remarks: Remarks) -> tuple[Vocabulary, str | None]:
     statements = [line for line in lines if isinstance(line, Statement)]
     others = [line for line in lines if isinstance(line, Token)]
     declared = _declared_start(others, outline.notation, remarks)
+    for offset, comment in outline.trailing_comments():
+        if re.match(r"#x[0-9A-Fa-f]+\b", comment):
+            remarks.fault(offset, "character codes are not read; write the character in quotes")
     for offset, comment in outline.comments[-1:]:
         if comment.startswith("/*") and not comment[2:].endswith("*/"):
             remarks.fault(offset, "this comment is never closed")

@@ -77,6 +77,8 @@ class Vocabulary:
     def is_quoted(self, written: str) -> bool:
         if self.notation == "quoted":
             return written[0] in QUOTES and bool(pattern("WORD").fullmatch(written))
+        if written == "''" and "``" in self._first_uses:  # The treebank's closing quote.
+            return False
         return self.notation == "bare" and len(written) == 2 and _are_like_quotes(*written)
 
     def is_bracketed(self, written: str) -> bool:
