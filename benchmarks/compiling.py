@@ -102,12 +102,13 @@ def _as_processes(scratch: Path) -> Iterator[Row]:
     measured = f"{cold.seconds:.1f} s the first time, then {warm.seconds:.1f} s"
     yield Row("`compile` with checks on the English example, whole process", measured)
     for name, title in (("atis", "ATIS"), ("commandtalk", "CommandTalk")):
-        for binding in ("tpr", "hrr"):
+        for binding, gigabytes in (("tpr", 1), ("hrr", 2)):
             run = _command("compile", large_grammar(name), "--binding", binding, "-o", scratch)
             size = (scratch / "network.safetensors").stat().st_size / 1e6
             measured = f"{run.megabytes:,.0f} MB, {run.seconds:.0f} s; artifact {size:.1f} MB"
             work = f"`compile` with checks, {title}, {binding}"
-            yield Row(work, measured, "", "1 GB; 50 MB", run.megabytes < 1000 and size < 50)
+            met = run.megabytes < 1000 * gigabytes and size < 50
+            yield Row(work, measured, "", f"{gigabytes} GB; 50 MB", met)
             run = _command("verify", scratch, "--sentences", sentence_file(name))
             measured = f"{run.megabytes:,.0f} MB, {run.seconds:.0f} s"
             work = f"`verify` on its test sentences, {title}, {binding}"

@@ -2,6 +2,8 @@ import io
 import json
 from dataclasses import replace
 
+import distributed
+import joblib
 import nltk
 import numpy as np
 import pytest
@@ -176,9 +178,17 @@ def test_an_empty_word_in_an_nltk_grammar_is_no_failure():
     assert hgcompile.compile(nltk.CFG.fromstring("S -> A 'b'\nA -> 'a' | ''")).verify().ok
 
 
-def test_several_jobs_give_the_same_report():
+def test_several_jobs_and_a_dask_cluster_give_the_same_report():
     net = hgcompile.compile(GRAMMARS / "english.pcfg")
-    assert net.verify(jobs=2).files() == net.verify().files()
+    alone = net.verify().files()
+    assert net.verify(jobs=2).files() == alone
+    options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(n_workers=2, processes=False, **options) as cluster,
+        distributed.Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        assert net.verify().files() == alone
 
 
 @given(grammars(), st.data())
