@@ -17,7 +17,7 @@ from hgcompile.binding.programs.pairs import (
     show_path,
 )
 from hgcompile.binding.programs.space import TreeSpace
-from hgcompile.binding.programs.syntax import Source, read_tree
+from hgcompile.binding.programs.syntax import ProgramText, read_tree
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony.constraints import Floats
 
@@ -32,7 +32,7 @@ class ProgramNetwork:
 
     def __init__(
         self,
-        source: Source,
+        source: ProgramText,
         expression: Expression,
         demands: list[Demand],
         space: TreeSpace,

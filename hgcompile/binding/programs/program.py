@@ -10,7 +10,7 @@ from hgcompile.binding.programs.network import ProgramNetwork, to_tree
 from hgcompile.binding.programs.pairs import PairTree, leaves, tree_depth
 from hgcompile.binding.programs.reading import read_program
 from hgcompile.binding.programs.space import TreeSpace
-from hgcompile.binding.programs.syntax import Source
+from hgcompile.binding.programs.syntax import ProgramText
 from hgcompile.binding.programs.vectors import Atoms, Roles, atom_vectors, role_vectors
 from hgcompile.errors import HgcompileError
 from hgcompile.files import PathLike
@@ -36,7 +36,7 @@ class TreeProgram:
     ) -> None:
         if not isinstance(text, str):
             raise HgcompileError("a program is text; for a file, use TreeProgram.fromfile")
-        self._source = Source(text, name)
+        self._source = ProgramText(text, name)
         self._expression, self._demands = read_program(self._source)
         self._roles = role_vectors(roles)
         self._space = None if atoms is None else TreeSpace(atom_vectors(atoms), self._roles)

@@ -14,14 +14,14 @@ from hgcompile.binding.programs.expressions import (
     output_depth,
 )
 from hgcompile.binding.programs.pairs import DEEPEST, Path, show_atom
-from hgcompile.binding.programs.syntax import Node, Source, first_token, offset_of, subtrees
+from hgcompile.binding.programs.syntax import Node, ProgramText, first_token, offset_of, subtrees
 from hgcompile.errors import LimitError
 
 INPUT = "s"
 MOST_NODES = 2_000
 
 
-def read_program(source: Source) -> tuple[Expression, list[Demand]]:
+def read_program(source: ProgramText) -> tuple[Expression, list[Demand]]:
     root = syntax.parse(source, "program")
     if sum(1 for _ in root.iter_subtrees()) > MOST_NODES:
         raise LimitError(
@@ -35,7 +35,7 @@ def read_program(source: Source) -> tuple[Expression, list[Demand]]:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ProgramText) -> None:
         self.source = source
         self.demands: list[Demand] = []
 

@@ -36,7 +36,7 @@ _OPERATIONS = "the operations are car, cdr, compounds such as cadr, cons and if"
 
 
 @dataclass(frozen=True)
-class Source:
+class ProgramText:
     text: str
     name: str
 
@@ -44,7 +44,7 @@ class Source:
         return InputError([Problem.at(message, self.name, self.text, offset)])
 
 
-def parse(source: Source, start: str) -> Node:
+def parse(source: ProgramText, start: str) -> Node:
     """The syntax tree of a "program" or a "tree", shallow enough to walk by recursion."""
     if len(source.text) > LONGEST_TEXT:
         raise LimitError(f"{source.name} is longer than the limit of {LONGEST_TEXT:,} characters")
@@ -66,7 +66,7 @@ def parse(source: Source, start: str) -> Node:
 
 
 def read_tree(text: str, name: str = "<tree>") -> PairTree:
-    source = Source(text, name)
+    source = ProgramText(text, name)
 
     def convert(node: Node) -> PairTree:
         if node.data == "atom":
@@ -91,7 +91,7 @@ def offset_of(token: lark.Token) -> int:
     return token.start_pos or 0
 
 
-def atom_of(source: Source, node: Node) -> str:
+def atom_of(source: ProgramText, node: Node) -> str:
     token = first_token(node)
     try:
         atom = json.loads(token, strict=False) if token.type == "STRING" else token.strip("'")
@@ -107,7 +107,7 @@ def _parser() -> lark.Lark:
     return lark.Lark(grammar, parser="lalr", start=["program", "tree"])
 
 
-def _check_nesting(source: Source, root: Node, limit: int) -> None:
+def _check_nesting(source: ProgramText, root: Node, limit: int) -> None:
     level = [root]
     for _ in range(limit + 1):
         level = [child for node in level for child in subtrees(node)]
