@@ -85,7 +85,7 @@ def _warn_of_comments(outline: Outline, remarks: Remarks) -> None:
     """Without quotes, # and // may have been meant as words."""
     for offset, comment in outline.trailing_comments() if outline.notation != "quoted" else ():
         before = outline.shape[max(0, offset - 80) : offset].rstrip()
-        follows_nothing = before.endswith("|") or pattern("ARROW").match(before[-2:])
+        follows_nothing = before.endswith("|") or bool(pattern("ARROW").match(before[-2:]))
         if outline.notation == "gr":
             follows_nothing = len(before.rpartition("\n")[2].split()) == 2
         if "|" in comment or follows_nothing:
