@@ -180,7 +180,7 @@ def _from_parts(metadata: dict[str, Any], tensors: Tensors, data: bytes) -> Arti
     options = Options(**metadata["options"])
     for name, value in asdict(options).items():
         stored.typed(value, int | None if name == "dim" else type(getattr(Options, name)))
-    if metadata["format"] < 1 or options.normal_form not in NORMAL_FORMS or options.depth < 0:
+    if metadata["format"] < 1 or options.normal_form not in NORMAL_FORMS:
         raise ValueError("its options are unknown")
     grammar = stored.from_json(metadata["grammar"])
     symbols = stored.symbols_from_json(metadata["added_symbols"], after=grammar.symbols)

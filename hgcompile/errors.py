@@ -1,6 +1,7 @@
 """The errors and warnings that users see."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import NamedTuple, Self
 
 _EXCERPT_WIDTH = 100
@@ -64,6 +65,13 @@ class MissingExtraError(HgcompileError, ImportError):
 
 class GrammarWarning(UserWarning):
     """A grammar compiles, but probably does not say what its author meant."""
+
+
+def whole_number(name: str, value: object, least: int = 0) -> int:
+    """A caller's count or size as a plain int; NumPy's integers will do."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise HgcompileError(f"{name} is a whole number from {least} up, not {value!r}")
+    return int(value)
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:

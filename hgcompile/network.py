@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,7 @@ from hgcompile import binding as bindings
 from hgcompile import given
 from hgcompile.artifact import Artifact
 from hgcompile.binding.protocol import Options, Reading, State, Vectors
-from hgcompile.errors import GrammarWarning, HgcompileError, UnreadableStateError
+from hgcompile.errors import GrammarWarning, HgcompileError, UnreadableStateError, whole_number
 from hgcompile.files import PathLike
 from hgcompile.grammar import analysis, trees
 from hgcompile.grammar.model import Grammar
@@ -222,7 +221,7 @@ class Network:
         return f"<table>{''.join(cells)}</table>"
 
     def _depth(self, depth: int | None) -> int:
-        return (self.options if depth is None else replace(self.options, depth=depth)).depth
+        return self.options.depth if depth is None else whole_number("depth", depth)
 
     def _structure(self, tree: Any) -> Structure:
         return frozenset() if tree is None else self.artifact.placer.structure(given.as_tree(tree))

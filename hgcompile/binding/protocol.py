@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, whole_number
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.structure import Position, Structure, deepest
 from hgcompile.harmony.weights import Weights
@@ -38,11 +37,8 @@ class Options:
     def __post_init__(self) -> None:
         for name, least in (("dim", 1), ("depth", 0), ("seed", 0)):
             value = getattr(self, name)
-            if (name, value) == ("dim", None):
-                continue
-            if not isinstance(value, Integral) or int(value) < least:
-                raise HgcompileError(f"{name} is a whole number from {least} up, not {value!r}")
-            object.__setattr__(self, name, int(value))
+            if (name, value) != ("dim", None):
+                object.__setattr__(self, name, whole_number(name, value, least))
 
 
 class Reading(NamedTuple):

@@ -31,6 +31,7 @@ from hgcompile.harmony.structure import (
     show_position,
 )
 from hgcompile.harmony.weights import (
+    DEEPEST_FLAT,
     Weights,
     entry_count,
     explicit_weights,
@@ -152,7 +153,7 @@ class LocalTensorProduct:
 
     def summary(self, depth: int) -> list[str]:
         lines = ["tensor products in the local basis; the three factors are exact at every depth"]
-        if depth <= 40:
+        if depth <= DEEPEST_FLAT:
             lines.append(
                 f"multiplied out to depth {depth}: {unit_count(self.constraints, depth):,} units, "
                 f"up to {entry_count(self.constraints, depth):,} non-zero weights"

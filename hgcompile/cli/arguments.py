@@ -61,3 +61,8 @@ def open_network(net: str, start: str | None, normalize: bool, encoding: str | N
 def one_standard_input(*paths: str | None) -> None:
     if paths.count("-") > 1:
         raise HgcompileError("only one of the inputs can be - (standard input)")
+
+
+def output_name(grammar: str) -> str:
+    """What the default outputs for a grammar file are named after."""
+    return "stdin" if grammar == "-" else Path(grammar).name

@@ -52,7 +52,7 @@ def capacity(
     from hgcompile.binding.own_vectors import OwnVectors, load_vectors
     from hgcompile.grammar.sources import trees_in
 
-    name = "stdin" if grammar == "-" else Path(grammar).name
+    name = arguments.output_name(grammar)
     plot_format(plot := output or Path("out", f"{name}-capacity.png"))
     arguments.one_standard_input(grammar, trees)
     if trees is not None and nodes:

@@ -63,7 +63,7 @@ def compile(
         seed=seed,
         vectors=vectors,
     )
-    name = "stdin" if grammar == "-" else Path(grammar).name
+    name = arguments.output_name(grammar)
     folder = output or Path("out", f"{name}-{binding}")
     report = None if no_verify else net.verify()
     if report is not None:

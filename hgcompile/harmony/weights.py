@@ -19,7 +19,7 @@ from hgcompile.progress import track
 
 _BYTES_AN_ENTRY = 12
 _ENTRIES_A_CHUNK = 2_000_000
-_DEEPEST = 40
+DEEPEST_FLAT = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Squares:
 def unit_count(constraints: Constraints, depth: int) -> int:
     if depth < 0:
         raise HgcompileError(f"a depth is 0 or more, not {depth}")
-    if depth > _DEEPEST:
+    if depth > DEEPEST_FLAT:
         raise LimitError(f"depth {depth} is too large: it has more than 2^{depth} positions")
     return position_count(depth) * constraints.filler_count
 

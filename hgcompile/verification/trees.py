@@ -91,14 +91,12 @@ def check_mutants(
     return check, scored
 
 
-def check_given_trees(
-    artifact: Artifact, judge: Judge, trees: Iterable[Tree]
-) -> tuple[Check, list[Scored]]:
+def check_given_trees(artifact: Artifact, judge: Judge, trees: Iterable[Tree]) -> Check:
     claim = "a given tree has zero energy exactly when NLTK's productions license it"
     check = TreeCheck("trees", claim, reason="no tree could be tried")
     scored = _check_verdicts(check, artifact, judge, track(trees, "Checking the given trees"))
     check.notes.append(f"Grammatical: {sum(case.licensed for case in scored):,}.")
-    return check, scored
+    return check
 
 
 def _check_verdicts(

@@ -4,10 +4,9 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from numbers import Integral
 
 from hgcompile.artifact import Artifact
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import whole_number
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.grammar.sentences import Sentence
 from hgcompile.grammar.tree_text import read_tree
@@ -22,7 +21,7 @@ from hgcompile.verification.tally import Tally
 from hgcompile.verification.trees import check_given_trees, check_mutants
 from hgcompile.verification.weights import check_weights
 
-# Work is counted in entries of NLTK's chart, of which it makes some 50,000 a second.
+# Work is counted in entries of NLTK's chart.
 _WORK_A_GIVEN_SENTENCE = 3_000_000
 _WORK_A_GENERATED_SENTENCE = 300_000
 _WORK_FOR_ALL_GENERATED = 1_000_000
@@ -41,8 +40,7 @@ def verify(
     jobs: int | None = None,
 ) -> Report:
     """Without `sentences`, generate `samples` of them, or as many as NLTK parses quickly."""
-    if samples is not None and (not isinstance(samples, Integral) or samples < 0):
-        raise HgcompileError(f"samples is a whole number from 0 up, not {samples!r}")
+    samples = None if samples is None else whole_number("samples", samples)
     announce("Checking the rules")
     judge, seed = judge_of(artifact), artifact.options.seed
     expected = expected_rules(artifact, judge)
@@ -71,7 +69,7 @@ def verify(
         tally.parser,
     ]
     if trees is not None:
-        checks.append(check_given_trees(artifact, judge, trees)[0])
+        checks.append(check_given_trees(artifact, judge, trees))
     return Report(artifact, judge.description, checks, tally, originals, scored)
 
 

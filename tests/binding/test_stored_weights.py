@@ -85,7 +85,7 @@ def test_a_dimension_that_is_too_small_is_neither_a_failure_nor_a_pass():
 def test_a_tree_too_deep_for_a_distributed_state_is_not_tried():
     net = hgcompile.compile(hgcompile.Grammar.fromstring("S -> S | 'a'"), basis="distributed")
     deep = read_tree("(S " * 50 + "a" + ")" * 50)
-    check, _ = check_given_trees(net.artifact, judge_of(net.artifact), [deep, read_tree("(S a)")])
+    check = check_given_trees(net.artifact, judge_of(net.artifact), [deep, read_tree("(S a)")])
     assert (check.tried, check.failed, check.unread) == (1, 0, 1)
     assert "needs the local basis" in check.notes[0]
 

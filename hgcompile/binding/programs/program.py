@@ -2,7 +2,6 @@
 
 import os
 import re
-from numbers import Integral
 from typing import Any, Self
 
 from hgcompile.binding.programs import expressions
@@ -12,7 +11,7 @@ from hgcompile.binding.programs.reading import read_program
 from hgcompile.binding.programs.space import TreeSpace
 from hgcompile.binding.programs.syntax import ProgramText
 from hgcompile.binding.programs.vectors import Atoms, Roles, atom_vectors, role_vectors
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, whole_number
 from hgcompile.files import PathLike
 from hgcompile.grammar.text import display_name, read_text
 
@@ -55,7 +54,9 @@ class TreeProgram:
         space = self._space if atoms is None else TreeSpace(atom_vectors(atoms), self._roles)
         if space is None:
             raise HgcompileError("a network needs atoms: a list of names, or a vector for each")
-        return ProgramNetwork(self._source, self._expression, self._demands, space, _depth(depth))
+        return ProgramNetwork(
+            self._source, self._expression, self._demands, space, whole_number("a depth", depth)
+        )
 
     def network_for(self, tree: PairTree, depth: int | None = None) -> ProgramNetwork:
         """A network with a tree's atoms, and by default with its depth."""
@@ -64,7 +65,7 @@ class TreeProgram:
         return self.network(tree_depth(tree) if depth is None else depth, atoms)
 
     def output_depth(self, input_depth: int) -> int:
-        return expressions.output_depth(self._expression, _depth(input_depth))
+        return expressions.output_depth(self._expression, whole_number("a depth", input_depth))
 
     def formulas(self) -> dict[str, Any]:
         """A SymPy expression for "output", and for each gate, matrix and bias that it names."""
@@ -87,9 +88,3 @@ def open_program(text_or_path: str, roles: Roles) -> TreeProgram:
     if os.path.isfile(text_or_path) or _FILE_NAME.fullmatch(text_or_path):
         return TreeProgram.fromfile(text_or_path, roles=roles)
     return TreeProgram(text_or_path, roles=roles)
-
-
-def _depth(depth: object) -> int:
-    if not isinstance(depth, Integral) or int(depth) < 0:
-        raise HgcompileError(f"a depth is a whole number from 0 up, not {depth!r}")
-    return int(depth)

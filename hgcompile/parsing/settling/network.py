@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import whole_number
 from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Floats
@@ -73,9 +72,8 @@ class SpanNetwork:
 
     def settle(self, steps: int | None = None, keep_trajectory: bool = False) -> Settled:
         """Run from rest, for at most `steps` steps."""
-        if steps is not None and (not isinstance(steps, Integral) or steps < 1):
-            raise HgcompileError(f"steps is a whole number from 1 up, not {steps!r}")
-        start = partial(Run, self.wiring, self._unit_costs(), _COST_TOLERANCE, steps or STEP_LIMIT)
+        limit = STEP_LIMIT if steps is None else whole_number("steps", steps, least=1)
+        start = partial(Run, self.wiring, self._unit_costs(), _COST_TOLERANCE, limit)
         if keep_trajectory:
             run, trajectory = record(start, self.describe, self._lattice)
         else:
