@@ -8,7 +8,8 @@ BIN := $(VENV)/bin
 demo: $(VENV)/installed
 	$(BIN)/hgcompile compile grammars/english.pcfg
 	$(BIN)/hgcompile parse out/english.pcfg-tpr "she saw the dog with a telescope"
-	$(BIN)/hgcompile export out/english.pcfg-tpr -o out/english.npz
+	$(BIN)/hgcompile export out/english.pcfg-tpr -o out/english.npz --trees examples/english.trees
+	$(BIN)/python examples/score.py out/english.npz
 
 test: $(VENV)/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4

@@ -1,5 +1,6 @@
 """From grammar text to a saved artifact, and the start of the command."""
 
+import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,9 @@ from benchmarks.measuring import (
     seconds,
     sentence_file,
     speedup,
+    treebank,
 )
+from hgcompile.grammar.printing import to_text
 from hgcompile.grammar.sources import to_grammar
 from hgcompile.grammar.strict import to_strict
 
@@ -101,18 +104,35 @@ def _as_processes(scratch: Path) -> Iterator[Row]:
     cold, warm = (_command(*demo, NUMBA_CACHE_DIR=str(scratch / "cache")) for _ in range(2))
     measured = f"{cold.seconds:.1f} s the first time, then {warm.seconds:.1f} s"
     yield Row("`compile` with checks on the English example, whole process", measured)
-    for name, title in (("atis", "ATIS"), ("commandtalk", "CommandTalk")):
-        for binding, gigabytes in (("tpr", 1), ("hrr", 2)):
-            run = _command("compile", large_grammar(name), "--binding", binding, "-o", scratch)
+    for binding in ("tpr", "hrr"):
+        compiling = _command(
+            "compile", atis, "--binding", binding, "--no-verify", "-o", scratch, repeats=3
+        )
+        run = _command("export", scratch, "-o", scratch / "atis.npz", repeats=3)
+        ratio = run.seconds / compiling.seconds
+        measured = f"{ratio:.2f} times its time ({run.seconds:.2f} s), {run.megabytes:,.0f} MB"
+        work, met = f"the default `export` of ATIS, {binding}", ratio <= 2 and run.megabytes < 500
+        yield Row(work, measured, "`compile --no-verify`", "at most 2; 500 MB", met)
+    (scratch / "treebank.pcfg").write_text(to_text(to_grammar(treebank()[1])), "utf-8")
+    for title in ("ATIS", "CommandTalk", "treebank"):
+        name = title.lower()
+        path = scratch / "treebank.pcfg" if name == "treebank" else large_grammar(name)
+        for binding in ("tpr", "hrr"):
+            run = _command("compile", path, "--binding", binding, "-o", scratch)
             size = (scratch / "network.safetensors").stat().st_size / 1e6
-            measured = f"{run.megabytes:,.0f} MB, {run.seconds:.0f} s; artifact {size:.1f} MB"
-            work = f"`compile` with checks, {title}, {binding}"
-            met = run.megabytes < 1000 * gigabytes and size < 50
-            yield Row(work, measured, "", f"{gigabytes} GB; 50 MB", met)
-            run = _command("verify", scratch, "--sentences", sentence_file(name))
-            measured = f"{run.megabytes:,.0f} MB, {run.seconds:.0f} s"
-            work = f"`verify` on its test sentences, {title}, {binding}"
-            yield Row(work, measured, "", "2 GB", run.megabytes < 2000)
+            share = json.loads((scratch / "report.json").read_bytes())["sentences"]["rule_share"]
+            yield Row(
+                f"`compile` with checks, {title}, {binding}",
+                f"{run.megabytes:,.0f} MB, {run.seconds:.0f} s; {share:.1%} of usable rules "
+                f"touched; artifact {size:.1f} MB",
+                target="1 GB; 100%; 50 MB",
+                met=run.megabytes < 1000 and share == 1 and size < 50,
+            )
+            if name != "treebank":
+                run = _command("verify", scratch, "--sentences", sentence_file(name))
+                measured = f"{run.megabytes:,.0f} MB, {run.seconds:.0f} s"
+                work = f"`verify` on its test sentences, {title}, {binding}"
+                yield Row(work, measured, "", "1 GB", run.megabytes < 1000)
 
 
 def _at_ten_times_the_size(scratch: Path) -> Iterator[Row]:

@@ -22,6 +22,7 @@ from hgcompile.binding.hrr.sizing import Sampler
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.grammar.model import NONE, Kind
 from hgcompile.grammar.trees import Tree, from_nested
+from hgcompile.harmony.energy import structure_energy
 from hgcompile.harmony.structure import ROOT, Structure, deepest, depth_of
 from hgcompile.verification.mutation import mutate
 
@@ -36,15 +37,16 @@ def rows() -> Iterator[Row]:
     yield speedup("Encode and read an ATIS tree, D = 4,096", ours, peer, theirs, 20)
     yield _paper_row()
     net, place = _atis(), _atis().artifact.placer.structure
-    parses = list(map(place, _parses()))
-    for per_node in (20, 10, 8, 6, 5, 4):
+    parses = list(map(place, atis_parses()))
+    for per_node in (20, 13, 11, 9, 8, 7, 6):
         work = f"ATIS trees read exactly, {per_node} dimensions a node"
-        yield _exact_row(work, net, parses, per_node, 0.99 if per_node >= 10 else None)
-    damaged = list(map(place, _damaged()))
-    for per_node in (40, 20):
+        yield _exact_row(work, net, parses, per_node, 0.99 if per_node >= 9 else None)
+    damaged = list(map(place, atis_mutants()))
+    for per_node in (40, 27):
         work = f"Damaged ATIS trees read exactly, {per_node} dimensions a node"
         yield _exact_row(work, net, damaged, per_node, 0.99 if per_node == 40 else None)
     yield _large_tree_row()
+    yield from _circulant_rows(parses, damaged)
 
 
 def curves() -> Iterator[Curve]:
@@ -66,19 +68,19 @@ def _atis() -> hgcompile.Network:
 
 
 @cache
-def _parses() -> list[Tree]:
+def atis_parses() -> list[Tree]:
     results = (_atis().parse(one.text) for one in published_sentences("atis") if one.parses)
     return [from_nested(tree) for result in results for tree in islice(result, _PARSES_A_SENTENCE)]
 
 
-def _damaged() -> list[Tree]:
+def atis_mutants() -> list[Tree]:
     grammar, chance = _atis().grammar, random.Random(0)
     names = grammar.names(Kind.CATEGORY), grammar.names(Kind.WORD)
-    return [mutate(tree, *names, chance) for tree in _parses()]
+    return [mutate(tree, *names, chance) for tree in atis_parses()]
 
 
 def _timed_structures() -> list[Structure]:
-    spaced = _parses()[:: len(_parses()) // _TIMED_TREES][:_TIMED_TREES]
+    spaced = atis_parses()[:: len(atis_parses()) // _TIMED_TREES][:_TIMED_TREES]
     return list(map(_atis().artifact.placer.structure, spaced))
 
 
@@ -100,6 +102,30 @@ def _exact_row(
     if goal is None:
         return Row(work, measured)
     return Row(work, measured, target=f"{goal:.0%}", met=exact >= goal * len(structures))
+
+
+def _circulant_rows(parses: list[Structure], damaged: list[Structure]) -> Iterator[Row]:
+    exact = np.array([structure_energy(_atis().artifact.constraints, one) for one in damaged])
+    for dim in (256, 4096):
+        errors, stated, highest, lowest = [], [], 0.0, np.inf
+        for seed in range(10):
+            net = hgcompile.compile(_atis().grammar, binding="hrr", dim=dim, seed=seed)
+            binding = net.artifact.binding
+            zeros, values = (
+                net.energy(list(map(binding.encode, s)), "linear") for s in (parses, damaged)
+            )
+            highest, lowest = max(highest, *abs(zeros)), min(lowest, *values[exact > 0])
+            errors += list((values - exact)[exact > 1] / exact[exact > 1])
+            bars = [binding.error_bar(frozenset(), value) for value in values[exact > 1]]
+            stated += [bar.spread / n for bar, n in zip(bars, exact[exact > 1], strict=True)]
+        measured, claimed = (np.sqrt(np.mean(np.square(x))) for x in (errors, stated))
+        yield Row(
+            f"The cancelling circulant on ATIS trees and mutants, D = {dim:,}, 10 seeds",
+            f"grammatical below {highest:.0e}, others from {lowest:.2f}; relative standard "
+            f"deviation {measured:.3f}, stated {claimed:.3f}",
+            target="1e-9; 0.5; within 25%",
+            met=highest < 1e-9 and lowest > 0.5 and abs(claimed / measured - 1) < 0.25,
+        )
 
 
 def _paper_row() -> Row:
@@ -131,7 +157,7 @@ def _ours(dim: int) -> Callable[[Structure], Structure]:
 
 
 def _nengo_spa(dim: int) -> Callable[[Structure], Structure]:
-    """One vector a filler, half as many as ours, in the one matrix that a Vocabulary keeps.
+    """One vector a filler, in the one matrix that a Vocabulary keeps.
 
     `Vocabulary.dot` is this matrix's product. A Vocabulary itself copies the whole matrix for each
     vector that is added, which would take hours.

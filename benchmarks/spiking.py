@@ -1,5 +1,6 @@
 """How often the spiking network's energy rounds to the exact one, and where its error arises."""
 
+import random
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -8,9 +9,10 @@ import nltk
 import numpy as np
 
 import hgcompile
-from benchmarks.measuring import GRAMMARS, Row
+from benchmarks.hrr import atis_mutants, atis_parses
+from benchmarks.measuring import GRAMMARS, Row, large_grammar
 from hgcompile.binding.tpr import LocalTensorProduct
-from hgcompile.export.spiking.circuit import to_mismatches
+from hgcompile.export.spiking.detectors import to_mismatches
 from hgcompile.grammar.trees import from_nested
 from hgcompile.harmony.energy import structure_energy
 from hgcompile.harmony.structure import Structure
@@ -96,14 +98,16 @@ def accuracy(
 ) -> Row:
     runs = []
     for seed in range(SEEDS):
-        net = hgcompile.compile(GRAMMARS / grammar, binding="hrr", seed=seed, **options)
+        net = hgcompile.compile(
+            GRAMMARS / grammar, binding="hrr", circulant="summed", seed=seed, **options
+        )
         errors, neurons = measure(net, change(net, trees))
         runs.append(errors)
     exact, leak, unbound, spiking = np.hstack(runs)
     right, noise = np.rint(spiking) == exact, spiking - unbound
     target = change is with_deletions
     return Row(
-        f"Spiking energy, {grammar} {change.__name__.replace('_', ' ')}, "
+        f"Spiking detectors, {grammar} {change.__name__.replace('_', ' ')}, "
         f"D = {net.options.dim:,}, {neurons:,} neurons",
         f"{right.sum()} of {len(right)} round to exact; "
         f"HRR error {leak.max():.2f} at most, which changes {np.sum(unbound != exact)} energies; "
@@ -113,7 +117,29 @@ def accuracy(
     )
 
 
+def band_accuracy(dim: int) -> Row:
+    """Each seed has new vectors and neurons, and takes another tenth of the trees."""
+    exact_net, exact, spiking = hgcompile.compile(large_grammar("atis")), [], []
+    for seed in range(SEEDS):
+        trees = atis_parses()[seed::SEEDS] + atis_mutants()[seed::SEEDS]
+        random.Random(seed).shuffle(trees)
+        net = hgcompile.compile(exact_net.grammar, binding="hrr", dim=dim, seed=seed)
+        model = net.to_nengo(quiet=True)
+        exact += list(exact_net.energy(trees))
+        spiking += list(simulate(model, net.encode(trees)))
+    exact, spiking = np.array(exact), np.array(spiking)
+    right, few = (spiking < 0.5) == (exact == 0), exact <= 6
+    return Row(
+        f"Spiking energy, ATIS trees and mutants, D = {dim:,}, {model.n_neurons:,} neurons",
+        f"{right.sum()} of {len(right)} verdicts right; of energies up to 6, "
+        f"{(np.rint(spiking) == exact)[few].sum()} of {few.sum()} round to exact",
+        target="99%; 20,000 neurons",
+        met=right.mean() >= 0.99 and model.n_neurons < 20_000,
+    )
+
+
 def rows() -> Iterator[Row]:
+    yield from map(band_accuracy, (4096, 1024))
     for dim in (512, 256, 128):
         for change in (with_deletions, with_subtrees_cut, with_strays):
             yield accuracy("blouw2015.cfg", PAPER, change, dim=dim)

@@ -18,7 +18,7 @@ from hgcompile.files import PathLike, write_bytes
 from hgcompile.grammar import stored
 from hgcompile.grammar.analysis import find_warnings
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol
-from hgcompile.grammar.normal_form import NORMAL_FORMS
+from hgcompile.grammar.normal_form import NORMAL_FORMS, TREE_MAPS
 from hgcompile.grammar.tree_map import TreeMap
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.placement import Placer
@@ -27,12 +27,14 @@ from hgcompile.harmony.table import row_count
 if TYPE_CHECKING:
     from hgcompile.parsing.parser import Parser
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "network.safetensors"
 _SUFFIX = ".safetensors"
 # One key, since safetensors writes several in no fixed order.
 _METADATA_KEY = "hgcompile"
 _LONGEST_HEADER = 100_000_000
+# The checksum is the SHA-256 of the file with this in its place.
+_BLANK_CHECKSUM = "0" * 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +61,18 @@ class Artifact:
         return find_warnings(self.grammar)
 
     @cached_property
+    def tree_map(self) -> TreeMap:
+        return TREE_MAPS[self.options.normal_form](self.grammar, self.constraints.symbols)
+
+    @cached_property
     def placer(self) -> Placer:
-        tree_map = TreeMap(self.grammar, self.constraints.symbols, self.options.normal_form)
-        return Placer(self.constraints, tree_map)
+        return Placer(self.constraints, self.tree_map)
 
     @cached_property
     def parser(self) -> "Parser":
         from hgcompile.parsing.parser import Parser
 
-        return Parser(self.constraints, self.grammar.lexer)
+        return Parser(self.constraints, self.tree_map)
 
     @cached_property
     def sha256(self) -> str:
@@ -91,15 +96,13 @@ class Artifact:
     def to_bytes(self) -> bytes:
         constraints = self.constraints
         tensors = {
-            "is": constraints.category,
-            "need_left": constraints.need_left,
-            "need_right": constraints.need_right,
-            "start": np.array([constraints.start], np.int32),
+            **constraints.factors(),
             **({"cost": constraints.cost} if constraints.weighted else {}),
             **self.binding.tensors(),
         }
         metadata = {
             "format": FORMAT_VERSION,
+            "checksum": _BLANK_CHECKSUM,
             "options": asdict(self.options),
             "grammar": stored.to_json(self.grammar),
             "added_symbols": constraints.symbols[len(self.grammar.symbols) :],
@@ -108,12 +111,19 @@ class Artifact:
         # safetensors scrambles an array that is not C-contiguous.
         contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
         try:
-            return safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
+            data = safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
         except safetensors.SafetensorError as error:
             raise LimitError(
                 "this grammar's text and tables do not fit in an artifact, whose header holds "
                 f"{_LONGEST_HEADER:,} bytes"
             ) from error
+        return _with_checksum(data, _BLANK_CHECKSUM, hashlib.sha256(data).hexdigest())
+
+
+def _with_checksum(data: bytes, old: str, new: str) -> bytes:
+    # The key's quotes are escaped once in the header, and those of any user's text twice.
+    key = r"\"checksum\":\""
+    return data.replace(f"{key}{old}".encode(), f"{key}{new}".encode(), 1)
 
 
 def file_in(path: PathLike) -> Path:
@@ -166,6 +176,10 @@ def from_bytes(data: bytes, path: PathLike = "<bytes>") -> Artifact:
         metadata = json.loads(text)
         version = stored.typed(metadata["format"], int)
         if version <= FORMAT_VERSION:
+            if version == 1 and "checksum" not in metadata:
+                _migrate_format_1(metadata)
+            else:
+                _check_checksum(data, stored.typed(metadata["checksum"], str))
             return _from_parts(metadata, safetensors.numpy.load(data), data)
     except (HgcompileError, ValueError, TypeError, LookupError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
@@ -176,10 +190,21 @@ def from_bytes(data: bytes, path: PathLike = "<bytes>") -> Artifact:
     )
 
 
+def _migrate_format_1(metadata: dict[str, Any]) -> None:
+    """Its circulant was fitted where D allowed, and else summed, as "fitted" still does."""
+    options = metadata["options"]
+    options["circulant"] = "fitted" if options["binding"] == "hrr" else None
+
+
+def _check_checksum(data: bytes, checksum: str) -> None:
+    if hashlib.sha256(_with_checksum(data, checksum, _BLANK_CHECKSUM)).hexdigest() != checksum:
+        raise ValueError("its checksum does not match, so it has changed since it was written")
+
+
 def _from_parts(metadata: dict[str, Any], tensors: Tensors, data: bytes) -> Artifact:
     options = Options(**metadata["options"])
-    for name, value in asdict(options).items():
-        stored.typed(value, int | None if name == "dim" else type(getattr(Options, name)))
+    for name, expected in Options.__annotations__.items():
+        stored.typed(getattr(options, name), expected)
     if metadata["format"] < 1 or options.normal_form not in NORMAL_FORMS:
         raise ValueError("its options are unknown")
     grammar = stored.from_json(metadata["grammar"])

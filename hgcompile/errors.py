@@ -67,6 +67,10 @@ class GrammarWarning(UserWarning):
     """A grammar compiles, but probably does not say what its author meant."""
 
 
+class WeightsWarning(UserWarning):
+    """Weights that were handed out are not right for every tree, or a part was left out."""
+
+
 def whole_number(name: str, value: object, least: int = 0) -> int:
     """A caller's count or size as a plain int; NumPy's integers will do."""
     if not isinstance(value, Integral) or int(value) < least:

@@ -16,6 +16,7 @@ from hgcompile.grammar.sources import sentences_in, trees_in
 from hgcompile.grammar.text import clean
 from hgcompile.grammar.tree_text import read_tree
 from hgcompile.grammar.trees import Node, Tree, from_nested
+from hgcompile.harmony.weights import from_tensor
 
 _TREE_TEXT = re.compile(r"\s*[(\[].*[)\]]\s*", re.DOTALL)
 
@@ -48,6 +49,7 @@ def as_sentences(value: Any, encoding: str | None) -> Iterable[Sentence | Sequen
 
 def as_state(binding: Binding, value: Any) -> State | None:
     """None if the value is not meant as a state."""
+    value = from_tensor(value)
     if _is_plain_list(value) and all(isinstance(item, Real) for item in value):
         value = np.array(value)
     if not binding.is_state(value):
@@ -60,8 +62,8 @@ def as_state(binding: Binding, value: Any) -> State | None:
 
 
 def is_batch(binding: Binding, value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.ndim > 1
+    if hasattr(value, "ndim"):
+        return bool(value.ndim > 1)
     if isinstance(value, Node) or hasattr(value, "label") or binding.is_state(value):
         return False
     # A list that starts with a label is one tree, and a list of numbers one state.

@@ -14,7 +14,13 @@ from hgcompile import binding as bindings
 from hgcompile import given
 from hgcompile.artifact import Artifact
 from hgcompile.binding.protocol import Options, Reading, State, Vectors
-from hgcompile.errors import GrammarWarning, HgcompileError, UnreadableStateError, whole_number
+from hgcompile.errors import (
+    GrammarWarning,
+    HgcompileError,
+    UnreadableStateError,
+    WeightsWarning,
+    whole_number,
+)
 from hgcompile.files import PathLike
 from hgcompile.grammar import analysis, trees
 from hgcompile.grammar.model import Grammar
@@ -28,6 +34,7 @@ from hgcompile.harmony.weights import Weights
 from hgcompile.progress import announce
 
 if TYPE_CHECKING:
+    from hgcompile.export.formats import Exported
     from hgcompile.parsing.result import Parse
     from hgcompile.verification.report import Report
 
@@ -45,6 +52,7 @@ def compile(
     depth: int | None = None,
     seed: int = 0,
     vectors: Vectors | PathLike | None = None,
+    circulant: str | None = None,
 ) -> "Network":
     """Compile a grammar file, a Grammar, or an nltk.CFG or nltk.PCFG."""
     announce("Reading the grammar")
@@ -54,7 +62,7 @@ def compile(
     constraints = to_constraints(normal)
     if depth is None:
         depth = analysis.depth_for_a_tree(normal, at_least=Options.depth)
-    options = Options(binding, normal_form, basis, dim, depth, seed)
+    options = Options(binding, normal_form, basis, dim, depth, seed, circulant)
     own = bindings.load_vectors(vectors) if isinstance(vectors, str | os.PathLike) else vectors
     artifact = Artifact(grammar, bindings.create(constraints, options, own))
     for warning in artifact.warnings:
@@ -92,7 +100,7 @@ class Network:
     @property
     def fillers(self) -> list[str]:
         """What each filler stands for, in the order of a position's units."""
-        return list(map(self._constraints.show_filler, range(self._constraints.filler_count)))
+        return list(self._constraints.filler_names)
 
     def encode(self, tree: Any, depth: int | None = None) -> State:
         """A tree's state; with `depth`, a flat vector in the order of `weights(depth)`."""
@@ -119,7 +127,7 @@ class Network:
             if not state.complete:
                 message = f"this state leaves a residual of {state.residual:.3g}: {state.advice}"
                 raise UnreadableStateError(message)
-        return trees.to_nltk(to_tree(self._constraints, state.structure))
+        return trees.to_nltk(to_tree(self._constraints, self.artifact.tree_map, state.structure))
 
     def energy(self, tree_or_state: Any, readout: str = "cleanup") -> Any:
         """A float that is 0 exactly for a grammatical tree, or an array for a batch."""
@@ -155,7 +163,9 @@ class Network:
         return repair(self._binding, self._state(state))
 
     def weights(self, depth: int | None = None) -> Weights:
-        return self._binding.weights(self._depth(depth))
+        weights = self._binding.weights(self._depth(depth))
+        _warn([weights.caveat])
+        return weights
 
     def parse(
         self, sentence: str | Sequence[str], method: str = "chart", **options: Any
@@ -178,12 +188,13 @@ class Network:
         samples: int | None = None,
         jobs: int | None = None,
         encoding: str | None = None,
+        export: PathLike | None = None,
     ) -> "Report":
-        """Check the weights against NLTK, on files or lists of sentences and trees."""
+        """Check the weights, or an `export` of them, against NLTK, on sentences and trees."""
         from hgcompile.verification.verify import verify
 
         lines, cases = given.as_sentences(sentences, encoding), given.as_trees(trees, encoding)
-        return verify(self.artifact, lines, cases, samples=samples, jobs=jobs)
+        return verify(self, lines, cases, samples=samples, jobs=jobs, export=export)
 
     def save(self, path: PathLike) -> Path:
         """Write the artifact to a path that ends in .safetensors, or else into that folder."""
@@ -193,21 +204,44 @@ class Network:
         remove_stale_reports(target, self.artifact)
         return target
 
-    def export(self, path: PathLike, depth: int | None = None) -> list[Path]:
-        """Write the explicit weights as .npz, .mat, .mtx or .onnx."""
-        from hgcompile.export.formats import export
+    def export(self, path: PathLike, depth: int | None = None, **options: Any) -> list[Path]:
+        """Write the weights as .npz, .mat, .mtx, .onnx or .pt2, with the options of `exported`."""
+        written = self.exported(path, depth, **options)
+        _warn(written.warnings)
+        return written.paths
 
-        return export(self.artifact, path, self._depth(depth))
+    def exported(
+        self,
+        path: PathLike,
+        depth: int | None = None,
+        *,
+        trees: PathLike | Iterable[Any] | None = None,
+        kind: str | None = None,
+        soft: bool = False,
+        encoding: str | None = None,
+    ) -> "Exported":
+        """Export, and give the files with notes on what they hold."""
+        from hgcompile.export.formats import Request, export
 
-    def to_torch(self, depth: int | None = None) -> Any:
-        """A torch.nn.Module from a batch of flat states to their energies."""
-        from hgcompile.export.torch_module import to_torch
+        structures = None if trees is None else self._structures(trees, encoding)
+        depth = None if depth is None else self._depth(depth)
+        return export(self.artifact, path, Request(depth, kind, soft, structures))
 
-        return to_torch(self.artifact, self._depth(depth))
+    def to_torch(self, depth: int | None = None, *, kind: str = "flat") -> Any:
+        """A torch.nn.Module that gives the energies of flat states, or of trees of any depth."""
+        from hgcompile.export.formats import check_kind
+        from hgcompile.export.torch_module import TreeEnergy, flat_module
+
+        check_kind(kind, depth)
+        if kind == "tree":
+            return TreeEnergy(self._constraints, self._structures)
+        form = self._binding.energy_form(self._depth(depth))
+        _warn([form.caveat])
+        return flat_module(form)
 
     def to_nengo(self, **options: Any) -> Any:
         """A nengo.Network of spiking neurons, with `.input` and `.energy`."""
-        from hgcompile.export.spiking import to_nengo
+        from hgcompile.export.spiking.model import to_nengo
 
         return to_nengo(self.artifact, **options)
 
@@ -226,9 +260,17 @@ class Network:
     def _structure(self, tree: Any) -> Structure:
         return frozenset() if tree is None else self.artifact.placer.structure(given.as_tree(tree))
 
+    def _structures(self, trees: Any, encoding: str | None = None) -> list[Structure]:
+        return list(map(self.artifact.placer.structure, given.as_trees(trees, encoding) or ()))
+
     def _state(self, value: Any) -> State:
         state = given.as_state(self._binding, value)
         return self._binding.encode(self._structure(value)) if state is None else state
 
     def _is_batch(self, value: Any) -> bool:
         return given.is_batch(self._binding, value)
+
+
+def _warn(caveats: Iterable[str]) -> None:
+    for caveat in filter(None, caveats):
+        warnings.warn(caveat, WeightsWarning, stacklevel=3)

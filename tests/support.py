@@ -1,10 +1,12 @@
 """Random grammars and trees, and the plain judges that tests compare with."""
 
+import hashlib
 import json
 from pathlib import Path
 
 import nltk
 import safetensors
+import safetensors.numpy
 from hypothesis import strategies as st
 
 ROOT = Path(__file__).parent.parent
@@ -71,3 +73,10 @@ def stored_parts(path):
     with safetensors.safe_open(path, "numpy") as stored:
         tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
         return json.loads(stored.metadata()["hgcompile"]), tensors
+
+
+def write_parts(path, metadata, tensors):
+    """Write an artifact with a valid checksum, as the format's description says."""
+    text = json.dumps(metadata | {"checksum": "0" * 64}, separators=(",", ":"))
+    data = safetensors.numpy.save(tensors, {"hgcompile": text})
+    path.write_bytes(data.replace(b"0" * 64, hashlib.sha256(data).hexdigest().encode(), 1))

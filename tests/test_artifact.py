@@ -1,4 +1,3 @@
-import json
 import os
 import pickle
 import subprocess
@@ -7,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 import safetensors.numpy
-from support import GRAMMARS, ROOT, stored_parts
+from support import GRAMMARS, ROOT, stored_parts, write_parts
 
 import hgcompile
+from hgcompile.artifact import from_bytes
 from hgcompile.errors import ArtifactError
 
 TREE = "(S (NP (Pro she)) (VP (V slept)))"
@@ -68,7 +68,7 @@ def test_a_foreign_file_is_refused(saved):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda metadata, _: metadata.update(format=2), "newer"),
+        (lambda metadata, _: metadata.update(format=3), "newer"),
         (lambda metadata, _: metadata.pop("grammar"), "damaged"),
         (lambda metadata, _: metadata["options"].update(binding="other"), "damaged"),
         (lambda metadata, _: metadata["grammar"]["rules"].append([0, [999]]), "damaged"),
@@ -81,21 +81,46 @@ def test_a_foreign_file_is_refused(saved):
 def test_an_unsound_artifact_is_refused_with_the_cause(saved, damage, cause):
     metadata, tensors = stored_parts(saved)
     damage(metadata, tensors)
-    saved.write_bytes(safetensors.numpy.save(tensors, {"hgcompile": json.dumps(metadata)}))
+    write_parts(saved, metadata, tensors)
     with pytest.raises(ArtifactError, match=cause):
         hgcompile.load(saved)
 
 
-@pytest.mark.parametrize("kind", ["tpr", "strict", "distributed", "hrr"])
-def test_an_artifact_of_format_1_opens_whole(kind):
-    net = hgcompile.load(ROOT / f"tests/artifacts/format1-{kind}.safetensors")
+def test_every_flipped_bit_is_refused():
+    data = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", dim=4).artifact.to_bytes()
+    for bit in range(8 * len(data)):
+        flipped = bytearray(data)
+        flipped[bit // 8] ^= 1 << bit % 8
+        with pytest.raises(ArtifactError):
+            from_bytes(bytes(flipped))
+
+
+def test_a_grammar_that_quotes_the_checksum_still_opens():
+    text = f'S -> \'a\' # "checksum":"{"0" * 64}'
+    net = hgcompile.compile(hgcompile.Grammar.fromstring(text))
+    assert from_bytes(net.artifact.to_bytes()).grammar.source.text == text
+
+
+def test_an_hrr_of_format_1_keeps_its_vectors_and_its_circulant(tmp_path):
+    path = ROOT / "tests/artifacts/format1-hrr.safetensors"
+    for net in (hgcompile.load(path), hgcompile.load(hgcompile.load(path).save(tmp_path))):
+        assert (net.weights().W.column == stored_parts(path)[1]["column"]).all()
+        assert net.encode("(S (A a) x (B b))")[:2] == pytest.approx([0.1618034735, -0.1023976842])
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("tests/artifacts/*[!k].safetensors")), ids=lambda path: path.stem
+)
+def test_an_artifact_of_each_format_opens_whole(path):
+    net = hgcompile.load(path)
     assert net.energy("(S (A a) x (B b))") == pytest.approx(0, abs=1e-9)
     assert net.energy("(S (A a) x (B a))") >= 2 - 1e-9
     assert net.parse("a x b").probability == pytest.approx(0.375)
     assert net.verify().ok
 
 
-def test_a_lark_artifact_of_format_1_opens_whole():
-    net = hgcompile.load(ROOT / "tests/artifacts/format1-lark.safetensors")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_lark_artifact_of_each_format_opens_whole(version):
+    net = hgcompile.load(ROOT / f"tests/artifacts/format{version}-lark.safetensors")
     assert net.parse("ab, c").best.leaves() == ["ab", ",", "c"]
     assert net.verify().ok

@@ -39,6 +39,8 @@ def _kind(options: Options) -> _Kind:
         if options.basis != Options.basis:
             raise HgcompileError("--basis applies to tensor products; an HRR is always distributed")
         return Holographic
+    if options.circulant is not None:
+        raise HgcompileError("--circulant applies to --binding hrr")
     if options.dim is not None:
         raise HgcompileError(
             "--dim applies to --binding hrr; the size of a tensor product follows from the grammar"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from hgcompile import limits
 from hgcompile.binding.bases import FillerBasis, bind_roles, role_vectors
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
+    Arrays,
     ErrorBar,
     Fault,
     Options,
@@ -34,7 +35,7 @@ from hgcompile.harmony.structure import (
     position_count,
     show_position,
 )
-from hgcompile.harmony.weights import Weights, unit_count, weights_among
+from hgcompile.harmony.weights import Squares, Weights, exact_to, unit_count, weights_among
 
 _MOST_UNITS = 50_000_000
 # A state grows past the network's depth, to hold a deeper tree, while it stays this small.
@@ -133,15 +134,15 @@ class DistributedTensorProduct:
             matrix = matrix + (links + links.T)
         bias = np.zeros(count * width)
         bias[:width] = 2 * supplies[self.constraints.start]
-        return Weights(matrix, bias, 1.0, f"exact for every state down to depth {depth}")
+        return Weights(matrix, bias, 1.0, exact_to(depth))
 
-    def exact(self, depth: int) -> bool:
-        return True
+    def depth_held(self, depth: int) -> int | None:
+        return depth
 
     def weight_count(self, depth: int) -> int:
         return (3 * position_count(depth) - 2) * self.basis.width**2
 
-    def error_bar(self, structure: Structure) -> ErrorBar:
+    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
         return ErrorBar()
 
     def shortfall(self, structure: Structure) -> Shortfall:
@@ -158,17 +159,17 @@ class DistributedTensorProduct:
             message = f"the stored duals and the vector of {name} disagree by {error:.3g}"
             yield None if error < 1e-9 else Fault(message, frozenset({(ROOT, filler)}))
 
-    def exported(self, depth: int) -> dict[str, Any]:
-        weights, fillers = self.weights(depth), self.constraints.filler_count
+    def energy_form(self, depth: int) -> Squares | Weights:
+        return self.weights(depth)
+
+    def arrays(self, depth: int) -> Arrays:
+        weights = self.weights(depth)
         indices = map(show_position, range(1, position_count(depth) + 1))
         digits = [index.translate({ord("L"): "0", ord("R"): "1"}) for index in indices]
-        return {
-            "W": weights.W,
-            "bias": weights.bias,
-            "constant": np.array(weights.constant),
+        return weights.arrays() | {
             "units": [f"{index}: {unit}" for index in digits for unit in range(self.basis.width)],
-            "vectors": self.basis.combine(np.eye(fillers)),
-            "names": list(map(self.constraints.show_filler, range(fillers))),
+            "vectors": self.basis.combine(np.eye(self.constraints.filler_count)),
+            "names": self.constraints.filler_names,
             "roles": self._roles,
         }
 

@@ -17,6 +17,7 @@ from hgcompile.files import PathLike
 from hgcompile.grammar.model import NONE, Kind
 from hgcompile.harmony.constraints import Constraints, Filler, Floats, Integers
 from hgcompile.harmony.structure import ROOT
+from hgcompile.harmony.weights import from_tensor
 
 _LARGEST_FILE = 2_000_000_000
 _PAIRS_AT_ONCE = 4_000_000
@@ -150,7 +151,7 @@ def _fillers_named(constraints: Constraints, names: list[str]) -> dict[str, list
 
 def _unit_vector(name: str, given: Any) -> Floats:
     try:
-        vector = np.asarray(given)
+        vector = np.asarray(from_tensor(given))
     except (TypeError, ValueError):
         vector = np.array(None)
     if vector.ndim != 1 or vector.dtype.kind not in "biuf" or not np.isfinite(vector).all():

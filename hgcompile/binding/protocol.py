@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from hgcompile.errors import HgcompileError, whole_number
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.structure import Position, Structure, deepest
-from hgcompile.harmony.weights import Weights
+from hgcompile.harmony.weights import Squares, Weights
 
 # A flat NumPy vector, or a binding's own more compact form.
 State = Any
 Tensors = dict[str, NDArray[Any]]
+# Dense arrays, at most one sparse array, texts, and lists of names.
+Arrays = dict[str, Any]
 Vectors = Mapping[str, ArrayLike]
 
 # A product of four such numbers is still a float.
@@ -25,7 +27,7 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True)
 class Options:
-    """The choices that a network is compiled with. A binding fills in `dim` if it has one."""
+    """The choices that a network is compiled with. HRR fills in `dim` and `circulant`."""
 
     binding: str = "tpr"
     normal_form: str = "flexible"
@@ -33,6 +35,7 @@ class Options:
     dim: int | None = None
     depth: int = 4
     seed: int = 0
+    circulant: str | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("dim", 1), ("depth", 0), ("seed", 0)):
@@ -56,15 +59,17 @@ class Reading(NamedTuple):
 class ErrorBar(NamedTuple):
     """The standard deviation of a linear energy, 0 if it is exact.
 
-    `caveat` says why the value may be further off than that, if it may.
+    `caveat` says why the value may be further off than that, if it may. With `exact_at_zero`, the
+    spread is that of the violations alone, so a grammatical tree has none.
     """
 
     spread: float = 0.0
     caveat: str = ""
+    exact_at_zero: bool = False
 
     def verdict(self, value: float) -> bool | None:
         """Whether the true energy is 0 and not 1 or more; None if the value cannot tell."""
-        margin = max(_SURE_DEVIATIONS * self.spread, _ROUNDING)
+        margin = max(0 if self.exact_at_zero else _SURE_DEVIATIONS * self.spread, _ROUNDING)
         if self.caveat or value < -margin:
             return None
         if value > margin:
@@ -117,14 +122,14 @@ class Binding(Protocol):
     def weights(self, depth: int) -> Weights:
         """The explicit weights for structures down to a depth."""
 
-    def exact(self, depth: int) -> bool:
-        """Whether `weights(depth)` is exact on every set of constituents of grammatical trees."""
+    def depth_held(self, depth: int) -> int | None:
+        """The depth of the deepest tree that `weights(depth)` is for; None if it is for all."""
 
     def weight_count(self, depth: int) -> int:
         """At most how many numbers `weights(depth).W` takes, found without building it."""
 
-    def error_bar(self, structure: Structure) -> ErrorBar:
-        """How far the linear read-out of this structure's state may be from its energy."""
+    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
+        """How far this value, the linear read-out of a structure, may be from its energy."""
 
     def shortfall(self, structure: Structure) -> Shortfall:
         """What to compile with, given that this structure could not be encoded or read back."""
@@ -132,8 +137,11 @@ class Binding(Protocol):
     def faults(self) -> Iterator[Fault | None]:
         """Test the stored `tensors()` against their definition; None for each test passed."""
 
-    def exported(self, depth: int) -> dict[str, Any]:
-        """The named arrays that an exported file holds, the weight matrix first."""
+    def energy_form(self, depth: int) -> Squares | Weights:
+        """The cheapest way for another library to compute the energy of `weights(depth)`."""
+
+    def arrays(self, depth: int) -> Arrays:
+        """`weights(depth)` and the vectors of its states, by name, with the matrix first."""
 
     def tensors(self) -> Tensors:
         """What the artifact must store beside the constraints."""

@@ -29,11 +29,19 @@ def stream(seed: int, use: str, name: bytes, length: int) -> bytes:
     return hashlib.shake_256(f"{seed}:{use}:".encode() + name).digest(length)
 
 
+def complex_phases(seed: int, use: str, names: Sequence[bytes], count: int) -> Phases:
+    """Shape (names, count)."""
+    table = np.empty((len(names), count), np.uint8)
+    cells = table.reshape(-1).data
+    for row, name in enumerate(names):
+        cells[row * count : (row + 1) * count] = stream(seed, use, name, count)
+    return table
+
+
 def phases(seed: int, use: str, names: Sequence[bytes], dim: int, count: int = 0) -> Phases:
     """Shape (names, frequencies); with `count`, only that many of the lowest frequencies."""
     count = count or dim // 2 + 1
-    data = bytearray().join([stream(seed, use, name, count) for name in names])
-    table = np.frombuffer(data, np.uint8).reshape(len(names), count)
+    table = complex_phases(seed, use, names, count)
     # These two terms of a real vector's transform are real, so they take only a sign.
     table[:, 0] &= LEVELS // 2
     if dim == 2 * (count - 1):
@@ -52,13 +60,24 @@ def signs(seed: int, use: str, dim: int) -> Floats:
 
 # Measuring capacity makes thousands of codebooks for one grammar.
 @lru_cache(maxsize=1)
-def filler_names(constraints: Constraints) -> list[bytes]:
-    """For each filler, the digests of what it is and needs, which no other rule can change."""
+def symbol_digests(constraints: Constraints) -> list[bytes]:
     digests: list[bytes] = []
     for kind, name, parts in constraints.symbols:
         text = f"{kind.value}:{name}".encode(errors="surrogatepass")
         digests.append(hashlib.sha256(text + b"".join(digests[part] for part in parts)).digest())
-    return [
-        b"".join([digests[symbol] for symbol in column if symbol != NONE])
-        for column in constraints.columns
-    ]
+    return digests
+
+
+@lru_cache(maxsize=1)
+def filler_names(constraints: Constraints) -> list[bytes]:
+    """For each filler, the digests of what it is and needs, which no other rule can change.
+
+    Fillers that agree in all three are told apart by their number among such twins.
+    """
+    digests, names = symbol_digests(constraints), []
+    twins: dict[tuple[int, int, int], int] = {}
+    for column in constraints.columns:
+        twins[column] = twin = twins.get(column, -1) + 1
+        name = b"".join([digests[symbol] for symbol in column if symbol != NONE])
+        names.append(name + b"%d" % twin if twin else name)
+    return names

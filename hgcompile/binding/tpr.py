@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from hgcompile import limits
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
+    Arrays,
     ErrorBar,
     Fault,
     Options,
@@ -32,9 +33,11 @@ from hgcompile.harmony.structure import (
 )
 from hgcompile.harmony.weights import (
     DEEPEST_FLAT,
+    Squares,
     Weights,
     entry_count,
     explicit_weights,
+    factored_weights,
     unit_count,
     weights_among,
 )
@@ -121,13 +124,13 @@ class LocalTensorProduct:
     def weights(self, depth: int) -> Weights:
         return explicit_weights(self.constraints, depth)
 
-    def exact(self, depth: int) -> bool:
-        return True
+    def depth_held(self, depth: int) -> int | None:
+        return depth
 
     def weight_count(self, depth: int) -> int:
         return entry_count(self.constraints, depth)
 
-    def error_bar(self, structure: Structure) -> ErrorBar:
+    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
         return ErrorBar()
 
     def shortfall(self, structure: Structure) -> Shortfall:
@@ -136,17 +139,15 @@ class LocalTensorProduct:
     def faults(self) -> Iterator[Fault | None]:
         return iter(())
 
-    def exported(self, depth: int) -> dict[str, Any]:
-        weights = self.weights(depth)
-        fillers = range(self.constraints.filler_count)
-        names = [self.constraints.show_filler(filler) for filler in fillers]
+    def energy_form(self, depth: int) -> Squares | Weights:
+        # W grows with the square of a category's rules, and its factors only linearly.
+        return factored_weights(self.constraints, depth)
+
+    def arrays(self, depth: int) -> Arrays:
+        weights, names = self.weights(depth), self.constraints.filler_names
         positions = map(show_position, range(1, position_count(depth) + 1))
-        return {
-            "W": weights.W,
-            "bias": weights.bias,
-            "constant": np.array(weights.constant),
-            "units": [f"{position}: {name}" for position in positions for name in names],
-        }
+        units = [f"{position}: {name}" for position in positions for name in names]
+        return weights.arrays() | {"units": units}
 
     def tensors(self) -> Tensors:
         return {}

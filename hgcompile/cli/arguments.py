@@ -17,6 +17,12 @@ class NormalForm(StrEnum):
     STRICT = "strict"
 
 
+class CirculantName(StrEnum):
+    CANCELLING = "cancelling"
+    SUMMED = "summed"
+    FITTED = "fitted"
+
+
 GrammarFile = Annotated[
     str, Argument(metavar="GRAMMAR", help="A grammar file, or - for standard input.")
 ]

@@ -33,6 +33,9 @@ def capacity(
     ] = 0.01,
     trials: Annotated[int, Option(min=1, metavar="N", help="The fewest trials at each D.")] = 20,
     vectors: arguments.VectorFile = None,
+    circulant: Annotated[
+        arguments.CirculantName, Option(help="The circulant whose vectors are measured.")
+    ] = arguments.CirculantName.CANCELLING,
     output: Annotated[
         Path | None,
         Option("-o", "--output", metavar="FILE", help="Default: out/<file name>-capacity.png."),
@@ -61,7 +64,7 @@ def capacity(
         grammar, normal_form=normal_form.value, start=start, normalize=normalize, encoding=encoding
     ).artifact
     own = OwnVectors.given(artifact.constraints, load_vectors(vectors) if vectors else None)
-    experiment = Experiment(artifact.constraints, own, error_rate, trials, seed)
+    experiment = Experiment(artifact.constraints, own, error_rate, trials, seed, circulant.value)
     if trees is None:
         groups = sampled(artifact.constraints, nodes or _SIZES, seed)
     elif not (groups := by_size(map(artifact.placer.structure, trees_in(trees, encoding)))):

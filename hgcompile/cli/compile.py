@@ -8,7 +8,7 @@ from typer import Option
 from hgcompile.cli import arguments
 from hgcompile.cli.arguments import NormalForm
 from hgcompile.cli.terminal import Exit, say_rows
-from hgcompile.cli.verify import report_rows
+from hgcompile.cli.verify import report_rows, report_status
 
 
 class BindingName(StrEnum):
@@ -30,6 +30,10 @@ def compile(
     binding: Annotated[
         BindingName, Option(help="Tensor products, or holographic reduced representations.")
     ] = BindingName.TPR,
+    circulant: Annotated[
+        arguments.CirculantName | None,
+        Option(help="HRR's one matrix. Default: cancelling, which is exact for any grammar."),
+    ] = None,
     normal_form: arguments.NormalFormChoice = NormalForm.FLEXIBLE,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
@@ -62,6 +66,7 @@ def compile(
         depth=depth,
         seed=seed,
         vectors=vectors,
+        circulant=circulant and circulant.value,
     )
     name = arguments.output_name(grammar)
     folder = output or Path("out", f"{name}-{binding}")
@@ -71,4 +76,4 @@ def compile(
     written = save_compiled(folder, net.artifact, report)
     checks = [("checks", "not run")] if report is None else report_rows(report)
     say_rows([*net.artifact.summary(), *checks, ("wrote", "\n".join(map(str, written)))])
-    return Exit.DONE if report is None or report.ok else Exit.FAILED
+    return Exit.DONE if report is None else report_status(report)

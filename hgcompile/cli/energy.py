@@ -83,7 +83,7 @@ def _score(network: "Network", tree: "Tree", readout: Readout) -> _Score:
         return _Score(None, None, residual=residual, note=binding.shortfall(structure).message)
     if readout is Readout.CLEANUP:
         return _Score(value, value < _TOLERANCE)
-    bar = binding.error_bar(structure)
+    bar = binding.error_bar(structure, value)
     verdict = bar.verdict(value)
     doubt = "the spread hides the gap of 1" if bar.spread else "exact weights give no such value"
     note = bar.caveat or doubt

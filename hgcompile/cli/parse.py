@@ -73,7 +73,7 @@ def parse(
     arguments.one_standard_input(net, sentences)
     artifact = arguments.open_network(net, start, normalize, encoding).artifact
     if artifact.options.normal_form == "strict":
-        complain("note: trees and counts are those of the strict normal form, not of your grammar")
+        complain("note: counts and costs are those of the strict normal form, which merges trees")
     request = Request(method.value, steps, k, json, shutil.get_terminal_size((100, 24)).columns)
     if sentences is None:
         return _parse_one(artifact, sentence or "", request, plot)

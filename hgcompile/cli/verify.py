@@ -24,6 +24,10 @@ def verify(
         Path | None,
         Option("-o", "--output", metavar="DIR", help="For the report. Default: NET's folder."),
     ] = None,
+    export: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="An exported file to check. Default: a fresh .npz."),
+    ] = None,
     jobs: arguments.Jobs = 1,
     json: arguments.Json = False,
     start: arguments.Start = None,
@@ -35,10 +39,14 @@ def verify(
 
     arguments.one_standard_input(net, sentences, trees)
     network = arguments.open_network(net, start, normalize, encoding)
-    report = network.verify(sentences, trees, samples=samples, jobs=jobs, encoding=encoding)
+    report = network.verify(
+        sentences, trees, samples=samples, jobs=jobs, encoding=encoding, export=export
+    )
     options = {"sentences": sentences, "trees": trees, "samples": samples, "start": start}
     words = ["hgcompile", "verify", net, *["--normalize"] * normalize]
-    for name, value in (options | {"encoding": encoding, "output": output}).items():
+    for name, value in (
+        options | {"encoding": encoding, "export": export, "output": output}
+    ).items():
         words += [] if value is None else [f"--{name}", str(value)]
     report.command = shlex.join(words)
     if json:
@@ -54,7 +62,13 @@ def verify(
     if output:
         written = report.save(output)
         say_rows([] if json else [("wrote", "\n".join(map(str, written)))])
-    return Exit.DONE if report.ok else Exit.FAILED
+    return report_status(report)
+
+
+def report_status(report: "Report") -> Exit:
+    if report.verdict == "failed" or report.expectations.failed:
+        return Exit.FAILED
+    return Exit.DONE if report.ok else Exit.UNDECIDED
 
 
 def report_rows(report: "Report") -> list[tuple[str, str]]:
@@ -72,7 +86,27 @@ def report_rows(report: "Report") -> list[tuple[str, str]]:
     if tally.unjudged:
         reason = tally.unjudged[0]["reason"]
         sentences.append(f"not judged: {tally.counts['unjudged']:,}; the first since {reason}")
-    verdict = "verified against NLTK" if report.ok else "VERIFICATION FAILED"
-    if skipped := [check.name for check in report.checks if check.status == "skipped"]:
-        verdict += f"; skipped: {', '.join(skipped)}"
-    return [("sentences", "\n".join(sentences)), ("checks", "\n".join(lines)), ("verdict", verdict)]
+    verdict = {
+        "verified": "verified against NLTK",
+        "failed": "VERIFICATION FAILED",
+        "undecided": f"UNDECIDED: {report.doubt}",
+    }[report.verdict]
+    if report.caveat and report.verdict == "verified":
+        verdict += ", for clean-up; the one matrix is not exact:\n" + report.caveat.replace(
+            "; ", "\n"
+        )
+    rows = [
+        ("sentences", "\n".join(sentences)),
+        ("rules", tally.describe_rules()),
+        ("checks", "\n".join(lines)),
+        ("verdict", verdict),
+    ]
+    if (expected := report.expectations).tried or expected.unread:
+        counts = (
+            f"{expected.tried - expected.failed:,} hold, {expected.failed:,} WRONG"
+            if expected.failed
+            else f"{expected.tried:,} hold"
+        )
+        unjudged = f", {expected.unread:,} not judged" if expected.unread else ""
+        rows.append(("expectations", "\n".join([counts + unjudged, *expected.counterexamples])))
+    return rows

@@ -1,5 +1,7 @@
 """Named arrays as files for NumPy, MATLAB and Matrix Market readers."""
 
+import codecs
+import struct
 import zipfile
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -7,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.io
-from scipy import sparse
 
+from hgcompile.binding.protocol import Arrays
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.files import PathLike, replacing
 from hgcompile.progress import announce
 
-# Dense arrays, at most one sparse array, and lists of names.
-Arrays = dict[str, Any]
-
-_LARGEST_MAT_VARIABLE = 2**31 - 1
+# A variable's own header takes the rest of 2^31 bytes.
+_LARGEST_MAT_VARIABLE = 2**31 - 256
 _LARGEST_NAME_TABLE = 2**31
+# The MAT-file format's numbers for types of data, and for classes of arrays.
+_INT8, _INT32, _UINT32, _MATRIX, _UTF8, _UTF32 = 1, 5, 6, 14, 16, 18
+_CELL, _CHAR = 1, 4
 
 
 def write_arrays(path: PathLike, arrays: Arrays) -> list[Path]:
@@ -33,7 +35,7 @@ def write_arrays(path: PathLike, arrays: Arrays) -> list[Path]:
 def _write_npz(target: Path, arrays: Arrays) -> list[Path]:
     members: Arrays = {}
     for name, value in arrays.items():
-        if sparse.issparse(value):
+        if _is_sparse(value):
             # The members that scipy.sparse.load_npz looks for.
             members |= {part: getattr(value, part) for part in ("data", "indices", "indptr")}
             members |= {"format": b"csr", "shape": value.shape, "_is_array": True}
@@ -48,6 +50,8 @@ def _write_npz(target: Path, arrays: Arrays) -> list[Path]:
         zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         for name, value in members.items():
+            is_noise = name.endswith(("phases", "vectors", "states")) and "column" in members
+            archive.compression = zipfile.ZIP_STORED if is_noise else zipfile.ZIP_DEFLATED
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, value, allow_pickle=False)
     return [target]
@@ -58,31 +62,69 @@ def _table_bytes(names: list[str]) -> int:
     return 4 * len(names) * max(map(len, names), default=0)
 
 
+def _is_sparse(value: Any) -> bool:
+    # Asking SciPy would import it, which takes longer than most exports.
+    return hasattr(value, "nnz")
+
+
 def _write_mat(target: Path, arrays: Arrays) -> list[Path]:
-    variables = dict(arrays)
-    for name, value in arrays.items():
-        if isinstance(value, list):
-            variables[name] = np.array(value, dtype=object)
-        elif value.size * (12 if sparse.issparse(value) else 8) > _LARGEST_MAT_VARIABLE:
-            raise LimitError(
-                f"{name} is too large for a .mat file, whose variables hold 2 GB; "
-                "use .npz or a lower --depth"
-            )
+    import scipy.io
+
+    texts = {name: value for name, value in arrays.items() if isinstance(value, str | list)}
+    numbers = {name: value for name, value in arrays.items() if name not in texts}
+    for name, value in numbers.items():
+        columns = 4 * value.shape[1] if _is_sparse(value) else 0
+        _check_variable(name, value.size * (12 if columns else value.itemsize) + columns)
     with replacing(target) as stream:
-        scipy.io.savemat(stream, variables, oned_as="column")
+        scipy.io.savemat(stream, numbers, oned_as="column")
+        for name, value in texts.items():
+            stream.write(_mat_text(name, value))
     return [target]
+
+
+def _mat_text(name: str, value: str | list[str]) -> bytes:
+    """SciPy writes UTF-8 under a count of characters, which Octave takes for a count of bytes."""
+    if isinstance(value, list):
+        kind, shape, body = _CELL, (len(value), 1), b"".join([_mat_text("", v) for v in value])
+    else:
+        data_type, encoding = (_UTF8, "ascii") if value.isascii() else (_UTF32, "utf-32")
+        # Python marks the machine's byte order first, which the file's header does already.
+        data = value.encode(encoding).removeprefix(codecs.BOM_UTF32)
+        kind, shape, body = _CHAR, (1, len(value)), _mat_element(data_type, data)
+    _check_variable(name, len(body))
+    flags, sizes = struct.pack("2I", kind, 0), struct.pack("2i", *shape)
+    head = map(_mat_element, (_UINT32, _INT32, _INT8), (flags, sizes, name.encode()))
+    return _mat_element(_MATRIX, b"".join([*head, body]))
+
+
+def _mat_element(data_type: int, data: bytes) -> bytes:
+    return struct.pack("2I", data_type, len(data)) + data + bytes(-len(data) % 8)
+
+
+def _check_variable(name: str, size: int) -> None:
+    if size > _LARGEST_MAT_VARIABLE:
+        raise LimitError(
+            f"{name} is too large for a .mat file, whose variables hold 2 GB; "
+            "use .npz or a lower --depth"
+        )
 
 
 def _write_mtx(target: Path, arrays: Arrays) -> list[Path]:
     """Matrix Market holds one matrix a file, so the other arrays go beside the first."""
+    import scipy.io
+
     written: list[Path] = []
     with ExitStack() as files:
         for name, value in arrays.items():
-            suffix = ".txt" if isinstance(value, list) else ".mtx"
+            suffix = ".txt" if isinstance(value, str | list) else ".mtx"
             written.append(target.with_suffix(f".{name}{suffix}") if written else target)
             stream = files.enter_context(replacing(written[-1]))
-            if isinstance(value, list):
-                stream.writelines(f"{line}\n".encode() for line in value)
+            if isinstance(value, str):
+                stream.write(value.encode())
+            elif isinstance(value, list):
+                # A name with a line end in it would shift all the later ones.
+                lines = (line if line.splitlines() == [line] else repr(line) for line in value)
+                stream.writelines(f"{line}\n".encode() for line in lines)
             else:
                 matrix = (
                     value

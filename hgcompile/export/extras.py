@@ -6,14 +6,14 @@ from typing import Any
 from hgcompile.errors import MissingExtraError
 
 
-def require(extra: str) -> Any:
-    """The module that an optional extra of the same name installs."""
+def require(module: str, extra: str = "") -> Any:
+    """A module that an optional extra installs, by default the one of the same name."""
     try:
-        return import_module(extra)
+        return import_module(module)
     except ModuleNotFoundError as error:
-        if error.name != extra:
+        if error.name != module:
             raise
         raise MissingExtraError(
-            f"this needs {extra}, which is not installed; run: pip install {extra}\n"
-            f'(or, in a clone of hgcompile: pip install ".[{extra}]")'
+            f"this needs {module}, which is not installed; run: pip install {module}\n"
+            f'(or, in a clone of hgcompile: pip install ".[{extra or module}]")'
         ) from None

@@ -1,14 +1,16 @@
-"""The energy as an ONNX model, from `states` (batch, units) to `energy` (batch), in float64."""
+"""The energy of a batch of states or trees as an ONNX model, in float64."""
 
-from typing import Any
+from itertools import starmap
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from hgcompile.artifact import Artifact
 from hgcompile.binding.hrr import Circulant
+from hgcompile.binding.hrr.roles import SIDES
 from hgcompile.errors import LimitError
 from hgcompile.export.extras import require
-from hgcompile.export.forms import energy_form, note_on
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.weights import Squares, Weights
 
 onnx = require("onnx")
@@ -32,7 +34,7 @@ class _Graph:
         return output
 
     def dot(self, first: str, second: Any) -> str:
-        return self.apply("ReduceSum", self.apply("Mul", first, second), [1], keepdims=0)
+        return self.apply("ReduceSum", self.apply("Mul", first, second), [-1], keepdims=0)
 
     def _constant(self, value: Any) -> str:
         array, name = np.asarray(value), f"constant_{len(self.constants)}"
@@ -44,40 +46,105 @@ class _Graph:
         return name
 
 
-def to_onnx(artifact: Artifact, depth: int) -> Any:
-    form, graph, helper = energy_form(artifact, depth), _Graph(), onnx.helper
-    if isinstance(form, Squares):
-        units = form.matrix.shape[1]
-        mismatch = graph.apply("Sub", _sparse_product(graph, form.matrix), form.target)
-        graph.apply("Identity", graph.dot(mismatch, mismatch), output="energy")
+def write_model(
+    stream: BinaryIO, form: Constraints | Squares | Weights, soft: bool, texts: dict[str, str]
+) -> None:
+    graph, helper = _Graph(), onnx.helper
+    double, whole = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
+    if isinstance(form, Constraints):
+        nodes = ["batch", "nodes"]
+        first = (
+            ("activations", double, [*nodes, form.filler_count])
+            if soft
+            else ("filler", whole, nodes)
+        )
+        inputs = [first, ("left", whole, nodes), ("right", whole, nodes)]
+        energy = _tree_energy(graph, *(_soft_terms if soft else _filler_terms)(graph, form))
     else:
-        units = len(form.bias)
-        harmony = graph.apply("Add", graph.dot("states", form.bias), _pairwise(graph, form))
-        graph.apply("Sub", form.constant, harmony, output="energy")
-    states = helper.make_tensor_value_info("states", onnx.TensorProto.DOUBLE, ["batch", units])
-    energy = helper.make_tensor_value_info("energy", onnx.TensorProto.DOUBLE, ["batch"])
-    return helper.make_model(
-        helper.make_graph(graph.nodes, "energy", [states], [energy], graph.constants),
+        inputs, energy = [("states", double, ["batch", form.units])], _flat_energy(graph, form)
+    graph.apply("Identity", energy, output="energy")
+    *ins, out = starmap(helper.make_tensor_value_info, [*inputs, ("energy", double, ["batch"])])
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, "energy", ins, [out], graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="hgcompile",
-        doc_string=f"constant - bias.a - a.W.a; {note_on(form, depth)}",
+        doc_string=texts["readme"],
     )
+    helper.set_model_props(model, texts)
+    stream.write(model.SerializeToString())
 
 
-def _pairwise(graph: _Graph, weights: Weights) -> str:
-    if isinstance(weights.W, Circulant):
-        return _circulant_form(graph, weights.W)
-    return graph.dot("states", _sparse_product(graph, weights.W))
+def _flat_energy(graph: _Graph, form: Squares | Weights) -> str:
+    if isinstance(form, Squares):
+        mismatch = graph.apply("Sub", _sparse_product(graph, form.matrix, "states"), form.target)
+        return graph.dot(mismatch, mismatch)
+    if isinstance(form.W, Circulant):
+        pairwise = _circulant_form(graph, form.W)
+    else:
+        pairwise = graph.dot("states", _sparse_product(graph, form.W, "states"))
+    harmony = graph.apply("Add", graph.dot("states", form.bias), pairwise)
+    return graph.apply("Sub", form.constant, harmony)
 
 
-def _sparse_product(graph: _Graph, matrix: Any) -> str:
+def _tree_energy(graph: _Graph, at_root: str, by_node: list[str]) -> str:
+    """The root's term, and those of the nodes that are the root or some node's child."""
+    children = graph.apply("Concat", "left", "right", axis=1)
+    children = graph.apply("Max", graph.apply("Pad", children, [0, 0, 0, 1]), 0)
+    zeros, ones = (
+        graph.apply("Expand", v, graph.apply("Shape", like))
+        for v, like in ((0.0, "left"), (1.0, children))
+    )
+    in_tree = graph.apply("ScatterElements", zeros, children, ones, axis=1)
+    total = graph.dot(graph.apply("Sum", *by_node), in_tree)
+    return graph.apply("Add", total, graph.apply("Squeeze", at_root, [1]))
+
+
+def _filler_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[str]]:
+    """An index of -1 picks the last entry, so each table ends with one for none."""
+    strength = np.append(constraints.strength, 0)
+
+    def mismatch(supplied: str, needed: Any) -> str:
+        both = graph.apply("Add", *(graph.apply("Gather", strength, c) for c in (supplied, needed)))
+        return graph.apply("Where", graph.apply("Equal", supplied, needed), 0.0, both)
+
+    category, *needs = (
+        graph.apply("Gather", np.append(rows, NONE), "filler") for rows in constraints.rows
+    )
+    category = graph.apply("Pad", category, [0, 0, 0, 1], NONE)
+    by_node = [
+        mismatch(graph.apply("GatherElements", category, child, axis=1), need)
+        for child, need in zip(SIDES, needs, strict=True)
+    ]
+    by_node.append(graph.apply("Gather", np.append(constraints.penalty, 0), "filler"))
+    return mismatch(graph.apply("Gather", category, [0], axis=1), constraints.start), by_node
+
+
+def _soft_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[str]]:
+    def weighed_square(values: str, weights: Floats) -> str:
+        return graph.dot(graph.apply("Mul", values, values), weights)
+
+    def mismatch(supplied: str, needed: Any) -> str:
+        return weighed_square(graph.apply("Sub", supplied, needed), constraints.strength)
+
+    supplies, *needs = (_sparse_product(graph, m, "activations") for m in constraints.matrices)
+    supplies = graph.apply("Pad", supplies, [0, 0, 0, 0, 1, 0])
+    by_node = [weighed_square("activations", constraints.penalty)]
+    for child, need in zip(SIDES, needs, strict=True):
+        rows = graph.apply("Unsqueeze", child, [2])
+        by_node.append(mismatch(graph.apply("GatherND", supplies, rows, batch_dims=1), need))
+    start = np.eye(1, len(constraints.symbols), constraints.start)
+    return mismatch(graph.apply("Gather", supplies, [0], axis=1), start), by_node
+
+
+def _sparse_product(graph: _Graph, matrix: Any, vectors: str) -> str:
+    """Along the last axis."""
     entries = matrix.tocoo()
-    terms = graph.apply("Mul", graph.apply("Gather", "states", entries.col, axis=1), entries.data)
+    terms = graph.apply("Mul", graph.apply("Gather", vectors, entries.col, axis=-1), entries.data)
     rows = graph.apply("Expand", entries.row, graph.apply("Shape", terms))
-    shape = graph.apply("Concat", graph.apply("Shape", "states", end=1), [matrix.shape[0]], axis=0)
+    shape = graph.apply("Concat", graph.apply("Shape", vectors, end=-1), [matrix.shape[0]], axis=0)
     zeros = graph.apply("Expand", 0.0, shape)
-    return graph.apply("ScatterElements", zeros, rows, terms, axis=1, reduction="add")
+    return graph.apply("ScatterElements", zeros, rows, terms, axis=-1, reduction="add")
 
 
 def _circulant_form(graph: _Graph, circulant: Circulant) -> str:

@@ -1,13 +1,17 @@
 """The energy as a PyTorch module."""
 
-import warnings
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from hgcompile.artifact import Artifact
+import numpy as np
+
 from hgcompile.binding.hrr import Circulant
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.extras import require
-from hgcompile.export.forms import energy_form, note_on
+from hgcompile.export.nodes import model_inputs
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.structure import Structure
 from hgcompile.harmony.weights import Squares, Weights
 
 if TYPE_CHECKING:
@@ -16,14 +20,42 @@ else:
     torch = require("torch")
 
 
-def to_torch(artifact: Artifact, depth: int) -> "Energy":
-    form = energy_form(artifact, depth)
-    note = note_on(form, depth)
-    if not artifact.binding.exact(depth):
-        warnings.warn(f"this module's energies are not exact: {note}", stacklevel=3)
+def flat_module(form: Squares | Weights) -> "Energy":
     if isinstance(form, Squares):
-        return _SquaresEnergy(form, note)
-    return (_CirculantEnergy if isinstance(form.W, Circulant) else _SparseEnergy)(form, note)
+        return _SquaresEnergy(form)
+    return _CirculantEnergy(form) if isinstance(form.W, Circulant) else _SparseEnergy(form)
+
+
+def write_model(
+    stream: BinaryIO, form: Constraints | Squares | Weights, soft: bool, texts: dict[str, str]
+) -> None:
+    """A program that `torch.export.load` runs on batches of any size."""
+    batch, nodes = torch.export.Dim("batch"), torch.export.Dim("nodes")
+    example: tuple[torch.Tensor, ...]
+    if isinstance(form, Constraints):
+        filler, left, right = (torch.zeros(2, 3, dtype=torch.int64) for _ in range(3))
+        activations = torch.zeros(2, 3, form.filler_count, dtype=torch.float64)
+        module: torch.nn.Module = (_SoftTrees if soft else _FillerTrees)(form)
+        example, shape = (activations if soft else filler, left, right), {0: batch, 1: nodes}
+    else:
+        module, shape = _Unchecked(flat_module(form)), {0: batch}
+        example = (torch.zeros(2, form.units, dtype=torch.float64),)
+    program = torch.export.export(module, example, dynamic_shapes=(shape,) * len(example))
+    torch.export.save(program, stream, extra_files=texts)
+
+
+def as_tensor(value: Any, like: torch.Tensor) -> torch.Tensor:
+    """A tensor stays where it is. Anything else is copied to the module's device."""
+    if isinstance(value, torch.Tensor):
+        return value
+    tensor = torch.from_numpy(np.array(value, order="C"))
+    # Apple's GPUs have no float64, so the type is changed before the move.
+    return tensor.to(like.dtype if tensor.is_floating_point() else tensor.dtype).to(like.device)
+
+
+def _register(module: torch.nn.Module, **buffers: Any) -> None:
+    for name, array in buffers.items():
+        module.register_buffer(name, torch.tensor(array))
 
 
 class Energy(torch.nn.Module):
@@ -35,11 +67,10 @@ class Energy(torch.nn.Module):
     def __init__(self, units: int, note: str, **buffers: Any) -> None:
         super().__init__()
         self.units, self.note = units, note
-        for name, array in buffers.items():
-            self.register_buffer(name, torch.tensor(array))
+        _register(self, **buffers)
 
     def forward(self, states: Any) -> torch.Tensor:
-        given = torch.as_tensor(states)
+        given = as_tensor(states, next(self.buffers()))
         if given.shape[-1:] != (self.units,):
             raise HgcompileError(
                 f"states of this module have shape (..., {self.units}), not {tuple(given.shape)}"
@@ -54,6 +85,17 @@ class Energy(torch.nn.Module):
         raise NotImplementedError
 
 
+class _Unchecked(torch.nn.Module):
+    """An exported program checks shapes by itself."""
+
+    def __init__(self, energy: Energy) -> None:
+        super().__init__()
+        self.energy = energy
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return self.energy._energy(states)
+
+
 class _SparseProduct(torch.nn.Module):
     """Gather and add, which every device has, unlike sparse tensors."""
 
@@ -64,9 +106,8 @@ class _SparseProduct(torch.nn.Module):
     def __init__(self, matrix: Any) -> None:
         super().__init__()
         entries, self.height = matrix.tocoo(), matrix.shape[0]
-        self.register_buffer("values", torch.tensor(entries.data))
-        self.register_buffer("rows", torch.tensor(entries.row, dtype=torch.int64))
-        self.register_buffer("columns", torch.tensor(entries.col, dtype=torch.int64))
+        rows, columns = np.array(entries.coords, np.int64)
+        _register(self, values=entries.data, rows=rows, columns=columns)
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         terms = states.index_select(-1, self.columns) * self.values
@@ -76,8 +117,8 @@ class _SparseProduct(torch.nn.Module):
 class _SquaresEnergy(Energy):
     target: torch.Tensor
 
-    def __init__(self, form: Squares, note: str) -> None:
-        super().__init__(form.matrix.shape[1], note, target=form.target)
+    def __init__(self, form: Squares) -> None:
+        super().__init__(form.units, form.note, target=form.target)
         self.mismatch = _SparseProduct(form.matrix)
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
@@ -87,8 +128,8 @@ class _SquaresEnergy(Energy):
 class _PairwiseEnergy(Energy):
     bias: torch.Tensor
 
-    def __init__(self, form: Weights, note: str, **buffers: Any) -> None:
-        super().__init__(len(form.bias), note, bias=form.bias, **buffers)
+    def __init__(self, form: Weights, **buffers: Any) -> None:
+        super().__init__(form.units, form.note, bias=form.bias, **buffers)
         self.constant = form.constant
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
@@ -99,8 +140,8 @@ class _PairwiseEnergy(Energy):
 
 
 class _SparseEnergy(_PairwiseEnergy):
-    def __init__(self, form: Weights, note: str) -> None:
-        super().__init__(form, note)
+    def __init__(self, form: Weights) -> None:
+        super().__init__(form)
         self.W = _SparseProduct(form.W)
 
     def _times_w(self, states: torch.Tensor) -> Any:
@@ -110,10 +151,108 @@ class _SparseEnergy(_PairwiseEnergy):
 class _CirculantEnergy(_PairwiseEnergy):
     eigenvalues: torch.Tensor
 
-    def __init__(self, form: Weights, note: str) -> None:
-        super().__init__(form, note, eigenvalues=form.W.eigenvalues.real)
+    def __init__(self, form: Weights) -> None:
+        super().__init__(form, eigenvalues=form.W.eigenvalues.real)
 
     def _times_w(self, states: torch.Tensor) -> Any:
         if not states.numel():  # The FFT refuses an empty batch.
             return states
         return torch.fft.irfft(torch.fft.rfft(states) * self.eigenvalues, self.units)
+
+
+class TreeEnergy(torch.nn.Module):
+    """From padded trees of any depth to their energies, of shape (batch,).
+
+    `nodes` holds filler numbers (batch, nodes) or activations (batch, nodes, fillers). `left` and
+    `right` give each node's children, or -1. Node 0 is the root; a node that is not it, and no
+    node's child, is padding.
+    """
+
+    def __init__(self, constraints: Constraints, place: Callable[[Any], list[Structure]]) -> None:
+        super().__init__()
+        self._constraints, self._place, self.fillers = constraints, place, constraints.filler_count
+        self.hard, self.soft = _FillerTrees(constraints), _SoftTrees(constraints)
+
+    def inputs(self, trees: Any, soft: bool = False) -> tuple[torch.Tensor, ...]:
+        """The three arguments for a list or a file of trees; if `soft`, with activations."""
+        arrays = model_inputs(self._place(trees), self._constraints, soft).values()
+        return tuple(as_tensor(array, self.hard.strength) for array in arrays)
+
+    def forward(self, nodes: Any, left: Any, right: Any) -> torch.Tensor:
+        nodes, left, right = (as_tensor(one, self.hard.strength) for one in (nodes, left, right))
+        shape = (*left.shape, self.fillers) if nodes.ndim == 3 else left.shape
+        if left.ndim != 2 or not left.shape[1] or left.shape != right.shape or nodes.shape != shape:
+            raise HgcompileError(
+                f"trees have shapes (batch, nodes) or (batch, nodes, {self.fillers}), then twice "
+                f"(batch, nodes), not {listing(str(tuple(t.shape)) for t in (nodes, left, right))}"
+            )
+        left, right = (_indices("children", child, left.shape[1]) for child in (left, right))
+        if nodes.ndim == 2:
+            return torch.as_tensor(self.hard(_indices("fillers", nodes, self.fillers), left, right))
+        energies: torch.Tensor = self.soft(nodes.to(self.hard.strength.dtype), left, right)
+        return energies.to(nodes.dtype) if nodes.is_floating_point() else energies
+
+
+def _indices(name: str, numbers: torch.Tensor, count: int) -> torch.Tensor:
+    if numbers.is_floating_point() or (
+        not numbers.is_meta and ((numbers < NONE) | (numbers >= count)).any()
+    ):
+        raise HgcompileError(f"{name} are whole numbers from -1 to {count - 1}")
+    return numbers.long()
+
+
+class _FillerTrees(torch.nn.Module):
+    """An index of -1 picks the last entry, so each table ends with one for none."""
+
+    factors: torch.Tensor
+    strength: torch.Tensor
+    penalty: torch.Tensor
+
+    def __init__(self, constraints: Constraints) -> None:
+        super().__init__()
+        self.start = constraints.start
+        factors = np.array([np.append(rows, NONE) for rows in constraints.rows], np.int64)
+        strength, penalty = np.append(constraints.strength, 0), np.append(constraints.penalty, 0)
+        _register(self, factors=factors, strength=strength, penalty=penalty)
+
+    def forward(
+        self, filler: torch.Tensor, left: torch.Tensor, right: torch.Tensor
+    ) -> torch.Tensor:
+        category, *needs = self.factors[:, filler].unbind()
+        by_node = self.penalty[filler]
+        for child, needed in zip((left, right), needs, strict=True):
+            supplied = category.gather(1, child.clamp(min=0)).masked_fill(child < 0, NONE)
+            by_node = by_node + self._mismatch(supplied, needed)
+        return self._mismatch(category[:, 0], self.start) + _sum_in_tree(by_node, left, right)
+
+    def _mismatch(self, supplied: torch.Tensor, needed: torch.Tensor | int) -> torch.Tensor:
+        return (self.strength[supplied] + self.strength[needed]) * (supplied != needed)
+
+
+class _SoftTrees(torch.nn.Module):
+    start: torch.Tensor
+    strength: torch.Tensor
+    penalty: torch.Tensor
+
+    def __init__(self, constraints: Constraints) -> None:
+        super().__init__()
+        self.factors = torch.nn.ModuleList(map(_SparseProduct, constraints.matrices))
+        start = np.eye(1, len(constraints.symbols), constraints.start)
+        _register(self, start=start, strength=constraints.strength, penalty=constraints.penalty)
+
+    def forward(
+        self, activations: torch.Tensor, left: torch.Tensor, right: torch.Tensor
+    ) -> torch.Tensor:
+        supplies, *needs = (factor(activations) for factor in self.factors)
+        by_node = activations.square() @ self.penalty
+        for child, needed in zip((left[..., None], right[..., None]), needs, strict=True):
+            supplied = supplies.gather(1, child.clamp(min=0).expand_as(supplies)) * (child >= 0)
+            by_node = by_node + (supplied - needed).square() @ self.strength
+        at_root: torch.Tensor = (supplies[:, 0] - self.start).square() @ self.strength
+        return at_root + _sum_in_tree(by_node, left, right)
+
+
+def _sum_in_tree(by_node: torch.Tensor, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """Over the nodes that are some node's child, and the root, for which any -1 stands."""
+    children = torch.cat([left, right], 1).clamp(min=0)
+    return (by_node * torch.zeros_like(by_node).scatter(1, children, 1.0)).sum(1)

@@ -6,11 +6,15 @@ from hgcompile.errors import HgcompileError
 from hgcompile.grammar.flexible import to_flexible
 from hgcompile.grammar.model import Grammar
 from hgcompile.grammar.strict import to_strict
+from hgcompile.grammar.tree_map import StrictTreeMap, TreeMap
 
 NORMAL_FORMS: dict[str, Callable[[Grammar], Grammar]] = {
     "flexible": to_flexible,
     "strict": to_strict,
 }
+
+
+TREE_MAPS = {"flexible": TreeMap, "strict": StrictTreeMap}
 
 
 def to_normal_form(grammar: Grammar, name: str) -> Grammar:

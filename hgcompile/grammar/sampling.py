@@ -11,7 +11,7 @@ from hgcompile.grammar.trees import Node, Tree, fold
 # A tree's size is its words and a little for each node, so that empty and unit cycles end too.
 _NODE_SIZE = 1 / 16
 _ROOMY_SIZE = 12
-_LARGEST_SIZE = 120
+_LARGEST_SIZE = 2_000
 
 # A symbol to grow, and the (rule, child) steps that it must follow, if any.
 _Task = tuple[int, tuple[tuple[Rule, int], ...]]

@@ -1,12 +1,15 @@
-"""The map from users' trees to normal-form trees."""
+"""The maps between users' trees and normal-form trees."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from hgcompile import limits
+from hgcompile.errors import LimitError
 from hgcompile.grammar.flexible import to_flexible
 from hgcompile.grammar.groups import Groups
-from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, Symbol
+from hgcompile.grammar.model import HELPERS, NONE, Grammar, Kind, Rule, Symbol
+from hgcompile.grammar.origins import Fragment, Origins
 from hgcompile.grammar.trees import Node, Tree, children_of, fold
 
 
@@ -39,17 +42,25 @@ class Branch(NamedTuple):
 
 
 class TreeMap:
-    """Reshapes any tree as the normal form reshapes rules. A symbol that is lacking is NONE."""
+    """Reshapes any tree as the flexible form reshapes rules. A symbol that is lacking is NONE."""
 
-    def __init__(self, grammar: Grammar, symbols: Sequence[Symbol], normal_form: str) -> None:
-        self.grammar = grammar
+    # Whether the user's trees and those of the normal form correspond one to one.
+    keeps_trees = True
+
+    def __init__(self, grammar: Grammar, symbols: Sequence[Symbol]) -> None:
+        self.grammar, self.symbols = grammar, symbols
         self.groups = Groups(grammar)
-        self._numbers = {symbol: number for number, symbol in enumerate(symbols)}
-        self._strict = normal_form == "strict"
 
     def __call__(self, tree: Tree) -> Branch:
-        flexible = fold(Site(tree), Site.children, self._flexible)
-        return self._to_strict(flexible) if self._strict else flexible
+        return fold(Site(tree), Site.children, self._flexible)
+
+    def restored(self, rule: Rule, parts: list[list[Tree]]) -> list[Tree]:
+        """What a node of the normal form is in the user's tree, given what its children are."""
+        return spliced(self.symbols[rule.category], parts)
+
+    def origin(self, rule: Rule) -> Fragment | None:
+        """The flexible rules that a rule stands for."""
+        return Fragment(rule, tuple(range(len(rule.children))))
 
     def symbol_of(self, tree: Tree, parent: Tree | None = None) -> int:
         if isinstance(tree, Node):
@@ -57,6 +68,10 @@ class TreeMap:
         if self.grammar.lexer and isinstance(parent, Node):
             tree = self.grammar.lexer.word_for(parent.label, tree)
         return self._number(Kind.WORD, tree)
+
+    @cached_property
+    def _numbers(self) -> dict[Symbol, int]:
+        return {symbol: number for number, symbol in enumerate(self.symbols)}
 
     def _number(self, kind: Kind, name: str, *parts: int) -> int:
         return self._numbers.get(Symbol(kind, name, parts), NONE)
@@ -87,12 +102,46 @@ class TreeMap:
         word = self.grammar.symbols[child.symbol].name
         return Branch(self._number(Kind.WRAPPER, word), (child,), site)
 
+
+class StrictTreeMap(TreeMap):
+    keeps_trees = False
+
+    def origin(self, rule: Rule) -> Fragment | None:
+        return self._origins.of(rule)
+
+    def restored(self, rule: Rule, parts: list[list[Tree]]) -> list[Tree]:
+        """The rule's origin, with the children in its holes."""
+        origin = self.origin(rule) if len(parts) == len(rule.children) else None
+        if origin is None:
+            return super().restored(rule, parts)
+        if origin.nodes > limits.TREE_NODES:
+            raise LimitError(f"this tree is past the limit of {limits.TREE_NODES:,} nodes")
+
+        def children_of(piece: Fragment | int) -> tuple[Fragment | int, ...]:
+            return () if isinstance(piece, int) else piece.children
+
+        def build(piece: Fragment | int, below: list[list[Tree]]) -> list[Tree]:
+            if isinstance(piece, int):
+                return parts[piece]
+            return spliced(self.symbols[piece.rule.category], below)
+
+        return fold(origin, children_of, build)
+
+    @cached_property
+    def _origins(self) -> Origins:
+        return Origins(self._flexible_form)
+
+    @cached_property
+    def _flexible_form(self) -> Grammar:
+        return to_flexible(self.grammar)
+
     @cached_property
     def _flexible_rules(self) -> frozenset[Rule]:
-        return frozenset(to_flexible(self.grammar).rules)
+        return frozenset(self._flexible_form.rules)
 
-    def _to_strict(self, flexible: Branch) -> Branch:
+    def __call__(self, tree: Tree) -> Branch:
         """Drop empty subtrees and collapse unit chains, where the flexible form allows them."""
+        flexible = super().__call__(tree)
 
         def collapse(branch: Branch, mapped: list[Branch | None]) -> Branch | None:
             if isinstance(branch.site.tree, str):
@@ -112,3 +161,11 @@ class TreeMap:
         if new_start != NONE and root.symbol == self.grammar.start:
             return root._replace(symbol=new_start)
         return root
+
+
+def spliced(symbol: Symbol, parts: list[list[Tree]]) -> list[Tree]:
+    """A node over these runs of children; a helper gives way to them. The first run is used up."""
+    children = parts[0] if parts else []
+    for part in parts[1:]:
+        children += part
+    return children if symbol.kind in HELPERS else [Node(symbol.name, tuple(children))]

@@ -1,7 +1,7 @@
 """The three matrices that hold a grammar's Hale-Smolensky constraints."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol, show_rule, show_symbol
+from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, Symbol, show_symbol
 
 Filler = int
 Integers = NDArray[np.int32]
@@ -48,11 +48,14 @@ class Constraints:
     def first_rule(self) -> Filler:
         return min(1 + len(self.words), self.filler_count)
 
+    @property
+    def rows(self) -> tuple[Integers, Integers, Integers]:
+        return self.category, self.need_left, self.need_right
+
     @cached_property
     def columns(self) -> list[tuple[int, int, int]]:
         """What each filler is, needs on the left and needs on the right."""
-        arrays = (self.category, self.need_left, self.need_right)
-        return list(zip(*(array.tolist() for array in arrays), strict=True))
+        return list(zip(*(array.tolist() for array in self.rows), strict=True))
 
     @cached_property
     def fillers_of(self) -> list[list[Filler]]:
@@ -79,14 +82,47 @@ class Constraints:
 
         return matrix(self.category), matrix(self.need_left), matrix(self.need_right)
 
+    @cached_property
+    def strength(self) -> Floats:
+        """What a mismatch of each category weighs."""
+        return np.ones(len(self.symbols))
+
+    @cached_property
+    def penalty(self) -> Floats:
+        """What each filler adds to the energy by being there."""
+        return np.zeros(self.filler_count)
+
+    def factors(self) -> dict[str, NDArray[Any]]:
+        """The three matrices and the start, by the names that files give them."""
+        return {
+            "is": self.category,
+            "need_left": self.need_left,
+            "need_right": self.need_right,
+            "start": np.array([self.start], np.int32),
+        }
+
+    def rule(self, filler: Filler) -> Rule:
+        """What a filler is and needs. A word needs nothing."""
+        category, *needs = self.columns[filler]
+        return Rule(category, tuple(need for need in needs if need != NONE))
+
+    @cached_property
+    def category_names(self) -> list[str]:
+        return list(map(self.show_category, range(len(self.symbols))))
+
+    @cached_property
+    def filler_names(self) -> list[str]:
+        names = self.category_names
+        return [self.show_filler(filler, names.__getitem__) for filler in range(self.filler_count)]
+
     def show_category(self, category: int) -> str:
         return show_symbol(self.symbols, category)
 
-    def show_filler(self, filler: Filler) -> str:
-        category, *needs = self.columns[filler]
+    def show_filler(self, filler: Filler, show: Callable[[int], str] | None = None) -> str:
+        (category, needs), show = self.rule(filler), show or self.show_category
         if self.symbols[category].kind in (Kind.WORD, Kind.UNKNOWN):
-            return self.show_category(category)
-        return show_rule(self.symbols, category, [need for need in needs if need != NONE])
+            return show(category)
+        return f"{show(category)} -> {' '.join(map(show, needs)) or 'ε'}"
 
 
 def to_constraints(normal: Grammar) -> Constraints:

@@ -1,8 +1,9 @@
 """Structures, which put fillers at positions, and the trees that they show."""
 
-from hgcompile.errors import UnreadableStateError
-from hgcompile.grammar.model import HELPERS, Kind
-from hgcompile.grammar.trees import Node, Tree, fold
+from hgcompile.errors import UnreadableStateError, listing
+from hgcompile.grammar.model import HELPERS, Kind, Symbol
+from hgcompile.grammar.tree_map import TreeMap, spliced
+from hgcompile.grammar.trees import Tree, fold
 from hgcompile.harmony.constraints import Constraints, Filler
 
 # Positions are numbered as in a heap: the children of p are 2p and 2p + 1.
@@ -32,7 +33,12 @@ def show_position(position: Position) -> str:
     return f"{position:b}"[1:].translate({ord("0"): "L", ord("1"): "R"}) or "root"
 
 
-def to_tree(constraints: Constraints, structure: Structure) -> Tree:
+def show_structure(constraints: Constraints, structure: Structure) -> str:
+    shown = (f"{constraints.show_filler(f)} at {show_position(p)}" for p, f in sorted(structure))
+    return f"{{{listing(shown)}}}"
+
+
+def to_tree(constraints: Constraints, tree_map: TreeMap, structure: Structure) -> Tree:
     """The tree in the user's labels. An empty position above an occupied one shows as missing."""
     filler_at = dict(structure)
     if len(filler_at) < len(structure):
@@ -50,19 +56,14 @@ def to_tree(constraints: Constraints, structure: Structure) -> Tree:
         return [child for child in (2 * position, 2 * position + 1) if child in shown]
 
     def splice(position: Position, parts: list[list[Tree]]) -> list[Tree]:
-        children = parts[0] if parts else []
-        for part in parts[1:]:
-            children += part
         if position not in filler_at:
-            return [Node(MISSING_LABEL, tuple(children))]
-        category = constraints.columns[filler_at[position]][0]
-        kind, name, _ = constraints.symbols[category]
-        if kind in HELPERS:
-            if children and position != ROOT:
-                return children
-            name = constraints.show_category(category)
-        if kind in (Kind.WORD, Kind.UNKNOWN) and not children:
+            return spliced(Symbol(Kind.CATEGORY, MISSING_LABEL), parts)
+        rule = constraints.rule(filler_at[position])
+        kind, name, _ = constraints.symbols[rule.category]
+        if kind in (Kind.WORD, Kind.UNKNOWN) and not parts:
             return [name]
-        return [Node(name, tuple(children))]
+        if kind in HELPERS and (position == ROOT or not any(parts)):
+            return spliced(Symbol(Kind.CATEGORY, constraints.show_category(rule.category)), parts)
+        return tree_map.restored(rule, parts)
 
     return fold(ROOT, children_of, splice)[0]

@@ -24,14 +24,26 @@ DEEPEST_FLAT = 40
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """E(a) = constant - bias.a - a.W.a, with W symmetric. `note` says where that is exact."""
+    """E(a) = constant - bias.a - a.W.a, with W symmetric.
+
+    `note` says where that is exact. `caveat` is empty unless it may misjudge a tree that it holds.
+    """
 
     W: Any
     bias: Floats
     constant: float
     note: str = ""
+    caveat: str = ""
+
+    @property
+    def units(self) -> int:
+        return len(self.bias)
+
+    def arrays(self) -> dict[str, Any]:
+        return {"W": self.W, "bias": self.bias, "constant": np.array(self.constant)}
 
     def energy(self, vector: Floats) -> float:
+        vector = from_tensor(vector)
         return float(self.constant - np.dot(self.bias, vector) - np.dot(vector, self.W @ vector))
 
 
@@ -41,6 +53,20 @@ class Squares:
 
     matrix: Any
     target: Floats
+    note: str = ""
+    caveat: str = ""
+
+    @property
+    def units(self) -> int:
+        return int(self.matrix.shape[1])
+
+
+def from_tensor(value: Any) -> Any:
+    """A PyTorch tensor, on any device and of any real type, as an array; all else as it is."""
+    if not hasattr(value, "detach"):
+        return value
+    tensor = value.detach().cpu()
+    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
 
 
 def unit_count(constraints: Constraints, depth: int) -> int:
@@ -93,8 +119,7 @@ def explicit_weights(constraints: Constraints, depth: int) -> Weights:
     parts = (data[:filled], columns[:filled], np.concatenate(row_ends))
     bias = np.zeros(units)
     bias[constraints.fillers_of[constraints.start]] = 2
-    note = f"exact for every state down to depth {depth}"
-    return Weights(sparse.csr_array(parts, shape=(units, units)), bias, 1.0, note)
+    return Weights(sparse.csr_array(parts, shape=(units, units)), bias, 1.0, exact_to(depth))
 
 
 def weights_among(constraints: Constraints, units: Sequence[Constituent]) -> Weights:
@@ -131,7 +156,11 @@ def factored_weights(constraints: Constraints, depth: int) -> Squares:
     target = np.zeros(matrix.shape[0])
     target[constraints.start] = 1
     used = np.flatnonzero(np.diff(matrix.indptr) + target)
-    return Squares(matrix[used], target[used])
+    return Squares(matrix[used], target[used], exact_to(depth))
+
+
+def exact_to(depth: int) -> str:
+    return f"exact for every state down to depth {depth}"
 
 
 def _too_large(constraints: Constraints, depth: int) -> str:

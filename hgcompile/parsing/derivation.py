@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from hgcompile.grammar.model import HELPERS, NONE, Kind
+from hgcompile.grammar.model import HELPERS, Kind
+from hgcompile.grammar.tree_map import TreeMap
 from hgcompile.grammar.trees import Node, Tree
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import ROOT, Structure
@@ -28,20 +29,17 @@ class Derivation(NamedTuple):
     def cost(self, constraints: Constraints) -> float | None:
         return math.fsum(constraints.cost[list(self.fillers)]) if constraints.weighted else None
 
-    def tree(self, constraints: Constraints) -> Tree:
-        """The tree in the user's labels, in which a helper gives way to its children."""
+    def tree(self, constraints: Constraints, tree_map: TreeMap) -> Tree:
+        """The tree in the user's labels."""
         texts = list(self.texts)
         finished: list[list[Tree]] = []
         for filler in reversed(self.fillers):
-            category, left, right = constraints.columns[filler]
-            kind, name, _ = constraints.symbols[category]
-            children = finished.pop() if left != NONE else []
-            if right != NONE:
-                children += finished.pop()
-            if kind is Kind.WORD:
-                finished.append([texts.pop()])
-            else:
-                finished.append(children if kind in HELPERS else [Node(name, tuple(children))])
+            rule = constraints.rule(filler)
+            kind, parts = (
+                constraints.symbols[rule.category].kind,
+                [finished.pop() for _ in rule.children],
+            )
+            finished.append([texts.pop()] if kind is Kind.WORD else tree_map.restored(rule, parts))
         if kind in HELPERS:
-            return Node(constraints.show_category(category), tuple(children))
+            return Node(constraints.show_category(rule.category), tuple(finished[0]))
         return finished[0][0]

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from hgcompile.errors import HgcompileError
 from hgcompile.grammar.lattice import Lattice
-from hgcompile.grammar.lexer import Lexer, UnsplittableError
+from hgcompile.grammar.lexer import UnsplittableError
 from hgcompile.grammar.sentences import to_lattice
+from hgcompile.grammar.tree_map import TreeMap
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.limits import SENTENCE_WORDS
 from hgcompile.parsing.result import Parse, UnsplitParse
@@ -22,12 +23,14 @@ if TYPE_CHECKING:
 class Parser:
     """Both methods see only the constraint matrices. Each builds its tables on first use."""
 
-    def __init__(self, constraints: Constraints, lexer: Lexer | None) -> None:
-        self.constraints, self._lexer = constraints, lexer
+    def __init__(self, constraints: Constraints, tree_map: TreeMap) -> None:
+        """`tree_map` only puts the trees that were found into the user's labels."""
+        self.constraints, self.tree_map = constraints, tree_map
+        self._lexer = tree_map.grammar.lexer
         self.vocabulary = Vocabulary(constraints.words)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Parser, (self.constraints, self._lexer)
+        return Parser, (self.constraints, self.tree_map)
 
     def parse(
         self,

@@ -107,13 +107,12 @@ class Parse:
 
     def ranked(self) -> Iterator[Ranked]:
         """The trees with their costs, as plain tuples that need no NLTK."""
-        constraints = self._parser.constraints
+        constraints, tree_map = self._parser.constraints, self._parser.tree_map
         for derivation in self._all_derivations():
-            yield Ranked(derivation.tree(constraints), derivation.cost(constraints))
+            yield Ranked(derivation.tree(constraints, tree_map), derivation.cost(constraints))
 
     def __iter__(self) -> Iterator[Any]:
-        constraints = self._parser.constraints
-        return (to_nltk(derivation.tree(constraints)) for derivation in self._all_derivations())
+        return (to_nltk(tree) for tree, _ in self.ranked())
 
     def __repr__(self) -> str:
         return f"<Parse by {self.method}: {self._summary()}>"

@@ -24,15 +24,14 @@ _SIZES = range(3, 8)
 Derivation = tuple[Symbol, tuple["Derivation", ...]]
 
 
-def check_exhaustive(constraints: Constraints, expected: Expected) -> Check:
+def check_exhaustive(constraints: Constraints, expected: Expected) -> Check | None:
+    """None if no grammatical tree is small enough, since half of the claim would go untested."""
     claim = "among all small structures, only the grammatical trees have zero energy"
-    check = Check("exhaustive", claim)
+    check = Check("exhaustive", claim, proves=True)
     fillers = constraints.filler_count
     sizes = [n for n in _SIZES if comb(2 * n, n) // (n + 1) * fillers**n <= _MOST_STRUCTURES]
-    if not sizes:
-        check.reason = f"{fillers:,} fillers make too many structures to list"
-        return check
-    grammatical = _derivations(expected, sizes[-1])
+    if not sizes or not (grammatical := _derivations(expected, sizes[-1])):
+        return None
     zeros: list[Derivation] = []
     tables, structures = _edge_energies(constraints), 0
     for size in range(1, sizes[-1] + 1):
@@ -46,8 +45,7 @@ def check_exhaustive(constraints: Constraints, expected: Expected) -> Check:
         check.record(f"{_show(derivation)} has zero energy, but is not grammatical")
     for derivation in sorted(set(grammatical) - set(zeros)):
         check.record(f"{_show(derivation)} is grammatical, but no structure of zero energy has it")
-    # With no grammatical tree this small, only half of the claim is put to the test.
-    check.tried, check.proves = structures, bool(grammatical)
+    check.tried = structures
     check.notes.append(
         f"These are all connected structures of up to {sizes[-1]} constituents; "
         f"grammatical among them: {len(grammatical):,}."

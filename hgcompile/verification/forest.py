@@ -13,7 +13,7 @@ Edge = Any
 
 class Forest:
     def __init__(self, chart: Any, start: Any, symbol_of: Callable[[Any], Symbol], work: int):
-        self.work, self._symbol_of = work, symbol_of
+        self.work, self.words, self._symbol_of = work, tuple(chart.leaves()), symbol_of
         whole = chart.select(start=0, end=chart.num_leaves(), lhs=start, is_complete=True)
         # Edges are numbered, and 0 stands for the whole sentence.
         self._edges: list[Edge] = [None]
@@ -50,11 +50,14 @@ class Forest:
         ranks = (step * total // taken for step in range(taken))
         return [fold((0, rank), self._children, self._build)[0] for rank in ranks]
 
-    def probability(self, productions: Mapping[Any, float]) -> float:
-        """The sum over all trees, if they are finitely many."""
+    def probability(
+        self, productions: Mapping[Any, float], total: Callable[[list[float]], float] = sum
+    ) -> float:
+        """The sum over all trees, if they are finitely many, or with `max` the best tree's."""
         inside = [0.0] * len(self._edges)
         for number in self._order:
-            inside[number] = sum(math.prod(inside[c] for c in way) for way in self._ways[number])
+            ways = [math.prod(inside[child] for child in way) for way in self._ways[number]]
+            inside[number] = total([0.0, *ways])
             if production := self._production(number):
                 inside[number] *= productions[production]
         return inside[0]

@@ -64,8 +64,33 @@ class Judge:
 
     def cost(self, tree: Tree) -> float:
         """-ln of the probability of a licensed tree of a grammar without EBNF groups."""
-        nodes = (node for node in subtrees(tree) if isinstance(node, Node))
-        return math.fsum(cost_of(self.productions[self._production(node)]) for node in nodes)
+        return math.fsum(cost_of(self.productions[rule]) for rule in self.productions_of(tree))
+
+    def productions_of(self, tree: Tree) -> list[Production]:
+        """Each node with its children, parents first."""
+        return [self._production(node) for node in subtrees(tree) if isinstance(node, Node)]
+
+    def words_of(self, tree: Tree) -> tuple[str, ...]:
+        """The grammar's word for each leaf; a Lark grammar's leaves are raw text."""
+        lexer, words = self._grammar.lexer, []
+        pending = [("", tree)]
+        while pending:
+            parent, item = pending.pop()
+            if isinstance(item, str):
+                words.append(lexer.word_for(parent, item) if lexer else item)
+            else:
+                pending += [(item.label, child) for child in reversed(item.children)]
+        return tuple(words)
+
+    def touched_by(self, tree: Tree) -> set[Production]:
+        """The productions that a licensed tree uses, those of its EBNF groups too."""
+        touched = set()
+        for production in self.productions_of(tree):
+            if production in self.productions:
+                touched.add(production)
+            else:
+                touched |= self._group_productions(production)
+        return touched
 
     def parse(self, words: Sequence[str], most_work: int) -> Forest:
         """Every word must be one of `words`. Work is counted, not timed, so that runs agree."""
@@ -98,16 +123,22 @@ class Judge:
         return symbol(node), tuple(map(symbol, node.children))
 
     def _licenses_node(self, node: Node) -> bool:
-        left, right = production = self._production(node)
-        if production in self.productions:
-            return True
+        production = self._production(node)
+        return production in self.productions or bool(self._group_productions(production))
+
+    def _group_productions(self, local_tree: Production) -> set[Production]:
+        """Those by which a category's EBNF groups give these children; none if they do not."""
+        left, right = local_tree
         if left not in self._group_owners:
-            return False
+            return set()
+        symbols = {repr(symbol): symbol for symbol in right}
         try:
             chart = self._local_parser(left).chart_parse([repr(symbol) for symbol in right])
         except ValueError:  # A child that none of the category's rules has.
-            return False
-        return any(chart.select(start=0, end=len(right), lhs=_nltk_symbol(left), is_complete=True))
+            return set()
+        return Forest(
+            chart, _nltk_symbol(left), lambda s: symbols.get(s) or _symbol(s), 0
+        ).productions()
 
     @cached_property
     def _group_owners(self) -> frozenset[Symbol]:

@@ -48,7 +48,11 @@ def render(report: "Report") -> str:
     artifact, constraints = report.artifact, report.artifact.constraints
     rule_fillers = range(constraints.first_rule, constraints.filler_count)
     weights, caption = artifact.binding.picture()
-    wrong = [case for case in report.mutants if not case.licensed]
+    wrong = [
+        (case.tree, round(case.energy))
+        for case in report.mutants
+        if not case.licensed and case.energy is not None
+    ]
     return environment.get_template("report.html").render(
         report=report,
         artifact=artifact,
@@ -65,16 +69,14 @@ def render(report: "Report") -> str:
         extreme=f"{np.abs(weights).max():.3g}",
         histograms={
             "NLTK's parses": _shares(report.sentences.energies),
-            "Ungrammatical mutants": _shares(Counter(round(case.energy) for case in wrong)),
+            "Ungrammatical mutants": _shares(Counter(energy for _, energy in wrong)),
         },
         top_energy=_TOP_ENERGY,
         examples=_examples(artifact, report.examples, 2),
         mutants=[
             example
             for energy in (1, 2, 4)
-            for example in _examples(
-                artifact, (c.tree for c in wrong if round(c.energy) == energy), 1
-            )
+            for example in _examples(artifact, (tree for tree, own in wrong if own == energy), 1)
         ],
     )
 

@@ -20,7 +20,10 @@ JSON_NAME, HTML_NAME = "report.json", "report.html"
 
 @dataclass(eq=False, repr=False)
 class Report:
-    """`ok` if no check failed. `command` is the command line that gives this report again."""
+    """`checks` judge the weights, and `expectations` the lines of a sentence file.
+
+    `command` is the command line that gives this report again.
+    """
 
     artifact: Artifact
     judge: str
@@ -31,18 +34,47 @@ class Report:
     command: str = ""
 
     @property
+    def expectations(self) -> Check:
+        return self.sentences.expectations
+
+    @property
+    def verdict(self) -> str:
+        if any(check.failed for check in self.checks):
+            return "failed"
+        return "undecided" if self.doubt else "verified"
+
+    @property
+    def doubt(self) -> str:
+        """Why the checks are too few for a verdict, if they are."""
+        if not self.sentences.rule_count:
+            return "the grammar derives nothing"
+        if not self.sentences.counts["grammatical"]:
+            return "no sentence has a parse that NLTK could find"
+        for check in self.checks:
+            if not check.tried:
+                return f"the {check.name} check was skipped, since {check.reason}"
+        if self.expectations.unread:
+            return f"NLTK could not judge {self.expectations.unread:,} of the expectations"
+        return ""
+
+    @property
+    def caveat(self) -> str:
+        """Where the one matrix is not exact, though it is as it should be."""
+        return str(getattr(self["weights"], "caveat", ""))
+
+    @property
     def ok(self) -> bool:
-        return not any(check.failed for check in self.checks)
+        return self.verdict == "verified" and not self.expectations.failed
 
     def __bool__(self) -> bool:
         return self.ok
 
     def __getitem__(self, name: str) -> Check:
-        return {check.name: check for check in self.checks}[name]
+        return {check.name: check for check in (*self.checks, self.expectations)}[name]
 
     def __repr__(self) -> str:
         outcomes = ", ".join(f"{check.name} {check.status}" for check in self.checks)
-        return f"<Report: {outcomes}>"
+        return f"<Report, {self.verdict}: {outcomes}>"
 
     def _repr_html_(self) -> str:
         # A frame of its own keeps the page's styles out of the notebook.
@@ -53,6 +85,9 @@ class Report:
         grammar = self.artifact.grammar
         return {
             "ok": self.ok,
+            "verdict": self.verdict,
+            "undecided": self.doubt or None,
+            "caveat": self.caveat or None,
             "sha256": self.artifact.sha256,
             "start": grammar.symbols[grammar.start].name,
             "options": asdict(self.artifact.options),
@@ -60,6 +95,7 @@ class Report:
             "warnings": self.artifact.warnings,
             "judge": self.judge,
             "checks": [check.to_json() for check in self.checks],
+            "expectations": self.expectations.to_json(),
             "sentences": self.sentences.to_json(),
         }
 

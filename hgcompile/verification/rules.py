@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, cast
 
 from hgcompile.artifact import Artifact
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol, show_symbol
-from hgcompile.grammar.strict import to_strict
+from hgcompile.grammar.origins import Fragment
+from hgcompile.grammar.trees import fold
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler
 from hgcompile.verification.check import Check
+from hgcompile.verification.closure import binarised, strict_rules
 from hgcompile.verification.judge import Judge, Production, cost_of
 
 
@@ -19,15 +22,17 @@ class Expected(NamedTuple):
     productions: dict[Production, float]
     hidden: frozenset[Kind]
     owner: str
+    tolerance: float = 1e-11
 
 
 def expected_rules(artifact: Artifact, judge: Judge) -> Expected:
-    if artifact.options.normal_form == "flexible":
+    if artifact.tree_map.keeps_trees:
         hidden = frozenset({Kind.PREFIX, Kind.WRAPPER})
         return Expected(judge.start, judge.productions, hidden, "NLTK")
-    strict = to_strict(artifact.grammar)
-    start = strict.symbols[strict.start]
-    return Expected(start, _productions(strict), frozenset(), "the strict grammar")
+    binary = binarised(judge.productions, artifact.constraints.symbols)
+    start, rules = strict_rules(binary, judge.start, artifact.constraints.weighted)
+    # Near a critical grammar, the probability of being empty is known only so well.
+    return Expected(start, rules, frozenset(), "the closure of NLTK's rules", tolerance=1e-7)
 
 
 def check_rules(artifact: Artifact, judge: Judge, expected: Expected) -> Check:
@@ -59,16 +64,57 @@ def check_rules(artifact: Artifact, judge: Judge, expected: Expected) -> Check:
         cost, fault = licensed.get(production), None
         if cost is None:
             fault = "but it has a mismatch under the weights"
-        elif not same_cost(cost, cost_of(probability)):
+        elif not (math.isnan(probability) or _agrees(cost, probability, expected.tolerance)):
             fault = f"at cost {cost_of(probability):.12g}, but the weights charge {cost:.12g}"
         check.record(fault and f"{expected.owner} has {show_production(production)}, {fault}")
+    if not artifact.tree_map.keeps_trees:
+        faults += _origin_faults(artifact, judge)
+        check.notes.append("Each rule's origin is a fragment of NLTK's productions.")
     for fault in faults:
         check.record(fault)
     return check
 
 
-def same_cost(first: float, second: float) -> bool:
-    return math.isclose(first, second, rel_tol=1e-11, abs_tol=1e-11)
+def _agrees(cost: float, probability: float, tolerance: float) -> bool:
+    close = math.isclose(cost, cost_of(max(probability, 0)), rel_tol=tolerance, abs_tol=tolerance)
+    # A sum that is solved for has rounding errors of its own size, however small the answer.
+    return close or (tolerance > 1e-9 and cost > 0 and abs(math.exp(-cost) - probability) < 1e-13)
+
+
+def _origin_faults(artifact: Artifact, judge: Judge) -> Iterator[str]:
+    constraints, symbols = artifact.constraints, artifact.constraints.symbols
+    binary = binarised(judge.productions, symbols)
+    checked: dict[int, Fragment] = {}
+
+    def holes_of(piece: Fragment | int, below: list[list[int]]) -> list[int]:
+        """From left to right; NONE stands for a fault."""
+        if isinstance(piece, int):
+            return [piece]
+        if id(piece) in checked:
+            return []
+        tops = tuple(
+            rule.children[c] if isinstance(c, int) else c.rule.category for c in piece.children
+        )
+        production = (symbols[piece.rule.category], tuple(symbols[top] for top in tops))
+        holes = list(chain(*below)) if production in binary else [NONE]
+        if not holes:
+            # Empty subtrees are shared, and may be exponentially large.
+            checked[id(piece)] = piece
+        return holes
+
+    def unchecked(piece: Fragment | int) -> tuple[Fragment | int, ...]:
+        return () if isinstance(piece, int) or id(piece) in checked else piece.children
+
+    for filler in range(constraints.first_rule, constraints.filler_count):
+        rule = constraints.rule(filler)
+        origin, top = artifact.tree_map.origin(rule), symbols[rule.category]
+        if (
+            origin is None
+            or symbols[origin.rule.category] != (judge.start if top.kind is Kind.START else top)
+            or fold(cast(Fragment | int, origin), unchecked, holes_of)
+            != list(range(len(rule.children)))
+        ):
+            yield f"{constraints.show_filler(filler)} stands for no fragment of NLTK's productions"
 
 
 def _productions(grammar: Grammar) -> dict[Production, float]:
@@ -108,7 +154,7 @@ def _table_faults(artifact: Artifact, judge: Judge, expected: Expected) -> Itera
         )
     read = _productions(grammar)
     if grammar.symbols[grammar.start] != judge.start or not all(
-        same_cost(read.get(rule, math.nan), judge.productions.get(rule, math.nan))
+        math.isclose(read.get(rule, math.nan), judge.productions.get(rule, math.nan), rel_tol=1e-11)
         for rule in read.keys() | judge.productions.keys()
     ):
         yield "the grammar stored in the artifact is not the one that NLTK reads from its text"

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -14,14 +15,16 @@ from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.lexer import UnsplittableError
 from hgcompile.grammar.sentences import Sentence, to_lattice
 from hgcompile.grammar.tree_text import to_brackets
+from hgcompile.grammar.trees import from_nested
 from hgcompile.parsing.result import Parse
 from hgcompile.verification.check import Check
 from hgcompile.verification.forest import Forest
-from hgcompile.verification.judge import GaveUpError, Judge, Production
-from hgcompile.verification.trees import check_parse, parses_check
+from hgcompile.verification.judge import GaveUpError, Judge, Production, cost_of
+from hgcompile.verification.trees import TOLERANCE, Subject, TreeCheck, parses_check
 
 MOST_TREES = 100
 _MOST_SPLITS = 200
+_SETTLING_STEPS = 500
 _judges: WeakKeyDictionary[Artifact, Judge] = WeakKeyDictionary()
 
 
@@ -32,18 +35,25 @@ class Case(NamedTuple):
     words: tuple[str, ...] | None
     most_work: int
     most_trees: int = MOST_TREES
+    settle: bool = False
 
 
 def parser_check() -> Check:
-    claim = "the parser's verdict, count and total probability agree with NLTK's chart"
+    claim = "the parsers' verdict, count, total probability and best tree agree with NLTK's chart"
     return Check("parser", claim, reason="no sentence could be judged")
+
+
+def expectations_check() -> Check:
+    return Check("expectations", "NLTK finds what each line expects", reason="none could be judged")
 
 
 @dataclass
 class Outcome:
     sentence: Sentence
-    parses: Check = field(default_factory=parses_check)
+    parses: TreeCheck = field(default_factory=parses_check)
     parser: Check = field(default_factory=parser_check)
+    expectations: Check = field(default_factory=expectations_check)
+    grammatical: bool = False
     unknown_words: list[str] = field(default_factory=list)
     # Why the sentence could not be judged, if it could not.
     unjudged: str = ""
@@ -60,21 +70,29 @@ def judge_of(artifact: Artifact) -> Judge:
     return _judges[artifact]
 
 
-def examine(artifact: Artifact, case: Case) -> Outcome:
-    judge, outcome = judge_of(artifact), Outcome(case.sentence)
+def examine(network: type[Subject], artifact: Artifact, case: Case) -> Outcome:
+    net, judge, outcome = network(artifact), judge_of(artifact), Outcome(sentence := case.sentence)
     try:
         forests = _forests(artifact, judge, case, outcome)
-        fault = _parser_fault(artifact, judge, case, forests)
+        fault = _parser_fault(net, judge, case, forests)
     except (GaveUpError, LimitError) as error:
         outcome.unjudged, outcome.work = str(error), case.most_work
+        outcome.expectations.unread += sentence.grammatical is not None
         return outcome
+    count = _count(forests)
+    outcome.grammatical = count > 0
     trees = (tree for forest in forests for tree in forest.trees(case.most_trees))
     for tree in islice(trees, case.most_trees):
         outcome.example = outcome.example or to_brackets(tree)
-        if (energy := check_parse(outcome.parses, artifact, judge, tree)) is not None:
+        if (energy := outcome.parses.score(net, judge, tree).energy) is not None:
             outcome.energies.append(energy)
     outcome.productions.update(*(forest.productions() for forest in forests))
-    outcome.parser.record(fault and f"{describe(case.sentence)}: {fault}")
+    outcome.parser.record(fault and f"{describe(sentence)}: {fault}")
+    if sentence.grammatical is not None:
+        expected = sentence.grammatical if sentence.parses is None else sentence.parses
+        found = f"NLTK's count of parses is {count}"
+        fault = f"{describe(sentence)}: the line expects {expected}, but {found}"
+        outcome.expectations.record(fault if sentence.contradicts(count > 0, count) else None)
     return outcome
 
 
@@ -118,17 +136,14 @@ def _splits(lattice: Lattice) -> Iterator[tuple[str, ...]]:
         pending += [(token.end, (*words, token.word)) for token in onward[point]]
 
 
-def _parser_fault(
-    artifact: Artifact, judge: Judge, case: Case, forests: list[Forest]
-) -> str | None:
-    count = _count(forests)
-    if case.sentence.contradicts(count > 0, count):
-        expected = (
-            case.sentence.grammatical if case.sentence.parses is None else case.sentence.parses
-        )
-        return f"the line expects {expected}, but NLTK's count of parses is {count}"
+def _parser_fault(net: Subject, judge: Judge, case: Case, forests: list[Forest]) -> str | None:
     try:
-        return _disagreement(artifact, judge, artifact.parser.parse(_input(case)), forests)
+        results = [net.parse(_input(case))]
+        if case.settle:
+            with suppress(LimitError):
+                results.append(net.parse(_input(case), "settle", steps=_SETTLING_STEPS))
+        faults = (_disagreement(net, judge, result, forests) for result in results)
+        return next(filter(None, faults), None)
     except LimitError:
         raise
     except HgcompileError as error:
@@ -140,18 +155,36 @@ def _count(forests: list[Forest]) -> int | float:
     return math.inf if math.inf in counts else sum(counts)
 
 
-def _disagreement(
-    artifact: Artifact, judge: Judge, result: Parse, forests: list[Forest]
-) -> str | None:
-    count = _count(forests)
-    if (result.status == "grammatical") != (count > 0):
-        return f"the parser finds it {result.status}, but NLTK's count of parses is {count}"
-    if count == math.inf:
+def _disagreement(net: Subject, judge: Judge, result: Parse, forests: list[Forest]) -> str | None:
+    artifact, count = net.artifact, _count(forests)
+    parser = "the parser" if result.method == "chart" else "settling"
+    if result.status == "undecided":
         return None
-    if artifact.options.normal_form == "flexible" and result.count != count:
+    if (result.status == "grammatical") != (count > 0):
+        return f"{parser} finds it {result.status}, but NLTK's count of parses is {count}"
+    if count and (fault := _tree_fault(net, judge, result, forests)):
+        return f"{parser} gives {fault}"
+    if count == math.inf or result.method != "chart":
+        return None
+    if artifact.tree_map.keeps_trees and result.count != count:
         return f"the parser counts {result.count} parses, and NLTK {count}"
     if artifact.constraints.weighted and count:
         total = sum(forest.probability(judge.productions) for forest in forests)
         if not math.isclose(result.probability or 0.0, total, rel_tol=1e-6, abs_tol=1e-290):
             return f"the parser gives it probability {result.probability}, and NLTK {total}"
+    return None
+
+
+def _tree_fault(net: Subject, judge: Judge, result: Parse, forests: list[Forest]) -> str | None:
+    tree = from_nested(result.best)
+    words = judge.words_of(tree)
+    if not (judge.licenses(tree) and any(words == forest.words for forest in forests)):
+        return f"{to_brackets(tree)}, which is no tree of it by NLTK's productions"
+    if result.cost is not None and net.artifact.tree_map.keeps_trees:
+        cost = judge.cost(tree)
+        if not math.isclose(result.cost, cost, abs_tol=1e-9):
+            return f"its tree the cost {result.cost:.12g}, and NLTK {cost:.12g}"
+        best = max(forest.probability(judge.productions, max) for forest in forests)
+        if result.optimal is not False and cost > cost_of(best) + TOLERANCE:
+            return f"a tree of cost {cost:.12g}, but NLTK has one of {cost_of(best):.12g}"
     return None

@@ -1,5 +1,6 @@
 """The outcomes of any number of sentences, added up in bounded memory."""
 
+import math
 import random
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from typing import Any
 
 from hgcompile.verification.check import Check
 from hgcompile.verification.judge import Production
-from hgcompile.verification.sentences import Outcome, parser_check
+from hgcompile.verification.sentences import Outcome, expectations_check, parser_check
 from hgcompile.verification.trees import parses_check
 
 _MOST_EXAMPLES = 200
@@ -21,6 +22,7 @@ class Tally:
     rule_count: int
     parses: Check = field(default_factory=parses_check)
     parser: Check = field(default_factory=parser_check)
+    expectations: Check = field(default_factory=expectations_check)
     counts: Counter[str] = field(default_factory=Counter)
     touched: set[Production] = field(default_factory=set)
     energies: Counter[int] = field(default_factory=Counter)
@@ -32,6 +34,7 @@ class Tally:
     def add(self, outcome: Outcome) -> None:
         self.parses.absorb(outcome.parses)
         self.parser.absorb(outcome.parser)
+        self.expectations.absorb(outcome.expectations)
         self.touched |= outcome.productions
         self.energies.update(map(round, outcome.energies))
         self.counts["all"] += 1
@@ -52,12 +55,17 @@ class Tally:
 
     def describe(self) -> str:
         origin = "generated" if self.generated else "given"
+        return f"{self.counts['all']:,} {origin}, {self.counts['grammatical']:,} with a parse"
+
+    def describe_rules(self) -> str:
         # Rounded down, so that 100% means all.
-        share = 1000 * len(self.touched) // self.rule_count / 10
-        return (
-            f"{self.counts['all']:,} {origin}, {self.counts['grammatical']:,} with a parse; these "
-            f"touch {len(self.touched):,} of {self.rule_count:,} rules ({share:g}%)"
-        )
+        share = math.floor(1000 * self.rule_share) / 10
+        rules = f"{len(self.touched):,} of {self.rule_count:,} usable rules"
+        return f"checked trees touch {rules} ({share:g}%)"
+
+    @property
+    def rule_share(self) -> float:
+        return len(self.touched) / (self.rule_count or 1)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -65,7 +73,8 @@ class Tally:
             "count": self.counts["all"],
             "grammatical": self.counts["grammatical"],
             "rules_touched": len(self.touched),
-            "rule_share": len(self.touched) / self.rule_count,
+            "rule_share": self.rule_share,
+            "usable_rules": self.rule_count,
             "unknown_word_count": self.counts["unknown"],
             "with_unknown_words": self.with_unknown_words,
             "unjudged_count": self.counts["unjudged"],

@@ -1,20 +1,20 @@
-"""The checks that send trees through the network: `parses`, `mutants` and `trees`."""
+"""The checks that send trees through the calls that users make: energy, decode and cost."""
 
 import math
 import random
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from hgcompile.artifact import Artifact
-from hgcompile.binding.protocol import Reading, Shortfall
-from hgcompile.errors import LimitError
+from hgcompile.binding.protocol import Shortfall, State
+from hgcompile.errors import LimitError, UnreadableStateError
+from hgcompile.files import PathLike
 from hgcompile.grammar.model import Kind
 from hgcompile.grammar.tree_text import to_brackets
-from hgcompile.grammar.trees import Tree, leaves
-from hgcompile.harmony.energy import structure_cost, structure_energy
-from hgcompile.harmony.structure import to_tree
+from hgcompile.grammar.trees import Tree, from_nested
+from hgcompile.parsing.result import Parse
 from hgcompile.progress import track
 from hgcompile.verification.check import Check
 from hgcompile.verification.judge import Judge
@@ -24,15 +24,29 @@ _MUTANTS = 500
 # Reading a mutant from a vector means matching it against every filler.
 _LARGE_CODEBOOK, _MUTANTS_OF_A_LARGE_CODEBOOK = 4_000_000, 150
 _UNREAD = "Not tried, since "
-_TOLERANCE = 1e-6
+TOLERANCE = 1e-6
+
+
+class Subject(Protocol):
+    """The network, as its users have it."""
+
+    artifact: Artifact
+
+    def __init__(self, artifact: Artifact) -> None: ...
+    def encode(self, tree: Any, depth: int | None = None) -> State: ...
+    def decode(self, state: State) -> Any: ...
+    def energy(self, tree_or_state: Any, readout: str = ...) -> Any: ...
+    def cost(self, tree: Any) -> float | None: ...
+    def parse(self, sentence: str | Sequence[str], method: str = ..., **options: Any) -> Parse: ...
+    def export(self, path: PathLike, depth: int | None = None, **options: Any) -> list[Path]: ...
 
 
 class Scored(NamedTuple):
-    """A tree with the judge's verdict and the network's energy."""
+    """A tree with the judge's verdict and the network's energy, or None if it was not read."""
 
     tree: Tree
     licensed: bool
-    energy: float
+    energy: float | None
 
 
 @dataclass
@@ -56,28 +70,46 @@ class TreeCheck(Check):
     def outcome(self) -> str:
         return super().outcome + (f" ({self.shortfall.message})" if self.shortfall else "")
 
+    def score(self, net: Subject, judge: Judge, tree: Tree) -> Scored:
+        """A state that is too small for a tree says nothing on the weights, right or wrong."""
+        licensed = judge.licenses(tree)
+        try:
+            state = net.encode(tree)
+            energy = net.energy(state)
+            fault = energy_fault(licensed, energy)
+            if licensed and not fault:
+                fault = _decoding_fault(net, judge, tree, from_nested(net.decode(state)))
+        except (LimitError, UnreadableStateError):
+            self.unread += 1
+            self.fall_short(net.artifact.binding.shortfall(net.artifact.placer.structure(tree)))
+            return Scored(tree, licensed, None)
+        self.record(fault and f"{to_brackets(tree)} {fault}")
+        return Scored(tree, licensed, energy)
+
 
 def parses_check() -> TreeCheck:
     claim = "each tree that NLTK finds has zero energy and decodes to itself"
     return TreeCheck("parses", claim, reason="no sentence had a parse")
 
 
-def check_parse(check: Check, artifact: Artifact, judge: Judge, tree: Tree) -> float | None:
-    """Record one of NLTK's trees, and give its energy if its state could be read."""
-    if (reading := _read_back(check, artifact, tree)) is None:
-        return None
-    energy = _energy(artifact, reading)
-    fault = _energy_fault(True, energy) or _decoding_fault(artifact, judge, tree, reading)
-    check.record(fault and f"{to_brackets(tree)} {fault}")
-    return energy
+def check_coverage(net: Subject, judge: Judge, trees: Sequence[Tree]) -> tuple[Check, list[Scored]]:
+    claim = (
+        "trees that between them use every usable rule have zero energy and decode to themselves"
+    )
+    check = TreeCheck("coverage", claim, reason="the grammar derives nothing")
+    scored = [check.score(net, judge, tree) for tree in track(trees, "Covering the rules")]
+    for case in scored:
+        if not case.licensed:
+            check.record(f"{to_brackets(case.tree)} was generated, but NLTK does not license it")
+    return check, scored
 
 
 def check_mutants(
-    artifact: Artifact, judge: Judge, originals: Sequence[Tree], seed: int
+    net: Subject, judge: Judge, originals: Sequence[Tree], seed: int
 ) -> tuple[Check, list[Scored]]:
     claim = "a changed tree has energy 1 or more, unless NLTK's productions license it"
     check = TreeCheck("mutants", claim, reason="there was no grammatical tree to change")
-    chance = random.Random(seed)
+    artifact, chance = net.artifact, random.Random(seed)
     categories, words = artifact.grammar.names(Kind.CATEGORY), artifact.grammar.names(Kind.WORD)
     mutants = {}
     codebook_size = artifact.constraints.filler_count * (artifact.options.dim or 0)
@@ -85,66 +117,39 @@ def check_mutants(
     for number in range(count if originals else 0):
         mutant = mutate(originals[number % len(originals)], categories, words, chance)
         mutants[to_brackets(mutant)] = mutant
-    scored = _check_verdicts(check, artifact, judge, track(mutants.values(), "Checking mutants"))
+    scored = [check.score(net, judge, one) for one in track(mutants.values(), "Checking mutants")]
     if still := sum(case.licensed for case in scored):
         check.notes.append(f"Still grammatical, and so held to zero energy: {still:,}.")
     return check, scored
 
 
-def check_given_trees(artifact: Artifact, judge: Judge, trees: Iterable[Tree]) -> Check:
+def check_given_trees(
+    net: Subject, judge: Judge, trees: Iterable[Tree]
+) -> tuple[Check, list[Scored]]:
     claim = "a given tree has zero energy exactly when NLTK's productions license it"
     check = TreeCheck("trees", claim, reason="no tree could be tried")
-    scored = _check_verdicts(check, artifact, judge, track(trees, "Checking the given trees"))
+    scored = [check.score(net, judge, tree) for tree in track(trees, "Checking the given trees")]
     check.notes.append(f"Grammatical: {sum(case.licensed for case in scored):,}.")
-    return check
+    return check, scored
 
 
-def _check_verdicts(
-    check: Check, artifact: Artifact, judge: Judge, trees: Iterable[Tree]
-) -> list[Scored]:
-    scored = []
-    for tree in trees:
-        if (reading := _read_back(check, artifact, tree)) is None:
-            continue
-        energy = _energy(artifact, reading)
-        scored.append(case := Scored(tree, judge.licenses(tree), energy))
-        fault = _energy_fault(case.licensed, energy)
-        check.record(fault and f"{to_brackets(tree)} {fault}")
-    return scored
-
-
-def _read_back(check: Check, artifact: Artifact, tree: Tree) -> Reading | None:
-    """A state that is too small for a tree says nothing on the weights, right or wrong."""
-    binding, structure = artifact.binding, artifact.placer.structure(tree)
-    with suppress(LimitError):
-        if (reading := binding.read(binding.encode(structure))).complete:
-            return reading
-    check.absorb(
-        TreeCheck(check.name, check.claim, unread=1, shortfall=binding.shortfall(structure))
-    )
-    return None
-
-
-def _energy(artifact: Artifact, reading: Reading) -> float:
-    return structure_energy(artifact.constraints, reading.structure) + reading.residual**2
-
-
-def _energy_fault(licensed: bool, energy: float) -> str | None:
-    if abs(energy) < _TOLERANCE if licensed else energy > 1 - _TOLERANCE:
+def energy_fault(licensed: bool, energy: float, least: float = 1 - TOLERANCE) -> str | None:
+    if abs(energy) < TOLERANCE if licensed else energy > least:
         return None
     return f"has energy {energy:.6g}, but NLTK finds it {'' if licensed else 'un'}grammatical"
 
 
-def _decoding_fault(artifact: Artifact, judge: Judge, tree: Tree, reading: Reading) -> str | None:
-    constraints = artifact.constraints
-    decoded = to_tree(constraints, reading.structure)
-    if artifact.options.normal_form == "strict":
-        same = reading.structure == artifact.placer.structure(tree)
-        return None if same and leaves(decoded) == leaves(tree) else "decodes to another tree"
-    if to_brackets(decoded) != to_brackets(tree):
+def _decoding_fault(net: Subject, judge: Judge, tree: Tree, decoded: Tree) -> str | None:
+    artifact = net.artifact
+    if artifact.tree_map.keeps_trees:
+        same = judge.productions_of(decoded) == judge.productions_of(tree)
+    else:
+        structures = map(artifact.placer.structure, (decoded, tree))
+        same = judge.licenses(decoded) and len(set(structures)) == 1
+    if not same:
         return f"decodes to {to_brackets(decoded)}"
-    if constraints.weighted and not artifact.grammar.names(Kind.GROUP):
-        cost, expected = structure_cost(constraints, reading.structure), judge.cost(tree)
-        if not math.isclose(cost, expected, abs_tol=1e-9):
-            return f"has cost {cost:.12g}, but NLTK's probabilities give {expected:.12g}"
+    if artifact.constraints.weighted and artifact.tree_map.keeps_trees:
+        cost, expected = net.cost(tree), judge.cost(tree)
+        if cost is None or not math.isclose(cost, expected, abs_tol=1e-9):
+            return f"has cost {cost}, but NLTK's probabilities give {expected:.12g}"
     return None

@@ -5,72 +5,95 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from hgcompile.artifact import Artifact
 from hgcompile.errors import whole_number
+from hgcompile.files import PathLike
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.grammar.sentences import Sentence
 from hgcompile.grammar.tree_text import read_tree
 from hgcompile.grammar.trees import Tree, leaves
 from hgcompile.parallel import map_in_order
 from hgcompile.progress import announce, track
+from hgcompile.verification.check import Check
+from hgcompile.verification.closure import usable
 from hgcompile.verification.exhaustive import check_exhaustive
+from hgcompile.verification.exported import open_export
 from hgcompile.verification.report import Report
 from hgcompile.verification.rules import check_rules, expected_rules
 from hgcompile.verification.sentences import MOST_TREES, Case, Outcome, examine, judge_of
 from hgcompile.verification.tally import Tally
-from hgcompile.verification.trees import check_given_trees, check_mutants
+from hgcompile.verification.trees import (
+    Scored,
+    Subject,
+    check_coverage,
+    check_given_trees,
+    check_mutants,
+)
 from hgcompile.verification.weights import check_weights
 
 # Work is counted in entries of NLTK's chart.
 _WORK_A_GIVEN_SENTENCE = 3_000_000
-_WORK_A_GENERATED_SENTENCE = 300_000
-_WORK_FOR_ALL_GENERATED = 1_000_000
-_MOST_GENERATED = 2_000
+_WORK_A_GENERATED_SENTENCE = 100_000
+_WORK_FOR_ALL_GENERATED = 120_000
+_WORK_FOR_ALL_CHANGED = 50_000
+MAX_GENERATED, MAX_CHANGED = 2_000, 100
 _TREES_A_GENERATED_SENTENCE = 10
-# Mutants come from these where NLTK found no parse.
-_STAND_IN_TREES = 50
+# Settling is tried on the first few sentences that are this short.
+_SETTLED, _SETTLED_WORDS = 10, 10
+_ORIGINALS = 100
 
 
 def verify(
-    artifact: Artifact,
+    net: Subject,
     sentences: Iterable[Sentence | Sequence[str]] | None = None,
     trees: Iterable[Tree] | None = None,
     *,
     samples: int | None = None,
     jobs: int | None = None,
+    export: PathLike | None = None,
 ) -> Report:
     """Without `sentences`, generate `samples` of them, or as many as NLTK parses quickly."""
     samples = None if samples is None else whole_number("samples", samples)
+    artifact, seed = net.artifact, net.artifact.options.seed
+    exported = None if export is None else open_export(export)
     announce("Checking the rules")
-    judge, seed = judge_of(artifact), artifact.options.seed
+    judge = judge_of(artifact)
     expected = expected_rules(artifact, judge)
     rules = check_rules(artifact, judge, expected)
-    run = partial(map_in_order, examine, artifact, jobs=jobs, chunk_size=8)
-    tally = Tally(random.Random(seed), sentences is None, len(judge.productions))
+    covering = list(covering_trees(artifact.grammar, seed))
+    coverage, covered = check_coverage(net, judge, covering)
+
+    def run(cases: Iterable[Case]) -> Iterator[Outcome]:
+        job = partial(examine, type(net))
+        return map_in_order(job, artifact, _some_settled(cases), jobs, chunk_size=8)
+
+    usable_rules = usable(judge.productions, judge.start)
+    tally = Tally(random.Random(seed), sentences is None, len(usable_rules))
+    generated = _cases_of(covering, _TREES_A_GENERATED_SENTENCE)
     if sentences is not None:
         outcomes = run(map(_given_case, sentences))
     elif samples is not None:
-        outcomes = run(islice(_generated_cases(artifact), samples))
+        outcomes = run(islice(generated, samples))
     else:
-        outcomes = _within_budget(run(islice(_generated_cases(artifact), _MOST_GENERATED)))
+        outcomes = _within(_WORK_FOR_ALL_GENERATED, run(islice(generated, MAX_GENERATED)))
     for outcome in track(outcomes, "Parsing with NLTK", samples):
         tally.add(outcome)
     most_trees = _TREES_A_GENERATED_SENTENCE if sentences is None else MOST_TREES
     tally.parses.notes.append(f"Up to {most_trees} trees a sentence, spread over its parses.")
-    originals = [read_tree(text) for text in tally.examples]
-    originals = originals or list(islice(covering_trees(artifact.grammar, seed), _STAND_IN_TREES))
-    mutants, scored = check_mutants(artifact, judge, originals, seed)
-    checks = [
-        rules,
-        tally.parses,
-        mutants,
-        check_exhaustive(artifact.constraints, expected),
-        check_weights(artifact, originals + [case.tree for case in scored]),
-        tally.parser,
-    ]
-    if trees is not None:
-        checks.append(check_given_trees(artifact, judge, trees))
-    return Report(artifact, judge.description, checks, tally, originals, scored)
+    tally.touched.update(*(judge.touched_by(case.tree) for case in covered if case.licensed))
+
+    examples = [read_tree(text) for text in tally.examples]
+    originals = examples + covering[:: len(covering) // _ORIGINALS + 1]
+    mutants, changed = check_mutants(net, judge, originals, seed)
+    wrong = _cases_of((case.tree for case in changed if not case.licensed), most_trees=0)
+    _add_rejections(tally.parser, _within(_WORK_FOR_ALL_CHANGED, run(islice(wrong, MAX_CHANGED))))
+    given, scored = (None, []) if trees is None else check_given_trees(net, judge, trees)
+    parsed = [Scored(tree, True, None) for tree in examples]
+    weights = check_weights(net, [*changed, *parsed, *scored, *covered], exported)
+    exhaustive = check_exhaustive(artifact.constraints, expected)
+    checks = [rules, coverage, tally.parses, mutants, exhaustive, weights, tally.parser, given]
+    return Report(
+        artifact, judge.description, list(filter(None, checks)), tally, originals, changed
+    )
 
 
 def _given_case(sentence: Sentence | Sequence[str]) -> Case:
@@ -82,19 +105,41 @@ def _given_case(sentence: Sentence | Sequence[str]) -> Case:
     return Case(Sentence(" ".join(words)), words, _WORK_A_GIVEN_SENTENCE)
 
 
-def _generated_cases(artifact: Artifact) -> Iterator[Case]:
+def _cases_of(trees: Iterable[Tree], most_trees: int) -> Iterator[Case]:
+    """The trees' sentences, each once."""
     seen = set()
-    for tree in covering_trees(artifact.grammar, artifact.options.seed):
+    for tree in trees:
         if (words := tuple(leaves(tree))) not in seen:
             seen.add(words)
-            sentence = Sentence(" ".join(words), grammatical=True)
-            yield Case(sentence, words, _WORK_A_GENERATED_SENTENCE, _TREES_A_GENERATED_SENTENCE)
+            yield Case(Sentence(" ".join(words)), words, _WORK_A_GENERATED_SENTENCE, most_trees)
 
 
-def _within_budget(outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
-    work = 0
+def _some_settled(cases: Iterable[Case]) -> Iterator[Case]:
+    left = _SETTLED
+    for case in cases:
+        settle = left > 0 and len(case.sentence.text.split()) <= _SETTLED_WORDS
+        left -= settle
+        yield case._replace(settle=settle)
+
+
+def _within(budget: int, outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
+    """Until NLTK has done so much work on sentences that it could judge, or ten times as much."""
+    work = 0.0
     for outcome in outcomes:
         yield outcome
-        work += outcome.work
-        if work > _WORK_FOR_ALL_GENERATED:
+        work += outcome.work / (10 if outcome.unjudged else 1)
+        if work > budget:
             return
+
+
+def _add_rejections(check: Check, outcomes: Iterable[Outcome]) -> None:
+    tried = rejected = 0
+    for outcome in track(outcomes, "Parsing the mutants' words"):
+        tried += outcome.parser.tried
+        rejected += outcome.parser.tried and not outcome.grammatical
+        if outcome.parser.failed:
+            check.absorb(outcome.parser)
+    check.notes.append(
+        f"Also tried: the words of {tried:,} mutants, of which NLTK rejects {rejected:,}. "
+        f"Settling is tried on up to {2 * _SETTLED} short sentences."
+    )

@@ -1,118 +1,224 @@
-"""The `weights` check: the multiplied-out matrix gives the same energy as its factors."""
+"""The `weights` check: an exported file, and nothing else, gives each tree NLTK's verdict."""
 
 import math
-from collections.abc import Sequence
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean
-from typing import NamedTuple
+from functools import partial
+from itertools import islice, zip_longest
+from pathlib import Path
 
-from hgcompile.artifact import Artifact
-from hgcompile.binding.protocol import ErrorBar
-from hgcompile.errors import LimitError, listing
+import numpy as np
+
+from hgcompile.binding.protocol import Arrays
+from hgcompile.errors import LimitError, WeightsWarning, listing
+from hgcompile.export.nodes import end_to_end, model_inputs
 from hgcompile.grammar.tree_text import to_brackets
-from hgcompile.grammar.trees import Tree
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.energy import structure_energy
-from hgcompile.harmony.structure import Structure, deepest, show_position
-from hgcompile.progress import announce, track
+from hgcompile.harmony.structure import Structure, depth_of, show_structure
+from hgcompile.progress import announce
 from hgcompile.verification.check import Check
+from hgcompile.verification.circulants import circulant_faults, rebuilt_state
+from hgcompile.verification.exported import ExportedFile, open_export
+from hgcompile.verification.trees import TOLERANCE, Scored, Subject, energy_fault
 
-_MOST_ENTRIES = 4_000_000
-_MOST_ALGEBRA_FILLERS = 30
-_TOLERANCE = 1e-6
+MAX_ALGEBRA_FILLERS = 30
+_NUMBERS_A_BATCH = 2_000_000
+# The explicit W is tried on as many trees as take this many multiplications, and on a few at least.
+_WORK_FOR_W, _FEWEST_FOR_W = 200_000_000, 20
+# These many trees also go through the linear read-out, and are built from the file's vectors.
+_CLOSE_LOOKS = 30
 
 
 @dataclass
 class WeightsCheck(Check):
-    """A check whose outcome must not be taken to say that inexact weights are exact."""
+    """`caveat` says where the weights, though as they should be, are not exact."""
 
-    remark: str = ""
+    caveat: str = ""
+    highest_grammatical: float = 0.0
+    lowest_other: float = math.inf
 
     @property
     def outcome(self) -> str:
-        return super().outcome + self.remark
+        return super().outcome + ("; the circulant is not exact" if self.caveat else "")
+
+    def record_tree(self, case: Scored, form: str, fault: str | None) -> None:
+        self.record(fault and f"by {form}, {to_brackets(case.tree)} {fault}")
+
+    def note_energy(self, licensed: bool, energy: float) -> None:
+        if licensed:
+            self.highest_grammatical = max(self.highest_grammatical, abs(energy))
+        else:
+            self.lowest_other = min(self.lowest_other, energy)
 
 
-class _Estimate(NamedTuple):
-    value: float
-    energy: float
-    bar: ErrorBar
-
-
-def check_weights(artifact: Artifact, trees: Sequence[Tree]) -> Check:
-    claim = "constant - bias.a - a.W.a, from the explicit W, equals the energy where it is exact"
-    check, constraints = WeightsCheck("weights", claim), artifact.constraints
-    _check_stored(check, artifact)
-    if estimates := _check_trees(check, artifact, trees):
-        check.notes += _describe(estimates)
-    if not artifact.binding.exact(artifact.options.depth):
-        check.claim = "the stored circulant and bias are the sums that the constraints define"
-        check.remark = "; the circulant is summed, and so not exact"
-    if constraints.filler_count <= _MOST_ALGEBRA_FILLERS:
+def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | None) -> WeightsCheck:
+    """Without a file, the default export is written and read back."""
+    announce("Checking the exported weights")
+    check = WeightsCheck("weights", "the exported file alone gives each tree NLTK's verdict")
+    artifact, constraints = net.artifact, net.artifact.constraints
+    for fault in artifact.binding.faults():
+        check.record(
+            fault and f"for {show_structure(constraints, fault.structure)}: {fault.message}"
+        )
+    if constraints.filler_count <= MAX_ALGEBRA_FILLERS:
         from hgcompile.harmony.algebra import forms_agree
 
-        fault = "as polynomials, the pairwise form and the sum of squares differ"
-        check.record(None if forms_agree(constraints) else fault)
-        check.notes.append("SymPy compared the pairwise form with the sum of squares, to depth 1.")
+        disagree = "as polynomials, the pairwise form and the sum of squares differ"
+        check.record(None if forms_agree(constraints) else disagree)
+    try:
+        file = file or _default_export(net)
+    except LimitError as error:
+        check.tried, check.reason = check.failed, str(error)
+        return check
+    check.notes.append(f"Read from {file.name}.")
+    if differing := _differing_tables(file, constraints):
+        check.record(f"{file.name} differs from the artifact in {listing(differing)}")
+        return check
+    structures = [artifact.placer.structure(case.tree) for case in cases]
+    _check_factors(check, file, cases, structures, constraints)
+    if "depth" in file.arrays:
+        _check_states(check, net, file, cases, structures)
+    for case, structure in islice(zip(cases, structures, strict=True), _CLOSE_LOOKS):
+        _look_closely(check, net, file, case, structure)
+    if check.lowest_other < math.inf:
+        highest = 10 ** math.ceil(math.log10(max(check.highest_grammatical, 1e-10)))
+        check.notes.append(
+            f"From the file, grammatical trees score below {highest:g}, and the others "
+            f"{check.lowest_other:.2f} or more."
+        )
     return check
 
 
-def _check_stored(check: Check, artifact: Artifact) -> None:
-    announce("Checking the stored weights")
-    for fault in artifact.binding.faults():
-        where = fault and _show(artifact.constraints, fault.structure)
-        check.record(fault and f"for {where}: {fault.message}")
-    if check.tried:
-        check.notes.append(f"Tests of the stored arrays against their definition: {check.tried:,}.")
+def _default_export(net: Subject) -> ExportedFile:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", WeightsWarning)
+        (path,) = net.export(Path(folder, "export.npz"))
+        return open_export(path)._replace(name="the default .npz export")
 
 
-def _check_trees(check: Check, artifact: Artifact, trees: Sequence[Tree]) -> list[_Estimate]:
-    """Record the trees for which W claims to be exact, and give the values of the others."""
-    binding, depth = artifact.binding, artifact.options.depth
-    small = depth < 20 and binding.weight_count(depth) <= _MOST_ENTRIES
-    whole = binding.weights(depth) if small else None
-    estimates, by_whole, by_parts = [], 0, 0
-    for tree in track([None, *trees], "Checking the explicit weights"):
-        structure = frozenset() if tree is None else artifact.placer.structure(tree)
-        within = whole is not None and deepest(structure) <= depth
-        try:
-            if whole and within:
-                value = whole.energy(binding.flatten(structure, depth))
+def _differing_tables(file: ExportedFile, constraints: Constraints) -> list[str]:
+    """The `rules` check proves the artifact's tables, so the file's must be the same."""
+    tables: Arrays = {
+        "is": constraints.category,
+        "need_left": constraints.need_left,
+        "need_right": constraints.need_right,
+        "start": [constraints.start],
+        "cost": constraints.cost,
+        "strength": constraints.strength,
+        "penalty": constraints.penalty,
+    }
+    differing = [name for name in tables if not np.array_equal(file.arrays[name], tables[name])]
+    for name in ("filler_names", "category_names"):
+        pairs = zip_longest(file.arrays[name], getattr(constraints, name))
+        if any(stored != own and stored != repr(own) for stored, own in pairs):
+            differing.append(name)
+    return differing
+
+
+def _check_factors(
+    check: WeightsCheck,
+    file: ExportedFile,
+    cases: Sequence[Scored],
+    structures: list[Structure],
+    constraints: Constraints,
+) -> None:
+    energies = file.tree_energies(end_to_end([frozenset(), *structures]))
+    check.record(
+        None if energies[0] > 0.5 else "by the factors, the empty structure is grammatical"
+    )
+    for case, energy in zip(cases, energies[1:].tolist(), strict=True):
+        fault = energy_fault(case.licensed, energy) or _unlike(energy, case.energy, "net.energy")
+        check.record_tree(case, "the factors", fault)
+        if "column" not in file.arrays:
+            check.note_energy(case.licensed, energy)
+    if file.run and "left" in file.inputs:
+        soft = "activations" in file.inputs
+        width = max(map(len, structures), default=1) * (constraints.filler_count if soft else 1)
+        for batch in _batches(min(len(cases), _WORK_FOR_W // width + 1), width):
+            inputs = model_inputs(structures[batch], constraints, soft)
+            values = file.run(*inputs.values()).tolist()
+            for case, value, energy in zip(cases[batch], values, energies[1:][batch], strict=True):
+                check.record_tree(case, "the model", _unlike(value, energy, "the factors"))
+
+
+def _check_states(
+    check: WeightsCheck,
+    net: Subject,
+    file: ExportedFile,
+    cases: Sequence[Scored],
+    structures: list[Structure],
+) -> None:
+    """W on whole trees if it holds them, and otherwise on their tops."""
+    binding, depth = net.artifact.binding, int(file.arrays["depth"][0])
+    weights = binding.weights(depth) if binding.options.dim else None
+    check.caveat = weights.caveat if weights else ""
+    if "column" in file.arrays:
+        for fault in circulant_faults(file, net.artifact):
+            check.record(fault)
+    encode, count = binding.encode, len(cases)
+    if whole := binding.depth_held(depth) is None:
+        check.notes.append("The circulant scored every tree, whatever its depth.")
+    else:
+        encode = partial(binding.flatten, depth=depth)
+        count = min(count, max(_WORK_FOR_W // binding.weight_count(depth), _FEWEST_FOR_W))
+        structures = [
+            frozenset(c for c in s if depth_of(c[0]) <= depth) for s in structures[:count]
+        ]
+        check.notes.append(f"W scored the tops of {count:,} trees, down to its depth of {depth}.")
+    errors = []
+    for batch in _batches(count, len(encode(frozenset()))):
+        states = np.array(list(map(encode, structures[batch])))
+        exact = file.tree_energies(end_to_end(structures[batch])).tolist()
+        values = file.state_energies(states).tolist()
+        for case, state, value, energy in zip(cases[batch], states, values, exact, strict=True):
+            if whole:
+                check.note_energy(case.licensed, value)
+                fault = energy_fault(case.licensed, value, -TOLERANCE if check.caveat else 0.5)
+                fault = fault or _unlike(value, energy if energy == 1 else None, "the factors")
+            elif weights:
+                fault = _unlike(value, weights.energy(state), "net.weights")
+                errors.append(value - energy)
             else:
-                value = binding.energy(binding.encode(structure), "linear")
-        except LimitError:
-            check.unread += 1
-            continue
-        energy, bar = (
-            structure_energy(artifact.constraints, structure),
-            binding.error_bar(structure),
+                fault = _unlike(value, energy, "the factors")
+            check.record_tree(case, "W", fault)
+    if errors:
+        check.notes.append(
+            "The circulant is held only to its definition. On those tops its measured spread is "
+            f"{math.sqrt(np.square(errors).mean()):.3g}, where the gap to be seen is 1."
         )
-        if bar.spread or bar.caveat:
-            estimates += [_Estimate(value, energy, bar)] * (deepest(structure) <= depth)
-            continue
-        by_whole, by_parts = by_whole + within, by_parts + (not within)
-        shown = "the empty structure" if tree is None else to_brackets(tree)
-        fault = f"{shown} has energy {energy:.6g}, but W gives {value:.6g}"
-        check.record(None if abs(value - energy) < _TOLERANCE else fault)
-    parts = f"; by only the rows and columns of a tree's active units: {by_parts:,}"
-    check.notes.append(f"By the whole W of depth {depth}: {by_whole:,}{parts * bool(by_parts)}.")
-    return estimates
 
 
-def _describe(estimates: list[_Estimate]) -> list[str]:
-    measured = math.sqrt(fmean((case.value - case.energy) ** 2 for case in estimates))
-    stated = math.sqrt(fmean(case.bar.spread**2 for case in estimates))
-    told = sum(case.bar.verdict(case.value) == (case.energy == 0) for case in estimates)
-    ability = "can" if told == len(estimates) else "cannot"
-    return [
-        f"Trees within the depth for which it is not exact, and which are not counted: "
-        f"{len(estimates):,}. Their measured spread is {measured:.3g}, and the stated one "
-        f"{stated:.3g}, where the gap to be seen is 1.",
-        f"So for these the circulant {ability} tell grammatical from ungrammatical: it gives a "
-        f"sure verdict on {told:,}.",
-    ]
+def _look_closely(
+    check: WeightsCheck, net: Subject, file: ExportedFile, case: Scored, structure: Structure
+) -> None:
+    options = net.artifact.options
+    try:
+        state = net.encode(case.tree)
+    except LimitError:
+        return
+    if not options.dim:
+        expected = file.tree_energies(end_to_end([structure]))[0]
+    elif "column" in file.arrays:
+        if (rebuilt := rebuilt_state(file, structure)) is not None:
+            same = np.allclose(rebuilt, state, rtol=0, atol=1e-9)
+            check.record_tree(case, "the vectors", None if same else "is not its state")
+        if net.artifact.binding.depth_held(file.arrays["depth"][0]) not in (None, options.depth):
+            return
+        expected = file.state_energies(state[None])[0]
+    else:
+        return
+    fault = _unlike(net.energy(state, "linear"), expected, "the file")
+    check.record_tree(case, "the linear read-out", fault)
 
 
-def _show(constraints: Constraints, structure: Structure) -> str:
-    shown = (f"{constraints.show_filler(f)} at {show_position(p)}" for p, f in sorted(structure))
-    return f"{{{listing(shown)}}}"
+def _unlike(value: float, expected: float | None, source: str) -> str | None:
+    if expected is None or math.isclose(value, expected, rel_tol=1e-9, abs_tol=TOLERANCE):
+        return None
+    return f"has energy {value:.6g}, but {expected:.6g} by {source}"
+
+
+def _batches(count: int, width: int) -> Iterator[slice]:
+    step = max(1, _NUMBERS_A_BATCH // width)
+    return (slice(first, min(first + step, count)) for first in range(0, count, step))

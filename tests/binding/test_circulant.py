@@ -14,9 +14,11 @@ from support import GRAMMARS, grammars
 
 import hgcompile
 from hgcompile import Grammar, HgcompileError
-from hgcompile.binding.hrr import Circulant, named, summed_weights
+from hgcompile.binding.hrr import Circulant, named
+from hgcompile.binding.hrr.band import Band
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.linear import LinearReadout
+from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import ErrorBar
 from hgcompile.binding.usable import usable_constituents
@@ -69,7 +71,7 @@ def test_a_huge_circulant_is_not_written_out():
 
 
 def test_the_exported_column_and_bias_score_all_8192_sets_of_the_paper_s_bindings(tmp_path):
-    net = hgcompile.compile(PAPER, binding="hrr", dim=512, depth=4)
+    net = hgcompile.compile(PAPER, binding="hrr", circulant="fitted", dim=512, depth=4)
     net.export(tmp_path / "w.npz")
     file, place = np.load(tmp_path / "w.npz"), net.artifact.placer.structure
     vectors = dict(zip(file["names"], file["vectors"], strict=True))
@@ -88,8 +90,8 @@ def test_the_exported_column_and_bias_score_all_8192_sets_of_the_paper_s_binding
 @settings(max_examples=settings.default.max_examples // 3)
 @given(grammars(), st.sampled_from([11, 12]))
 def test_the_sum_by_category_equals_the_sum_of_every_term(grammar, dim):
-    net = hgcompile.compile(grammar, binding="hrr", dim=dim, depth=2)
-    constraints, vectors = net.artifact.constraints, net.artifact.binding.named_vectors(2)
+    net = hgcompile.compile(grammar, binding="hrr", circulant="summed", dim=dim, depth=2)
+    constraints, vectors = net.artifact.constraints, named_vectors(net.artifact.binding.codebook, 2)
     matrix, bias = np.zeros((dim, dim)), np.zeros(dim)
     for filler, (category, *needs) in enumerate(constraints.columns):
         name = net.fillers[filler]
@@ -103,7 +105,7 @@ def test_the_sum_by_category_equals_the_sum_of_every_term(grammar, dim):
                 matrix += scipy.linalg.circulant(below) @ scipy.linalg.circulant(above).T
     gains = np.fft.rfft((matrix + matrix.T)[:, 0])
     gains[[0] if dim % 2 else [0, -1]] /= 2
-    weights = summed_weights(net.artifact.binding, 2)
+    weights = net.weights()
     assert weights.W.column == pytest.approx(np.fft.irfft(gains, dim), abs=1e-9)
     assert weights.bias == pytest.approx(bias, abs=1e-9)
 
@@ -121,11 +123,13 @@ def test_the_sum_is_unbiased_and_has_its_stated_spread(grammar, tree):
     constraints, structure = compiled.constraints, compiled.placer.structure(tree)
     errors, stated = [], []
     for seed in range(200):
-        codebook = Codebook(constraints, 4096, seed, OwnVectors.given(constraints, None))
+        codebook = Codebook(
+            Band(constraints, 4096, seed, False), OwnVectors.given(constraints, None)
+        )
         readout = LinearReadout.build(codebook, 4, fit=False)
         value = readout.weights.energy(codebook.to_vectors(codebook.code(structure)))
         errors.append(value - structure_energy(constraints, structure))
-        stated.append(readout.error_bar(structure).spread)
+        stated.append(readout.error_bar(structure, value).spread)
     # A lost pair would move the mean by 2.
     assert abs(np.mean(errors)) < 3 * np.std(errors) / np.sqrt(len(errors)) < 1
     assert np.array(stated) == pytest.approx(np.std(errors), rel=0.25)
@@ -137,8 +141,10 @@ def test_a_fit_is_found_and_exact_whenever_d_allows_one(grammar, extra, chance):
     constraints = hgcompile.compile(grammar).artifact.constraints
     usable = usable_constituents(constraints, 2)
     dim = len(usable) * (len(usable) - 1) + 9 + extra
-    binding = hgcompile.compile(grammar, binding="hrr", dim=dim, depth=2).artifact.binding
-    assert binding.exact(2) == bool(usable)
+    binding = hgcompile.compile(
+        grammar, binding="hrr", circulant="fitted", dim=dim, depth=2
+    ).artifact.binding
+    assert ("one fitted" in binding.weights(2).note) == bool(usable)
     for _ in range(10):
         structure = frozenset(one for one in usable if chance.random() < 0.5)
         value = binding.weights(2).energy(binding.flatten(structure, 2))
@@ -146,17 +152,21 @@ def test_a_fit_is_found_and_exact_whenever_d_allows_one(grammar, extra, chance):
 
 
 def test_a_summed_circulant_names_a_dimension_that_fits():
-    net = hgcompile.compile(PAPER, binding="hrr", dim=100)
-    assert not net.artifact.binding.exact(4)
+    net = hgcompile.compile(PAPER, binding="hrr", circulant="fitted", dim=100)
     assert "summed" in net.weights().note and "D = 256 would make it exact" in net.weights().note
-    assert hgcompile.compile(PAPER, binding="hrr", dim=256).artifact.binding.exact(4)
+    assert (
+        "one fitted"
+        in hgcompile.compile(PAPER, binding="hrr", circulant="fitted", dim=256).weights().note
+    )
 
 
 def test_other_depths_get_their_own_circulant():
-    net = hgcompile.compile(PAPER, binding="hrr", dim=1024)
+    net = hgcompile.compile(PAPER, binding="hrr", circulant="fitted", dim=1024)
     deep = read_tree(f"(S (A (C c) {to_brackets(LARGE)}) (B b))")
     assert abs(net.weights(6).energy(net.encode(deep, depth=6))) < 1e-8
-    assert "--depth 6" in net.artifact.binding.error_bar(net.artifact.placer.structure(deep)).caveat
+    assert (
+        "--depth 6" in net.artifact.binding.error_bar(net.artifact.placer.structure(deep), 0).caveat
+    )
 
 
 @pytest.mark.parametrize(
@@ -178,25 +188,28 @@ def test_a_verdict_needs_a_wide_margin(bar, value, verdict):
 
 def test_a_large_codebook_is_exported_as_phases(monkeypatch):
     own = {"a": np.arange(9.0)}
-    binding = hgcompile.compile(PAPER, binding="hrr", dim=63, vectors=own).artifact.binding
-    vectors = binding.exported(4)["vectors"]
-    monkeypatch.setattr(named, "_MOST_EXPORTED_NUMBERS", 10)
-    arrays = binding.exported(4)
+    binding = hgcompile.compile(
+        PAPER, binding="hrr", circulant="fitted", dim=63, vectors=own
+    ).artifact.binding
+    vectors = binding.arrays(4)["vectors"]
+    monkeypatch.setattr(named, "MAX_EXPORTED_NUMBERS", 10)
+    arrays = binding.arrays(4)
     rebuilt = np.fft.irfft(np.exp(2j * np.pi * arrays["phases"] / 256), 63)
     rebuilt[arrays["own_rows"]] = arrays["own_vectors"]
     assert "vectors" not in arrays and rebuilt == pytest.approx(vectors)
-    monkeypatch.setattr(named, "_MOST_EXPORTED_PHASES", 10)
+    monkeypatch.setattr(named, "MAX_EXPORTED_PHASES", 10)
     with pytest.raises(LimitError, match="GB"):
-        binding.exported(4)
+        binding.arrays(4)
 
 
 def test_a_fit_has_the_same_bytes_on_any_number_of_threads():
     path = GRAMMARS / "english.pcfg"
     code = (
-        "import hgcompile, sys;print(hgcompile.compile(sys.argv[1], binding='hrr').artifact.sha256)"
+        "import hgcompile, sys;"
+        "print(hgcompile.compile(sys.argv[1], binding='hrr', circulant='fitted').artifact.sha256)"
     )
     threads = "2" if os.environ.get("OMP_NUM_THREADS") == "1" else "1"
     environment = os.environ | {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
     digest = subprocess.check_output([sys.executable, "-c", code, path], env=environment, text=True)
-    data = hgcompile.compile(path, binding="hrr").artifact.to_bytes()
+    data = hgcompile.compile(path, binding="hrr", circulant="fitted").artifact.to_bytes()
     assert digest.strip() == hashlib.sha256(data).hexdigest()

@@ -78,7 +78,13 @@ def test_the_default_dimension_holds_100_nodes_and_says_so():
 def test_a_tiny_dimension_never_gives_a_wrong_answer(data, dim):
     grammar = data.draw(grammars())
     tree = from_nested(data.draw(trees(grammar, depth=3)))
-    net = hgcompile.compile(grammar, binding="hrr", dim=dim, depth=1)
+    net = hgcompile.compile(
+        grammar,
+        binding="hrr",
+        dim=dim,
+        depth=1,
+        circulant="summed" if dim % 3 == 0 or dim < 3 else None,
+    )
     structure, reading = net.artifact.placer.structure(tree), net.read(net.encode(tree))
     assert reading.structure == structure if reading.complete else "needs D" in reading.advice
     with suppress(UnreadableStateError):

@@ -35,12 +35,21 @@ def saved(**options):
     ],
 )
 def test_the_linear_read_out_claims_only_what_it_can_tell(run, dim, tree, status, exact):
-    net = saved(binding="hrr", dim=dim)
+    net = saved(binding="hrr", dim=dim, circulant="fitted")
     result = run("energy", net, tree, "--readout", "linear", "--json")
     record = json.loads(result.stdout)
     assert result.exit_code == status
     assert (record["spread"] == 0) == ("undecided" not in record) == exact
     assert (", spread " not in run("energy", net, tree, "--readout", "linear").stdout) == exact
+
+
+@pytest.mark.parametrize(
+    ("dim", "tree", "status"),
+    [(256, DEEP, 0), (256, "(S (B b) (A a))", 1), (128, DEEP, 3), (128, "(S (B b) (A a))", 1)],
+)
+def test_the_cancelling_circulant_gives_verdicts_from_256_on(run, dim, tree, status):
+    net = saved(binding="hrr", dim=dim)
+    assert run("energy", net, tree, "--readout", "linear").exit_code == status
 
 
 def test_an_unreadable_tree_is_undecided_and_a_batch_goes_on(run):

@@ -23,6 +23,7 @@ GENERATED = {
     "local": {},
     "distributed": {"basis": "distributed"},
     "hrr": {"binding": "hrr", "dim": 2048},
+    "hrr, fitted": {"binding": "hrr", "circulant": "fitted", "dim": 2048},
     "hrr, odd": {"binding": "hrr", "dim": 2025},
 }
 EVERY = GENERATED | {
@@ -79,7 +80,10 @@ def test_a_state_is_the_sum_of_its_constituents(net, binding):
     structure = net.artifact.placer.structure(LARGE)
     parts = [binding.flatten(frozenset({constituent}), 4) for constituent in structure]
     assert sum(parts) == pytest.approx(net.encode(LARGE, depth=4))
-    assert np.linalg.norm(parts, axis=1) == pytest.approx(np.ones(11))
+    own = [
+        binding.correlate(part, [p])[0, f] for part, (p, f) in zip(parts, structure, strict=True)
+    ]
+    assert own == pytest.approx(np.ones(11))
 
 
 def test_the_order_of_steps_matters(binding):
@@ -87,14 +91,16 @@ def test_the_order_of_steps_matters(binding):
     assert abs(left_right @ right_left) < 0.2
 
 
-def test_the_weights_are_exact_on_sets_of_usable_constituents(net, binding):
+def test_the_weights_are_right_on_sets_of_usable_constituents(net, binding):
     weights, usable = net.weights(), usable_constituents(binding.constraints, 4)
-    assert binding.exact(4)
     for chosen in np.random.default_rng(1).random((30, len(usable))) < 0.5:
         structure = frozenset(one for one, taken in zip(usable, chosen, strict=True) if taken)
         expected = structure_energy(binding.constraints, structure)
-        assert weights.energy(binding.flatten(structure, 4)) == pytest.approx(expected, abs=1e-8)
-        assert binding.error_bar(structure) == (0, "")
+        value = weights.energy(binding.flatten(structure, 4))
+        bar = binding.error_bar(structure, value)
+        assert value == pytest.approx(expected, abs=1e-8 + 6 * bar.spread)
+        assert bar.verdict(value) == (expected == 0)
+        assert not bar.spread or net.options.circulant == "cancelling"
 
 
 def test_the_weights_are_symmetric_and_within_their_count(net, binding):
@@ -181,6 +187,9 @@ def test_the_picture_is_the_corner_of_the_weights(net, binding):
     [
         ({"binding": "vtb"}, "'tpr' or 'hrr'"),
         ({"basis": "sparse"}, "'local' or 'distributed'"),
+        ({"circulant": "summed"}, "--circulant applies"),
+        ({"binding": "hrr", "circulant": "best"}, "one of cancelling"),
+        ({"binding": "hrr", "dim": 2}, "needs D = 3"),
         ({"dim": 64}, "--dim applies"),
         ({"basis": "distributed", "dim": 64}, "--dim applies"),
         ({"binding": "hrr", "basis": "distributed"}, "--basis applies"),

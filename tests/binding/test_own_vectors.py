@@ -5,11 +5,13 @@ from support import GRAMMARS
 import hgcompile
 from hgcompile import Grammar, HgcompileError
 from hgcompile.binding import load_vectors
+from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.errors import LimitError, UnreadableStateError
 
 ENGLISH = GRAMMARS / "english.pcfg"
 TREE = "(S (NP (Det the) (Nom (N {}))) (VP (V {})))"
-BINDINGS = [{"basis": "distributed"}, {"binding": "hrr", "dim": 1024}]
+BINDINGS = [{"basis": "distributed"}, {"binding": "hrr", "circulant": "summed", "dim": 1024}]
+CANCELLING = {"binding": "hrr", "dim": 1400}
 FIRST, SECOND, THIRD = np.linalg.qr(np.random.default_rng(0).normal(size=(50, 3)))[0].T
 
 
@@ -30,12 +32,28 @@ def test_inner_products_are_kept_and_survive_a_file(options, position, tmp_path)
     assert [dog @ dog, dog @ cat] == pytest.approx([1, 0.8])
 
 
+def test_cosines_are_kept_outside_the_band():
+    net = hgcompile.compile(ENGLISH, vectors={"dog": FIRST, "cat": at_cosine(0.8)}, **CANCELLING)
+    vectors = named_vectors(net.artifact.binding.codebook, 0)
+    dog, cat = vectors["filler: 'dog'"], vectors["filler: 'cat'"]
+    assert [dog @ dog, dog @ cat] == pytest.approx([0.75, 0.75 * 0.8])
+
+
+def test_the_default_dimension_leaves_room_for_long_vectors():
+    vectors = {"dog": np.ones(4096)}
+    net = hgcompile.compile(ENGLISH, binding="hrr", vectors=vectors)
+    with pytest.raises(HgcompileError, match=f"they need D = {net.options.dim:,}"):
+        hgcompile.compile(ENGLISH, binding="hrr", dim=4096, vectors=vectors)
+
+
 def test_an_hrr_uses_the_vector_itself_at_the_root():
-    net = hgcompile.compile(ENGLISH, binding="hrr", dim=64, vectors={"dog": FIRST})
+    net = hgcompile.compile(
+        ENGLISH, binding="hrr", circulant="summed", dim=64, vectors={"dog": FIRST}
+    )
     assert word_vector(net, "'dog'", 1) == pytest.approx(np.pad(FIRST, (0, 14)))
 
 
-@pytest.mark.parametrize("options", BINDINGS)
+@pytest.mark.parametrize("options", [*BINDINGS, CANCELLING])
 @pytest.mark.parametrize("cosine", [0.5, 0.9, 0.999])
 def test_similar_words_are_not_mistaken_for_each_other(options, cosine):
     net = hgcompile.compile(ENGLISH, vectors={"dog": FIRST, "slept": at_cosine(cosine)}, **options)
@@ -52,7 +70,7 @@ def test_noise_that_could_turn_one_word_into_another_is_reported():
         net.decode(net.encode(TREE.format("dog", "slept")) + noise)
 
 
-@pytest.mark.parametrize("options", BINDINGS)
+@pytest.mark.parametrize("options", [*BINDINGS, CANCELLING])
 @pytest.mark.parametrize("vector", [np.ones(1024), np.eye(1024)[0], np.arange(1024) % 2])
 def test_vectors_of_few_frequencies_or_coordinates_work_too(options, vector):
     net = hgcompile.compile(ENGLISH, vectors={"dog": vector}, **options)
@@ -106,7 +124,7 @@ def test_unusable_vectors_are_refused(options, vectors, message):
 
 
 def test_vectors_longer_than_the_dimension_are_refused():
-    with pytest.raises(HgcompileError, match="more than D = 32"):
+    with pytest.raises(HgcompileError, match=r"more than .*D = 32"):
         hgcompile.compile(ENGLISH, binding="hrr", dim=32, vectors={"dog": FIRST})
 
 

@@ -8,14 +8,15 @@ from support import GRAMMARS
 
 import hgcompile
 from hgcompile import Grammar
+from hgcompile.binding.hrr.named import named_vectors
 
 RULES = "S -> A 'x' A A\nA -> 'é' |"
 TREE = "(S (A é) x (A) (A))"
 
 
-def vectors_of(text, **options):
-    net = hgcompile.compile(Grammar.fromstring(text), binding="hrr", **options)
-    return net.artifact.binding.named_vectors(2)
+def vectors_of(text, circulant="summed", **options):
+    net = hgcompile.compile(Grammar.fromstring(text), binding="hrr", circulant=circulant, **options)
+    return named_vectors(net.artifact.binding.codebook, 2)
 
 
 def by_the_manual(seed, use, name, dim):
@@ -45,13 +46,21 @@ def test_vectors_follow_from_the_seed_and_the_name_as_documented(dim):
 @pytest.mark.parametrize(
     ("options", "values"),
     [
-        ({"binding": "hrr", "dim": 16}, [-0.2958091292, 0.2881823341, -0.2285164693]),
         (
-            {"binding": "hrr", "dim": 15, "vectors": {"é": [1, -2, 3], "A": [0, 1, 0]}},
+            {"binding": "hrr", "circulant": "fitted", "dim": 16},
+            [-0.2958091292, 0.2881823341, -0.2285164693],
+        ),
+        (
+            {
+                "binding": "hrr",
+                "circulant": "fitted",
+                "dim": 15,
+                "vectors": {"é": [1, -2, 3], "A": [0, 1, 0]},
+            },
             [-0.4182078663, 0.3258205152, -0.1267508381],
         ),
         (
-            {"binding": "hrr", "dim": 16, "vectors": {"x": [1] * 16}},
+            {"binding": "hrr", "circulant": "fitted", "dim": 16, "vectors": {"x": [1] * 16}},
             [-0.9898446841, 0.3801288818, -0.0052422379],
         ),
         ({"basis": "distributed"}, [0.2507881272, -0.0577707948, -4.892069762]),
@@ -73,9 +82,24 @@ def test_every_vector_is_unitary(dim):
     assert np.abs(spectra) == pytest.approx(np.ones(spectra.shape))
 
 
-def test_adding_a_rule_moves_no_other_vector():
+@pytest.mark.parametrize("dim", [15, 16])
+def test_the_cancelling_vectors_follow_from_the_seed_as_documented(dim):
+    spectra = {
+        k: np.fft.rfft(v) for k, v in vectors_of(RULES, "cancelling", dim=dim, seed=7).items()
+    }
+    band, category = [1, 5], digest("category:A")
+    angles = np.array(list(hashlib.shake_256(b"7:category:" + category).digest(2)))
+    own = np.fft.rfft(by_the_manual(7, "filler", category, dim - 4))
+    assert spectra["category: A"][band] == pytest.approx(np.exp(2j * np.pi * angles / 256))
+    assert np.delete(spectra["category: A"], band) == pytest.approx(0 * own)
+    assert spectra["filler: A -> ε"] == pytest.approx(np.insert(own, [1, 4], 0))
+    assert spectra["right: 2"] == pytest.approx(np.fft.rfft(by_the_manual(7, "right", b"2", dim)))
+
+
+@pytest.mark.parametrize("circulant", ["cancelling", "summed"])
+def test_adding_a_rule_moves_no_other_vector(circulant):
     text = (GRAMMARS / "arithmetic.cfg").read_text()
-    before = vectors_of(text, dim=32)
-    after = vectors_of("Sum -> Name '=' Sum '!'\nName -> 'x'\n" + text, dim=32)
+    before = vectors_of(text, circulant, dim=32)
+    after = vectors_of("Sum -> Name '=' Sum '!'\nName -> 'x'\n" + text, circulant, dim=32)
     assert len(after) > len(before)
     assert all((after[name] == vector).all() for name, vector in before.items())

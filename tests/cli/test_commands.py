@@ -155,8 +155,10 @@ def test_a_closed_pipe_is_not_taken_for_a_verdict():
     assert (done.returncode, done.stderr) == (141, b"")
 
 
-def test_the_verdict_names_what_was_skipped(run):
-    assert "skipped: parses, mutants" in run("verify", "-", stdin="S -> S").stdout
+@pytest.mark.parametrize("command", ["verify", "compile"])
+def test_a_grammar_that_derives_nothing_is_undecided(run, command):
+    result = run(command, "-", stdin="S -> S")
+    assert result.exit_code == 3 and "UNDECIDED: the grammar derives nothing" in result.stdout
 
 
 def test_an_expected_count_that_cannot_be_checked_is_not_passed_in_silence(run):

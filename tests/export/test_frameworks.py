@@ -1,16 +1,18 @@
 import sys
+from functools import partial
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import torch
-from support import GRAMMARS
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import GRAMMARS, grammars, trees
 
 import hgcompile
 from hgcompile import HgcompileError
-
-pytestmark = pytest.mark.filterwarnings("ignore:this module's energies are not exact")
+from hgcompile.errors import WeightsWarning
 
 TREES = ["(S (A a) (B b))", "(S (A a))", "(S (B b) (A (C c) (S (A a))))", None]
 OPTIONS = [
@@ -66,10 +68,87 @@ def test_onnx_energies_equal_numpys(net, tmp_path):
     assert (model.ir_version, [opset.version for opset in model.opset_import]) == (8, [17])
 
 
-def test_a_summed_circulant_says_so_with_its_spread():
-    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", dim=64)
-    with pytest.warns(UserWarning, match="summed.*spread"):
-        assert "spread" in repr(net.to_torch())
+@pytest.mark.parametrize("circulant", ["summed", "fitted"])
+def test_every_call_that_hands_out_an_inexact_w_says_so(circulant, tmp_path):
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", dim=256, circulant=circulant)
+    files = [
+        partial(net.export, tmp_path / f"w.{end}") for end in ("npz", "mat", "mtx", "onnx", "pt2")
+    ]
+    for call in (net.weights, net.to_torch, *files):
+        with pytest.warns(WeightsWarning, match=f"{circulant}.*not exact.*spread"):
+            call()
+    assert "not exact" in net.verify().to_json()["caveat"]
+
+
+@pytest.mark.filterwarnings("error::hgcompile.errors.WeightsWarning")
+@pytest.mark.parametrize("binding", ["tpr", "hrr"])
+def test_a_pt2_file_scores_batches_of_any_size(binding, tmp_path):
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding=binding)
+    path, inputs = net.export(tmp_path / "net.pt2", trees=TREES[:3])
+    module, states = torch.export.load(path).module(), torch.tensor(np.load(inputs)["states"])
+    expected = net.energy(TREES[:3], "linear")
+    assert module(states).numpy() == pytest.approx(expected, abs=1e-9)
+    assert module(states[1:2]).numpy() == pytest.approx(expected[1:2], abs=1e-9)
+
+
+@settings(max_examples=15)
+@given(grammars(), st.data())
+def test_tree_models_give_the_energy_of_any_tree(tmp_path, grammar, data):
+    net, given = (
+        hgcompile.compile(grammar),
+        data.draw(st.lists(trees(grammar), min_size=1, max_size=3)),
+    )
+    module, expected = net.to_torch(kind="tree"), net.energy(given).tolist()
+    for soft in (False, True):
+        assert module(*module.inputs(given, soft)).tolist() == expected
+        path, inputs = net.export(tmp_path / "net.onnx", kind="tree", soft=soft, trees=given)
+        onnx.checker.check_model(path, full_check=True)
+        assert (
+            onnxruntime.InferenceSession(path).run(None, dict(np.load(inputs)))[0].tolist()
+            == expected
+        )
+
+
+def test_soft_trees_score_as_flat_states_do_whatever_the_padding_holds(tmp_path):
+    net, chance = hgcompile.compile(GRAMMARS / "blouw2015.cfg"), np.random.default_rng(0)
+    module, activations = net.to_torch(kind="tree"), chance.random((2, 9, len(net.fillers)))
+    left, right = (np.tile([first, first + 2, first + 4] + [-1] * 6, (2, 1)) for first in (1, 2))
+    expected = net.energy(activations[:, :7].reshape(2, -1))
+    assert module(activations, left, right).numpy() == pytest.approx(expected)
+    (path,) = net.export(tmp_path / "net.onnx", kind="tree", soft=True)
+    inputs = {"activations": activations, "left": left, "right": right}
+    assert onnxruntime.InferenceSession(path).run(None, inputs)[0] == pytest.approx(expected)
+    tensors = list(map(torch.tensor, inputs.values()))
+    program = torch.export.load(*net.export(tmp_path / "net.pt2", kind="tree", soft=True)).module()
+    assert program(*tensors).numpy() == pytest.approx(expected)
+    assert torch.autograd.gradcheck(module, (tensors[0].requires_grad_(), left, right))
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [([[9]], [[-1]], [[-1]]), ([[1]], [[1]], [[-1]]), ([[0.5]], [[-1]], [[-1]]), ([1], [-1], [-1])],
+)
+def test_malformed_trees_are_refused(inputs):
+    with pytest.raises(HgcompileError, match=r"whole numbers|shapes"):
+        hgcompile.compile(GRAMMARS / "blouw2015.cfg").to_torch(kind="tree")(*inputs)
+
+
+def test_numpy_input_goes_to_the_modules_device(net):
+    assert net.to_torch().float().to("meta")(net.encode(TREES, depth=4)).device.type == "meta"
+    module = net.to_torch(kind="tree")
+    inputs = [tensor.numpy() for tensor in module.inputs(TREES[:3])]
+    assert module.to("meta")(*inputs).device.type == "meta"
+
+
+def test_the_python_api_takes_tensors():
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", vectors={"a": torch.ones(3)})
+    states = torch.tensor(net.encode(TREES[:2]), dtype=torch.float32, requires_grad=True)
+    assert net.energy(states) == pytest.approx([0, 1], abs=1e-5)
+    assert net.energy(list(states), "linear") == pytest.approx([0, 1], abs=1e-5)
+    assert net.weights().energy(states[1]) == pytest.approx(1, abs=1e-5)
+    assert (
+        str(net.decode(net.repair(states[1]))) == str(net.decode(states[0].bfloat16())) == TREES[0]
+    )
 
 
 def test_a_state_of_the_wrong_size_is_refused(net):

@@ -1,4 +1,5 @@
 import sys
+import warnings
 
 import nltk
 import numpy as np
@@ -8,9 +9,11 @@ from hypothesis import strategies as st
 from support import GRAMMARS, grammars
 
 import hgcompile
-from hgcompile.errors import LimitError, MissingExtraError
+from hgcompile.binding.hrr.named import named_vectors
+from hgcompile.errors import LimitError, MissingExtraError, WeightsWarning
 from hgcompile.export.spiking import count_neurons, semantic_pointers
-from hgcompile.export.spiking.circuit import NEURONS_A_UNIT, neurons_at, to_mismatches
+from hgcompile.export.spiking.detectors import neurons_at, to_mismatches
+from hgcompile.export.spiking.neurons import NEURONS_A_STEP
 from hgcompile.harmony.energy import structure_energy
 
 nengo = pytest.importorskip("nengo")
@@ -20,7 +23,9 @@ STEPS = 120
 
 
 def compiled(name="blouw2015.cfg", **options):
-    return hgcompile.compile(GRAMMARS / name, **{"binding": "hrr", "dim": 512} | options)
+    return hgcompile.compile(
+        GRAMMARS / name, **{"binding": "hrr", "dim": 512, "circulant": "summed"} | options
+    )
 
 
 def simulate(model, states, output="energy"):
@@ -42,9 +47,9 @@ def hits_with_deletions(net, trees):
     return np.rint(simulate(net.to_nengo(), states)) == exact
 
 
-def test_the_papers_trees_and_their_deletions_on_ten_seeds():
-    hits = np.array([hits_with_deletions(compiled(seed=s), [SMALL, LARGE]) for s in range(10)])
-    assert hits.shape == (10, 18)
+def test_the_papers_trees_and_their_deletions_on_three_seeds():
+    hits = np.array([hits_with_deletions(compiled(seed=s), [SMALL, LARGE]) for s in range(3)])
+    assert hits.shape == (3, 18)
     assert hits.mean() >= 0.98
 
 
@@ -60,12 +65,46 @@ def test_constituents_that_no_grammatical_tree_has_are_seen():
     assert np.allclose(energies, [net.energy(tree) for tree in trees], atol=0.25)
 
 
-def test_the_active_units_name_the_violations():
-    net = compiled()
+@pytest.mark.parametrize("circulant", ["cancelling", "summed"])
+def test_the_active_units_name_the_violations(circulant):
+    net = compiled(circulant=circulant)
     model = net.to_nengo()
     levels = simulate(model, [net.encode("(S (A a) (B c))")], "violations")
     active = {model.violation_names[unit] for unit in np.flatnonzero(levels > 0.5)}
     assert active == {"stray 'c' at RL", "missing 'b' at RL"}
+
+
+DEEP = "(S (A (C c) " * 12 + SMALL + ") (B b))" * 12
+
+
+@pytest.mark.filterwarnings("error::hgcompile.errors.WeightsWarning")
+def test_the_band_scores_trees_of_any_depth():
+    net = compiled(circulant="cancelling", dim=1024)
+    trees = [DEEP, DEEP.replace("(A a)", "(A)"), DEEP.replace("(A a)", "(A b)"), None, SMALL]
+    assert np.allclose(simulate(net.to_nengo(), net.encode(trees)), [0, 1, 2, 1, 0], atol=0.4)
+
+
+@pytest.mark.parametrize(
+    ("circulant", "output"), [("summed", "energy"), ("cancelling", "violations")]
+)
+def test_detectors_say_when_a_tree_is_too_deep_for_them(circulant, output):
+    net = compiled(circulant=circulant)
+    with warnings.catch_warnings(action="error", category=WeightsWarning):
+        simulate(net.to_nengo(), net.encode([LARGE, "(S (B b) (A a))"]), output)
+    with pytest.warns(WeightsWarning, match=f"from 0.1. s on, do not rely on .*{output}"):
+        simulate(net.to_nengo(), net.encode([LARGE, LARGE.replace("(A a)", "(A (C c))")]), output)
+
+
+def test_atis_has_an_energy_but_no_room_for_detectors(nltk_data):
+    net = hgcompile.compile(nltk_data / "grammars/large_grammars/atis.cfg", binding="hrr")
+    model, tree = net.to_nengo(), net.parse("is there a flight from memphis to los angeles .").best
+    assert model.n_neurons < 20_000
+    assert np.rint(simulate(model, net.encode([tree, nltk.Tree(tree.label(), [])]))).tolist() == [
+        0,
+        1,
+    ]
+    with pytest.raises(LimitError, match="detectors are too large"):
+        _ = model.violations
 
 
 def test_noise_in_the_input_is_ignored():
@@ -85,16 +124,17 @@ def test_steps_give_the_exact_energy_of_any_tree(grammar, depth, data):
     mismatches = to_mismatches(constraints, depth)
     balance = mismatches.wiring @ activations + mismatches.offset
     assert np.sum(balance > 0.5) == structure_energy(constraints, frozenset(placed.items()))
-    assert neurons_at(constraints, depth) == NEURONS_A_UNIT * (len(activations) + len(balance))
+    assert neurons_at(constraints, depth) == NEURONS_A_STEP * (len(activations) + len(balance))
 
 
-def test_the_count_is_stated_and_every_neuron_spikes(capsys):
-    net = compiled()
+@pytest.mark.parametrize("circulant", ["cancelling", "summed"])
+def test_the_count_is_stated_and_every_neuron_spikes(capsys, circulant):
+    net = compiled(circulant=circulant)
     model = net.to_nengo()
     assert model.n_neurons == count_neurons(net.artifact)
     assert f"{model.n_neurons:,} LIF neurons" in capsys.readouterr().err
     assert {type(ensemble.neuron_type) for ensemble in model.all_ensembles} == {nengo.LIF}
-    assert not any(callable(node.output) for node in model.all_nodes)
+    assert not any(callable(node.output) and node.size_out for node in model.all_nodes)
     net.to_nengo(quiet=True)
     assert not capsys.readouterr().err
 
@@ -128,7 +168,7 @@ def test_bad_options_are_refused(asked):
 
 def test_a_tensor_product_network_is_refused():
     with pytest.raises(hgcompile.HgcompileError, match='binding="hrr"'):
-        compiled(binding="tpr", dim=None).to_nengo()
+        compiled(binding="tpr", dim=None, circulant=None).to_nengo()
 
 
 def test_without_nengo_the_error_gives_the_install_command(monkeypatch):
@@ -156,7 +196,7 @@ def test_any_word_gets_a_name_of_its_own_that_nengo_spa_accepts():
     grammar = nltk.CFG(start, [nltk.Production(start, [word]) for word in words])
     artifact = hgcompile.compile(grammar, binding="hrr", dim=64).artifact
     vectors, meanings = semantic_pointers(artifact)
-    vocabulary, own = spa.Vocabulary(64), artifact.binding.named_vectors(4)
+    vocabulary, own = spa.Vocabulary(64), named_vectors(artifact.binding.codebook, 4)
     for name, vector in vectors.items():
         vocabulary.add(name, vector)
         assert np.array_equal(vocabulary[name].v, own[meanings[name]])

@@ -16,7 +16,9 @@ import hgcompile
 from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.lattice import Lattice
+from hgcompile.grammar.model import Grammar
 from hgcompile.grammar.sources import sentences_in
+from hgcompile.grammar.tree_map import TreeMap
 from hgcompile.grammar.trees import leaves
 from hgcompile.parsing.chart import counting
 from hgcompile.parsing.parser import Parser
@@ -211,6 +213,10 @@ def test_the_binding_makes_no_difference():
     assert all(first.cost <= second.cost + 1e-9 for first, second in pairwise(plain))
 
 
+def parser_of(constraints):
+    return Parser(constraints, TreeMap(Grammar(constraints.symbols, (), 0), constraints.symbols))
+
+
 def test_the_parser_reads_the_matrices_and_not_the_grammar():
     constraints = network("S -> A B\nA -> 'a'\nB -> 'b'").artifact.constraints
     binary = constraints.need_right >= 0
@@ -219,7 +225,7 @@ def test_the_parser_reads_the_matrices_and_not_the_grammar():
         need_left=np.where(binary, constraints.need_right, constraints.need_left),
         need_right=np.where(binary, constraints.need_left, constraints.need_right),
     )
-    assert [Parser(swapped, None).parse(text).count for text in ("a b", "b a")] == [0, 1]
+    assert [parser_of(swapped).parse(text).count for text in ("a b", "b a")] == [0, 1]
 
 
 @given(grammars(weighted=True), st.data())
@@ -240,7 +246,7 @@ def test_tampered_matrices_are_parsed_with_or_refused(grammar, data):
     tampered = replace(constraints, **changes)
     words = data.draw(st.lists(st.sampled_from(WORDS), max_size=3))
     try:
-        result = Parser(tampered, None).parse(words)
+        result = parser_of(tampered).parse(words)
     except HgcompileError as error:
         assert "cannot parse with these weights" in str(error)
         return
@@ -255,4 +261,4 @@ def test_a_word_that_needs_a_child_is_refused():
         constraints, need_left=np.full_like(constraints.need_left, constraints.start)
     )
     with pytest.raises(HgcompileError, match="'a' is a word with a child"):
-        Parser(tampered, None).parse(Lattice.of_words(["a"]))
+        parser_of(tampered).parse(Lattice.of_words(["a"]))

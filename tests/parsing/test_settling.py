@@ -19,6 +19,7 @@ import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.grammar.sources import sentences_in
+from hgcompile.grammar.tree_map import TreeMap
 from hgcompile.grammar.trees import leaves, to_nltk
 from hgcompile.harmony.energy import structure_energy
 from hgcompile.harmony.structure import to_tree
@@ -37,10 +38,15 @@ def settle(source, sentence, **options):
     return settler_of(source).network(Lattice.of_words(sentence.split())).settle(**options)
 
 
+def tree_of(constraints, structure):
+    grammar = hgcompile.Grammar(constraints.symbols, (), 0)
+    return to_tree(constraints, TreeMap(grammar, constraints.symbols), structure)
+
+
 def check_parse(constraints, lattice, settled):
     """A structure of zero energy, over one path of the lattice."""
     assert settled.energy == structure_energy(constraints, settled.structure) == 0
-    assert leaves(to_tree(constraints, settled.structure)) == [t.word for t in settled.tokens]
+    assert leaves(tree_of(constraints, settled.structure)) == [t.word for t in settled.tokens]
     assert set(settled.tokens) <= set(lattice.tokens)
     points = [0, *(token.end for token in settled.tokens)]
     assert [token[:2] for token in settled.tokens] == list(pairwise(points))
@@ -118,7 +124,7 @@ def test_nltk_agrees_and_licenses_the_tree(grammar, data):
     )
     assert settled.status == ("grammatical" if accepted else "ungrammatical")
     if accepted:
-        assert licensed(grammar, to_nltk(to_tree(settler.constraints, settled.structure)))
+        assert licensed(grammar, to_nltk(tree_of(settler.constraints, settled.structure)))
 
 
 @given(grammars(weighted=True), NORMAL_FORMS, st.data())

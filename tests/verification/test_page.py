@@ -54,11 +54,7 @@ def test_notebook_displays_keep_words_as_text(markup_network):
 def test_the_page_opens_with_what_was_proved_sampled_and_skipped():
     report = hgcompile.compile(GRAMMARS / "english.pcfg").verify([])
     header = report.to_html().split("<header")[1].split("</header>")[0]
+    assert "Undecided" in header and "no sentence has a parse" in header
     assert "<dt>Proved</dt><dd>rules</dd>" in header
-    assert "<dt>Sampled</dt><dd>mutants, exhaustive, weights</dd>" in header
+    assert "<dt>Sampled</dt><dd>coverage, mutants, weights</dd>" in header
     assert "<dt>Skipped</dt><dd>parses, parser</dd>" in header
-
-
-def test_commandtalks_page_is_under_3_mb(nltk_data):
-    net = hgcompile.compile(nltk_data / "grammars/large_grammars/commandtalk.cfg")
-    assert len(net.verify(samples=20).files()["report.html"]) < 3e6

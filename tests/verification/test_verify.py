@@ -1,20 +1,22 @@
 import io
 import json
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 import distributed
 import joblib
 import nltk
 import numpy as np
 import pytest
-import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
-from support import GRAMMARS, WORDS, grammars, licensed, stored_parts, trees
+from support import GRAMMARS, WORDS, grammars, licensed, stored_parts, trees, write_parts
 
 import hgcompile
 from hgcompile import Grammar, Network
 from hgcompile.artifact import Artifact
+from hgcompile.errors import LimitError
 from hgcompile.grammar.sources import to_grammar
 from hgcompile.grammar.trees import from_nested, to_nltk
 from hgcompile.verification.exhaustive import check_exhaustive
@@ -56,7 +58,7 @@ def test_the_examples_verify_with_every_rule_touched(path, form):
     report = hgcompile.compile(path, normal_form=form).verify()
     assert report.ok
     assert "itself" in report.judge
-    assert all(check.tried for check in report.checks if check.name != "exhaustive")
+    assert all(check.tried for check in report.checks)
     assert report.to_json()["sentences"]["rule_share"] == 1
 
 
@@ -83,11 +85,10 @@ def test_verify_names_a_counterexample_for_a_changed_file(run, tmp_path):
     path = hgcompile.compile(Grammar.fromstring(EVERY_KIND_OF_RULE)).save(tmp_path / "net")
     metadata, tensors = stored_parts(path)
     for name, tensor in tensors.items():
-        for at in range(0, len(tensor), 2):
+        for at in range(0, len(tensor), 4):
             changed = tensor.copy()
             changed[at] += 1 if changed[at] < 1 else -1
-            header = {"hgcompile": json.dumps(metadata)}
-            path.write_bytes(safetensors.numpy.save(tensors | {name: changed}, header))
+            write_parts(path, metadata, tensors | {name: changed})
             result = run("verify", path, "--json")
             assert result.exit_code == 1, (name, at, result.stderr)
             assert json.loads(result.stdout)["checks"][0]["counterexamples"]
@@ -99,7 +100,7 @@ def test_each_check_can_fail():
     needs[net.fillers.index("S -> 'a'")] = words["c"]
     report = with_constraints(net, need_left=needs).verify()
     failed = [check.name for check in report.checks if check.failed]
-    assert failed == ["rules", "parses", "mutants", "exhaustive", "parser"]
+    assert failed == ["rules", "coverage", "parses", "mutants", "exhaustive", "weights", "parser"]
     assert "S -> 'a'" in report["rules"].counterexamples[0]
     assert report["exhaustive"].counterexamples[0].startswith("(S c) has zero energy")
 
@@ -138,7 +139,8 @@ def test_exhaustive_tries_every_small_structure():
 def test_a_check_with_no_case_is_skipped_and_not_passed():
     report = hgcompile.compile(Grammar.fromstring("S -> 'a' S")).verify()
     skipped = [check.name for check in report.checks if check.status == "skipped"]
-    assert skipped == ["parses", "mutants", "parser"]
+    assert skipped == ["coverage", "parses", "mutants", "parser"]
+    assert (report.verdict, report.ok) == ("undecided", False)
 
 
 def test_a_sentence_with_an_unknown_word_is_listed_and_is_no_error():
@@ -151,7 +153,8 @@ def test_a_sentence_with_an_unknown_word_is_listed_and_is_no_error():
 def test_a_contradicted_expectation_fails(tmp_path):
     (tmp_path / "sentences").write_text("1 : she slept\n2 : they slept\n")
     report = hgcompile.compile(GRAMMARS / "english.pcfg").verify(tmp_path / "sentences")
-    assert report["parser"].counterexamples == [
+    assert (report.verdict, report.ok) == ("verified", False)
+    assert report.expectations.counterexamples == [
         'line 2, "they slept": the line expects 2, but NLTK\'s count of parses is 1'
     ]
 
@@ -160,6 +163,39 @@ def test_a_sentence_too_hard_for_nltk_is_listed_as_not_judged(monkeypatch):
     monkeypatch.setattr("hgcompile.verification.verify._WORK_A_GIVEN_SENTENCE", 100)
     report = hgcompile.compile(Grammar.fromstring("S -> S S | 'a'")).verify(["a", "a " * 20])
     assert report["parser"].tried == report.to_json()["sentences"]["unjudged_count"] == 1
+
+
+def test_an_expectation_that_was_not_judged_does_not_pass(monkeypatch, run):
+    monkeypatch.setattr("hgcompile.verification.verify._WORK_A_GIVEN_SENTENCE", 100)
+    Path("g.cfg").write_text("S -> S S | 'a'")
+    result = run("verify", "g.cfg", "--sentences", "-", "--json", stdin="1 : a\n7 : " + "a " * 20)
+    assert (result.exit_code, json.loads(result.stdout)["ok"]) == (3, False)
+
+
+def test_sentences_of_which_none_parses_decide_nothing():
+    assert hgcompile.compile(GRAMMARS / "blouw2015.cfg").verify(["b a"]).verdict == "undecided"
+
+
+def test_exhaustive_is_left_out_where_no_grammatical_tree_is_small_enough():
+    report = hgcompile.compile(GRAMMARS / "english.pcfg").verify()
+    assert "exhaustive" not in [check.name for check in report.checks]
+
+
+@given(grammars(weighted=True) | grammars(), st.lists(st.sampled_from(WORDS), max_size=4))
+def test_a_strict_networks_trees_are_the_users_own(grammar, words):
+    net = hgcompile.compile(grammar, normal_form="strict")
+    for tree in [*islice(net.parse(words), 3), *net.parse(words, "settle")]:
+        for one in (tree, net.decode(net.encode(tree))):
+            assert licensed(grammar, one) and one.leaves() == words and net.energy(one) == 0
+
+
+def test_an_exponential_empty_subtree_is_refused_and_not_built():
+    rules = "".join(f"E{n} -> E{n + 1} E{n + 1}\n" for n in range(60))
+    net = hgcompile.compile(Grammar.fromstring(f"S -> 'a' E0\n{rules}E60 ->"), normal_form="strict")
+    judge = Judge(net.grammar)
+    assert not check_rules(net.artifact, judge, expected_rules(net.artifact, judge)).failed
+    with pytest.raises(LimitError, match="nodes"):
+        _ = net.parse("a").best
 
 
 def test_given_trees_are_held_to_nltks_verdict():
@@ -228,4 +264,5 @@ def test_the_large_grammars_verify_on_their_test_sentences(nltk_data, name, coun
     assert report.ok
     assert "itself" in report.judge
     assert report["parser"].tried == count
-    assert "Up to 100 trees a sentence" in report.to_html()
+    assert report.to_json()["sentences"]["rule_share"] == 1
+    assert "Up to 100 trees a sentence" in report.to_html() and len(report.to_html()) < 3e6

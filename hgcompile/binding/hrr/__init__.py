@@ -1,6 +1,6 @@
 """Holographic reduced representations: a whole tree in one vector of D numbers."""
 
 from hgcompile.binding.hrr.circulant import Circulant
-from hgcompile.binding.hrr.holographic import Holographic, summed_weights
+from hgcompile.binding.hrr.holographic import Holographic
 
-__all__ = ["Circulant", "Holographic", "summed_weights"]
+__all__ = ["Circulant", "Holographic"]

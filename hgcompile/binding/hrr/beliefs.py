@@ -167,7 +167,7 @@ class Beliefs:
 
     def _grow(self, variance: float, least: float) -> bool:
         grown, fillers_of = False, self._codebook.constraints.fillers_of
-        self._levels.append(_Level(self._codebook, len(self._levels) % 2))
+        self._levels.append(_Level(self._codebook, len(self._levels) % len(self._codebook.uses)))
         for above, below in reversed(list(pairwise(self._levels))):
             links = [link for link in above.open_links(least) if fillers_of[link[2][1]]]
             new = sorted({slot for _, _, slot in links} - below.numbers.keys())

@@ -8,10 +8,10 @@ from itertools import count, takewhile
 from typing import NamedTuple
 
 from hgcompile.binding.hrr.cleanup import clean_up
-from hgcompile.binding.hrr.codebook import Codebook
-from hgcompile.binding.hrr.holographic import check_size
+from hgcompile.binding.hrr.holographic import check_size, dim_holding, to_codebook
 from hgcompile.binding.hrr.sizing import Sampler
 from hgcompile.binding.own_vectors import OwnVectors
+from hgcompile.binding.protocol import Options
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import Structure
@@ -69,6 +69,7 @@ class Experiment:
     error_rate: float = 0.01
     trials: int = 20
     seed: int = 0
+    circulant: str = "cancelling"
 
     def __post_init__(self) -> None:
         if not LOWEST_ERROR_RATE <= self.error_rate < 1:
@@ -81,9 +82,9 @@ class Experiment:
         """At the given dimensions, or else at rising ones until one is enough."""
         sizes, given = list(map(len, structures)), sorted(set(dims))
         for dim in given[-1:]:
-            check_size(self.constraints, dim, 0, self.own)
+            check_size(self.constraints, dim, 0)
         cells, enough = [], None
-        for dim in given or _ladder(max(sizes), self.own.length):
+        for dim in given or _ladder(max(sizes), dim_holding(self.own, self.circulant)):
             cells.append(self.cell(structures, dim))
             shown = cells[-1].interval[0] >= 1 - self.error_rate
             enough = (enough or dim) if shown else None
@@ -92,7 +93,6 @@ class Experiment:
         return Series(min(sizes), max(sizes), cells, enough)
 
     def cell(self, structures: Sequence[Structure], dim: int) -> Cell:
-        check_size(self.constraints, dim, 0, self.own)
         convincing = math.ceil(math.log(_TAIL) / math.log1p(-self.error_rate))
         # Every tree is tried before a D is called enough.
         most, exact, tried = max(self.trials, convincing, len(structures)), 0, 0
@@ -104,8 +104,9 @@ class Experiment:
         return Cell(dim, exact, tried)
 
     def reads(self, structure: Structure, dim: int, seed: int) -> bool:
-        codebook = Codebook(self.constraints, dim, seed, self.own)
-        reading = clean_up(codebook, codebook.code(structure)).reading
+        options = Options("hrr", dim=dim, depth=0, seed=seed, circulant=self.circulant)
+        codebook = to_codebook(self.constraints, options, self.own)
+        reading = clean_up(codebook, codebook.state(structure)).reading
         return reading.complete and reading.structure == structure
 
 

@@ -57,3 +57,9 @@ class Circulant:
             raise HgcompileError(f"cannot multiply W of shape {self.shape} with {array.shape}")
         spectra = np.fft.rfft(np.moveaxis(array, axis, -1).astype(float))
         return np.moveaxis(np.fft.irfft(spectra * gains, dim), -1, axis)
+
+
+def symmetric_column(eigenvalues: Floats, dim: int) -> Floats:
+    """The first column of the circulant with these real eigenvalues, symmetric to the last bit."""
+    column = np.fft.irfft(eigenvalues, dim)
+    return np.asarray((column + np.roll(column[::-1], 1)) / 2)

@@ -3,16 +3,20 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from hgcompile.binding.hrr.beliefs import Beliefs
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.graded import grade
 from hgcompile.binding.hrr.pursuit import Pursuit
 from hgcompile.binding.protocol import Reading
 from hgcompile.binding.seeded import LEVELS, Spectra
+from hgcompile.harmony.constraints import Floats
+from hgcompile.harmony.energy import Activations, fully_active
 from hgcompile.harmony.structure import Constituent
 
 # Enough for any tree, and for a grammatical one, whose rules say what to look for next.
-DIMENSIONS_A_NODE, DIMENSIONS_A_GRAMMATICAL_NODE = 40, 10
+DIMENSIONS_A_NODE, DIMENSIONS_A_GRAMMATICAL_NODE = 40, 13
 
 # Past this squared residual, the vector is not near any structure that was found.
 _NEAR = 4
@@ -32,7 +36,29 @@ class Cleaned(NamedTuple):
     unexplained: float = 0.0
 
 
-def clean_up(codebook: Codebook, spectrum: Spectra) -> Cleaned:
+def clean_up(codebook: Codebook, vector: Floats) -> Cleaned:
+    """Constituents are found outside the band, and must then account for the band too."""
+    band, spectrum = codebook.band, np.fft.rfft(vector)
+    reading, activations, unexplained = cleaned = _clean_up(codebook, spectrum[band.outside])
+    if not band:
+        return cleaned
+
+    def with_band(length: float, found: Activations) -> float:
+        in_band = band.power(spectrum[band.frequencies] - band.code(found))
+        return math.sqrt(length**2 * codebook.dim / band.dim + in_band)
+
+    whole = fully_active(reading.structure)
+    reading = reading._replace(residual=with_band(reading.residual, whole))
+    if activations is None:
+        return Cleaned(reading)
+    unexplained = reading.residual if activations == whole else with_band(unexplained, activations)
+    if unexplained >= _LARGEST_NOISE:
+        advice = "it is noisy: the constituents found do not account for the circulant's band"
+        return Cleaned(reading._replace(complete=False, advice=advice))
+    return Cleaned(reading, activations, unexplained)
+
+
+def _clean_up(codebook: Codebook, spectrum: Spectra) -> Cleaned:
     nodes = codebook.inner(spectrum, spectrum)
     if nodes > 4 * codebook.dim:
         return Cleaned(Reading(frozenset(), math.sqrt(nodes), False, _advice(codebook, nodes)))
@@ -98,9 +124,9 @@ def _advice(codebook: Codebook, nodes: float) -> str:
     # The squared length counts the nodes only to within about 1 / sqrt(D / 2) of them.
     needed = dim_for(nodes * (1 + 2 * math.sqrt(2 / codebook.dim)))
     size = f"about {nodes:,.0f}" if nodes < 1e12 else f"about {nodes:.0e}"
-    if needed > codebook.dim:
+    if needed > (dim := codebook.band.dim):
         return (
-            f"it is noisy, or D = {codebook.dim:,} is too small: its length is that of a tree of "
+            f"it is noisy, or D = {dim:,} is too small: its length is that of a tree of "
             f"{size} nodes, which needs D = {needed:,}"
         )
     return (

@@ -3,78 +3,62 @@
 There circular convolution is a product, so that binding and unbinding need no further FFT.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.binding import seeded
+from hgcompile.binding.hrr.band import Band
+from hgcompile.binding.hrr.cache import ArrayCache
+from hgcompile.binding.hrr.roles import Roles
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Filler, Floats
-from hgcompile.harmony.structure import ROOT, Constituent, Position, depth_of
+from hgcompile.harmony.constraints import Filler, Floats
+from hgcompile.harmony.structure import Constituent, Position, Structure, depth_of
 
-Array = TypeVar("Array", bound=NDArray[Any])
 # Spectra in single precision, with real and imaginary parts side by side, for matching.
 Table = NDArray[np.float32]
 
 PARITIES = ("even", "odd")
-SIDES = ("left", "right")
 
 _TERMS_A_CHUNK = 1 << 19
-_SMALL_CACHE, _LARGE_CACHE = 64_000_000, 600_000_000
+_SMALL_CACHE, _LARGE_CACHE = 32_000_000, 180_000_000
 # The mean of |term|^4 is 1 for a unitary vector, 2 for a Gaussian one, and D for a constant one.
 _MOST_PEAKED = 4
 _SINGLE_PHASORS = PHASORS.astype(np.complex64)
 
 
-def parity_of(position: Position) -> int:
-    return depth_of(position) % 2
-
-
-class _Cache:
-    """Arrays up to a number of bytes; past it, the oldest go."""
-
-    def __init__(self, room: int) -> None:
-        self._arrays: dict[Hashable, Any] = {}
-        self._room = self._free = room
-
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._arrays
-
-    def get(self, key: Hashable, make: Callable[[], Array]) -> Array:
-        array: Array | None = self._arrays.get(key)
-        if array is None:
-            array = make()
-            array.flags.writeable = False
-            if self._free < array.nbytes:
-                for old in list(self._arrays)[: len(self._arrays) // 2 + 1]:
-                    self._arrays.pop(old, None)
-                self._free = self._room - sum(a.nbytes for a in list(self._arrays.values()))
-            self._arrays[key] = array
-            self._free -= array.nbytes
-        return array
-
-
 class Codebook:
-    """A filler has one vector for even depths and one for odd; each depth has two roles.
+    """The frequencies outside the band, which are an HRR of their own, of `dim` numbers.
 
-    Convolution commutes, so with the same roles at every depth LR would equal RL. And with one
-    vector a filler, a rule under itself would cancel out of the power spectrum.
+    With no band, a filler has one vector for even depths and one for odd, or a rule under itself
+    would cancel out of the power spectrum. With a band it has one for all: its only parity is 0.
     """
 
-    def __init__(self, constraints: Constraints, dim: int, seed: int, own: OwnVectors) -> None:
-        self.constraints, self.dim, self.seed, self.own = constraints, dim, seed, own
+    def __init__(self, band: Band, own: OwnVectors) -> None:
+        self.band, self.constraints, self.seed, self.own = band, band.constraints, band.seed, own
+        self.dim = dim = band.dim - 2 * len(band)
+        self.uses = ("filler",) if band else PARITIES
+        self.parities = range(len(self.uses))
         self.frequencies = dim // 2 + 1
         # <a, b> = sum of measure Re(conj(A) B): all terms but the real ones stand for two.
         self.measure = np.full(self.frequencies, 2 / dim)
         self.measure[[0, -1] if dim % 2 == 0 else [0]] = 1 / dim
         self._every = range(self.frequencies)
-        self._positions, self._fillers = _Cache(_SMALL_CACHE), _Cache(_SMALL_CACHE)
-        self._tables = _Cache(_LARGE_CACHE)
+        self._roles = Roles(self.seed, band.dim, band.outside)
+        self._fillers, self._tables = ArrayCache(_SMALL_CACHE), ArrayCache(_LARGE_CACHE)
+
+    def parity_of(self, position: Position) -> int:
+        return depth_of(position) % len(self.uses)
+
+    def to_states(self, spectra: Spectra, in_band: Spectra | float = 0.0) -> Floats:
+        """Whole vectors, with these terms outside the band and those in it."""
+        whole = np.empty((*spectra.shape[:-1], self.band.dim // 2 + 1), complex)
+        whole[..., self.band.outside], whole[..., self.band.frequencies] = spectra, in_band
+        return np.fft.irfft(whole, self.band.dim)
 
     def to_vectors(self, spectra: Spectra) -> Floats:
         return np.fft.irfft(spectra, self.dim)
@@ -82,24 +66,15 @@ class Codebook:
     def inner(self, first: Spectra, second: Spectra) -> float:
         return float(np.vdot(first, self.measure * second).real)
 
-    def role_phases(self, depth: int) -> Phases:
-        """Shape (2, frequencies): the left and the right step down to a depth."""
-        names = [str(depth).encode()]
-        return self._positions.get(
-            ("roles", depth),
-            lambda: np.vstack([seeded.phases(self.seed, side, names, self.dim) for side in SIDES]),
-        )
-
     def roles(self, depth: int) -> Spectra:
-        return PHASORS.take(self.role_phases(depth))
+        return PHASORS.take(self._roles.steps(depth))
 
     def position(self, position: Position) -> Spectra:
-        """The convolution of the roles on the path; the root's is the identity."""
-        return PHASORS.take(self._position_phases(position))
+        return PHASORS.take(self._roles.position(position))
 
     def filler_phases(self, fillers: Iterable[Filler], parity: int, count: int = 0) -> Phases:
         names = [self._names[filler] for filler in fillers]
-        return seeded.phases(self.seed, PARITIES[parity], names, self.dim, count)
+        return seeded.phases(self.seed, self.uses[parity], names, self.dim, count)
 
     def fillers(self, fillers: Sequence[Filler], parity: int) -> Spectra:
         """Shape (fillers, frequencies)."""
@@ -120,7 +95,7 @@ class Codebook:
             yield slice(run[0], run[-1] + 1), spectra
 
     def bound(self, position: Position, filler: Filler) -> Spectra:
-        parity = parity_of(position)
+        parity = self.parity_of(position)
         spectrum = self._fillers.get((filler, parity), lambda: self.fillers([filler], parity)[0])
         return np.asarray(spectrum * self.position(position))
 
@@ -136,6 +111,10 @@ class Codebook:
         for constituent in sorted(constituents):
             total += self.bound(*constituent)
         return total
+
+    def state(self, structure: Structure) -> Floats:
+        in_band = self.band.code(dict.fromkeys(sorted(structure), 1.0))
+        return self.to_states(self.code(structure), in_band)
 
     def probe(self, spectrum: Spectra, position: Position) -> Table:
         """Unbind a position, such that `table @ probe` gives the inner products with fillers."""
@@ -153,7 +132,8 @@ class Codebook:
 
         def make() -> Table:
             phases = self.filler_phases(fillers, parity, band.stop)
-            spectra = _SINGLE_PHASORS.take(phases[:, band.start :])
+            # Unlike `take`, indexing does not first widen the whole table of phases to 8 bytes.
+            spectra = _SINGLE_PHASORS[phases[:, band.start :]]
             for rows in self.chunks(self._own_rows(fillers)):
                 own = self._own_spectra([fillers[row] for row in rows], parity)
                 spectra[rows] = own[:, band.start : band.stop]
@@ -165,17 +145,6 @@ class Codebook:
     def _names(self) -> list[bytes]:
         return seeded.filler_names(self.constraints)
 
-    def _position_phases(self, position: Position) -> Phases:
-        path = []
-        while position > ROOT and position not in self._positions:
-            path.append(position)
-            position //= 2
-        phases = self._positions.get(position, lambda: np.zeros(self.frequencies, np.uint8))
-        for step in reversed(path):
-            role = self.role_phases(depth_of(step))[step % 2]
-            phases = self._positions.get(step, partial(np.add, phases, role))
-        return phases
-
     def _own_rows(self, fillers: Sequence[Filler]) -> list[int]:
         row_of = self.own.row_of
         return [row for row, f in enumerate(fillers) if row_of[f] != NONE] if self.own else []
@@ -184,7 +153,7 @@ class Codebook:
         """The user's vectors, turned where need be by a rotation, which keeps inner products."""
         spectra = np.fft.rfft(self.own.vectors[self.own.row_of[fillers]], self.dim)
         if parity or self._own_are_peaked:
-            use = PARITIES[parity]
+            use = self.uses[parity]
             spread = self.to_vectors(spectra * seeded.unitary(self.seed, f"turn {use}", self.dim))
             spectra = np.fft.rfft(spread * seeded.signs(self.seed, f"flip {use}", self.dim))
         for row in np.flatnonzero(self.own.shares[fillers]):

@@ -1,24 +1,30 @@
 """The binding whose state is the sum of filler (*) position, with (*) circular convolution."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
-from hgcompile.binding.hrr import named
+from hgcompile.binding.hrr.band import Band, dim_leaving
+from hgcompile.binding.hrr.cancelling import CancellingReadout
 from hgcompile.binding.hrr.cleanup import (
     DIMENSIONS_A_GRAMMATICAL_NODE,
     DIMENSIONS_A_NODE,
+    Cleaned,
     clean_up,
     dim_for,
 )
-from hgcompile.binding.hrr.codebook import Codebook, parity_of
+from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.fitted import can_fit
 from hgcompile.binding.hrr.linear import LinearReadout
+from hgcompile.binding.hrr.named import exported_vectors
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     LARGEST_NUMBER,
+    Arrays,
     ErrorBar,
     Fault,
     Options,
@@ -31,11 +37,11 @@ from hgcompile.binding.protocol import (
 )
 from hgcompile.binding.seeded import Spectra
 from hgcompile.binding.usable import usable_count
-from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError
+from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, listing
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.energy import energy
-from hgcompile.harmony.structure import Position, Structure
-from hgcompile.harmony.weights import Weights
+from hgcompile.harmony.structure import Constituent, Position, Structure
+from hgcompile.harmony.weights import Squares, Weights
 
 DEFAULT_NODES = 100
 LARGEST_DIM = 1 << 22
@@ -45,17 +51,26 @@ _MOST_NUMBERS = 3_000_000_000
 # Single-precision matching cannot tell closer vectors apart.
 _LEAST_DISTANCE = 0.01
 _PICTURED_UNITS = 128
+_LEAST_DIM_FOR_A_BAND = 3
+CIRCULANTS = ("cancelling", "summed", "fitted")
+
+Readout = CancellingReadout | LinearReadout
 
 
 class Holographic:
-    def __init__(self, options: Options, stored: LinearReadout) -> None:
-        self.codebook, self.constraints = stored.codebook, stored.codebook.constraints
-        self.options, self.dim = options, stored.codebook.dim
-        self._stored = self._latest = stored
+    def __init__(self, options: Options, codebook: Codebook, stored: Readout) -> None:
+        self.codebook, self.constraints = codebook, codebook.constraints
+        self.options, self.band, self.dim = options, codebook.band, codebook.band.dim
+        self._stored = stored
+        self._readout: Callable[[int], Readout] = lru_cache(2)(lambda d: stored.at_depth(d))
+        # A state's energy and its tree are often asked for in turn.
+        self._clean_up = lru_cache(maxsize=1)(lambda data: clean_up(codebook, np.frombuffer(data)))
 
     @classmethod
     def create(cls, constraints: Constraints, options: Options, own: OwnVectors) -> Self:
-        options = replace(options, dim=options.dim or max(dim_for(DEFAULT_NODES), own.length))
+        circulant = options.circulant or CIRCULANTS[0]
+        dim = options.dim or max(dim_for(DEFAULT_NODES), dim_holding(own, circulant))
+        options = replace(options, dim=dim, circulant=circulant)
         distance, *pair = own.closest
         if distance < _LEAST_DISTANCE:
             first, second = map(constraints.show_filler, pair)
@@ -63,29 +78,32 @@ class Holographic:
                 f"the vectors of {first} and {second} point the same way, so no read-out could "
                 f"tell them apart; at length 1 they must be {_LEAST_DISTANCE} or more apart"
             )
-        return cls(
-            options, LinearReadout.build(_codebook(constraints, options, own), options.depth)
-        )
+        codebook = to_codebook(constraints, options, own)
+        if codebook.band:
+            return cls(options, codebook, CancellingReadout.build(codebook.band))
+        stored = LinearReadout.build(codebook, options.depth, fit=circulant == "fitted")
+        return cls(options, codebook, stored)
 
     @classmethod
     def restore(cls, constraints: Constraints, options: Options, tensors: Tensors) -> Self:
-        codebook = _codebook(constraints, options, OwnVectors.take(constraints, tensors))
-        column, bias = (take_floats(tensors, name, (codebook.dim,)) for name in ("column", "bias"))
+        codebook = to_codebook(constraints, options, OwnVectors.take(constraints, tensors))
+        column, bias = (take_floats(tensors, name, (options.dim,)) for name in ("column", "bias"))
+        if codebook.band:
+            return cls(options, codebook, CancellingReadout(codebook.band, column, bias))
         flag = tensors.pop("fitted", np.zeros(0))
         if flag.dtype != np.int32 or flag.tolist() not in ([0], [1]):
             raise ValueError("the tensor 'fitted' is missing, or is neither 0 nor 1")
         if flag[0] and not can_fit(usable_count(constraints, options.depth), codebook.dim):
             raise ValueError("its circulant is marked as fitted, which its dimension rules out")
-        return cls(options, LinearReadout(codebook, options.depth, column, bias, bool(flag[0])))
+        fit = options.circulant == "fitted"
+        stored = LinearReadout(codebook, options.depth, column, bias, bool(flag[0]), fit)
+        return cls(options, codebook, stored)
 
     def tensors(self) -> Tensors:
-        stored = self._stored
-        flag = np.array([stored.fitted], np.int32)
-        weights: Tensors = {"column": stored.column, "bias": stored.bias, "fitted": flag}
-        return weights | self.codebook.own.tensors()
+        return self._stored.tensors() | self.codebook.own.tensors()
 
     def encode(self, structure: Structure) -> Floats:
-        return self.codebook.to_vectors(self.codebook.code(structure))
+        return self.codebook.state(structure)
 
     def flatten(self, structure: Structure, depth: int) -> Floats:
         check_depth(structure, depth)
@@ -95,13 +113,13 @@ class Holographic:
         return isinstance(value, np.ndarray) and value.ndim == 1
 
     def read(self, state: State) -> Reading:
-        return clean_up(self.codebook, self._spectrum(state)).reading
+        return self._cleaned(state).reading
 
     def energy(self, state: State, readout: str) -> float:
         """By clean-up, E(the activations found) + |what they leave unexplained|^2."""
         if readout == "linear":
             return self._stored.weights.energy(self._vector(state))
-        reading, activations, unexplained = clean_up(self.codebook, self._spectrum(state))
+        reading, activations, unexplained = self._cleaned(state)
         if activations is None:
             raise UnreadableStateError(
                 f"this state leaves a residual of {reading.residual:.3g}: {reading.advice}"
@@ -109,7 +127,8 @@ class Holographic:
         return energy(self.constraints, activations) + round(unexplained**2, 15)
 
     def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
-        codebook, weighted = self.codebook, self._spectrum(state) * self.codebook.measure
+        codebook = self.codebook
+        weighted = np.fft.rfft(self._vector(state))[self.band.outside] * codebook.measure
         products = np.empty((len(positions), self.constraints.filler_count))
         for rows, parity, bases in self._by_parity(positions):
             probes = (weighted * bases.conj()).view(float)
@@ -123,19 +142,23 @@ class Holographic:
             for fillers, spectra in self.codebook.every_filler(parity):
                 mixtures = (activations[rows, fillers] @ spectra.view(float)).view(complex)
                 total += np.einsum("pk,pk->k", mixtures, bases)
-        return self.codebook.to_vectors(total)
+        active: dict[Constituent, float] = defaultdict(float)
+        for row, filler in np.argwhere(activations).tolist() if self.band else ():
+            active[positions[row], filler] += activations[row, filler]
+        return self.codebook.to_states(total, self.band.code(active))
 
     def weights(self, depth: int) -> Weights:
+        check_size(self.constraints, self.dim, depth)
         return self._readout(depth).weights
 
-    def exact(self, depth: int) -> bool:
-        return self._readout(depth).fitted
+    def depth_held(self, depth: int) -> int | None:
+        return None if self.band else depth
 
     def weight_count(self, depth: int) -> int:
         return self.dim
 
-    def error_bar(self, structure: Structure) -> ErrorBar:
-        return self._stored.error_bar(structure)
+    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
+        return self._stored.error_bar(structure, value)
 
     def shortfall(self, structure: Structure) -> Shortfall:
         nodes = len(structure)
@@ -145,23 +168,19 @@ class Holographic:
         )
 
     def faults(self) -> Iterator[Fault | None]:
-        yield from self.codebook.own.faults(self.constraints)
-        yield from self._stored.faults()
+        return self.codebook.own.faults(self.constraints)
 
-    def named_vectors(self, depth: int) -> dict[str, Floats]:
-        """`even: FILLER` and `odd: FILLER` for each filler; `left: N` and `right: N` from 1 on."""
-        table = named.vector_table(self.codebook, depth)
-        return dict(zip(named.vector_names(self.codebook, depth), table, strict=True))
+    def energy_form(self, depth: int) -> Squares | Weights:
+        return self.weights(depth)
 
-    def exported(self, depth: int) -> dict[str, Any]:
-        check_size(self.constraints, self.dim, depth, self.codebook.own)
-        vectors, weights = named.exported_vectors(self.codebook, depth), self.weights(depth)
+    def arrays(self, depth: int) -> Arrays:
+        weights = self.weights(depth)
         return {
             "column": weights.W.column,
             "bias": weights.bias,
             "constant": np.array(weights.constant),
             "note": [weights.note],
-        } | vectors
+        } | exported_vectors(self.codebook, depth)
 
     def summary(self, depth: int) -> list[str]:
         nodes, own = self.dim // DIMENSIONS_A_NODE, self.codebook.own
@@ -183,13 +202,8 @@ class Holographic:
         )
         return corner, caption
 
-    def _readout(self, depth: int) -> LinearReadout:
-        if depth == self._stored.depth:
-            return self._stored
-        if depth != self._latest.depth:
-            check_size(self.constraints, self.dim, depth, self.codebook.own)
-            self._latest = LinearReadout.build(self.codebook, depth)
-        return self._latest
+    def _cleaned(self, state: State) -> Cleaned:
+        return self._clean_up(self._vector(state).tobytes())
 
     def _vector(self, state: State) -> Floats:
         if len(state) != self.dim:
@@ -201,36 +215,42 @@ class Holographic:
             raise HgcompileError(f"a state's numbers must be smaller than {LARGEST_NUMBER:g}")
         return vector
 
-    def _spectrum(self, state: State) -> Spectra:
-        return np.fft.rfft(self._vector(state))
-
     def _by_parity(self, positions: Sequence[Position]) -> Iterator[tuple[list[int], int, Spectra]]:
         """Some rows whose positions have one parity, that parity, and the positions' spectra."""
-        for parity in (0, 1):
-            alike = [row for row, position in enumerate(positions) if parity_of(position) == parity]
+        parities = list(map(self.codebook.parity_of, positions))
+        for parity in self.codebook.parities:
+            alike = [row for row, own in enumerate(parities) if own == parity]
             for rows in self.codebook.chunks(alike):
                 bases = np.array([self.codebook.position(positions[row]) for row in rows])
                 yield list(rows), parity, bases
 
 
-def summed_weights(binding: Holographic, depth: int) -> Weights:
-    """The summed circulant, even where D allows a fitted one."""
-    check_size(binding.constraints, binding.dim, depth, binding.codebook.own)
-    return LinearReadout.build(binding.codebook, depth, fit=False).weights
-
-
-def _codebook(constraints: Constraints, options: Options, own: OwnVectors) -> Codebook:
-    if options.dim is None:
+def to_codebook(constraints: Constraints, options: Options, own: OwnVectors) -> Codebook:
+    dim, circulant = options.dim, options.circulant
+    if circulant is None or circulant not in CIRCULANTS:
+        raise HgcompileError(f"the circulant is one of {listing(CIRCULANTS)}, not {circulant!r}")
+    if dim is None:
         raise HgcompileError("its options give no dimension")
-    check_size(constraints, options.dim, options.depth, own)
-    return Codebook(constraints, options.dim, options.seed, own)
-
-
-def check_size(constraints: Constraints, dim: int, depth: int, own: OwnVectors) -> None:
-    if own.length > dim:
+    check_size(constraints, dim, options.depth)
+    band = Band(constraints, dim, options.seed, cancelling=circulant == "cancelling")
+    if circulant == "cancelling" and not band:
+        raise HgcompileError(f"the cancelling circulant needs D = {_LEAST_DIM_FOR_A_BAND} or more")
+    codebook = Codebook(band, own)
+    if own.length > codebook.dim:
+        room = f"the {codebook.dim:,} that the circulant's band leaves of " if band else ""
         raise HgcompileError(
-            f"the given vectors have {own.length:,} numbers, which is more than D = {dim:,}"
+            f"the given vectors have {own.length:,} numbers, which is more than {room}D = {dim:,}; "
+            f"they need D = {dim_holding(own, circulant):,}"
         )
+    return codebook
+
+
+def dim_holding(own: OwnVectors, circulant: str) -> int:
+    """The least D with room for the given vectors."""
+    return dim_leaving(own.length) if own and circulant == "cancelling" else own.length
+
+
+def check_size(constraints: Constraints, dim: int, depth: int) -> None:
     if depth < 0:
         raise HgcompileError(f"a depth is 0 or more, not {depth}")
     if depth > DEEPEST:

@@ -1,6 +1,5 @@
-"""The linear read-out: one circulant and a bias, with what is known of their errors."""
+"""The summed and the fitted circulant, with what is known of their errors."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from hgcompile.binding.hrr import summed
-from hgcompile.binding.hrr.circulant import Circulant
+from hgcompile.binding.hrr.circulant import Circulant, symmetric_column
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.fitted import Equations, can_fit, dim_to_fit
-from hgcompile.binding.protocol import LARGEST_NUMBER, ErrorBar, Fault
+from hgcompile.binding.protocol import LARGEST_NUMBER, ErrorBar, Tensors
 from hgcompile.binding.usable import MOST_COUNTED, usable_constituents, usable_count
 from hgcompile.errors import LimitError
-from hgcompile.harmony.constraints import UNKNOWN, Floats
-from hgcompile.harmony.structure import ROOT, Constituent, Structure, deepest
+from hgcompile.harmony.constraints import Floats
+from hgcompile.harmony.structure import Constituent, Structure, deepest
 from hgcompile.harmony.weights import Weights
 
 _TYPICAL_NODES = 11
@@ -30,9 +29,11 @@ class LinearReadout:
     column: Floats
     bias: Floats
     fitted: bool
+    # Whether a fit was asked for; it is made only where D allows.
+    fit: bool
 
     @classmethod
-    def build(cls, codebook: Codebook, depth: int, fit: bool = True) -> Self:
+    def build(cls, codebook: Codebook, depth: int, fit: bool) -> Self:
         """Fitted if that is asked for and D allows it, and otherwise summed."""
         constraints, solution = codebook.constraints, None
         gains, bias = summed.summed(codebook, depth)
@@ -42,18 +43,25 @@ class LinearReadout:
             equations = Equations(codebook, usable_constituents(constraints, depth))
             solution = equations.solve(gains, bias)
         gains, bias = solution or (gains, bias)
-        column = np.fft.irfft(gains, codebook.dim)
-        symmetric = (column + np.roll(column[::-1], 1)) / 2
-        return cls(codebook, depth, symmetric, codebook.to_vectors(bias), solution is not None)
+        column = symmetric_column(gains, codebook.dim)
+        return cls(codebook, depth, column, codebook.to_vectors(bias), solution is not None, fit)
 
     def __post_init__(self) -> None:
         self.column.flags.writeable = self.bias.flags.writeable = False
 
     @cached_property
     def weights(self) -> Weights:
-        return Weights(self._circulant, self.bias, 1.0, "; ".join(self.description()))
+        note = "; ".join(self.description())
+        return Weights(self._circulant, self.bias, 1.0, note, caveat=note)
 
-    def error_bar(self, structure: Structure) -> ErrorBar:
+    def at_depth(self, depth: int) -> "LinearReadout":
+        return self if depth == self.depth else self.build(self.codebook, depth, self.fit)
+
+    def tensors(self) -> Tensors:
+        flag = np.array([self.fitted], np.int32)
+        return {"column": self.column, "bias": self.bias, "fitted": flag}
+
+    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
         if not structure or (self.fitted and structure.issubset(self._usable)):
             return ErrorBar()
         return ErrorBar(self._spread_at(len(structure)), self._caveat(structure))
@@ -75,27 +83,6 @@ class LinearReadout:
             f"one summed circulant for depth {self.depth}, {bias}, not exact: {noise}",
             self._remedy(count, bindings),
         ]
-
-    def faults(self) -> Iterator[Fault | None]:
-        """Test the equations that a fit claims, then each number against its definition."""
-        if self.fitted:
-            yield from self._equation_faults()
-        expected = self.build(self.codebook, self.depth, self.fitted)
-        tolerance = 1e-8 if self.fitted else 1e-12
-        for name in ("column", "bias"):
-            stored, wanted = getattr(self, name), getattr(expected, name)
-            at = int(np.abs(stored - wanted).argmax())
-            if abs(stored[at] - wanted[at]) <= tolerance * (1 + np.abs(wanted).max()):
-                yield None
-                continue
-            witness = self._witness(expected)
-            state = self.codebook.to_vectors(self.codebook.code(witness))
-            yield Fault(
-                f"{name}[{at}] is {stored[at]:.12g}, but the grammar and the vectors give "
-                f"{wanted[at]:.12g}; W scores {self.weights.energy(state):.12g} in place of "
-                f"{expected.weights.energy(state):.12g}",
-                witness,
-            )
 
     @cached_property
     def _circulant(self) -> Circulant:
@@ -121,6 +108,8 @@ class LinearReadout:
         return summed.spread(self.codebook, gains, np.fft.rfft(self.bias), nodes)
 
     def _remedy(self, count: int, bindings: str) -> str:
+        if not self.fit:
+            return "--circulant cancelling is exact for every grammatical tree"
         if not count:
             return f"no grammatical tree lies within depth {self.depth}, so there is nothing to fit"
         dim = max(dim_to_fit(count), 1 << self.codebook.dim.bit_length())
@@ -130,23 +119,3 @@ class LinearReadout:
             return f"D = {dim:,} would make it exact for {bindings}"
         least = min(count, MOST_COUNTED) * (min(count, MOST_COUNTED) - 1)
         return f"to be exact for {bindings} it would take D above {least:,}, and too long a fit"
-
-    def _equation_faults(self) -> Iterator[Fault | None]:
-        equations, gains = Equations(self.codebook, self._usable), self._circulant.eigenvalues.real
-        singles = equations.single_errors(gains, np.fft.rfft(self.bias))
-        errors = 2 * equations.pair_errors(gains) + np.diag(singles)
-        for first, second in zip(*np.triu_indices(len(errors)), strict=True):
-            error, pair = errors[first, second], {self._usable[first], self._usable[second]}
-            message = f"the fitted circulant is off by {error:.3g}"
-            yield None if abs(error) < 1e-8 else Fault(message, frozenset(pair))
-
-    def _witness(self, expected: Self) -> Structure:
-        """Of a few small structures, the one on which the two read-outs differ most."""
-        fillers = range(min(self.codebook.constraints.filler_count, 8))
-        structures = [frozenset({(ROOT, filler), (2 * ROOT, UNKNOWN)}) for filler in fillers]
-
-        def difference(structure: Structure) -> float:
-            state = self.codebook.to_vectors(self.codebook.code(structure))
-            return abs(self.weights.energy(state) - expected.weights.energy(state))
-
-        return max(structures, key=difference)

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from hgcompile.binding.hrr.codebook import Codebook, Table, parity_of
+from hgcompile.binding.hrr.codebook import Codebook, Table
 from hgcompile.binding.hrr.search import best_matches
 from hgcompile.binding.seeded import Spectra
 from hgcompile.grammar.model import NONE
@@ -112,7 +112,7 @@ class Pursuit:
             fillers = self.codebook.constraints.fillers_of[category]
             if not fillers:
                 continue
-            table = self.codebook.category_table(category, parity_of(position))
+            table = self.codebook.category_table(category, self.codebook.parity_of(position))
             scores = table @ self.codebook.probe(self.residual, position)
             best = (position, fillers[scores.argmax()])
             if scores.max() > _HALF and self._add(best):
@@ -125,7 +125,7 @@ class Pursuit:
             position, filler = old
             self.found.remove(old)
             self.residual += self.codebook.bound(*old)
-            rivals, table = self._rivals(filler, parity_of(position))
+            rivals, table = self._rivals(filler, self.codebook.parity_of(position))
             scores = table @ self.codebook.probe(self.residual, position)
             if scores.max() > _HALF:
                 self._add((position, rivals[scores.argmax()]))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from hgcompile.binding.hrr.codebook import Codebook, Table, parity_of
+from hgcompile.binding.hrr.codebook import Codebook, Table
 from hgcompile.binding.seeded import Spectra
 from hgcompile.harmony.constraints import Filler
 from hgcompile.harmony.structure import Constituent, Position
@@ -28,8 +28,8 @@ def best_matches(
     wanted = _FREQUENCIES_A_NODE * codebook.inner(residual, residual) / weakest**2
     ordered, matches = sorted(positions), []
     length = min(max(_FULL_MATCHES // (len(ordered) or 1), _SHORTEST_LIST), _LONGEST_LIST)
-    for parity in (0, 1):
-        for some in codebook.chunks([p for p in ordered if parity_of(p) == parity]):
+    for parity in codebook.parities:
+        for some in codebook.chunks([p for p in ordered if codebook.parity_of(p) == parity]):
             probes = np.array([codebook.probe(residual, position) for position in some])
             shortlists = _shortlists(codebook, probes, parity, wanted, length)
             for position, probe, fillers in zip(some, probes, shortlists, strict=True):

@@ -1,36 +1,39 @@
-"""The circuit as a nengo.Network."""
+"""An HRR vector's energy as a nengo.Network."""
 
 import math
 import sys
+import warnings
+from functools import cached_property
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hgcompile.artifact import Artifact
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.binding.hrr.band import Band
+from hgcompile.errors import HgcompileError, LimitError, WeightsWarning, whole_number
 from hgcompile.export.extras import require
-from hgcompile.export.spiking.circuit import (
+from hgcompile.export.spiking.detectors import (
+    MAX_FREQUENCIES,
     Mismatches,
+    Watch,
+    add_detectors,
+    check_room,
     count_neurons,
-    holographic,
     neurons_at,
     to_mismatches,
 )
-from hgcompile.export.spiking.pointers import semantic_pointers
-from hgcompile.export.spiking.steps import StepLayer, add_steps
+from hgcompile.export.spiking.neurons import add_squares, connect
+from hgcompile.export.spiking.pointers import SemanticPointers, holographic, semantic_pointers
 from hgcompile.export.spiking.unbinding import Unbinding, exact_dim, to_unbinding
-from hgcompile.harmony.weights import unit_count
+from hgcompile.harmony.constraints import Floats
 
-MOST_NEURONS = 200_000
-MOST_INPUT_WEIGHTS = 50_000_000
+MAX_NEURONS = 200_000
 
-# Where unbinding is exact, this much room is still left for noise in the input.
-_LEAST_MARGIN = 0.2
-_MOST_MARGIN = 0.4
-# A mismatch unit sums two detectors, each of which ripples with its spikes.
-_MISMATCH_MARGIN = 0.35
-_BETWEEN_LAYERS = 0.005
+if TYPE_CHECKING:
+    import nengo
+else:
+    nengo = require("nengo")
 
 
 def to_nengo(
@@ -38,104 +41,141 @@ def to_nengo(
     *,
     seed: int | None = None,
     synapse: float = 0.01,
-    max_neurons: int = MOST_NEURONS,
+    max_neurons: int = MAX_NEURONS,
     quiet: bool = False,
-) -> Any:
-    """A nengo.Network whose `.energy` follows the energy of the HRR vector at its `.input`.
+) -> "EnergyNetwork":
+    """The energy's network. Unless `quiet`, its neuron count is first written to stderr.
 
     `seed` draws the neurons, and is by default the artifact's. `synapse` is the time constant, in
-    seconds, that smooths the energy. Unless `quiet`, the neuron count is first written to stderr.
+    seconds, that smooths the outputs.
     """
-    nengo, binding = require("nengo"), holographic(artifact)
     seed = artifact.options.seed % 2**32 if seed is None else seed
-    _check_options(seed, synapse, max_neurons)
-    _check_size(artifact, binding.dim, max_neurons)
-    tell = (lambda _: None) if quiet else _tell
-    label = f"{count_neurons(artifact):,} LIF neurons for trees to depth {binding.options.depth}"
-    tell(label)
-    unbinding = to_unbinding(binding)
-    if unbinding.crosstalk:
-        tell(
-            f"at D = {binding.dim:,} a stray constituent leaks up to {unbinding.crosstalk:.2f} "
-            f"into others; dim={exact_dim(len(unbinding.matrix))} would leak nothing"
-        )
-    with nengo.Network(label=label, seed=int(seed)) as model:
-        generator = np.random.default_rng(model.seed)
-        detectors = _add_detectors(model, unbinding, generator)
-        mismatches = to_mismatches(artifact.constraints, artifact.options.depth)
-        _add_energy(model, _add_mismatches(mismatches, detectors, generator), float(synapse))
-    model.unbinding, model.crosstalk = unbinding.matrix, unbinding.crosstalk
-    model.violation_names = mismatches.names
-    model.vectors, model.meanings = semantic_pointers(artifact)
-    return model
-
-
-def _tell(message: str) -> None:
-    print(f"hgcompile: {message}", file=sys.stderr)
-
-
-def _add_detectors(model: Any, unbinding: Unbinding, generator: np.random.Generator) -> StepLayer:
-    nengo, (constituents, dim) = require("nengo"), unbinding.matrix.shape
-    model.input = nengo.Node(size_in=dim, label="input")
-    unbound = nengo.Node(size_in=constituents, label="unbound")
-    nengo.Connection(model.input, unbound, transform=unbinding.matrix, synapse=None)
-    margin = min(max(_LEAST_MARGIN, unbinding.crosstalk), _MOST_MARGIN)
-    layer = add_steps(constituents, margin, "detectors", generator)
-    _connect(unbound, layer.ensemble.neurons, layer.encoders)
-    return layer
-
-
-def _add_mismatches(
-    mismatches: Mismatches, detectors: StepLayer, generator: np.random.Generator
-) -> StepLayer:
-    nengo = require("nengo")
-    synapse = nengo.Alpha(_BETWEEN_LAYERS)
-    balance = nengo.Node(size_in=len(mismatches.names), label="balance")
-    nengo.Connection(nengo.Node(mismatches.offset, label="start"), balance, synapse=synapse)
-    _connect(detectors.ensemble.neurons, balance, mismatches.wiring @ detectors.decoders, synapse)
-    layer = add_steps(len(mismatches.names), _MISMATCH_MARGIN, "mismatches", generator)
-    _connect(balance, layer.ensemble.neurons, layer.encoders)
-    return layer
-
-
-def _add_energy(model: Any, mismatches: StepLayer, synapse: float) -> None:
-    nengo, count = require("nengo"), mismatches.decoders.shape[0]
-    model.violations = nengo.Node(size_in=count, label="violations")
-    model.energy = nengo.Node(size_in=1, label="energy")
-    # For the same delay, an alpha synapse leaves far less ripple than an exponential one.
-    smoothing = nengo.Alpha(synapse)
-    _connect(mismatches.ensemble.neurons, model.violations, mismatches.decoders, smoothing)
-    nengo.Connection(model.violations, model.energy, transform=np.ones((1, count)), synapse=None)
-
-
-def _connect(source: Any, target: Any, matrix: Any, synapse: Any = None) -> None:
-    nengo, entries = require("nengo"), matrix.tocoo()
-    # Nengo does not take SciPy's sparse arrays as they are.
-    transform = nengo.Sparse(matrix.shape, np.transpose(entries.coords), entries.data)
-    nengo.Connection(source, target, transform=transform, synapse=synapse)
-
-
-def _check_options(seed: object, synapse: object, max_neurons: object) -> None:
     if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
         raise HgcompileError(f"seed is a whole number from 0 up and below 2^32, not {seed!r}")
     if not (isinstance(synapse, Real) and 0 < float(synapse) < math.inf):
         raise HgcompileError(f"synapse is a time above 0, in seconds, not {synapse!r}")
-    if not isinstance(max_neurons, Integral):
-        raise HgcompileError(f"max_neurons is a whole number, not {max_neurons!r}")
+    room = whole_number("max_neurons", max_neurons)
+    return EnergyNetwork(artifact, int(seed), float(synapse), room, quiet)
 
 
-def _check_size(artifact: Artifact, dim: int, max_neurons: int) -> None:
-    constraints, depth = artifact.constraints, artifact.options.depth
-    neurons, weights = count_neurons(artifact), unit_count(constraints, depth) * dim
-    if neurons > max_neurons:
-        fitting = [lower for lower in range(depth) if neurons_at(constraints, lower) <= max_neurons]
-        advice = f"the largest depth that fits is {fitting[-1]}" if fitting else "no depth fits"
-        raise LimitError(
-            f"this network is too large: trees down to depth {depth} take {neurons:,} neurons, "
-            f"where max_neurons is {max_neurons:,}; {advice}"
+class EnergyNetwork(nengo.Network):  # type: ignore[misc]
+    """`.energy` follows the energy of the HRR vector at `.input`.
+
+    Under the cancelling circulant it is the band's mean power, for trees of any depth, and the
+    detectors behind `.violations` are added when that is first asked for. Under the others it is
+    the sum of `.violations`.
+    """
+
+    def __init__(
+        self, artifact: Artifact, seed: int, synapse: float, max_neurons: int, quiet: bool
+    ) -> None:
+        self._artifact, self._binding = artifact, holographic(artifact)
+        self._room, self._quiet = max_neurons, quiet
+        neurons, band = count_neurons(artifact), self._binding.band
+        if not band:
+            check_room(self._binding, max_neurons)
+        elif neurons > max_neurons:
+            raise LimitError(
+                f"this network takes {neurons:,} neurons; max_neurons is {max_neurons:,}"
+            )
+        reach = "of any depth" if band else f"to depth {artifact.options.depth}"
+        super().__init__(label=f"{neurons:,} LIF neurons for trees {reach}", seed=seed)
+        self._tell(self.label)
+        self._generator = np.random.default_rng(seed)
+        # For the same delay, an alpha synapse leaves far less ripple than an exponential one.
+        self._smoothing = nengo.Alpha(synapse)
+        with self:
+            self.input = nengo.Node(size_in=band.dim, label="input")
+            self.energy = nengo.Node(size_in=1, label="energy")
+            if band:
+                self._add_band(band)
+            else:
+                total = np.ones((1, len(self.violation_names)))
+                nengo.Connection(self.violations, self.energy, transform=total, synapse=None)
+
+    @cached_property
+    def violations(self) -> Any:
+        """One output for each of `violation_names`, for trees within the network's depth."""
+        binding, count = self._binding, len(self.violation_names)
+        if binding.band:
+            neurons, depth = (
+                neurons_at(binding.constraints, binding.options.depth),
+                binding.options.depth,
+            )
+            self._tell(
+                f"{neurons:,} more LIF neurons name the violations of trees to depth {depth}"
+            )
+        if self.crosstalk:
+            self._tell(
+                f"at D = {binding.dim:,} a stray constituent leaks up to {self.crosstalk:.2f} "
+                f"into others; dim={exact_dim(binding, len(self.unbinding))} would leak nothing"
+            )
+        with self:
+            layer = add_detectors(self.input, self._unbinding, self._mismatches, self._generator)
+            violations = nengo.Node(size_in=count, label="violations")
+            connect(layer.ensemble.neurons, violations, layer.decoders, self._smoothing)
+            outputs = ".violations" if binding.band else ".energy or .violations"
+            watch = Watch(binding, self._unbinding, outputs)
+            watching = nengo.Node(watch, size_in=binding.dim, size_out=0, label="watch")
+            nengo.Connection(self.input, watching, synapse=None)
+        return violations
+
+    @property
+    def violation_names(self) -> list[str]:
+        return self._mismatches.names
+
+    @property
+    def unbinding(self) -> Floats:
+        return self._unbinding.matrix
+
+    @property
+    def crosstalk(self) -> float:
+        return self._unbinding.crosstalk
+
+    @property
+    def vectors(self) -> dict[str, Floats]:
+        return self._pointers.vectors
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        return self._pointers.meanings
+
+    @cached_property
+    def _pointers(self) -> SemanticPointers:
+        return semantic_pointers(self._artifact)
+
+    @cached_property
+    def _mismatches(self) -> Mismatches:
+        check_room(self._binding, self._room)
+        return to_mismatches(self._binding.constraints, self._binding.options.depth)
+
+    @cached_property
+    def _unbinding(self) -> Unbinding:
+        check_room(self._binding, self._room)
+        return to_unbinding(self._binding)
+
+    def _add_band(self, band: Band) -> None:
+        """The mean of |a - c[start]|^2, with a unit for each real and each imaginary part."""
+        frequencies = band.frequencies[:MAX_FREQUENCIES]
+        angles = 2 * np.pi / band.dim * (np.outer(frequencies, np.arange(band.dim)) % band.dim)
+        # The stored bias is 2 g c[start].
+        weights = self._binding.weights(self._binding.options.depth)
+        if weights.caveat:
+            warnings.warn(weights.caveat, WeightsWarning, stacklevel=5)
+        start = np.fft.rfft(weights.bias)[frequencies] * len(band) / band.dim
+        terms = nengo.Node(size_in=2 * len(frequencies), label="band")
+        transform = np.vstack([np.cos(angles), -np.sin(angles)])
+        nengo.Connection(self.input, terms, transform=transform, synapse=None)
+        needed = nengo.Node(-np.concatenate([start.real, start.imag]), label="start")
+        nengo.Connection(needed, terms, synapse=None)
+        squares = add_squares(terms.size_in, "squares", self._generator)
+        connect(terms, squares.ensemble.neurons, squares.encoders)
+        mean = squares.decoders.sum(0)[None] / len(frequencies)
+        nengo.Connection(
+            squares.ensemble.neurons, self.energy, transform=mean, synapse=self._smoothing
         )
-    if weights > MOST_INPUT_WEIGHTS:
-        raise LimitError(
-            f"this network is too large: its {neurons:,} neurons take {weights:,} input weights, "
-            f"where the limit is {MOST_INPUT_WEIGHTS:,}; compile with a lower depth or dim"
-        )
+        self._room -= squares.ensemble.n_neurons
+
+    def _tell(self, message: str) -> None:
+        if not self._quiet:
+            print(f"hgcompile: {message}", file=sys.stderr)

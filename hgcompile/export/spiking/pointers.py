@@ -4,24 +4,33 @@ import re
 from typing import NamedTuple
 
 from hgcompile.artifact import Artifact
-from hgcompile.export.spiking.circuit import holographic
+from hgcompile.binding.hrr.holographic import Holographic
+from hgcompile.binding.hrr.named import named_vectors
+from hgcompile.errors import HgcompileError
 from hgcompile.harmony.constraints import Floats
 
 _PART = re.compile("[A-Za-z0-9]+")
 
 
 class SemanticPointers(NamedTuple):
-    """`meanings` maps each name back to hgcompile's own, such as `odd: A -> 'a'`."""
+    """`meanings` maps each name back to hgcompile's own, such as `filler: A -> 'a'`."""
 
     vectors: dict[str, Floats]
     meanings: dict[str, str]
 
 
+def holographic(artifact: Artifact) -> Holographic:
+    if not isinstance(artifact.binding, Holographic):
+        raise HgcompileError('a spiking network takes HRR vectors: compile with binding="hrr"')
+    return artifact.binding
+
+
 def semantic_pointers(artifact: Artifact) -> SemanticPointers:
-    """Each filler for even and for odd depths, and each depth's two roles."""
+    """The vectors that states are made of."""
+    codebook, depth = holographic(artifact).codebook, artifact.options.depth
     pointers = SemanticPointers({}, {})
     uses: dict[str, int] = {}
-    for meaning, vector in holographic(artifact).named_vectors(artifact.options.depth).items():
+    for meaning, vector in named_vectors(codebook, depth).items():
         kind, _, rest = meaning.partition(": ")
         stem = "_".join([kind.upper(), *_PART.findall(rest.replace(" ->", " to", 1))])
         uses[stem] = uses.get(stem, 0) + 1

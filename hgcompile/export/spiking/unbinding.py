@@ -7,6 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from hgcompile.binding.hrr import Holographic
+from hgcompile.binding.hrr.band import dim_leaving
 from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony.constraints import Floats
@@ -40,14 +41,20 @@ def to_unbinding(binding: Holographic) -> Unbinding:
     usable = [
         (p - ROOT) * fillers + filler for p, filler in usable_constituents(constraints, depth)
     ]
-    vectors = binding.codebook.to_vectors(binding.codebook.each_bound(every))
+    codebook = binding.codebook
+    vectors = codebook.to_states(codebook.each_bound(every))
+    # The parts outside the band are shorter than 1, and their duals longer.
+    scale = math.sqrt(binding.dim / codebook.dim)
+    vectors *= scale
     for exact in (list(range(len(every))), usable):
-        matrix = _dual_on(vectors, exact) if len(exact) <= _COMFORTABLE_FILL * binding.dim else None
+        matrix = (
+            _dual_on(vectors, exact) if len(exact) <= _COMFORTABLE_FILL * codebook.dim else None
+        )
         if matrix is not None:
             crosstalk = 0.0 if len(exact) == len(every) else _crosstalk(matrix, vectors)
             if crosstalk < _MOST_CROSSTALK:
-                return Unbinding(matrix, crosstalk)
-    dim = exact_dim(len(every))
+                return Unbinding(matrix * scale, crosstalk)
+    dim = exact_dim(binding, len(every))
     if binding.codebook.own and dim <= binding.dim:
         raise HgcompileError("the given vectors lie too close for neurons to tell them apart")
     raise LimitError(
@@ -57,8 +64,9 @@ def to_unbinding(binding: Holographic) -> Unbinding:
     )
 
 
-def exact_dim(constituents: int) -> int:
-    return 1 << math.ceil(constituents / _COMFORTABLE_FILL - 1).bit_length()
+def exact_dim(binding: Holographic, constituents: int) -> int:
+    numbers = math.ceil(constituents / _COMFORTABLE_FILL)
+    return 1 << ((dim_leaving(numbers) if binding.band else numbers) - 1).bit_length()
 
 
 def _dual_on(vectors: Floats, exact: list[int]) -> Floats | None:

@@ -9,7 +9,8 @@ from enum import StrEnum
 import numpy as np
 
 from hgcompile import network
-from hgcompile.binding.hrr import Holographic, summed_weights
+from hgcompile.binding.hrr import Holographic
+from hgcompile.binding.hrr.linear import LinearReadout
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import Options
 from hgcompile.errors import UnreadableStateError
@@ -130,13 +131,14 @@ def _untold_trial(
     constraints: Constraints, structures: list[Structure], dim: int, seed: int
 ) -> dict[Method, list[float]]:
     """The compiler's three read-outs, which see only each structure's vector."""
-    options = Options("hrr", dim=dim, depth=DEPTH, seed=seed)
+    options = Options("hrr", dim=dim, depth=DEPTH, seed=seed, circulant="fitted")
     binding = Holographic.create(constraints, options, OwnVectors.given(constraints, None))
     states = list(map(binding.encode, structures))
-    summed, fitted = summed_weights(binding, DEPTH), binding.weights(DEPTH)
+    summed = LinearReadout.build(binding.codebook, DEPTH, fit=False).weights
+    fitted, is_fitted = binding.weights(DEPTH), binding.tensors()["fitted"].any()
     return {
         Method.SUMMED: list(map(summed.energy, states)),
-        Method.FITTED: [fitted.energy(s) if binding.exact(DEPTH) else math.nan for s in states],
+        Method.FITTED: [fitted.energy(s) if is_fitted else math.nan for s in states],
         Method.CLEANUP: [_cleaned_energy(binding, state) for state in states],
     }
 

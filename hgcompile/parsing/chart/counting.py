@@ -15,7 +15,7 @@ from hgcompile.errors import LimitError
 from hgcompile.harmony.constraints import Integers
 from hgcompile.parsing.chart.filling import Chart
 from hgcompile.parsing.chart.records import Records
-from hgcompile.parsing.chart.sums import STEP_BITS, WIDE, Weights, to_log, total
+from hgcompile.parsing.chart.sums import STEP_BITS, WIDE, WideWeights, to_log, total
 from hgcompile.parsing.chart.tables import Tables
 from hgcompile.parsing.jit import kernel
 
@@ -31,7 +31,7 @@ class TreeCounter:
         ones = np.zeros(len(tables.links), WIDE)
         ones["mantissa"] = 1
         empties = np.array([_to_wide(count) for count in tables.empties.counts], WIDE)
-        self._weights = Weights(ones, empties, np.empty(0), np.empty(0, np.int32))
+        self._weights = WideWeights(ones, empties, np.empty(0), np.empty(0, np.int32))
 
     def count(self, chart: Chart) -> int | float:
         mantissa, exponent = total(self._tables, chart, self._weights)

@@ -6,11 +6,11 @@ from hgcompile import limits
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Floats
-from hgcompile.parsing.chart.sums import Weights, from_logs
+from hgcompile.parsing.chart.sums import WideWeights, from_logs
 from hgcompile.parsing.chart.tables import Tables
 
 
-def probability_weights(tables: Tables) -> Weights:
+def probability_weights(tables: Tables) -> WideWeights:
     link_logs = -tables.constraints.cost[tables.links["filler"]]
     empty_logs = np.array(tables.empties.log_probabilities)
     with np.errstate(all="ignore"):
@@ -22,7 +22,7 @@ def probability_weights(tables: Tables) -> Weights:
     sizes = np.array(list(map(len, closures)), np.int32)
     starts = np.zeros(len(categories), np.int32)
     starts[tops] = np.cumsum(sizes) - sizes
-    return Weights(
+    return WideWeights(
         from_logs(link_logs), from_logs(empty_logs), np.concatenate([[], *closures]), starts
     )
 

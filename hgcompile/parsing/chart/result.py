@@ -18,7 +18,7 @@ from hgcompile.parsing.chart.filling import Chart, fill
 from hgcompile.parsing.chart.least_energy import LeastEnergy
 from hgcompile.parsing.chart.probability import probability_weights
 from hgcompile.parsing.chart.rules import Rules
-from hgcompile.parsing.chart.sums import Weights, to_log, total
+from hgcompile.parsing.chart.sums import WideWeights, to_log, total
 from hgcompile.parsing.chart.tables import Tables
 from hgcompile.parsing.derivation import Derivation
 from hgcompile.parsing.result import GRAMMATICAL, UNGRAMMATICAL, Parse
@@ -42,7 +42,7 @@ class ChartParser:
         return TreeCounter(self.tables)
 
     @cached_property
-    def probabilities(self) -> Weights:
+    def probabilities(self) -> WideWeights:
         return probability_weights(self.tables)
 
     @cached_property

@@ -22,7 +22,7 @@ _STEPS_DOWN = _STEP ** -np.arange(5.0)
 _MOST_STEPS = 2.0**36
 
 
-class Weights(NamedTuple):
+class WideWeights(NamedTuple):
     """Wide weights for the links and the empty items, and the sums over the cycles' paths.
 
     For the cycle whose highest rank is r, the matrix in `closures` begins at `closure_starts[r]`.
@@ -48,7 +48,7 @@ def to_log(mantissa: float, exponent: int) -> float:
     return math.log(mantissa) + exponent * _LOG_STEP if mantissa else -math.inf
 
 
-def total(tables: Tables, chart: Chart, weights: Weights) -> tuple[float, int]:
+def total(tables: Tables, chart: Chart, weights: WideWeights) -> tuple[float, int]:
     """The mantissa and exponent of the sum, over the trees, of the product of their weights."""
     inside, sums = np.empty(len(chart.items), WIDE), np.empty(len(chart.goals), WIDE)
     inside[: len(weights.empties)] = weights.empties

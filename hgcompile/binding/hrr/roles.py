@@ -1,0 +1,50 @@
+"""The vectors of positions: each depth has a left and a right role, and a path convolves them."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hgcompile.binding import seeded
+from hgcompile.binding.hrr.cache import ArrayCache
+from hgcompile.binding.seeded import Phases
+from hgcompile.harmony.structure import ROOT, Position, depth_of
+
+SIDES = ("left", "right")
+_CACHE_BYTES = 32_000_000
+
+
+class Roles:
+    """Phases at some of the frequencies of a vector of `dim` numbers.
+
+    Convolution commutes, so with the same roles at every depth LR would equal RL.
+    """
+
+    def __init__(self, seed: int, dim: int, frequencies: NDArray[np.intp]) -> None:
+        self._seed, self._dim, self._frequencies = seed, dim, frequencies
+        self._cache = ArrayCache(_CACHE_BYTES)
+
+    def steps(self, depth: int) -> Phases:
+        """Shape (2, frequencies): the left and the right step down to a depth."""
+
+        def make() -> Phases:
+            return role_phases(self._seed, self._dim, depth).take(self._frequencies, axis=1)
+
+        return self._cache.get(("steps", depth), make)
+
+    def position(self, position: Position) -> Phases:
+        """The convolution of the steps on the path; the root's is the identity."""
+        path = []
+        while position > ROOT and position not in self._cache:
+            path.append(position)
+            position //= 2
+        phases = self._cache.get(position, lambda: np.zeros(len(self._frequencies), np.uint8))
+        for step in reversed(path):
+            role = self.steps(depth_of(step))[step % 2]
+            phases = self._cache.get(step, partial(np.add, phases, role))
+        return phases
+
+
+def role_phases(seed: int, dim: int, depth: int) -> Phases:
+    """The two steps down to a depth, at every frequency."""
+    return np.vstack([seeded.phases(seed, side, [str(depth).encode()], dim) for side in SIDES])

@@ -1,0 +1,56 @@
+"""Trees as rows of nodes: each node's filler and the rows of its children, or -1."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hgcompile import limits
+from hgcompile.binding.protocol import Arrays
+from hgcompile.errors import LimitError
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.structure import ROOT, Structure
+
+
+def end_to_end(structures: Sequence[Structure]) -> Arrays:
+    """All the trees' nodes in one table, and the `root` row of each."""
+    tables = list(map(_node_table, structures))
+    roots = np.cumsum([0, *map(len, tables)])[:-1]
+    for table, root in zip(tables, roots, strict=True):
+        table[:, 1:] += root * (table[:, 1:] != NONE)
+    filler, left, right = np.vstack([np.zeros((0, 3), np.int64), *tables]).T
+    return {"filler": filler, "left": left, "right": right, "root": roots}
+
+
+def model_inputs(
+    structures: Sequence[Structure], constraints: Constraints, soft: bool = False
+) -> Arrays:
+    """Padded to shape (trees, nodes), with the root as node 0; if `soft`, with one-hot fillers."""
+    tables = list(map(_node_table, structures))
+    batch = np.full((3, len(tables), max(map(len, tables), default=1)), NONE, np.int64)
+    for row, table in enumerate(tables):
+        batch[:, row, : len(table)] = table.T
+    filler, left, right = batch
+    if not soft:
+        return {"filler": filler, "left": left, "right": right}
+    activations = state_table(*filler.shape, constraints.filler_count)
+    activations[filler != NONE, filler[filler != NONE]] = 1
+    return {"activations": activations, "left": left, "right": right}
+
+
+def state_table(*shape: int) -> Floats:
+    if math.prod(shape) > limits.WEIGHT_ENTRIES:
+        raise LimitError(
+            f"these trees' states have {math.prod(shape):,} numbers, where the limit is "
+            f"{limits.WEIGHT_ENTRIES:,}; take them in parts"
+        )
+    return np.zeros(shape)
+
+
+def _node_table(structure: Structure) -> NDArray[np.int64]:
+    constituents = sorted(structure) or [(ROOT, NONE)]
+    rows = {position: row for row, (position, _) in enumerate(constituents)}
+    nodes = [(f, rows.get(2 * p, NONE), rows.get(2 * p + 1, NONE)) for p, f in constituents]
+    return np.array(nodes, np.int64)
