@@ -21,7 +21,7 @@ _OTHER_LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
 # Any other encoding would be a guess, and guesses misread short grammars.
 _ACCEPTED = ("utf-", "windows-1252")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_LONGEST_MARK = 4
+_MAX_MARK_BYTES = 4
 _CHUNK_BYTES = 1 << 20
 
 # It logs that it replaced characters, even of an empty file; here that is an error of its own.
@@ -58,7 +58,7 @@ def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
 
     name = display_name(path)
     with _opened(path, encoding) as stream:
-        head = stream.read(_LONGEST_MARK)
+        head = stream.read(_MAX_MARK_BYTES)
         known = encoding or EncodingDetector.strip_byte_order_mark(head)[1]
         # Latin-1 finds the line ends and leaves each line's bytes as they are.
         lines = io.TextIOWrapper(io.BufferedReader(_Rejoined(head, stream)), known or "latin-1")

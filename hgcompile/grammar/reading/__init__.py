@@ -1,4 +1,8 @@
-"""Grammars from files, strings and NLTK's objects. docs/notations.md gives the reading rules."""
+"""Grammars from files, strings and NLTK's objects. docs/notations.md gives the reading rules.
+
+A text takes four steps, each once: `recognise`, `parse`, the checks in `faults` and `warnings`,
+and `build`.
+"""
 
 import gc
 from collections.abc import Iterator
@@ -8,18 +12,16 @@ from pathlib import Path
 
 from hgcompile.files import PathLike
 from hgcompile.grammar.model import Grammar, Source
+from hgcompile.grammar.reading.build import build
+from hgcompile.grammar.reading.faults import find_faults
 from hgcompile.grammar.reading.lark_grammars import read_lark
+from hgcompile.grammar.reading.nltk_subset import nltk_reads_alike
 from hgcompile.grammar.reading.objects import from_nltk
-from hgcompile.grammar.reading.outline import outline
-from hgcompile.grammar.reading.remarks import Remarks
-from hgcompile.grammar.reading.rules import read_rules
-from hgcompile.grammar.text import (
-    check_characters,
-    check_size,
-    clean,
-    display_name,
-    read_text,
-)
+from hgcompile.grammar.reading.parse import parse
+from hgcompile.grammar.reading.recognise import recognise
+from hgcompile.grammar.reading.request import Request
+from hgcompile.grammar.reading.warnings import find_warnings
+from hgcompile.grammar.text import check_characters, check_size, clean, display_name, read_text
 
 __all__ = ["from_nltk", "read_file", "read_string"]
 
@@ -32,7 +34,7 @@ def read_file(
     encoding: str | None = None,
 ) -> Grammar:
     """Read a grammar file in any notation; `-` is standard input."""
-    return _read(read_text(path, encoding), display_name(path), start, normalize)
+    return _read(Request(display_name(path), read_text(path, encoding), start, normalize))
 
 
 def read_string(
@@ -41,19 +43,7 @@ def read_string(
     """Read a grammar in any notation. `name` stands for the file in messages."""
     check_size(len(text), name)
     check_characters(text, name)
-    return _read(clean(text), name, start, normalize)
-
-
-def _read(text: str, name: str, start: str | None, normalize: bool) -> Grammar:
-    remarks = Remarks(name, text)
-    with _no_cycle_collection():
-        outlined = outline(text)
-        if outlined.notation == "lark":
-            grammar, notation = read_lark(remarks, start), "lark"
-        else:
-            grammar, notation = read_rules(outlined, remarks, start, normalize)
-    source = Source(Path(name).name, text, notation, start_given=start is not None)
-    return replace(grammar, source=source, warnings=tuple(remarks.warnings))
+    return _read(Request(name, clean(text), start, normalize))
 
 
 @contextmanager
@@ -66,3 +56,21 @@ def _no_cycle_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@_no_cycle_collection()
+def _read(request: Request) -> Grammar:
+    outline = recognise(request)
+    # A notation that belongs to another library is parsed and checked by that library.
+    if outline.notation == "lark":
+        return _with_source(read_lark(request), request, "lark")
+    draft = parse(request, outline)
+    request.refuse(find_faults(draft))
+    warnings = tuple(map(request.warning, find_warnings(draft)))
+    grammar = replace(build(draft), warnings=warnings)
+    return _with_source(grammar, request, "nltk" if nltk_reads_alike(draft) else draft.notation)
+
+
+def _with_source(grammar: Grammar, request: Request, notation: str) -> Grammar:
+    source = Source(Path(request.file).name, request.text, notation, request.start is not None)
+    return replace(grammar, source=source)

@@ -17,7 +17,7 @@ Leaf = TypeVar("Leaf")
 POSTFIXES = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 
 # A state with one way in needs no helper, until its children grow too many to keep copying.
-_LONGEST_COPIED = 16
+_MAX_COPIED = 16
 # States can be large while rules are few, so the work has a bound of its own.
 _STEPS_PER_RULE = 25
 _ENTRY, _EXIT = 0, 1
@@ -45,6 +45,17 @@ def leaves(items: Iterable[Leaf | Group[Leaf]]) -> Iterator[Leaf]:
             yield item
 
 
+def reach(edges: Sequence[Iterable[int]], origins: Iterable[int], seen: set[int]) -> set[int]:
+    """What the origins reach, themselves included, short of what is `seen`, to which it adds."""
+    reached, pending = set(), list(origins)
+    while pending:
+        if (node := pending.pop()) not in seen:
+            seen.add(node)
+            reached.add(node)
+            pending += edges[node]
+    return reached
+
+
 class Expander:
     """Expands the categories of one grammar, which share the limit on growth."""
 
@@ -59,7 +70,7 @@ class Expander:
     ) -> Iterator[tuple[int, tuple[int, ...]]]:
         """The left and right sides of the rules. `helper` numbers a new helper, given its name."""
         self._name = name
-        states = self._determinize(_Network(choice, self._spend))
+        states = _Automaton(choice, self._spend).determinized()
         ways_in = Counter(target for state in states for target in state.moves.values())
         helpers: dict[int, int] = {}
         prefixes: dict[int, tuple[int, ...]] = {_ENTRY: ()}
@@ -73,7 +84,7 @@ class Expander:
                     yield category, children
                 if not states[target].moves:
                     continue
-                if ways_in[target] == 1 and len(children) < _LONGEST_COPIED:
+                if ways_in[target] == 1 and len(children) < _MAX_COPIED:
                     prefixes[target] = children
                     continue
                 if target not in helpers:
@@ -81,21 +92,6 @@ class Expander:
                     prefixes[target] = (helpers[target],)
                 self._spend(rules=1)
                 yield helpers[target], children
-
-    def _determinize(self, network: "_Network") -> list[_State]:
-        """The subset construction. No move leads back to the first state."""
-        subsets = [network.closure((_ENTRY,))]
-        numbers: dict[tuple[int, ...], int] = {}
-        states = []
-        for subset in subsets:
-            moves = {}
-            for child, target in network.moves_from(subset):
-                if target not in numbers:
-                    numbers[target] = len(subsets)
-                    subsets.append(target)
-                moves[child] = numbers[target]
-            states.append(_State(moves, _EXIT in subset))
-        return states
 
     def _spend(self, steps: int = 0, rules: int = 0) -> None:
         self._steps += steps
@@ -107,7 +103,7 @@ class Expander:
             )
 
 
-class _Network:
+class _Automaton:
     """A nondeterministic automaton, with `moves` that read a child and `skips` that read none."""
 
     def __init__(self, choice: Group[int], spend: Callable[[int], None]) -> None:
@@ -117,22 +113,29 @@ class _Network:
         self._closures: dict[tuple[int, ...], tuple[int, ...]] = {}
         self._connect(choice, _ENTRY, _EXIT)
 
-    def moves_from(self, subset: Iterable[int]) -> Iterator[tuple[int, tuple[int, ...]]]:
-        targets: dict[int, list[int]] = {}
-        for node in subset:
-            self._spend(1 + 4 * len(self._moves[node]))
-            for child, target in self._moves[node]:
-                targets.setdefault(child, []).append(target)
-        return ((child, self.closure(tuple(nodes))) for child, nodes in targets.items())
+    def determinized(self) -> list[_State]:
+        """The subset construction. No move leads back to the first state."""
+        subsets = [self._closure((_ENTRY,))]
+        numbers: dict[tuple[int, ...], int] = {}
+        states = []
+        for subset in subsets:
+            targets: dict[int, list[int]] = {}
+            for node in subset:
+                self._spend(1 + 4 * len(self._moves[node]))
+                for child, after in self._moves[node]:
+                    targets.setdefault(child, []).append(after)
+            states.append(_State({}, _EXIT in subset))
+            for child, nodes in targets.items():
+                if (target := self._closure(tuple(nodes))) not in numbers:
+                    numbers[target] = len(subsets)
+                    subsets.append(target)
+                states[-1].moves[child] = numbers[target]
+        return states
 
-    def closure(self, nodes: tuple[int, ...]) -> tuple[int, ...]:
+    def _closure(self, nodes: tuple[int, ...]) -> tuple[int, ...]:
         """Where skips lead. Nodes that only skip are left out, so that like subsets are equal."""
         if nodes not in self._closures:
-            reached, pending = set(nodes), list(nodes)
-            while pending:
-                fresh = [node for node in self._skips[pending.pop()] if node not in reached]
-                reached.update(fresh)
-                pending += fresh
+            reached = reach(self._skips, nodes, set())
             self._spend(2 * len(reached))
             kept = (node for node in reached if self._moves[node] or node == _EXIT)
             self._closures[nodes] = tuple(sorted(kept))

@@ -1,13 +1,12 @@
 """Whether NLTK's own reader makes the same grammar of a text, so that it can be the judge."""
 
 import re
-from collections.abc import Iterable
 from unicodedata import category
 
-from hgcompile.grammar.reading.builder import TOLERANCE
-from hgcompile.grammar.reading.names import shown
-from hgcompile.grammar.reading.outline import Outline
-from hgcompile.grammar.reading.symbols import Vocabulary
+from hgcompile.grammar.reading.build import divisor
+from hgcompile.grammar.reading.draft import Draft
+from hgcompile.grammar.reading.faults import TOLERANCE
+from hgcompile.grammar.reading.spelling import shown
 
 # Beyond ASCII, NLTK's regular expressions and Python's differ on what a letter is.
 _LETTER = r"\w/\x80-\U0010ffff"
@@ -21,29 +20,26 @@ _RIGHT_SIDE = rf"{_NAMES_AND_BARS}(?:(?:{_WORD}|\[[\d.]+\]){_NAMES_AND_BARS})*"
 _LINE = re.compile(rf"{_NAME}\s+->{_RIGHT_SIDE}|%\s*start\s+{_NAME}|")
 
 
-def reads_alike(
-    text: str, outline: Outline, vocabulary: Vocabulary, totals: Iterable[float]
-) -> bool:
-    """`totals` are the sums of the categories' weights, if the grammar has any."""
+def nltk_reads_alike(draft: Draft) -> bool:
+    text, outline = draft.request.text, draft.outline
+    letters = () if outline.shape.isascii() else set(outline.shape)
     return (
-        (outline.notation == "quoted" or (outline.notation == "bare" and not vocabulary.undefined))
-        and not any(vocabulary.is_empty(other.items) for other in vocabulary.alternatives())
-        and all(_SYMBOL.fullmatch(shown(written)) for written in vocabulary.meanings)
+        (draft.notation == "quoted" or (draft.notation == "bare" and not draft.undefined))
+        and not draft.has_ebnf
+        and not any(draft.is_empty(each.items) for each in draft.alternatives)
+        and all(_SYMBOL.fullmatch(shown(written)) for written in draft.meanings)
         and all(comment[0] == "#" for _, comment in outline.comments)
-        and all(1 - TOLERANCE < total < 1 + TOLERANCE for total in totals)
-        and all((other.weight or 0) <= 1 for other in vocabulary.alternatives())
-        and not any(other.has_ebnf for other in vocabulary.alternatives())
-        and _has_only_nltk_letters(text, outline)
+        and all(1 - TOLERANCE < total < 1 + TOLERANCE for total in draft.totals.values())
+        and all(divisor(total, draft.normalize) == 1 for total in draft.totals.values())
+        and all((each.weight or 0) <= 1 for each in draft.alternatives)
+        and not re.search("[\u200b\x1c-\x1f]", text)
+        and all(map(_is_nltk_letter, letters))
         and _has_only_nltk_lines(text)
     )
 
 
-def _has_only_nltk_letters(text: str, outline: Outline) -> bool:
-    letters = set() if outline.shape.isascii() else set(outline.shape)
-    return not re.search("[\u200b\x1c-\x1f]", text) and all(
-        letter.isascii() or letter in _JOINERS or category(letter).startswith(_LETTER_CATEGORIES)
-        for letter in letters
-    )
+def _is_nltk_letter(letter: str) -> bool:
+    return letter.isascii() or letter in _JOINERS or category(letter).startswith(_LETTER_CATEGORIES)
 
 
 def _has_only_nltk_lines(text: str) -> bool:

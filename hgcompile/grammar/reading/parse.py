@@ -1,22 +1,21 @@
-"""Text to statements, by notations.lark. Symbols stay as they are written."""
+"""Step 2: an outline's code to statements, by notations.lark. Symbols stay as they are written."""
 
 import re
-from collections.abc import Sequence
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import cache
 from sys import intern
-from typing import Any, NamedTuple
+from typing import Any
 
 from lark import Lark, Token, Transformer
 
 from hgcompile import limits
-from hgcompile.grammar.reading.builder import TOO_LONG
+from hgcompile.grammar.reading.draft import Alternative, Draft, Item, Line, Statement
 from hgcompile.grammar.reading.ebnf import POSTFIXES, Group
+from hgcompile.grammar.reading.recognise import Outline
+from hgcompile.grammar.reading.request import TOO_LONG, Finding, Request
+from hgcompile.grammar.reading.spelling import notations, pattern, shown, split_head
 
-Item = str | Group[str]
-Fault = tuple[int, str]
-
-ACCEPTED_WEIGHTS = "write each weight in square brackets after its rule, as in A -> B C [0.5]"
+# Each directive's line, with a group for its value.
+_DIRECTIVES = {"start": r"%\s*start\s+(<[^<>]+>|\S+?)(?:\s*;)?"}
 
 _BRACKETS = {"(": (")", 1, 1), "[": ("]", 0, 1), "{": ("}", 0, None)}
 _IF_A_WORD = "put it in quotes if it is a word"
@@ -31,53 +30,19 @@ _STRAY = {
 }
 
 
-class Alternative(NamedTuple):
-    offset: int
-    items: list[Item]
-    weight: float | None = None
-    has_ebnf: bool = False
-
-
-class Statement(NamedTuple):
-    """A left side with its alternatives."""
-
-    offset: int
-    head: str
-    arrow: str
-    alternatives: list[Alternative]
-    faults: Sequence[Fault] = ()
-
-
-def parse(code: str, notation: str) -> list[Statement | Token]:
-    """The statements of a text, and its other lines as tokens."""
-    lines: Any = _parser().parse(code.rstrip(), start=notation)
-    return list(lines)
-
-
-@cache
-def pattern(terminal: str) -> re.Pattern[str]:
-    """A terminal of notations.lark."""
-    return re.compile(_parser().get_terminal(terminal).pattern.to_regexp())
-
-
-@lru_cache(maxsize=1024)
-def split_head(head: str) -> tuple[str, str]:
-    """The left side and the arrow in the text of a HEAD."""
-    head = head.strip()
-    arrow = pattern("ARROW").findall(head[-3:])[-1]
-    return intern(head.removesuffix(arrow).rstrip()), intern(arrow)
-
-
-def offset_of(token: Token) -> int:
-    """Where a token starts, past the line end and spaces that it may hold."""
-    return (token.start_pos or 0) + len(token) - len(token.lstrip())
+def parse(request: Request, outline: Outline) -> Draft:
+    parsed: Any = _parser().parse(outline.code.rstrip(), start=outline.notation)
+    statements = [line for line in parsed if isinstance(line, Statement)]
+    if outline.notation == "bare":
+        _drop_closing_semicolons(statements)
+    others = [_line(token) for token in parsed if isinstance(token, Token)]
+    return Draft(request, outline, statements, others)
 
 
 @cache
 def _parser() -> Lark:
-    grammar = files(__package__).joinpath("notations.lark").read_text(encoding="utf-8")
-    starts = ["quoted", "bare", "semicolon", "gr", "searched"]
-    return Lark(grammar, parser="lalr", start=starts, transformer=_Statements())
+    starts = ["quoted", "bare", "semicolon", "gr"]
+    return Lark(notations(), parser="lalr", start=starts, transformer=_Statements())
 
 
 class _Statements(Transformer[Token, Any]):
@@ -89,15 +54,31 @@ class _Statements(Transformer[Token, Any]):
         head, *body = pieces
         if body and _type(body[-1]) == "SEMICOLON":
             body.pop()
-        faults: list[Fault] = []
+        faults: list[Finding] = []
         alternatives = _alternatives(body, head.end_pos, faults, depth=0)
-        return Statement(offset_of(head), *split_head(head), alternatives, faults or ())
+        return Statement(_offset(head), *split_head(head), alternatives, faults or ())
 
     def gr_rule(self, pieces: list[Token]) -> Statement:
-        weight, head, *items = map(intern, "".join(f"{piece} " for piece in pieces).split())
-        offset = offset_of(pieces[0])
+        weight, head, *items = map(intern, " ".join(pieces).split())
+        offset = _offset(pieces[0])
         faults = [(offset, TOO_LONG)] if len(items) > limits.RULE_LENGTH else ()
         return Statement(offset, head, "", [Alternative(offset, [*items], float(weight))], faults)
+
+
+def _line(token: Token) -> Line:
+    text = shown(token.strip())
+    if token.type == "START_LINE":
+        name, _, weight = text.rpartition(";")
+        return Line(_offset(token), "start", name.strip(), float(weight.strip()))
+    for name, form in _DIRECTIVES.items():
+        if token.type == "DIRECTIVE" and (directive := re.fullmatch(form, text)):
+            return Line(_offset(token), name, directive[1])
+    return Line(_offset(token), token.type, text)
+
+
+def _offset(token: Token) -> int:
+    """Where a token starts, past the line end and spaces that it may hold."""
+    return (token.start_pos or 0) + len(token) - len(token.lstrip())
 
 
 def _type(piece: Token | list[Any]) -> str:
@@ -105,7 +86,7 @@ def _type(piece: Token | list[Any]) -> str:
 
 
 def _alternatives(
-    body: list[Any], offset: int, faults: list[Fault], depth: int
+    body: list[Any], offset: int, faults: list[Finding], depth: int
 ) -> list[Alternative]:
     alternatives, begin = [], 0
     for position, piece in enumerate(body):
@@ -116,7 +97,7 @@ def _alternatives(
     return alternatives
 
 
-def _alternative(pieces: list[Any], offset: int, faults: list[Fault], depth: int) -> Alternative:
+def _alternative(pieces: list[Any], offset: int, faults: list[Finding], depth: int) -> Alternative:
     items: list[Item] = []
     weight, has_ebnf = None, False
     for piece in pieces:
@@ -151,17 +132,25 @@ def _repeated(item: Item, least: int, most: int | None) -> Group[str]:
     return Group(item.alternatives, min(least, item.least), most and item.most)
 
 
-def _group(pieces: list[Any], faults: list[Fault], depth: int) -> Group[str]:
+def _group(pieces: list[Any], faults: list[Finding], depth: int) -> Group[str]:
     opening, *body = pieces
     closing, least, most = _BRACKETS[opening]
+    offset = opening.start_pos
     if depth > limits.NESTING:
         message = f"brackets nest deeper here than the limit of {limits.NESTING} levels"
-        faults.append((opening.start_pos, message))
+        faults.append((offset, message))
         return Group([[]])
     last = body.pop() if body and _type(body[-1]) in ("CLOSE", "SEMICOLON") else None
     if last != closing:
-        faults.append(
-            (opening.start_pos, f"this bracket is never closed by a {closing}; {_IF_A_WORD}")
-        )
+        faults.append((offset, f"this bracket is never closed by a {closing}; {_IF_A_WORD}"))
     alternatives = _alternatives(body, opening.end_pos, faults, depth)
     return Group([alternative.items for alternative in alternatives], least, most)
+
+
+def _drop_closing_semicolons(statements: list[Statement]) -> None:
+    """Without quotes, a semicolon is a word unless it ends every rule."""
+    endings = [statement.alternatives[-1].items for statement in statements]
+    if all(items and str(items[-1]).endswith(";") for items in endings):
+        for items in endings:
+            if rest := str(items.pop()).removesuffix(";"):
+                items.append(rest)

@@ -1,0 +1,70 @@
+"""How symbols are written: the terminals of notations.lark, and the names that they spell.
+
+A name may hold operators, as `S+VP`, `ADVP|PRT` and `''` do in treebanks. Its punctuation is then
+hidden from the parser behind surrogates, which no text holds, and put back in the label.
+"""
+
+import re
+import string
+from functools import cache, lru_cache
+from importlib.resources import files
+from sys import intern
+
+from lark import load_grammar as loader
+from lark.lexer import Pattern
+
+QUOTES = "'\"‘’‚“”„«"
+
+_PUNCTUATION = string.punctuation + "‘’‚“”„«»"
+_HIDE = {ord(letter): 0xD800 + number for number, letter in enumerate(_PUNCTUATION)}
+_SHOW = {surrogate: letter for letter, surrogate in _HIDE.items()}
+
+
+@cache
+def notations() -> loader.Grammar:
+    text = files(__package__).joinpath("notations.lark").read_text(encoding="utf-8")
+    builder = loader.GrammarBuilder()
+    builder.load_grammar(text, "notations.lark")
+    return builder.build()
+
+
+@cache
+def pattern(terminal: str) -> re.Pattern[str]:
+    """A terminal of notations.lark."""
+    return re.compile(_own_terminals()[terminal].to_regexp())
+
+
+def terminals_of(grammar: loader.Grammar) -> dict[str, Pattern]:
+    terminals, _, _ = loader.Grammar([], grammar.term_defs, grammar.ignore).compile([], "*")
+    return {str(terminal.name): terminal.pattern for terminal in terminals}
+
+
+_own_terminals = cache(lambda: terminals_of(notations()))
+
+
+@lru_cache(maxsize=1024)
+def split_head(head: str) -> tuple[str, str]:
+    """The left side and the arrow in the text of a HEAD."""
+    head = head.strip()
+    arrow = pattern("ARROW").findall(head[-3:])[-1]
+    return intern(head.removesuffix(arrow).rstrip()), intern(arrow)
+
+
+def hidden(name: str) -> str:
+    return name.translate(_HIDE)
+
+
+def shown(written: str) -> str:
+    return written if written.isascii() else written.translate(_SHOW)
+
+
+def is_angled(written: str) -> bool:
+    return written[0] == "<" and written[-1] == ">" and bool(written[1:-1].strip())
+
+
+def label(written: str) -> str:
+    """The name of the category that is written so."""
+    name = shown(written)
+    if is_angled(name) and not {"<", ">"} & set(name[1:-1]):
+        return " ".join(name[1:-1].split())
+    return name
