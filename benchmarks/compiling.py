@@ -22,8 +22,8 @@ from benchmarks.measuring import (
     treebank,
 )
 from hgcompile.grammar.printing import to_text
-from hgcompile.grammar.sources import to_grammar
-from hgcompile.grammar.strict import to_strict
+from hgcompile.grammar.transforms.strict import to_strict
+from hgcompile.reading.sources import to_grammar
 
 NLTK_SCRIPT = (
     "import nltk, sys;"

@@ -22,11 +22,11 @@ from typing import Any, NamedTuple
 
 import hgcompile
 from hgcompile.errors import HgcompileError
-from hgcompile.grammar.lexer import UnsplittableError
-from hgcompile.grammar.reading import read_file
-from hgcompile.grammar.sentences import to_lattice
-from hgcompile.grammar.sources import numbered_trees_in, sentences_in
-from hgcompile.grammar.tree_text import NumberedTree
+from hgcompile.reading import read_file
+from hgcompile.reading.sources import numbered_trees_in, sentences_in
+from hgcompile.text.lexer import UnsplittableError
+from hgcompile.text.sentences import to_lattice
+from hgcompile.text.tree_text import NumberedTree
 
 HANG_SECONDS = 60
 LARGEST_SAMPLE = 5_000

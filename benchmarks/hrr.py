@@ -17,13 +17,13 @@ from benchmarks.measuring import (
     seconds,
     speedup,
 )
-from hgcompile.binding.hrr.capacity import Experiment
-from hgcompile.binding.hrr.sizing import Sampler
 from hgcompile.binding.own_vectors import OwnVectors
+from hgcompile.experiments.capacity import Experiment
+from hgcompile.experiments.sizing import Sampler
 from hgcompile.grammar.model import NONE, Kind
-from hgcompile.grammar.trees import Tree, from_nested
-from hgcompile.harmony.energy import structure_energy
+from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import ROOT, Structure, deepest, depth_of
+from hgcompile.text.trees import Tree, from_nested
 from hgcompile.verification.mutation import mutate
 
 _PARSES_A_SENTENCE = 4

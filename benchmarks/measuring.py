@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from hgcompile.grammar.sentences import Sentence
-from hgcompile.grammar.sources import sentences_in
+from hgcompile.reading.sources import sentences_in
+from hgcompile.text.sentences import Sentence
 
 GRAMMARS = Path(__file__).parent.parent / "grammars"
 

@@ -13,9 +13,9 @@ from benchmarks.hrr import atis_mutants, atis_parses
 from benchmarks.measuring import GRAMMARS, Row, large_grammar
 from hgcompile.binding.tpr import LocalTensorProduct
 from hgcompile.export.spiking.detectors import to_mismatches
-from hgcompile.grammar.trees import from_nested
-from hgcompile.harmony.energy import structure_energy
+from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import Structure
+from hgcompile.text.trees import from_nested
 
 SEEDS = 10
 TARGET = 0.98

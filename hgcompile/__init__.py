@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hgcompile.binding.programs import TreeProgram
+    from hgcompile.api.network import Network, compile, load
     from hgcompile.errors import GrammarWarning, HgcompileError
     from hgcompile.grammar.model import Grammar
-    from hgcompile.network import Network, compile, load
+    from hgcompile.programs import TreeProgram
 
 __all__ = [
     "Grammar",
@@ -24,14 +24,14 @@ _HOMES = {
     "Grammar": "grammar.model",
     "GrammarWarning": "errors",
     "HgcompileError": "errors",
-    "TreeProgram": "binding.programs",
+    "TreeProgram": "programs",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hgcompile' has no attribute {name!r}")
-    return getattr(import_module(f"hgcompile.{_HOMES.get(name, 'network')}"), name)
+    return getattr(import_module(f"hgcompile.{_HOMES.get(name, 'api.network')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -14,15 +14,15 @@ import safetensors.numpy
 from hgcompile import binding as bindings
 from hgcompile.binding.protocol import Binding, Options, Tensors
 from hgcompile.errors import ArtifactError, HgcompileError, LimitError
-from hgcompile.files import PathLike, write_bytes
 from hgcompile.grammar import stored
 from hgcompile.grammar.analysis import find_warnings
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol
-from hgcompile.grammar.normal_form import NORMAL_FORMS, TREE_MAPS
-from hgcompile.grammar.tree_map import TreeMap
+from hgcompile.grammar.transforms import NORMAL_FORMS, TREE_MAPS
+from hgcompile.grammar.transforms.tree_map import TreeMap
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.table import row_count
+from hgcompile.support.files import PathLike, write_bytes
 
 if TYPE_CHECKING:
     from hgcompile.parsing.parser import Parser

@@ -12,7 +12,7 @@ from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.harmony.constraints import Constraints, Filler, Floats
 from hgcompile.harmony.structure import depth_of
-from hgcompile.progress import track
+from hgcompile.support.progress import track
 
 # Closer to dependent than this, and rounding errors in W would pass 1e-6.
 _LEAST_DISTANCE = 1e-3

@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.binding.bases import FillerBasis, bind_roles, role_vectors
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
@@ -36,6 +35,7 @@ from hgcompile.harmony.structure import (
     show_position,
 )
 from hgcompile.harmony.weights import Squares, Weights, exact_to, unit_count, weights_among
+from hgcompile.support import limits
 
 _MOST_UNITS = 50_000_000
 # A state grows past the network's depth, to hold a deeper tree, while it stays this small.

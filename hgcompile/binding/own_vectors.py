@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from hgcompile.binding.protocol import Fault, Tensors, Vectors, take_floats
 from hgcompile.errors import HgcompileError, LimitError, listing
-from hgcompile.files import PathLike
 from hgcompile.grammar.model import NONE, Kind
 from hgcompile.harmony.constraints import Constraints, Filler, Floats, Integers
 from hgcompile.harmony.structure import ROOT
 from hgcompile.harmony.weights import from_tensor
+from hgcompile.support.files import PathLike
 
 _LARGEST_FILE = 2_000_000_000
 _PAIRS_AT_ONCE = 4_000_000

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     Arrays,
@@ -21,7 +20,7 @@ from hgcompile.binding.protocol import (
     check_depth,
 )
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.harmony import energy
+from hgcompile.harmony import mismatch as energy
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.structure import (
     Constituent,
@@ -41,6 +40,7 @@ from hgcompile.harmony.weights import (
     unit_count,
     weights_among,
 )
+from hgcompile.support import limits
 
 _PICTURED_FILLERS = 80
 

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from hgcompile.errors import HgcompileError
 
 if TYPE_CHECKING:
-    from hgcompile.network import Network
+    from hgcompile.api.network import Network
 
 
 class NormalForm(StrEnum):
@@ -53,7 +53,8 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is r
 
 
 def open_network(net: str, start: str | None, normalize: bool, encoding: str | None) -> "Network":
-    from hgcompile import artifact, network
+    from hgcompile import artifact
+    from hgcompile.api import network
 
     if not artifact.is_artifact(net):
         return network.compile(net, start=start, normalize=normalize, encoding=encoding)

@@ -7,10 +7,10 @@ from hgcompile.cli import arguments
 from hgcompile.cli.arguments import NormalForm
 from hgcompile.cli.terminal import Exit, say, say_json, say_rows
 from hgcompile.errors import HgcompileError
-from hgcompile.files import plot_format
+from hgcompile.support.files import plot_format
 
 if TYPE_CHECKING:
-    from hgcompile.binding.hrr.capacity import Series
+    from hgcompile.experiments.capacity import Series
 
 _SIZES = (10, 30, 100)
 
@@ -48,12 +48,12 @@ def capacity(
     encoding: arguments.Encoding = None,
 ) -> Exit:
     """Measure the HRR dimension that a grammar's trees need."""
-    from hgcompile import network
-    from hgcompile.binding.hrr.capacity import Experiment, by_size, sampled
-    from hgcompile.binding.hrr.capacity_plot import save_plot
+    from hgcompile.api import network
     from hgcompile.binding.hrr.cleanup import DIMENSIONS_A_NODE
     from hgcompile.binding.own_vectors import OwnVectors, load_vectors
-    from hgcompile.grammar.sources import trees_in
+    from hgcompile.experiments.capacity import Experiment, by_size, sampled
+    from hgcompile.experiments.capacity_plot import save_plot
+    from hgcompile.reading.sources import trees_in
 
     name = arguments.output_name(grammar)
     plot_format(plot := output or Path("out", f"{name}-capacity.png"))

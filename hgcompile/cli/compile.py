@@ -51,7 +51,7 @@ def compile(
     no_verify: Annotated[bool, Option("--no-verify", help="Write only the artifact.")] = False,
 ) -> Exit:
     """Compile a grammar to weights, and verify them against NLTK."""
-    from hgcompile import network
+    from hgcompile.api import network
     from hgcompile.verification.folder import save_compiled
 
     net = network.compile(

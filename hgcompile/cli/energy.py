@@ -8,8 +8,8 @@ from hgcompile.cli.terminal import Exit, complain, json_number, say, say_json
 from hgcompile.errors import HgcompileError, LimitError, Problem, UnreadableStateError
 
 if TYPE_CHECKING:
-    from hgcompile.grammar.trees import Tree
-    from hgcompile.network import Network
+    from hgcompile.api.network import Network
+    from hgcompile.text.trees import Tree
 
 _TOLERANCE = 1e-6
 _DIGITS = 9
@@ -45,9 +45,9 @@ def energy(
     encoding: arguments.Encoding = None,
 ) -> Exit:
     """Give a tree's energy, and what is wrong with it."""
-    from hgcompile.grammar.sources import numbered_trees_in
-    from hgcompile.grammar.tree_text import read_tree
-    from hgcompile.progress import track
+    from hgcompile.reading.sources import numbered_trees_in
+    from hgcompile.support.progress import track
+    from hgcompile.text.tree_text import read_tree
 
     if (tree is None) == (trees is None):
         raise HgcompileError("give either a TREE or --trees FILE")

@@ -12,12 +12,12 @@ from hgcompile.cli import arguments
 from hgcompile.cli.parse_output import Output, Request
 from hgcompile.cli.terminal import Exit, complain, say
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.files import plot_format
+from hgcompile.support.files import plot_format
 
 if TYPE_CHECKING:
     from hgcompile.artifact import Artifact
-    from hgcompile.grammar.sentences import Sentence
     from hgcompile.parsing.result import Parse
+    from hgcompile.text.sentences import Sentence
 
 _EXITS = {"grammatical": Exit.DONE, "ungrammatical": Exit.FAILED, "undecided": Exit.UNDECIDED}
 # A batch exits with the gravest status of its lines.
@@ -60,7 +60,7 @@ def parse(
     encoding: arguments.Encoding = None,
 ) -> Exit:
     """Find a sentence's trees, or what is wrong with it."""
-    from hgcompile.grammar.sources import sentences_in
+    from hgcompile.reading.sources import sentences_in
 
     if (sentence is None) == (sentences is None):
         raise HgcompileError("give either a SENTENCE, in quotes, or --sentences FILE")
@@ -97,9 +97,9 @@ def _parse_one(artifact: "Artifact", text: str, request: Request, plot: Path | N
 def _parse_many(
     artifact: "Artifact", sentences: Iterable["Sentence"], request: Request, jobs: int
 ) -> Exit:
-    from hgcompile.batches import SENTENCES_A_CHUNK
+    from hgcompile.api.batches import SENTENCES_A_CHUNK
     from hgcompile.parallel import map_in_order
-    from hgcompile.progress import track
+    from hgcompile.support.progress import track
 
     job, status = partial(_answer, request=request), Exit.DONE
     answers = map_in_order(job, artifact, sentences, jobs, SENTENCES_A_CHUNK)

@@ -36,7 +36,7 @@ class Output:
         self._energy = None if self._violations is None else result.energy
 
     def lines(self) -> Iterator[str]:
-        from hgcompile.cli.tree_drawing import draw
+        from hgcompile.text.terminal_drawing import draw
 
         if self._request.json:
             yield self._json()
@@ -71,8 +71,8 @@ class Output:
             yield f"probability {result.probability or Decimal(self._log_probability).exp():.4g}"
 
     def _json(self) -> str:
-        from hgcompile.grammar.tree_text import to_json
         from hgcompile.parsing.result import count_text
+        from hgcompile.text.tree_text import to_json
 
         result, log, trees = self._result, self._log_probability, list(self._trees())
         record: dict[str, Any] = {"line": self._line} if self._line else {}

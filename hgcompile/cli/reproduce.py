@@ -26,7 +26,7 @@ def reproduce(
     seed: arguments.Seed = 0,
 ) -> None:
     """Redraw a paper's figures, and test its claims."""
-    experiment = import_module(f"hgcompile.papers.{paper}")
+    experiment = import_module(f"hgcompile.experiments.{paper}")
     reproduction = experiment.reproduce(trials or experiment.TRIALS, seed)
     written = reproduction.save(output or Path("out", paper))
     say_rows([*reproduction.rows(), ("wrote", "\n".join(map(str, written)))])

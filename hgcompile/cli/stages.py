@@ -11,7 +11,7 @@ from hgcompile.cli import arguments
 from hgcompile.cli.arguments import NormalForm
 from hgcompile.cli.terminal import complain, say
 from hgcompile.errors import HgcompileError
-from hgcompile.files import write_bytes
+from hgcompile.support.files import write_bytes
 
 if TYPE_CHECKING:
     from hgcompile.grammar.model import Grammar
@@ -66,8 +66,8 @@ def _normal(
     path: str, form: NormalForm, start: str | None, normalize: bool, encoding: str | None
 ) -> "Grammar":
     from hgcompile.grammar.analysis import find_warnings
-    from hgcompile.grammar.normal_form import to_normal_form
-    from hgcompile.grammar.sources import to_grammar
+    from hgcompile.grammar.transforms import to_normal_form
+    from hgcompile.reading.sources import to_grammar
 
     grammar = to_grammar(path, start=start, normalize=normalize, encoding=encoding)
     for warning in find_warnings(grammar):

@@ -13,8 +13,8 @@ from typing import Any
 
 import typer
 
-from hgcompile import progress
 from hgcompile.errors import GrammarWarning, HgcompileError
+from hgcompile.support import progress
 
 
 class Exit(IntEnum):

@@ -12,8 +12,8 @@ import numpy as np
 
 from hgcompile.binding.protocol import Arrays
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.files import PathLike, replacing
-from hgcompile.progress import announce
+from hgcompile.support.files import PathLike, replacing
+from hgcompile.support.progress import announce
 
 # A variable's own header takes the rest of 2^31 bytes.
 _LARGEST_MAT_VARIABLE = 2**31 - 256

@@ -16,12 +16,12 @@ from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.arrays import WRITERS, write_arrays
 from hgcompile.export.nodes import end_to_end, model_inputs, state_table
 from hgcompile.export.readme import readme
-from hgcompile.files import PathLike, replacing
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.structure import Structure, deepest
 from hgcompile.harmony.weights import DEEPEST_FLAT, Squares, Weights
-from hgcompile.progress import track
+from hgcompile.support.files import PathLike, replacing
+from hgcompile.support.progress import track
 
 # Unless a depth is asked for, a larger W is left out.
 MAX_ENTRIES_UNASKED = 10_000_000

@@ -8,10 +8,10 @@ import numpy as np
 from hgcompile.binding.hrr import Circulant
 from hgcompile.binding.hrr.roles import SIDES
 from hgcompile.errors import LimitError
-from hgcompile.export.extras import require
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.weights import Squares, Weights
+from hgcompile.support.extras import require
 
 onnx = require("onnx")
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from hgcompile.binding.hrr import Circulant
 from hgcompile.errors import HgcompileError, listing
-from hgcompile.export.extras import require
 from hgcompile.export.nodes import model_inputs
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import Structure
 from hgcompile.harmony.weights import Squares, Weights
+from hgcompile.support.extras import require
 
 if TYPE_CHECKING:
     import torch

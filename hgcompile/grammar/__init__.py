@@ -1,1 +1,1 @@
-"""The user's grammar: readers, analysis, normal forms, sampling and trees."""
+"""A grammar: its model, its rule graph, and what is sampled, printed or made from it."""

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from hgcompile.grammar.lexer import Lexer
+from hgcompile.text.lexer import Lexer
 
 # Stands for the child that a rule does not have, and for a symbol that a grammar lacks.
 NONE = -1
@@ -70,7 +70,7 @@ class Grammar:
     @staticmethod
     def fromstring(text: str, *, start: str | None = None, normalize: bool = False) -> "Grammar":
         """Read a grammar in any notation that a grammar file may have."""
-        from hgcompile.grammar.reading import read_string
+        from hgcompile.reading import read_string
 
         return read_string(text, start=start, normalize=normalize)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hgcompile.grammar.analysis import smallest_trees
 from hgcompile.grammar.model import HELPERS, Grammar, Rule
-from hgcompile.grammar.trees import Node, Tree, fold
+from hgcompile.text.trees import Node, Tree, fold
 
 # A tree's size is its words and a little for each node, so that empty and unit cycles end too.
 _NODE_SIZE = 1 / 16

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from hgcompile.grammar.lexer import Lexer
 from hgcompile.grammar.model import Grammar, Kind, Rule, Source, Symbol
+from hgcompile.text.lexer import Lexer
 
 
 def typed(value: Any, expected: Any) -> Any:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
-from hgcompile.grammar.tree_map import Branch, Site, TreeMap
-from hgcompile.grammar.trees import Tree, fold
+from hgcompile.grammar.transforms.tree_map import Branch, Site, TreeMap
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, Integers
 from hgcompile.harmony.structure import ROOT, Position, Structure, depth_of
+from hgcompile.support import limits
+from hgcompile.text.trees import Tree, fold
 
 
 class Placed(NamedTuple):

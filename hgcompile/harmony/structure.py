@@ -2,9 +2,9 @@
 
 from hgcompile.errors import UnreadableStateError, listing
 from hgcompile.grammar.model import HELPERS, Kind, Symbol
-from hgcompile.grammar.tree_map import TreeMap, spliced
-from hgcompile.grammar.trees import Tree, fold
+from hgcompile.grammar.transforms.tree_map import TreeMap, spliced
 from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.text.trees import Tree, fold
 
 # Positions are numbered as in a heap: the children of p are 2p and 2p + 1.
 Position = int

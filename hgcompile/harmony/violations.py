@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from hgcompile.errors import listing
 from hgcompile.grammar.model import NONE, show_rule, show_symbol
-from hgcompile.grammar.tree_map import Site, TreeMap
-from hgcompile.grammar.trees import Node, Tree
+from hgcompile.grammar.transforms.tree_map import Site, TreeMap
 from hgcompile.harmony.constraints import UNKNOWN
-from hgcompile.harmony.energy import mismatches
+from hgcompile.harmony.mismatch import mismatches
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.structure import ROOT
+from hgcompile.text.trees import Node, Tree
 
 
 class Violation(NamedTuple):

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.structure import ROOT, Constituent, position_count
-from hgcompile.progress import track
+from hgcompile.support import limits
+from hgcompile.support.progress import track
 
 _BYTES_AN_ENTRY = 12
 _ENTRIES_A_CHUNK = 2_000_000

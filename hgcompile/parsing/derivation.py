@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from hgcompile.grammar.model import HELPERS, Kind
-from hgcompile.grammar.tree_map import TreeMap
-from hgcompile.grammar.trees import Node, Tree
+from hgcompile.grammar.transforms.tree_map import TreeMap
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import ROOT, Structure
+from hgcompile.text.trees import Node, Tree
 
 
 class Derivation(NamedTuple):

@@ -5,19 +5,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hgcompile.errors import HgcompileError
-from hgcompile.grammar.lattice import Lattice
-from hgcompile.grammar.lexer import UnsplittableError
-from hgcompile.grammar.sentences import to_lattice
-from hgcompile.grammar.tree_map import TreeMap
+from hgcompile.grammar.transforms.tree_map import TreeMap
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.limits import SENTENCE_WORDS
 from hgcompile.parsing.result import Parse, UnsplitParse
 from hgcompile.parsing.settled import SettledParse
 from hgcompile.parsing.vocabulary import Vocabulary
+from hgcompile.support.limits import SENTENCE_WORDS
+from hgcompile.text.lattice import Lattice
+from hgcompile.text.lexer import UnsplittableError
+from hgcompile.text.sentences import to_lattice
 
 if TYPE_CHECKING:
+    from hgcompile.dynamics import Settler
     from hgcompile.parsing.chart.result import ChartParser
-    from hgcompile.parsing.settling import Settler
 
 
 class Parser:
@@ -80,7 +80,7 @@ class Parser:
 
     @cached_property
     def _settler(self) -> "Settler":
-        from hgcompile.parsing.settling import Settler
+        from hgcompile.dynamics import Settler
 
         return Settler(self.constraints)
 

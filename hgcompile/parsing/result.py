@@ -11,16 +11,16 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from hgcompile.errors import LimitError
-from hgcompile.grammar.drawing import to_svg
-from hgcompile.grammar.lattice import Lattice
-from hgcompile.grammar.lexer import UnsplittableError
-from hgcompile.grammar.trees import Tree, to_nltk
 from hgcompile.harmony.violations import Violation
 from hgcompile.parsing.derivation import Derivation
+from hgcompile.text.drawing import to_svg
+from hgcompile.text.lattice import Lattice
+from hgcompile.text.lexer import UnsplittableError
+from hgcompile.text.trees import Tree, to_nltk
 
 if TYPE_CHECKING:
+    from hgcompile.dynamics import Trajectory
     from hgcompile.parsing.parser import Parser
-    from hgcompile.parsing.settling import Trajectory
 
 GRAMMATICAL, UNGRAMMATICAL = "grammatical", "ungrammatical"
 # All that a result works out only when it is asked.

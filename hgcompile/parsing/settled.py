@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hgcompile.grammar.lattice import Lattice
 from hgcompile.harmony.violations import Violation
 from hgcompile.parsing.derivation import Derivation
 from hgcompile.parsing.result import Parse
 from hgcompile.parsing.vocabulary import unknown_word
+from hgcompile.text.lattice import Lattice
 
 if TYPE_CHECKING:
+    from hgcompile.dynamics import Settled
     from hgcompile.parsing.parser import Parser
-    from hgcompile.parsing.settling import Settled
 
 
 class SettledParse(Parse):

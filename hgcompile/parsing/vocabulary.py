@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 
-from hgcompile.grammar.lattice import Lattice
 from hgcompile.harmony.violations import Violation
+from hgcompile.text.lattice import Lattice
 
 _MOST_HINTS = 3
 # Each search reads the whole vocabulary, and a sentence with more is in another language.

@@ -11,7 +11,7 @@ from hgcompile.binding.seeded import Spectra
 from hgcompile.binding.usable import usable_constituents
 from hgcompile.harmony.constraints import Floats
 from hgcompile.harmony.structure import ROOT, Structure, deepest, show_structure
-from hgcompile.progress import track
+from hgcompile.support.progress import track
 from hgcompile.verification.exported import ExportedFile
 
 _ROWS_A_CHUNK = 500

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from hgcompile.grammar.model import Kind, Symbol
-from hgcompile.grammar.tree_text import to_brackets
-from hgcompile.grammar.trees import Node, Tree
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import ROOT, Position
+from hgcompile.text.tree_text import to_brackets
+from hgcompile.text.trees import Node, Tree
 from hgcompile.verification.check import Check
 from hgcompile.verification.rules import Expected
 

@@ -11,10 +11,10 @@ import numpy as np
 from hgcompile.binding.protocol import Arrays
 from hgcompile.binding.seeded import Spectra
 from hgcompile.errors import HgcompileError, listing
-from hgcompile.export.extras import require
 from hgcompile.export.readme import CODE_HEADING
-from hgcompile.files import PathLike
 from hgcompile.harmony.constraints import Floats, Integers
+from hgcompile.support.extras import require
+from hgcompile.support.files import PathLike
 
 _NAMES = ("is", "need_left", "need_right", "start", "cost", "strength", "penalty", "depth")
 _TEXTS = ("filler_names", "category_names")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hgcompile.artifact import FILE_NAME, Artifact
 from hgcompile.errors import HgcompileError
-from hgcompile.files import write_together
+from hgcompile.support.files import write_together
 from hgcompile.verification.report import HTML_NAME, JSON_NAME, Report
 
 

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from hgcompile.grammar.model import Kind, Symbol
-from hgcompile.grammar.trees import Node, Tree, fold
+from hgcompile.text.trees import Node, Tree, fold
 
 Edge = Any
 

@@ -11,7 +11,7 @@ from nltk.parse import chart as charts
 
 from hgcompile.errors import ArtifactError
 from hgcompile.grammar.model import Grammar, Kind, Source, Symbol
-from hgcompile.grammar.trees import Node, Tree, subtrees
+from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.forest import Forest
 
 _MOST_LEFT_CORNERS = 3_000_000

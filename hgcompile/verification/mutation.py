@@ -4,8 +4,8 @@ import random
 from collections.abc import Sequence
 from typing import TypeVar
 
-from hgcompile.grammar.tree_map import Site
-from hgcompile.grammar.trees import Node, Tree, children_of
+from hgcompile.grammar.transforms.tree_map import Site
+from hgcompile.text.trees import Node, Tree, children_of
 
 Item = TypeVar("Item")
 

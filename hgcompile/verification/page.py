@@ -13,12 +13,12 @@ import numpy as np
 from markupsafe import Markup
 
 from hgcompile.artifact import FILE_NAME, Artifact
-from hgcompile.grammar.drawing import to_svg
 from hgcompile.grammar.model import show_rule
-from hgcompile.grammar.trees import Tree, leaves, subtrees
 from hgcompile.harmony import table
 from hgcompile.harmony.constraints import Floats
 from hgcompile.harmony.violations import Violation, find_violations
+from hgcompile.text.drawing import to_svg
+from hgcompile.text.trees import Tree, leaves, subtrees
 from hgcompile.verification.check import clipped
 
 if TYPE_CHECKING:

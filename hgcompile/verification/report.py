@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hgcompile.artifact import Artifact
-from hgcompile.files import PathLike, write_together
-from hgcompile.grammar.trees import Tree
+from hgcompile.support.files import PathLike, write_together
+from hgcompile.text.trees import Tree
 from hgcompile.verification.check import Check
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import NamedTuple, cast
 
 from hgcompile.artifact import Artifact
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol, show_symbol
-from hgcompile.grammar.origins import Fragment
-from hgcompile.grammar.trees import fold
+from hgcompile.grammar.transforms.origins import Fragment
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler
+from hgcompile.text.trees import fold
 from hgcompile.verification.check import Check
 from hgcompile.verification.closure import binarised, strict_rules
 from hgcompile.verification.judge import Judge, Production, cost_of

@@ -11,12 +11,12 @@ from weakref import WeakKeyDictionary
 
 from hgcompile.artifact import Artifact
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar.lattice import Lattice
-from hgcompile.grammar.lexer import UnsplittableError
-from hgcompile.grammar.sentences import Sentence, to_lattice
-from hgcompile.grammar.tree_text import to_brackets
-from hgcompile.grammar.trees import from_nested
 from hgcompile.parsing.result import Parse
+from hgcompile.text.lattice import Lattice
+from hgcompile.text.lexer import UnsplittableError
+from hgcompile.text.sentences import Sentence, to_lattice
+from hgcompile.text.tree_text import to_brackets
+from hgcompile.text.trees import from_nested
 from hgcompile.verification.check import Check
 from hgcompile.verification.forest import Forest
 from hgcompile.verification.judge import GaveUpError, Judge, Production, cost_of

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, Protocol
 from hgcompile.artifact import Artifact
 from hgcompile.binding.protocol import Shortfall, State
 from hgcompile.errors import LimitError, UnreadableStateError
-from hgcompile.files import PathLike
 from hgcompile.grammar.model import Kind
-from hgcompile.grammar.tree_text import to_brackets
-from hgcompile.grammar.trees import Tree, from_nested
 from hgcompile.parsing.result import Parse
-from hgcompile.progress import track
+from hgcompile.support.files import PathLike
+from hgcompile.support.progress import track
+from hgcompile.text.tree_text import to_brackets
+from hgcompile.text.trees import Tree, from_nested
 from hgcompile.verification.check import Check
 from hgcompile.verification.judge import Judge
 from hgcompile.verification.mutation import mutate

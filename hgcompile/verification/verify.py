@@ -6,13 +6,13 @@ from functools import partial
 from itertools import islice
 
 from hgcompile.errors import whole_number
-from hgcompile.files import PathLike
 from hgcompile.grammar.sampling import covering_trees
-from hgcompile.grammar.sentences import Sentence
-from hgcompile.grammar.tree_text import read_tree
-from hgcompile.grammar.trees import Tree, leaves
 from hgcompile.parallel import map_in_order
-from hgcompile.progress import announce, track
+from hgcompile.support.files import PathLike
+from hgcompile.support.progress import announce, track
+from hgcompile.text.sentences import Sentence
+from hgcompile.text.tree_text import read_tree
+from hgcompile.text.trees import Tree, leaves
 from hgcompile.verification.check import Check
 from hgcompile.verification.closure import usable
 from hgcompile.verification.exhaustive import check_exhaustive

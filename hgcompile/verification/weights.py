@@ -14,10 +14,10 @@ import numpy as np
 from hgcompile.binding.protocol import Arrays
 from hgcompile.errors import LimitError, WeightsWarning, listing
 from hgcompile.export.nodes import end_to_end, model_inputs
-from hgcompile.grammar.tree_text import to_brackets
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import Structure, depth_of, show_structure
-from hgcompile.progress import announce
+from hgcompile.support.progress import announce
+from hgcompile.text.tree_text import to_brackets
 from hgcompile.verification.check import Check
 from hgcompile.verification.circulants import circulant_faults, rebuilt_state
 from hgcompile.verification.exported import ExportedFile, open_export

@@ -17,14 +17,14 @@ from hgcompile import Grammar, HgcompileError
 from hgcompile.binding.hrr import Circulant, named
 from hgcompile.binding.hrr.band import Band
 from hgcompile.binding.hrr.codebook import Codebook
-from hgcompile.binding.hrr.linear import LinearReadout
 from hgcompile.binding.hrr.named import named_vectors
+from hgcompile.binding.hrr.pairwise import LinearReadout
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import ErrorBar
 from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import LimitError
-from hgcompile.grammar.tree_text import read_tree, to_brackets
-from hgcompile.harmony.energy import structure_energy
+from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.text.tree_text import read_tree, to_brackets
 
 PAPER = GRAMMARS / "blouw2015.cfg"
 SMALL = read_tree("(S (A a) (B b))")

@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from support import GRAMMARS, grammars, trees
 
 import hgcompile
-from hgcompile.binding.hrr.capacity import Experiment
-from hgcompile.binding.hrr.sizing import Sampler
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.errors import UnreadableStateError
+from hgcompile.experiments.capacity import Experiment
+from hgcompile.experiments.sizing import Sampler
 from hgcompile.grammar.model import Kind
-from hgcompile.grammar.sources import sentences_in
-from hgcompile.grammar.tree_text import read_tree, to_brackets
-from hgcompile.grammar.trees import from_nested
-from hgcompile.harmony.energy import structure_energy
+from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.reading.sources import sentences_in
+from hgcompile.text.tree_text import read_tree, to_brackets
+from hgcompile.text.trees import from_nested
 from hgcompile.verification.mutation import mutate
 
 PAPER = GRAMMARS / "blouw2015.cfg"

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support import GRAMMARS, grammars
 
 import hgcompile
-from hgcompile.binding.hrr.capacity import Cell
-from hgcompile.binding.hrr.sizing import Sampler
-from hgcompile.harmony.energy import structure_energy
+from hgcompile.experiments.capacity import Cell
+from hgcompile.experiments.sizing import Sampler
+from hgcompile.harmony.mismatch import structure_energy
 
 PAPER = GRAMMARS / "blouw2015.cfg"
 SMALL = "(S (A a) (B b))"

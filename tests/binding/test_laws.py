@@ -12,9 +12,9 @@ from hgcompile import HgcompileError, artifact
 from hgcompile.binding import blend_word
 from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import UnreadableStateError
-from hgcompile.grammar.tree_text import read_tree, to_brackets
-from hgcompile.grammar.trees import from_nested
-from hgcompile.harmony.energy import structure_energy
+from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.text.tree_text import read_tree, to_brackets
+from hgcompile.text.trees import from_nested
 
 SMALL = read_tree("(S (A a) (B b))")
 LARGE = read_tree("(S (A (C c) (S (A a) (B b))) (B b))")

@@ -9,7 +9,7 @@ from support import GRAMMARS
 import hgcompile
 from hgcompile.artifact import Artifact
 from hgcompile.binding import restore
-from hgcompile.grammar.tree_text import read_tree
+from hgcompile.text.tree_text import read_tree
 from hgcompile.verification.sentences import judge_of
 from hgcompile.verification.trees import check_given_trees
 from hgcompile.verification.weights import check_weights

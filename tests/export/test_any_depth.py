@@ -18,8 +18,8 @@ from support import GRAMMARS, grammars, licensed, trees
 import hgcompile
 from hgcompile.errors import WeightsWarning
 from hgcompile.grammar.model import Kind
-from hgcompile.grammar.sources import sentences_in
-from hgcompile.grammar.trees import from_nested, to_nltk
+from hgcompile.reading.sources import sentences_in
+from hgcompile.text.trees import from_nested, to_nltk
 from hgcompile.verification.mutation import mutate
 
 

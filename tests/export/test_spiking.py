@@ -14,7 +14,7 @@ from hgcompile.errors import LimitError, MissingExtraError, WeightsWarning
 from hgcompile.export.spiking import count_neurons, semantic_pointers
 from hgcompile.export.spiking.detectors import neurons_at, to_mismatches
 from hgcompile.export.spiking.neurons import NEURONS_A_STEP
-from hgcompile.harmony.energy import structure_energy
+from hgcompile.harmony.mismatch import structure_energy
 
 nengo = pytest.importorskip("nengo")
 

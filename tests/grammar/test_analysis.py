@@ -6,8 +6,8 @@ import hgcompile
 from hgcompile import Grammar, GrammarWarning
 from hgcompile.grammar.analysis import find_warnings
 from hgcompile.grammar.sampling import covering_trees
-from hgcompile.grammar.sources import to_grammar
-from hgcompile.grammar.trees import to_nltk
+from hgcompile.reading.sources import to_grammar
+from hgcompile.text.trees import to_nltk
 
 
 def test_warnings_name_each_kind_of_useless_category():

@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import WORDS, grammars
 
-from hgcompile import Grammar, HgcompileError, limits
+from hgcompile import Grammar, HgcompileError
 from hgcompile.grammar.model import show_rule
-from hgcompile.grammar.normal_form import to_normal_form
 from hgcompile.grammar.printing import to_text
-from hgcompile.grammar.sources import to_grammar
+from hgcompile.grammar.transforms import to_normal_form
+from hgcompile.reading.sources import to_grammar
+from hgcompile.support import limits
 
 LONGEST = 3
 FORMS = ["flexible", "strict"]

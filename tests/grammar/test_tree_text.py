@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hgcompile import limits
 from hgcompile.errors import InputError, LimitError, Problem
-from hgcompile.grammar.sentences import Sentence, read_sentences, to_lattice
-from hgcompile.grammar.sources import trees_in
-from hgcompile.grammar.tree_text import read_tree, read_trees, to_brackets, to_json
-from hgcompile.grammar.trees import Node, from_nested
+from hgcompile.reading.sources import trees_in
+from hgcompile.support import limits
+from hgcompile.text.sentences import Sentence, read_sentences, to_lattice
+from hgcompile.text.tree_text import read_tree, read_trees, to_brackets, to_json
+from hgcompile.text.trees import Node, from_nested
 
 awkward = st.text("()[]\\ \n\"'#u{}a,") | st.text().map(lambda t: unicodedata.normalize("NFC", t))
 

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from support import GRAMMARS, grammars, licensed, trees
 
 import hgcompile
-from hgcompile import Grammar, HgcompileError, limits
-from hgcompile.grammar.tree_text import to_brackets
-from hgcompile.grammar.trees import from_nested
+from hgcompile import Grammar, HgcompileError
 from hgcompile.harmony.structure import deepest
 from hgcompile.harmony.table import constraint_rows, row_count
 from hgcompile.harmony.weights import entry_count
+from hgcompile.support import limits
+from hgcompile.text.tree_text import to_brackets
+from hgcompile.text.trees import from_nested
 
 FORMS = ["flexible", "strict"]
 CROSSED = "S -> A B | C D\nA -> 'a'\nB -> 'b'\nC -> 'c'\nD -> 'd'"

@@ -6,10 +6,10 @@ import pytest
 from support import GRAMMARS
 
 import hgcompile
-from hgcompile.papers.blouw2015 import claims, figures, measurements
-from hgcompile.papers.blouw2015.measurements import DIMS, Method, Sample
-from hgcompile.papers.blouw2015.structures import GRAMMAR, SEQUENCES, to_structure
-from hgcompile.papers.blouw2015.subnetworks import Subnetworks
+from hgcompile.experiments.blouw2015 import claims, figures, measurements
+from hgcompile.experiments.blouw2015.measurements import DIMS, Method, Sample
+from hgcompile.experiments.blouw2015.structures import GRAMMAR, SEQUENCES, to_structure
+from hgcompile.experiments.blouw2015.subnetworks import Subnetworks
 
 EXACT = [[2, 2, 2, 1, 0, 2, 5, 5, 5, 4], [2, 3, 3, 2, 3, 3, 3, 3, 2, 1, 0]]
 

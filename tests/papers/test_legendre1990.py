@@ -2,9 +2,9 @@ import csv
 
 import pytest
 
-from hgcompile.binding.programs.pairs import tree_depth
-from hgcompile.papers import legendre1990
-from hgcompile.papers.legendre1990 import claims, sentences
+from hgcompile.experiments import legendre1990
+from hgcompile.experiments.legendre1990 import claims, sentences
+from hgcompile.programs.pairs import tree_depth
 
 
 def table(path):

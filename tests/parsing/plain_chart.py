@@ -7,8 +7,8 @@ import nltk
 from hypothesis import strategies as st
 from support import WORDS, trees
 
-from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.grammar.model import NONE, Kind
+from hgcompile.text.lattice import Lattice, Token
 
 MANY = 10**40
 

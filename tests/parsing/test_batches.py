@@ -9,9 +9,9 @@ from support import GRAMMARS
 
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar.trees import leaves
 from hgcompile.parsing.chart import result as chart_result
 from hgcompile.parsing.result import FIGURES
+from hgcompile.text.trees import leaves
 
 SENTENCES = [
     *(f"she saw the dog{' near the park' * phrases}" for phrases in range(8)),

@@ -13,15 +13,15 @@ from parsing import plain_chart
 from support import GRAMMARS, WORDS, grammars
 
 import hgcompile
-from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.model import Grammar
-from hgcompile.grammar.sources import sentences_in
-from hgcompile.grammar.tree_map import TreeMap
-from hgcompile.grammar.trees import leaves
+from hgcompile.grammar.transforms.tree_map import TreeMap
 from hgcompile.parsing.chart import counting
 from hgcompile.parsing.parser import Parser
+from hgcompile.reading.sources import sentences_in
+from hgcompile.support import limits
+from hgcompile.text.lattice import Lattice
+from hgcompile.text.trees import leaves
 
 
 def network(text, **options):

@@ -7,8 +7,8 @@ from parsing import plain_chart
 from support import GRAMMARS, WORDS, grammars
 
 import hgcompile
-from hgcompile import limits
 from hgcompile.errors import LimitError
+from hgcompile.support import limits
 
 TOY = """
 S -> NP VP

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import GRAMMARS
 
-from hgcompile import limits
+from hgcompile.support import limits
 
 ENGLISH = GRAMMARS / "english.pcfg"
 AMBIGUOUS = "she saw the dog with a telescope"

@@ -13,10 +13,10 @@ from support import GRAMMARS, grammars
 import hgcompile
 from benchmarks.settling import damaged, nearest_trees, random_tree, repairs_that_restore
 from hgcompile.binding.tpr import SparseState
+from hgcompile.dynamics.repair import repair as repairing
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar.sources import sentences_in
-from hgcompile.harmony.energy import structure_energy
-from hgcompile.parsing import repair as repairing
+from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.reading.sources import sentences_in
 
 FORMS = {
     "sparse": ({}, None),

@@ -11,8 +11,8 @@ from support import GRAMMARS
 
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.parsing.chart import result as chart_result
+from hgcompile.text.lattice import Lattice, Token
 
 LARK = """
 start: "if" NAME | NAME | NAME "=" NUMBER

@@ -16,15 +16,15 @@ from parsing import plain_chart
 from support import GRAMMARS, WORDS, grammars, licensed
 
 import hgcompile
+from hgcompile.dynamics import Settler
+from hgcompile.dynamics.readout import read_out
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar.lattice import Lattice, Token
-from hgcompile.grammar.sources import sentences_in
-from hgcompile.grammar.tree_map import TreeMap
-from hgcompile.grammar.trees import leaves, to_nltk
-from hgcompile.harmony.energy import structure_energy
+from hgcompile.grammar.transforms.tree_map import TreeMap
+from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import to_tree
-from hgcompile.parsing.settling import Settler
-from hgcompile.parsing.settling.readout import read_out
+from hgcompile.reading.sources import sentences_in
+from hgcompile.text.lattice import Lattice, Token
+from hgcompile.text.trees import leaves, to_nltk
 
 NORMAL_FORMS = st.sampled_from(["flexible", "strict"])
 

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from support import GRAMMARS, WORDS, grammars
 
 import hgcompile
+from hgcompile.dynamics import Settler
+from hgcompile.dynamics.descent import Descent
+from hgcompile.dynamics.readout import read_out
+from hgcompile.dynamics.spans import lay_out
+from hgcompile.dynamics.wiring import NO_SLOT, energy_of
 from hgcompile.errors import HgcompileError
-from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.grammar.model import NONE
-from hgcompile.parsing.settling import Settler
-from hgcompile.parsing.settling.descent import Descent
-from hgcompile.parsing.settling.readout import read_out
-from hgcompile.parsing.settling.spans import lay_out
-from hgcompile.parsing.settling.wiring import NO_SLOT, energy_of
+from hgcompile.text.lattice import Lattice, Token
 
 ENGLISH = GRAMMARS / "english.pcfg"
 

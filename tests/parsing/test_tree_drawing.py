@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from hgcompile.cli.tree_drawing import draw
-from hgcompile.grammar.tree_text import read_tree, to_brackets
-from hgcompile.grammar.trees import Node, leaves
+from hgcompile.text.terminal_drawing import draw
+from hgcompile.text.tree_text import read_tree, to_brackets
+from hgcompile.text.trees import Node, leaves
 
 LABELS = st.text("ab犬", min_size=1, max_size=9)
 TREES = st.recursive(

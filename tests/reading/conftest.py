@@ -2,7 +2,7 @@ import pytest
 
 from hgcompile.errors import InputError
 from hgcompile.grammar.model import show_rule
-from hgcompile.grammar.reading import read_string
+from hgcompile.reading import read_string
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from support import GRAMMARS, grammars
 
 from hgcompile.errors import HgcompileError
 from hgcompile.grammar.model import Kind
-from hgcompile.grammar.reading import from_nltk, read_file, read_string
+from hgcompile.reading import from_nltk, read_file, read_string
 
 PIECES = [
     *("S", "A", "A/B", "A^<S>", "A-b", "1", "é", "x²", "है", "//", "epsilon", "A'", "<A>"),

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hgcompile.grammar.model import Kind
-from hgcompile.grammar.reading import read_string
+from hgcompile.reading import read_string
 
 LONGEST = 5
 SEQUENCES = ["".join(s) for n in range(LONGEST + 1) for s in itertools.product("abc", repeat=n)]

@@ -8,9 +8,9 @@ import pytest
 
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar import lexer as lexing
-from hgcompile.grammar.lattice import Lattice, Token
-from hgcompile.grammar.lexer import Lexer, UnsplittableError
-from hgcompile.grammar.reading import lark_loading, read_file, read_string
+from hgcompile.reading import lark_loading, read_file, read_string
+from hgcompile.text.lattice import Lattice, Token
+from hgcompile.text.lexer import Lexer, UnsplittableError
 
 CALLS = """
 start: NAME "(" [NAME ("," NAME)*] ")" | "if"i /[0-9]+(?=!)/ "!"

@@ -3,7 +3,7 @@
 import pytest
 
 from hgcompile.errors import HgcompileError
-from hgcompile.grammar.reading import read_string
+from hgcompile.reading import read_string
 
 LAYOUT = [
     *(

@@ -2,9 +2,9 @@
 
 import pytest
 
-from hgcompile import limits
 from hgcompile.errors import LimitError
-from hgcompile.grammar.reading import read_string
+from hgcompile.reading import read_string
+from hgcompile.support import limits
 
 FAULTS = [
     ("Det -> 'a' | 'the", 1, 14, "never closed"),

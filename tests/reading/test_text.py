@@ -7,10 +7,10 @@ import unicodedata
 
 import pytest
 
-from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar.reading import read_file, read_string
-from hgcompile.grammar.text import read_lines, read_text
+from hgcompile.reading import read_file, read_string
+from hgcompile.support import limits
+from hgcompile.text.decoding import read_lines, read_text
 
 TEXT = "# Größe\nS -> “café” N\n\nN -> ‘naïve’\n"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "windows-1252"]

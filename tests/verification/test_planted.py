@@ -65,14 +65,18 @@ def changed(name, change):
 
 
 FAULTS = {
-    "the reader loses a rule": ("grammar.sources.to_grammar", dropped_rule, {}),
-    "flexible adds S -> B A": ("grammar.flexible.to_flexible", reversed_rule, {}),
-    "flexible adds a rule under strict": ("grammar.flexible.to_flexible", reversed_rule, STRICT),
-    "strict adds S -> B A": ("grammar.strict.to_strict", reversed_rule, STRICT),
-    "strict loses a rule": ("grammar.strict.to_strict", dropped_rule, STRICT),
-    "strict changes a weight": ("grammar.strict.to_strict", changed_weight, STRICT),
+    "the reader loses a rule": ("reading.sources.to_grammar", dropped_rule, {}),
+    "flexible adds S -> B A": ("grammar.transforms.flexible.to_flexible", reversed_rule, {}),
+    "flexible adds a rule under strict": (
+        "grammar.transforms.flexible.to_flexible",
+        reversed_rule,
+        STRICT,
+    ),
+    "strict adds S -> B A": ("grammar.transforms.strict.to_strict", reversed_rule, STRICT),
+    "strict loses a rule": ("grammar.transforms.strict.to_strict", dropped_rule, STRICT),
+    "strict changes a weight": ("grammar.transforms.strict.to_strict", changed_weight, STRICT),
     "an origin is wrong": (
-        "grammar.origins.Origins.of",
+        "grammar.transforms.origins.Origins.of",
         lambda origin: origin._replace(children=origin.children[::-1]),
         STRICT,
     ),
@@ -86,12 +90,12 @@ FAULTS = {
         lambda s: frozenset(sorted(s)[:3]),
         {},
     ),
-    "the energy is 0": ("harmony.energy.energy", lambda _: 0.0, {}),
+    "the energy is 0": ("harmony.mismatch.energy", lambda _: 0.0, {}),
     "an HRR's energy is 0": ("binding.hrr.holographic.Holographic.energy", lambda _: 0.0, HRR),
-    "net.energy is 0": ("network.Network.energy", lambda _: 0.0, {}),
-    "net.energy is doubled": ("network.Network.energy", lambda energy: 2 * energy, {}),
-    "net.cost is 0": ("network.Network.cost", lambda _: 0.0, {}),
-    "decode drops a child": ("network.Network.decode", lambda t: type(t)(t.label(), t[1:]), {}),
+    "net.energy is 0": ("api.network.Network.energy", lambda _: 0.0, {}),
+    "net.energy is doubled": ("api.network.Network.energy", lambda energy: 2 * energy, {}),
+    "net.cost is 0": ("api.network.Network.cost", lambda _: 0.0, {}),
+    "decode drops a child": ("api.network.Network.decode", lambda t: type(t)(t.label(), t[1:]), {}),
     "W is halved": ("harmony.weights.explicit_weights", replaced(W=lambda w: w.W / 2), {}),
     "the linear read-out has no bias": (
         "harmony.weights.weights_among",
@@ -130,7 +134,7 @@ FAULTS = {
     "the chart counts one more": ("parsing.chart.counting.TreeCounter.count", lambda n: n + 1, {}),
     "the chart accepts anything": ("parsing.chart.filling._root", lambda root: max(root, 0), {}),
     "settling rejects everything": (
-        "parsing.settling.network.SpanNetwork.settle",
+        "dynamics.network.SpanNetwork.settle",
         lambda settled: settled._replace(status="ungrammatical"),
         {},
     ),

@@ -17,8 +17,8 @@ import hgcompile
 from hgcompile import Grammar, Network
 from hgcompile.artifact import Artifact
 from hgcompile.errors import LimitError
-from hgcompile.grammar.sources import to_grammar
-from hgcompile.grammar.trees import from_nested, to_nltk
+from hgcompile.reading.sources import to_grammar
+from hgcompile.text.trees import from_nested, to_nltk
 from hgcompile.verification.exhaustive import check_exhaustive
 from hgcompile.verification.judge import Judge
 from hgcompile.verification.rules import check_rules, expected_rules

@@ -17,7 +17,7 @@ from hgcompile.binding.hrr.roles import Roles
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.energy import Activations
+from hgcompile.harmony.mismatch import Activations
 from hgcompile.harmony.structure import Constituent, Position
 
 _SPACING = 4

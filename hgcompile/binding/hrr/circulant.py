@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hgcompile import limits
 from hgcompile.binding.seeded import Spectra
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony.constraints import Floats
+from hgcompile.support import limits
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile.binding.hrr.beliefs import Beliefs
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.graded import grade
+from hgcompile.binding.hrr.message_passing import Beliefs
 from hgcompile.binding.hrr.pursuit import Pursuit
 from hgcompile.binding.protocol import Reading
 from hgcompile.binding.seeded import LEVELS, Spectra
 from hgcompile.harmony.constraints import Floats
-from hgcompile.harmony.energy import Activations, fully_active
+from hgcompile.harmony.mismatch import Activations, fully_active
 from hgcompile.harmony.structure import Constituent
 
 # Enough for any tree, and for a grammatical one, whose rules say what to look for next.

@@ -19,7 +19,7 @@ from hgcompile.binding.seeded import Spectra
 from hgcompile.harmony.constraints import Floats
 from hgcompile.harmony.structure import Constituent
 from hgcompile.harmony.weights import weights_among
-from hgcompile.progress import track
+from hgcompile.support.progress import track
 
 # A step of the fit takes about 4 U^2 D operations.
 _MOST_WORK_A_STEP = 5_000_000_000

@@ -19,8 +19,8 @@ from hgcompile.binding.hrr.cleanup import (
 )
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.fitted import can_fit
-from hgcompile.binding.hrr.linear import LinearReadout
 from hgcompile.binding.hrr.named import exported_vectors
+from hgcompile.binding.hrr.pairwise import LinearReadout
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     LARGEST_NUMBER,
@@ -39,7 +39,7 @@ from hgcompile.binding.seeded import Spectra
 from hgcompile.binding.usable import usable_count
 from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, listing
 from hgcompile.harmony.constraints import Constraints, Floats
-from hgcompile.harmony.energy import energy
+from hgcompile.harmony.mismatch import energy
 from hgcompile.harmony.structure import Constituent, Position, Structure
 from hgcompile.harmony.weights import Squares, Weights
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.binding.hrr.band import Band
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.roles import SIDES, role_phases
@@ -10,6 +9,7 @@ from hgcompile.binding.protocol import Arrays
 from hgcompile.binding.seeded import PHASORS, Phases
 from hgcompile.errors import LimitError
 from hgcompile.harmony.constraints import Floats
+from hgcompile.support import limits
 
 # The cancelling circulant holds any depth. Newspaper sentences reach about 50 in normal form.
 EXPORTED_DEPTH = 128

@@ -15,7 +15,7 @@ from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.seeded import Spectra
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Filler, Floats
-from hgcompile.progress import track
+from hgcompile.support.progress import track
 
 
 def summed(codebook: Codebook, depth: int) -> tuple[Floats, Spectra]:

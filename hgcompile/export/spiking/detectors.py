@@ -17,7 +17,6 @@ from scipy import sparse
 from hgcompile.artifact import Artifact
 from hgcompile.binding.hrr.holographic import Holographic
 from hgcompile.errors import LimitError, WeightsWarning
-from hgcompile.export.extras import require
 from hgcompile.export.spiking.neurons import (
     NEURONS_A_SQUARE,
     NEURONS_A_STEP,
@@ -32,6 +31,7 @@ from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Floats
 from hgcompile.harmony.structure import ROOT, position_count, show_position
 from hgcompile.harmony.weights import unit_count
+from hgcompile.support.extras import require
 
 MAX_INPUT_WEIGHTS = 50_000_000
 # Of the band. More would make the energy little sharper than the neurons are.

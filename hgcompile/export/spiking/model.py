@@ -12,7 +12,6 @@ import numpy as np
 from hgcompile.artifact import Artifact
 from hgcompile.binding.hrr.band import Band
 from hgcompile.errors import HgcompileError, LimitError, WeightsWarning, whole_number
-from hgcompile.export.extras import require
 from hgcompile.export.spiking.detectors import (
     MAX_FREQUENCIES,
     Mismatches,
@@ -27,6 +26,7 @@ from hgcompile.export.spiking.neurons import add_squares, connect
 from hgcompile.export.spiking.pointers import SemanticPointers, holographic, semantic_pointers
 from hgcompile.export.spiking.unbinding import Unbinding, exact_dim, to_unbinding
 from hgcompile.harmony.constraints import Floats
+from hgcompile.support.extras import require
 
 MAX_NEURONS = 200_000
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hgcompile.export.extras import require
 from hgcompile.harmony.constraints import Floats
+from hgcompile.support.extras import require
 
 NEURONS_A_STEP, NEURONS_A_SQUARE = 8, 16
 THRESHOLD = 0.5

@@ -8,9 +8,9 @@ from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Floats, Integers
 from hgcompile.parsing.chart.empties import NOTHING, Edge
 from hgcompile.parsing.chart.filling import Chart
-from hgcompile.parsing.chart.records import Records, record
 from hgcompile.parsing.chart.tables import Tables
-from hgcompile.parsing.jit import kernel
+from hgcompile.support.arrays import Records, record
+from hgcompile.support.jit import kernel
 
 # An edge, as a wait and the child item that meets it, with the least price of a tree through it.
 PRICED = record("wait", "child", price=np.float64)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Integers
-from hgcompile.parsing.chart.records import Records, record
-from hgcompile.parsing.jit import kernel, subkernel
+from hgcompile.support.arrays import Records, record
+from hgcompile.support.jit import kernel, subkernel
 
 Flags = NDArray[np.uint8]
 

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hgcompile import limits
 from hgcompile.errors import LimitError
 from hgcompile.harmony.constraints import Integers
 from hgcompile.parsing.chart.filling import Chart
-from hgcompile.parsing.chart.records import Records
 from hgcompile.parsing.chart.sums import STEP_BITS, WIDE, WideWeights, to_log, total
 from hgcompile.parsing.chart.tables import Tables
-from hgcompile.parsing.jit import kernel
+from hgcompile.support import limits
+from hgcompile.support.arrays import Records
+from hgcompile.support.jit import kernel
 
 _EXACT_IN_A_FLOAT = 2**53
 _MODULUS_BITS = 31

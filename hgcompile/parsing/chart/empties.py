@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.errors import HgcompileError
 from hgcompile.grammar import analysis
+from hgcompile.grammar.components import Component, components
 from hgcompile.grammar.model import NONE, Grammar, Rule
-from hgcompile.grammar.probability import empty_probabilities
+from hgcompile.grammar.transforms.probability import empty_probabilities
 from hgcompile.harmony.constraints import Filler
-from hgcompile.parsing.chart.components import Component, components
-from hgcompile.parsing.chart.rules import Rules
+from hgcompile.harmony.fillers import Rules
+from hgcompile.support import limits
 
 # The item that stands for a sibling which a rule does not have.
 NOTHING = 0

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
-from hgcompile import limits
 from hgcompile.errors import LimitError
 from hgcompile.parsing.chart.cheapest import Forest
 from hgcompile.parsing.chart.empties import Edge
+from hgcompile.support import limits
 
 
 class Choice(NamedTuple):

@@ -20,14 +20,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.errors import LimitError
-from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Integers
 from hgcompile.parsing.chart.columns import CORNER, GOAL, POINT, TOKEN, WAIT, Scratch, advance
-from hgcompile.parsing.chart.records import Records, trimmed, with_room
 from hgcompile.parsing.chart.tables import Tables
+from hgcompile.support import limits
+from hgcompile.support.arrays import Records, trimmed, with_room
+from hgcompile.text.lattice import Lattice
 
 # An item's own size, and that of the values which later passes give it.
 _BYTES_AN_ITEM = 36

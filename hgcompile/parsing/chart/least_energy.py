@@ -19,10 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.analysis import smallest_trees
-from hgcompile.grammar.lattice import Lattice, Token
 from hgcompile.grammar.model import NONE, Rule
 from hgcompile.harmony.constraints import Constraints, Floats, Integers
 from hgcompile.parsing.chart.cells import (
@@ -36,8 +34,10 @@ from hgcompile.parsing.chart.cells import (
     fill_cells,
 )
 from hgcompile.parsing.chart.empties import NOTHING
-from hgcompile.parsing.chart.records import Records, starts_of, with_room
 from hgcompile.parsing.chart.tables import Tables
+from hgcompile.support import limits
+from hgcompile.support.arrays import Records, starts_of, with_room
+from hgcompile.text.lattice import Lattice, Token
 
 _MOST_BLAME = _HIGHEST_PRICE = 1_000
 _PRICE_STEPS = 64

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hgcompile import limits
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Floats
 from hgcompile.parsing.chart.sums import WideWeights, from_logs
 from hgcompile.parsing.chart.tables import Tables
+from hgcompile.support import limits
 
 
 def probability_weights(tables: Tables) -> WideWeights:

@@ -6,23 +6,23 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hgcompile.errors import LimitError
-from hgcompile.grammar.lattice import Lattice
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.fillers import Rules
 from hgcompile.harmony.violations import Violation
-from hgcompile.parsing.chart.blame import find_violations
 from hgcompile.parsing.chart.cheapest import Forest
 from hgcompile.parsing.chart.counting import TreeCounter
+from hgcompile.parsing.chart.diagnosis import find_violations
 from hgcompile.parsing.chart.enumeration import cheapest_first
 from hgcompile.parsing.chart.filling import Chart, fill
 from hgcompile.parsing.chart.least_energy import LeastEnergy
 from hgcompile.parsing.chart.probability import probability_weights
-from hgcompile.parsing.chart.rules import Rules
 from hgcompile.parsing.chart.sums import WideWeights, to_log, total
 from hgcompile.parsing.chart.tables import Tables
 from hgcompile.parsing.derivation import Derivation
 from hgcompile.parsing.result import GRAMMATICAL, UNGRAMMATICAL, Parse
 from hgcompile.parsing.vocabulary import quoted
+from hgcompile.text.lattice import Lattice
 
 if TYPE_CHECKING:
     from hgcompile.parsing.parser import Parser

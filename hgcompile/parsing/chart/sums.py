@@ -7,9 +7,9 @@ import numpy as np
 
 from hgcompile.harmony.constraints import Floats, Integers
 from hgcompile.parsing.chart.filling import Chart
-from hgcompile.parsing.chart.records import Records, record
 from hgcompile.parsing.chart.tables import Tables
-from hgcompile.parsing.jit import kernel, subkernel
+from hgcompile.support.arrays import Records, record
+from hgcompile.support.jit import kernel, subkernel
 
 # A wide number is mantissa * 2^(128 exponent). With steps so long, most terms of a sum have the
 # same exponent, and whole numbers stay exact as far as they do in a float.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hgcompile.grammar.components import components
 from hgcompile.grammar.model import NONE
-from hgcompile.parsing.chart.components import components
+from hgcompile.harmony.fillers import Rules
 from hgcompile.parsing.chart.empties import NOTHING, Empties
-from hgcompile.parsing.chart.records import Records, record, starts_of
-from hgcompile.parsing.chart.rules import Rules
+from hgcompile.support.arrays import Records, record, starts_of
 
 # A category's links begin at `first_link`. One in a cycle of unit links knows the `cycle_size`,
 # and how many members rank higher (`cycle_place`).

@@ -1,0 +1,76 @@
+"""Telling apart what a Python caller may pass: trees, sentences, a state, or a batch."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hgcompile.binding.protocol import LARGEST_NUMBER, Binding, State
+from hgcompile.errors import HgcompileError
+from hgcompile.harmony.weights import from_tensor
+from hgcompile.reading.sources import sentences_in, trees_in
+from hgcompile.text.decoding import clean
+from hgcompile.text.sentences import Sentence, read_sentences
+from hgcompile.text.tree_text import read_tree
+from hgcompile.text.trees import Node, Tree, from_nested
+
+_TREE_TEXT = re.compile(r"\s*[(\[].*[)\]]\s*", re.DOTALL)
+
+
+def as_tree(value: Any) -> Tree:
+    if isinstance(value, str):
+        return read_tree(value)
+    if not isinstance(value, list | Node):
+        raise HgcompileError(f"expected a tree or a state of this network, not {value!r:.60}")
+    return from_nested(value)
+
+
+def as_trees(value: Any, encoding: str | None) -> list[Tree] | None:
+    """The trees of a file, of a list, or one nltk.Tree, which would iterate over its children."""
+    if isinstance(value, str | os.PathLike):
+        return trees_in(value, encoding)
+    return (
+        None if value is None else list(map(as_tree, [value] if hasattr(value, "label") else value))
+    )
+
+
+def as_sentences(value: Any, encoding: str | None) -> Iterable[Sentence | Sequence[str]] | None:
+    """A file's lines may carry expectations, whether it comes as a path or open."""
+    if isinstance(value, str | os.PathLike):
+        return sentences_in(value, encoding)
+    if isinstance(value, io.TextIOBase):
+        return read_sentences(clean(line).removesuffix("\n") for line in value)
+    return None if value is None else iter(value)
+
+
+def as_state(binding: Binding, value: Any) -> State | None:
+    """None if the value is not meant as a state."""
+    value = from_tensor(value)
+    if _is_plain_list(value) and all(isinstance(item, Real) for item in value):
+        value = np.array(value)
+    if not binding.is_state(value):
+        return None
+    if isinstance(value, np.ndarray) and not (
+        value.dtype.kind in "biuf" and (np.abs(value, dtype=float) < LARGEST_NUMBER).all()
+    ):
+        raise HgcompileError(f"a state's activations are real numbers below {LARGEST_NUMBER:g}")
+    return value
+
+
+def is_batch(binding: Binding, value: Any) -> bool:
+    if hasattr(value, "ndim"):
+        return bool(value.ndim > 1)
+    if isinstance(value, Node) or hasattr(value, "label") or binding.is_state(value):
+        return False
+    # A list that starts with a label is one tree, and a list of numbers one state.
+    if _is_plain_list(value) and isinstance(value[0], str | Real):
+        return bool(_TREE_TEXT.fullmatch(str(value[0])))
+    return isinstance(value, list | tuple | Iterator)
+
+
+def _is_plain_list(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and not hasattr(value, "label")

@@ -1,0 +1,277 @@
+"""The Python interface: compile(), load(), and the Network that they give."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hgcompile import artifact as artifacts
+from hgcompile import binding as bindings
+from hgcompile.api import given
+from hgcompile.artifact import Artifact
+from hgcompile.binding.protocol import Options, Reading, State, Vectors
+from hgcompile.errors import (
+    GrammarWarning,
+    HgcompileError,
+    UnreadableStateError,
+    WeightsWarning,
+    whole_number,
+)
+from hgcompile.grammar import analysis
+from hgcompile.grammar.model import Grammar
+from hgcompile.grammar.transforms import to_normal_form
+from hgcompile.harmony.constraints import to_constraints
+from hgcompile.harmony.mismatch import structure_cost, structure_energy
+from hgcompile.harmony.structure import Structure, to_tree
+from hgcompile.harmony.violations import Violation, find_violations
+from hgcompile.harmony.weights import Weights
+from hgcompile.reading.sources import to_grammar
+from hgcompile.support.files import PathLike
+from hgcompile.support.progress import announce
+from hgcompile.text import trees
+
+if TYPE_CHECKING:
+    from hgcompile.export.formats import Exported
+    from hgcompile.parsing.result import Parse
+    from hgcompile.verification.report import Report
+
+
+def compile(
+    source: Any,
+    *,
+    binding: str = "tpr",
+    normal_form: str = "flexible",
+    start: str | None = None,
+    normalize: bool = False,
+    encoding: str | None = None,
+    basis: str = "local",
+    dim: int | None = None,
+    depth: int | None = None,
+    seed: int = 0,
+    vectors: Vectors | PathLike | None = None,
+    circulant: str | None = None,
+) -> "Network":
+    """Compile a grammar file, a Grammar, or an nltk.CFG or nltk.PCFG."""
+    announce("Reading the grammar")
+    grammar = to_grammar(source, start=start, normalize=normalize, encoding=encoding)
+    announce("Compiling")
+    normal = to_normal_form(grammar, normal_form)
+    constraints = to_constraints(normal)
+    if depth is None:
+        depth = analysis.depth_for_a_tree(normal, at_least=Options.depth)
+    options = Options(binding, normal_form, basis, dim, depth, seed, circulant)
+    own = bindings.load_vectors(vectors) if isinstance(vectors, str | os.PathLike) else vectors
+    artifact = Artifact(grammar, bindings.create(constraints, options, own))
+    for warning in artifact.warnings:
+        warnings.warn(warning, GrammarWarning, stacklevel=2)
+    return Network(artifact)
+
+
+def load(path: PathLike) -> "Network":
+    """Open an artifact, or the folder that holds one."""
+    return Network(artifacts.load(path))
+
+
+class Network:
+    """Weights under which exactly the grammatical trees have zero energy.
+
+    A tree is an nltk.Tree, bracketed text, or nested lists; None is the empty structure. Where a
+    method takes a batch, that is a list of trees or states, or an array with one state a row.
+    """
+
+    def __init__(self, artifact: Artifact) -> None:
+        self.artifact = artifact
+        self._binding, self._constraints = artifact.binding, artifact.constraints
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, (self.artifact,)
+
+    @property
+    def grammar(self) -> Grammar:
+        return self.artifact.grammar
+
+    @property
+    def options(self) -> Options:
+        return self.artifact.options
+
+    @property
+    def fillers(self) -> list[str]:
+        """What each filler stands for, in the order of a position's units."""
+        return list(self._constraints.filler_names)
+
+    def encode(self, tree: Any, depth: int | None = None) -> State:
+        """A tree's state; with `depth`, a flat vector in the order of `weights(depth)`."""
+        if self._is_batch(tree):
+            states = [self.encode(one, depth) for one in tree]
+            shapes = {getattr(state, "shape", None) for state in states}
+            return np.array(states) if len(shapes) == 1 and None not in shapes else states
+        if depth is None:
+            return self._binding.encode(self._structure(tree))
+        return self._binding.flatten(self._structure(tree), self._depth(depth))
+
+    def read(self, state: State) -> Any:
+        """Whatever structure the state holds, with the residual; a Reading, or a list of them."""
+        if self._is_batch(state):
+            return [self.read(one) for one in state]
+        return self._binding.read(self._state(state))
+
+    def decode(self, state: State | Reading) -> Any:
+        """The nltk.Tree that a state holds. A Reading gives what was found, even if incomplete."""
+        if not isinstance(state, Reading):
+            if self._is_batch(state):
+                return [self.decode(one) for one in state]
+            state = self.read(state)
+            if not state.complete:
+                message = f"this state leaves a residual of {state.residual:.3g}: {state.advice}"
+                raise UnreadableStateError(message)
+        return trees.to_nltk(to_tree(self._constraints, self.artifact.tree_map, state.structure))
+
+    def energy(self, tree_or_state: Any, readout: str = "cleanup") -> Any:
+        """A float that is 0 exactly for a grammatical tree, or an array for a batch."""
+        if readout not in ("cleanup", "linear"):
+            raise HgcompileError(f"the read-out is 'cleanup' or 'linear', not {readout!r}")
+        if self._is_batch(tree_or_state):
+            return np.array([self.energy(one, readout) for one in tree_or_state])
+        return self._binding.energy(self._state(tree_or_state), readout)
+
+    def cost(self, tree: Any) -> float | None:
+        """-ln p of a grammatical tree of a weighted grammar, and otherwise None."""
+        structure = self._structure(tree)
+        if not self._constraints.weighted or structure_energy(self._constraints, structure):
+            return None
+        return structure_cost(self._constraints, structure)
+
+    def violations(self, tree: Any) -> list[Violation]:
+        """What is wrong with a tree, in the user's labels. Their energies add up to the tree's."""
+        if tree is None:
+            return [Violation(f"missing {self.grammar.symbols[self.grammar.start].name}", 1, ())]
+        return find_violations(self.artifact.placer, given.as_tree(tree))
+
+    def blend(self, tree_or_state: Any, word: str, other: str, share: float) -> State:
+        """The state with `(1 - share) word + share other` wherever it has `word`."""
+        return bindings.blend_word(self._binding, self._state(tree_or_state), word, other, share)
+
+    def repair(self, state: State) -> State:
+        """The state of a grammatical tree near a damaged or partial one."""
+        from hgcompile.dynamics.repair import repair
+
+        if self._is_batch(state):
+            return [self.repair(one) for one in state]
+        return repair(self._binding, self._state(state))
+
+    def weights(self, depth: int | None = None) -> Weights:
+        weights = self._binding.weights(self._depth(depth))
+        _warn([weights.caveat])
+        return weights
+
+    def parse(
+        self, sentence: str | Sequence[str], method: str = "chart", **options: Any
+    ) -> "Parse":
+        return self.artifact.parser.parse(sentence, method, **options)
+
+    def parse_all(
+        self, sentences: Iterable[str | Sequence[str]], *, jobs: int | None = None, **options: Any
+    ) -> Iterator["Parse"]:
+        """Parse a stream of sentences in order, on `jobs` processes or joblib's active back end."""
+        from hgcompile.api.batches import parse_all
+
+        return parse_all(self.artifact, sentences, jobs=jobs, **options)
+
+    def verify(
+        self,
+        sentences: PathLike | Iterable[str | Sequence[str]] | None = None,
+        trees: PathLike | Iterable[Any] | None = None,
+        *,
+        samples: int | None = None,
+        jobs: int | None = None,
+        encoding: str | None = None,
+        export: PathLike | None = None,
+    ) -> "Report":
+        """Check the weights, or an `export` of them, against NLTK, on sentences and trees."""
+        from hgcompile.verification.verify import verify
+
+        lines, cases = given.as_sentences(sentences, encoding), given.as_trees(trees, encoding)
+        return verify(self, lines, cases, samples=samples, jobs=jobs, export=export)
+
+    def save(self, path: PathLike) -> Path:
+        """Write the artifact to a path that ends in .safetensors, or else into that folder."""
+        from hgcompile.verification.folder import remove_stale_reports
+
+        target = artifacts.save(self.artifact, path)
+        remove_stale_reports(target, self.artifact)
+        return target
+
+    def export(self, path: PathLike, depth: int | None = None, **options: Any) -> list[Path]:
+        """Write the weights as .npz, .mat, .mtx, .onnx or .pt2, with the options of `exported`."""
+        written = self.exported(path, depth, **options)
+        _warn(written.warnings)
+        return written.paths
+
+    def exported(
+        self,
+        path: PathLike,
+        depth: int | None = None,
+        *,
+        trees: PathLike | Iterable[Any] | None = None,
+        kind: str | None = None,
+        soft: bool = False,
+        encoding: str | None = None,
+    ) -> "Exported":
+        """Export, and give the files with notes on what they hold."""
+        from hgcompile.export.formats import Request, export
+
+        structures = None if trees is None else self._structures(trees, encoding)
+        depth = None if depth is None else self._depth(depth)
+        return export(self.artifact, path, Request(depth, kind, soft, structures))
+
+    def to_torch(self, depth: int | None = None, *, kind: str = "flat") -> Any:
+        """A torch.nn.Module that gives the energies of flat states, or of trees of any depth."""
+        from hgcompile.export.formats import check_kind
+        from hgcompile.export.torch_module import TreeEnergy, flat_module
+
+        check_kind(kind, depth)
+        if kind == "tree":
+            return TreeEnergy(self._constraints, self._structures)
+        form = self._binding.energy_form(self._depth(depth))
+        _warn([form.caveat])
+        return flat_module(form)
+
+    def to_nengo(self, **options: Any) -> Any:
+        """A nengo.Network of spiking neurons, with `.input` and `.energy`."""
+        from hgcompile.export.spiking.model import to_nengo
+
+        return to_nengo(self.artifact, **options)
+
+    def __repr__(self) -> str:
+        return f"<Network: {self.artifact.summary()[0][1]}; {self.options.binding}>"
+
+    def _repr_html_(self) -> str:
+        rows = self.artifact.summary() + [("warning", text) for text in self.artifact.warnings]
+        style = 'style="text-align:left;white-space:pre-line"'
+        cells = (f"<tr><th>{name}</th><td {style}>{escape(text)}</td></tr>" for name, text in rows)
+        return f"<table>{''.join(cells)}</table>"
+
+    def _depth(self, depth: int | None) -> int:
+        return self.options.depth if depth is None else whole_number("depth", depth)
+
+    def _structure(self, tree: Any) -> Structure:
+        return frozenset() if tree is None else self.artifact.placer.structure(given.as_tree(tree))
+
+    def _structures(self, trees: Any, encoding: str | None = None) -> list[Structure]:
+        return list(map(self.artifact.placer.structure, given.as_trees(trees, encoding) or ()))
+
+    def _state(self, value: Any) -> State:
+        state = given.as_state(self._binding, value)
+        return self._binding.encode(self._structure(value)) if state is None else state
+
+    def _is_batch(self, value: Any) -> bool:
+        return given.is_batch(self._binding, value)
+
+
+def _warn(caveats: Iterable[str]) -> None:
+    for caveat in filter(None, caveats):
+        warnings.warn(caveat, WeightsWarning, stacklevel=3)

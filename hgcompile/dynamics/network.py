@@ -1,0 +1,141 @@
+"""The settling parser: a grammar's tables, one sentence's network, and what it settled on."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hgcompile.dynamics.readout import Choice
+from hgcompile.dynamics.rules import EmptyTrees, to_span_rules
+from hgcompile.dynamics.run import STEP_LIMIT, Run, Status
+from hgcompile.dynamics.spans import lay_out
+from hgcompile.dynamics.tables import Tables
+from hgcompile.dynamics.trajectory import Trajectory, Unit, record
+from hgcompile.errors import whole_number
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.mismatch import structure_cost
+from hgcompile.harmony.parsable import require_parsable
+from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
+from hgcompile.text.lattice import Lattice, Token
+
+# A parse counts as the most probable when no other can cost less by more than this.
+_COST_TOLERANCE = 1e-7
+
+
+class Settled(NamedTuple):
+    """The outcome of settling.
+
+    A grammatical sentence has a `structure` of zero energy, with `tokens` at its leaves, and under
+    a weighted grammar its `cost`. `optimal` is then whether it is proved to be the most probable.
+    For any other sentence `energy` is the network's at its last step.
+    """
+
+    status: Status
+    steps: int
+    energy: float
+    structure: Structure | None = None
+    tokens: tuple[Token, ...] = ()
+    cost: float | None = None
+    optimal: bool | None = None
+    trajectory: Trajectory | None = None
+
+
+class Settler:
+    """Holds what depends on the grammar alone, and makes a network for each sentence."""
+
+    def __init__(self, constraints: Constraints) -> None:
+        require_parsable(constraints)
+        self.constraints = constraints
+        self.empty_trees = EmptyTrees(constraints)
+        self.tables = Tables(constraints, to_span_rules(constraints, self.empty_trees))
+
+    def network(self, lattice: Lattice) -> "SpanNetwork":
+        """Raises LimitError, before it allocates the units, if there would be too many."""
+        return SpanNetwork(self, lattice)
+
+
+class SpanNetwork:
+    def __init__(self, settler: Settler, lattice: Lattice) -> None:
+        self._constraints, self._empty_trees = settler.constraints, settler.empty_trees
+        self._rules, self._lattice = settler.tables.rules, lattice
+        layout = lay_out(settler.constraints, settler.tables, lattice)
+        self.wiring, self._slots, self._rule_of, self._leaves = layout
+        if not lattice.length and self._constraints.start in self._empty_trees.best:
+            # A nullable category is free on an empty span, so nothing is needed.
+            self.wiring.demand[self.wiring.root] = 0
+
+    @property
+    def unit_count(self) -> int:
+        return len(self._rule_of)
+
+    def settle(self, steps: int | None = None, keep_trajectory: bool = False) -> Settled:
+        """Run from rest, for at most `steps` steps."""
+        limit = STEP_LIMIT if steps is None else whole_number("steps", steps, least=1)
+        start = partial(Run, self.wiring, self._unit_costs(), _COST_TOLERANCE, limit)
+        if keep_trajectory:
+            run, trajectory = record(start, self.describe, self._lattice)
+        else:
+            run, trajectory = start(), None
+        if run.status != "grammatical":
+            return Settled(run.status, run.steps, run.energy, trajectory=trajectory)
+        structure = frozenset(self._constituents(run.choice))
+        cost, optimal = None, None
+        if self._constraints.weighted:
+            cost, optimal = structure_cost(self._constraints, structure), run.optimal
+        tokens = self._tokens(run.choice)
+        return Settled(run.status, run.steps, 0.0, structure, tokens, cost, optimal, trajectory)
+
+    def _unit_costs(self) -> Floats | None:
+        if not self._constraints.weighted:
+            return None
+        # NONE, the rule of a token, picks the 0 at the end.
+        return np.append(self._rules.cost, 0)[self._rule_of]
+
+    def _tokens(self, choice: Choice) -> tuple[Token, ...]:
+        units, leaves = self.wiring.units, self._leaves
+        chosen = list(choice.values())
+        needed = [*units.first[chosen].tolist(), *units.second[chosen].tolist()]
+        return tuple(sorted(leaves[slot] for slot in needed if slot in leaves))
+
+    def _constituents(self, choice: Choice) -> Iterator[Constituent]:
+        constraints, leaves = self._constraints, self._leaves
+        pending: list[tuple[Position, int, int | None]] = [
+            (ROOT, constraints.start, self.wiring.root if self._lattice.length else None)
+        ]
+        while pending:
+            position, category, slot = pending.pop()
+            if slot is None:
+                yield from self._empty_trees.constituents(category, position)
+            elif slot in leaves:
+                yield position, constraints.fillers_of[category][0]
+            else:
+                filler = int(self._rules.filler[self._rule_of[choice[slot]]])
+                yield position, filler
+                children = enumerate(self._children(choice[slot]), 2 * position)
+                pending += [(at, need, slot) for at, (need, slot) in children if need != NONE]
+
+    def _children(self, unit: int) -> list[tuple[int, int | None]]:
+        """What a unit's filler needs on each side, and in which slot; None for an empty child."""
+        _, first, second = (int(column[unit]) for column in self.wiring.units)
+        rule = self._rule_of[unit]
+        _, left, right = self._constraints.columns[self._rules.filler[rule]]
+        if self._rules.second[rule] != NONE:
+            return [(left, first), (right, second)]
+        if self._rules.first[rule] == left:
+            return [(left, first), (right, None)]
+        return [(left, None), (right, first)]
+
+    def describe(self, unit: int) -> Unit:
+        supplies, first, _ = (int(column[unit]) for column in self.wiring.units)
+        rule = self._rule_of[unit]
+        if rule == NONE:
+            token = self._leaves[supplies]
+            return Unit(repr(token.word), (token.begin, token.end))
+        slots, rules = self._slots, self._rules
+        points = {
+            *slots.span_of(rules.category[rule], supplies),
+            *slots.span_of(rules.first[rule], first),
+        }
+        return Unit(self._constraints.show_filler(rules.filler[rule]), tuple(sorted(points)))

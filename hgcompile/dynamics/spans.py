@@ -1,0 +1,122 @@
+"""Laying out one sentence's network: a unit for each rule whose slots all exist."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from hgcompile.dynamics.rules import SpanRules
+from hgcompile.dynamics.slots import Allowed, Longs, Slots, allowed_in, number_slots
+from hgcompile.dynamics.tables import Tables
+from hgcompile.dynamics.wiring import NO_SLOT, Units, Wiring, refuse_if_large
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints, Integers
+from hgcompile.support.jit import kernel
+from hgcompile.text.lattice import Lattice, Token
+
+
+class Layout(NamedTuple):
+    """`rule` is each unit's row of the span rules, or NONE for a token that is not clamped."""
+
+    wiring: Wiring
+    slots: Slots
+    rule: Integers
+    leaves: dict[int, Token]
+
+
+def lay_out(constraints: Constraints, tables: Tables, lattice: Lattice) -> Layout:
+    allowed = allowed_in(tables, constraints.words, lattice)
+    present = np.append(allowed.begins.any(axis=1) & allowed.ends.any(axis=1), True)
+    category, first, second = tables.rules[:3]
+    candidates = np.flatnonzero(present[category] & present[first] & present[second])
+    slots = number_slots(allowed, np.flatnonzero(present[:-1]))
+    count = _count_units(tables.rules, candidates, allowed)
+    refuse_if_large(count, slots.total, "this sentence", "; the chart needs far less memory")
+
+    root = slots.find(constraints.start, 0, lattice.length) or slots.total
+    leaves = _leaves(constraints.words, lattice, slots)
+    clamped = _on_every_path(lattice)
+    demand = np.zeros(slots.total + 1 + len(leaves))
+    demand[root] = 1
+    demand[[slot for slot, token in leaves.items() if token[:3] in clamped]] = -1
+
+    choices = [slot for slot in leaves if slot < slots.total and not demand[slot]]
+    columns = np.full((3, count + len(choices)), NO_SLOT, np.uint32)
+    rule = np.full(count + len(choices), NONE, np.int32)
+    _fill_units(tables.rules, candidates, slots, Units(*columns), rule)
+    columns[0, count:] = choices
+    order = np.argsort(columns[0], kind="stable")
+    units = Units._make(column[order] for column in columns)
+    return Layout(Wiring(units, demand, root, leaves), slots, rule[order], leaves)
+
+
+def _leaves(words: Mapping[str, int], lattice: Lattice, slots: Slots) -> dict[int, Token]:
+    """Each token's slot. One that is unknown or out of place gets a slot that nothing needs."""
+    leaves: dict[int, Token] = {}
+    distinct = {token[:3]: token for token in reversed(lattice.tokens)}
+    for spare, token in enumerate(distinct.values(), slots.total + 1):
+        known = token.word in words
+        slot = slots.find(words[token.word], *token[:2]) if known else NO_SLOT
+        leaves[slot or spare] = token
+    return leaves
+
+
+def _on_every_path(lattice: Lattice) -> set[tuple[int, int, str]]:
+    """The tokens that alone cover the stretch between two neighbouring points."""
+    distinct = {token[:3] for token in lattice.tokens}
+    covering = np.zeros(lattice.length, int)
+    for begin, end, _ in distinct:
+        covering[begin:end] += 1
+    return {token for token in distinct if covering[token[0] : token[1]].min() == 1}
+
+
+@kernel
+def _count_units(rules: SpanRules, candidates: Longs, allowed: Allowed) -> int:
+    """The sum over rules and points k of (beginnings i that fit k) x (ends j that fit k).
+
+    The last child of a rule ends at j. A parent's length bounds follow from its children's.
+    """
+    begins, ends, shortest, longest = allowed
+    points, count = begins.shape[1], 0
+    # How many of the rule's beginnings, and of its ends, lie before each point.
+    begun, ended = np.zeros(points + 1, np.int64), np.zeros(points + 1, np.int64)
+    for rule in candidates:
+        parent, first, second = rules.category[rule], rules.first[rule], rules.second[rule]
+        last = first if second == NONE else second
+        for at in range(points):
+            begun[at + 1] = begun[at] + (begins[parent, at] & begins[first, at])
+            ended[at + 1] = ended[at] + (ends[parent, at] & ends[last, at])
+        for k in range(points):
+            if ends[first, k] and (ends[parent, k] if second == NONE else begins[second, k]):
+                ways = begun[max(k - shortest[first] + 1, 0)] - begun[max(k - longest[first], 0)]
+                if second != NONE:
+                    past = ended[min(k + longest[second] + 1, points)]
+                    ways *= past - ended[min(k + shortest[second], points)]
+                count += ways
+    return count
+
+
+@kernel
+def _fill_units(
+    rules: SpanRules, candidates: Longs, slots: Slots, units: Units, rule_of: Integers
+) -> None:
+    """A unit for A -> B C at (i, k, j) supplies (A, i, j) and needs (B, i, k) and (C, k, j)."""
+    (begins, ends, shortest, longest), base, rank, _ = slots
+    points, unit = begins.shape[1], 0
+    for rule in candidates:
+        parent, first, second = rules.category[rule], rules.first[rule], rules.second[rule]
+        for k in range(points):
+            if not (ends[first, k] and (ends[parent, k] if second == NONE else begins[second, k])):
+                continue
+            low, high = (0, 0) if second == NONE else (shortest[second], longest[second])
+            for i in range(max(k - longest[first], 0), k - shortest[first] + 1):
+                if not (begins[parent, i] and begins[first, i]):
+                    continue
+                for j in range(k + low, min(k + high + 1, points)):
+                    if second == NONE or (ends[parent, j] and ends[second, j]):
+                        units.supplies[unit] = base[parent, i] + rank[parent, j]
+                        units.first[unit] = base[first, i] + rank[first, k]
+                        if second != NONE:
+                            units.second[unit] = base[second, k] + rank[second, j]
+                        rule_of[unit] = rule
+                        unit += 1

@@ -1,0 +1,1 @@
+"""Measurements: the two papers, and the capacity of HRRs."""

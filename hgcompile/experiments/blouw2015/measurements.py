@@ -1,0 +1,156 @@
+"""Each method's energy for each structure, over many sets of random vectors."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from hgcompile.api import network
+from hgcompile.binding.hrr import Holographic
+from hgcompile.binding.hrr.pairwise import LinearReadout
+from hgcompile.binding.own_vectors import OwnVectors
+from hgcompile.binding.protocol import Options
+from hgcompile.errors import UnreadableStateError
+from hgcompile.experiments.blouw2015.structures import (
+    DEPTH,
+    GRAMMAR,
+    SEQUENCES,
+    Sequence,
+    to_structure,
+)
+from hgcompile.experiments.blouw2015.subnetworks import Subnetworks
+from hgcompile.experiments.results import to_csv
+from hgcompile.grammar.model import Grammar
+from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.harmony.structure import Structure
+from hgcompile.support.progress import track
+
+DIMS = (128, 256, 512)
+_NORMAL_95 = 1.96
+
+
+class Method(StrEnum):
+    PAPER = "paper"
+    SCALED = "paper_scaled"
+    SUMMED = "summed"
+    FITTED = "fitted"
+    CLEANUP = "cleanup"
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Energies of shape (trials, structures), with NaN where a method gave none."""
+
+    energies: Floats
+
+    @property
+    def count(self) -> Floats:
+        return np.asarray(np.isfinite(self.energies).sum(0))
+
+    @property
+    def mean(self) -> Floats:
+        return np.asarray(np.nanmean(self.energies, axis=0))
+
+    @property
+    def spread(self) -> Floats:
+        """The standard deviation of single trials."""
+        return np.asarray(np.nanstd(self.energies, axis=0, ddof=1))
+
+    @property
+    def confidence(self) -> Floats:
+        """Half the width of the mean's 95% confidence interval."""
+        return np.asarray(_NORMAL_95 * self.spread / np.sqrt(self.count))
+
+    @property
+    def middle_90(self) -> Floats:
+        """Shape (2, structures): the 5th and 95th percentile of single trials."""
+        return np.asarray(np.nanpercentile(self.energies, [5, 95], axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """One figure's data. A method lacks a dimension at which it gave no energy at all."""
+
+    sequence: Sequence
+    exact: Floats
+    samples: dict[Method, dict[int, Sample]]
+
+
+def run(count: int, seed: int) -> list[Curves]:
+    constraints = network.compile(Grammar.fromstring(GRAMMAR)).artifact.constraints
+    prefixes = [nodes for sequence in SEQUENCES for nodes in sequence.prefixes()]
+    structures = [to_structure(constraints, nodes) for nodes in prefixes]
+    tables: dict[Method, dict[int, Floats]] = defaultdict(dict)
+    for dim in DIMS:
+        subnetworks = Subnetworks(dim, count, seed)
+        for method in (Method.PAPER, Method.SCALED):
+            columns = [subnetworks.energy(nodes, method is Method.SCALED) for nodes in prefixes]
+            tables[method][dim] = np.transpose(columns)
+        seeds = track(range(seed * count, (seed + 1) * count), f"Trials at D = {dim}")
+        trials = [_untold_trial(constraints, structures, dim, one) for one in seeds]
+        for method in trials[0]:
+            table = np.array([trial[method] for trial in trials])
+            if np.isfinite(table).any():
+                tables[method][dim] = table
+    exact = np.array([structure_energy(constraints, structure) for structure in structures])
+    return list(_by_figure(exact, tables))
+
+
+def _by_figure(exact: Floats, tables: dict[Method, dict[int, Floats]]) -> Iterator[Curves]:
+    first = 0
+    for sequence in SEQUENCES:
+        own = slice(first, first := first + len(sequence.nodes))
+        samples = {m: {dim: Sample(t[:, own]) for dim, t in tables[m].items()} for m in Method}
+        yield Curves(sequence, exact[own], samples)
+
+
+def summary_csv(curves: Curves) -> bytes:
+    header = ["method", "dim", "constituents", "last_added", "exact", "trials", "mean", "ci95"]
+    rows = []
+    for method, samples in curves.samples.items():
+        for dim, sample in samples.items():
+            columns = (sample.count, sample.mean, sample.confidence, sample.spread)
+            values = zip(
+                curves.sequence.nodes, curves.exact, *columns, *sample.middle_90, strict=True
+            )
+            rows += [(method, dim, n, node.parent, *v) for n, (node, *v) in enumerate(values, 1)]
+    return to_csv([*header, "sd", "p5", "p95"], rows)
+
+
+def trials_csv(curves: Curves) -> bytes:
+    """One row a trial, with a column for each number of constituents."""
+    rows = (
+        (method, dim, trial, *energies)
+        for method, samples in curves.samples.items()
+        for dim, sample in samples.items()
+        for trial, energies in enumerate(sample.energies, 1)
+    )
+    sizes = range(1, len(curves.exact) + 1)
+    return to_csv(["method", "dim", "trial", *(f"energy_{size}" for size in sizes)], rows)
+
+
+def _untold_trial(
+    constraints: Constraints, structures: list[Structure], dim: int, seed: int
+) -> dict[Method, list[float]]:
+    """The compiler's three read-outs, which see only each structure's vector."""
+    options = Options("hrr", dim=dim, depth=DEPTH, seed=seed, circulant="fitted")
+    binding = Holographic.create(constraints, options, OwnVectors.given(constraints, None))
+    states = list(map(binding.encode, structures))
+    summed = LinearReadout.build(binding.codebook, DEPTH, fit=False).weights
+    fitted, is_fitted = binding.weights(DEPTH), binding.tensors()["fitted"].any()
+    return {
+        Method.SUMMED: list(map(summed.energy, states)),
+        Method.FITTED: [fitted.energy(s) if is_fitted else math.nan for s in states],
+        Method.CLEANUP: [_cleaned_energy(binding, state) for state in states],
+    }
+
+
+def _cleaned_energy(binding: Holographic, state: Floats) -> float:
+    try:
+        return binding.energy(state, "cleanup")
+    except UnreadableStateError:
+        return math.nan

@@ -1,1 +1,0 @@
-"""Reproductions of the two papers that the compiler builds on."""

@@ -1,0 +1,167 @@
+"""Recursive tensor products: cons(p, q) = p (x) r0 + q (x) r1.
+
+A vector holds one tensor for each depth, from 0 up, each flattened in C order. The tensor of depth
+d has an axis for the atom's vector and then d role axes, from the leaf's step to the root's.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import distance
+
+from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, listing
+from hgcompile.harmony.constraints import Floats
+from hgcompile.programs.pairs import (
+    CAR,
+    CDR,
+    DEEPEST,
+    Pair,
+    PairTree,
+    Path,
+    leaves,
+    show_atom,
+    show_path,
+    tree_depth,
+)
+
+MOST_UNITS = 5_000_000
+
+# How many times smaller than the tolerance a bound on rounding error must be.
+_ROUNDING_MARGIN = 100
+
+
+class TreeSpace:
+    """`atoms` has shape (names, F) and `roles` has shape (2, R). Atoms may be linearly dependent.
+
+    A vector within `tolerance` of an atom's is that atom, and within it of zero is nothing.
+    """
+
+    def __init__(self, atoms: Mapping[str, Floats], roles: Floats) -> None:
+        self.names = list(atoms)
+        self.atoms = np.array(list(atoms.values()))
+        self.roles = roles
+        # The dual basis: unbinding[i] . roles[j] is 1 if i = j, and 0 otherwise.
+        self.unbinding = np.linalg.pinv(roles).T.astype(np.float64)
+        self._numbers = {name: number for number, name in enumerate(self.names)}
+        with_zero = np.vstack([self.atoms, np.zeros(self.atoms.shape[1])])
+        self.tolerance = float(distance.pdist(with_zero).min()) / 4
+        if not self.tolerance:
+            raise HgcompileError("two of the atoms have the same vector")
+
+    def units(self, depth: int) -> int:
+        """F (1 + R + ... + R^depth), which is 0 at depth -1."""
+        width, fan = self.atoms.shape[1], self.roles.shape[1]
+        return int(width * (fan ** (depth + 1) - 1) // (fan - 1))
+
+    def check_depth(self, depth: int, what: str) -> None:
+        if depth > DEEPEST:
+            raise LimitError(f"{what} has depth {depth}, past the limit of {DEEPEST} levels")
+        if self.units(depth) > MOST_UNITS:
+            raise LimitError(
+                f"{what} has depth {depth}, which takes {self.units(depth):,} units where the "
+                f"limit is {MOST_UNITS:,}; each level multiplies them by {self.roles.shape[1]}"
+            )
+        growth = np.linalg.cond(self.roles) ** depth * np.abs(self.atoms).max()
+        if growth * np.finfo(float).eps * _ROUNDING_MARGIN > self.tolerance:
+            raise LimitError(
+                f"{what} has depth {depth}, at which rounding error could confuse atoms; "
+                "use roles that are nearer to orthonormal, or atoms that lie further apart"
+            )
+
+    def atom_vector(self, atom: str) -> Floats:
+        if atom not in self._numbers:
+            known = listing(map(show_atom, self.names))
+            raise HgcompileError(f"the atom {show_atom(atom)} has no vector; the atoms are {known}")
+        vector: Floats = self.atoms[self._numbers[atom]]
+        return vector
+
+    def cons_matrix(self, side: int, depth: int) -> Any:
+        """W_cons0 or W_cons1, of shape (units(depth + 1), units(depth))."""
+        return self._binding_matrix(self.roles[side], depth)
+
+    def select_matrix(self, side: int, depth: int) -> Any:
+        """W_car or W_cdr, of shape (units(depth - 1), units(depth))."""
+        return self._binding_matrix(self.unbinding[side], depth - 1).T.tocsr()
+
+    def path_matrix(self, path: Path, depth: int) -> Any:
+        """The product of W_car and W_cdr along a path; it has no rows if the path is too long."""
+        product = sparse.eye_array(self.units(max(-1, depth - len(path))), format="csr")
+        for level, side in reversed(list(enumerate(path[: depth + 1]))):
+            product = product @ self.select_matrix(side, depth - level)
+        return product
+
+    def encode(self, tree: PairTree, depth: int) -> Floats:
+        if tree_depth(tree) > depth:
+            raise HgcompileError(
+                f"this tree has depth {tree_depth(tree)}, so it does not fit in depth {depth}"
+            )
+        tensors = [np.zeros((self.atoms.shape[1],) + (2,) * level) for level in range(depth + 1)]
+        for path, atom in leaves(tree):
+            tensors[len(path)].T[path] = self.atom_vector(atom)
+        return np.concatenate([_on_role_axes(tensor, self.roles).ravel() for tensor in tensors])
+
+    def decode(self, vector: Floats) -> PairTree:
+        """The tree that a vector holds. All of the vector must belong to one whole tree."""
+        found: dict[Path, str] = {}
+        for tensor in self.tensors(vector):
+            found |= self._atoms_in(_on_role_axes(tensor, self.unbinding.T))
+        return _assemble(found)
+
+    def tensors(self, vector: Floats) -> list[Floats]:
+        """A vector's part for each depth d, with shape (F, R, ..., R)."""
+        sizes = [self.units(depth) for depth in range(DEEPEST + 1)]
+        if vector.ndim != 1 or len(vector) not in sizes:
+            allowed = listing(map(str, sizes[:6]))
+            raise HgcompileError(f"a tree's vector has {allowed}, ... units, not {vector.shape}")
+        parts = np.split(vector, sizes[: sizes.index(len(vector))])
+        fan = self.roles.shape[1]
+        return [part.reshape((-1,) + (fan,) * depth) for depth, part in enumerate(parts)]
+
+    def _binding_matrix(self, role: Floats, depth: int) -> Any:
+        """One more role axis moves each tensor a depth down, and leaves depth 0 empty."""
+        columns = self.units(depth)
+        used = np.flatnonzero(role)
+        rows = self.units(0) + len(role) * np.arange(columns)[:, None] + used
+        entries = (np.tile(role[used], columns), rows.ravel(), len(used) * np.arange(columns + 1))
+        return sparse.csc_array(entries, shape=(self.units(depth + 1), columns)).tocsr()
+
+    def _atoms_in(self, unbound: Floats) -> dict[Path, str]:
+        # Transposed, the role axes run from the root down and the atom's axis comes last.
+        by_path = unbound.T
+        occupied = ~(np.linalg.norm(by_path, axis=-1) < self.tolerance)
+        found = {}
+        for path in map(tuple, np.argwhere(occupied).tolist()):
+            distances = np.linalg.norm(self.atoms - by_path[path], axis=1)
+            if not distances.min() < self.tolerance:
+                raise _not_a_tree(f"what it holds at {_place(path)} is not an atom")
+            found[path] = self.names[distances.argmin()]
+        return found
+
+
+def _on_role_axes(tensor: Floats, matrix: Floats) -> Floats:
+    """Multiply each role axis by a matrix. Each goes last in its turn, so the order is kept."""
+    for _ in range(tensor.ndim - 1):
+        tensor = np.tensordot(tensor, matrix, axes=(1, 0))
+    return tensor
+
+
+def _assemble(found: dict[Path, str]) -> PairTree:
+    pairs = {path[:length] for path in found for length in range(len(path))}
+
+    def build(path: Path) -> PairTree:
+        if (path in found) == (path in pairs):
+            fault = "both an atom and a pair" if path in found else "nothing"
+            raise _not_a_tree(f"it holds {fault} at {_place(path)}")
+        return found[path] if path in found else Pair(build((*path, CAR)), build((*path, CDR)))
+
+    return build(())
+
+
+def _place(path: Path) -> str:
+    return f"its {show_path(path).removesuffix('(s)')}" if path else "its root"
+
+
+def _not_a_tree(reason: str) -> UnreadableStateError:
+    return UnreadableStateError(f"this vector is not a tree: {reason}")

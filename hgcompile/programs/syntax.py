@@ -1,0 +1,154 @@
+"""Parsing the text of programs and trees, with errors that show their place."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from unicodedata import normalize
+
+import lark
+
+from hgcompile.errors import InputError, LimitError, Problem
+from hgcompile.programs.pairs import DEEPEST, Pair, PairTree
+from hgcompile.support import limits
+from hgcompile.text.decoding import check_characters
+
+LONGEST_TEXT = 100_000
+
+Node = lark.Tree[lark.Token]
+
+_TERMINALS = {
+    "COMMA": "a comma",
+    "DOT": "a dot",
+    "LPAR": "(",
+    "RPAR": ")",
+    "THEN": "then",
+    "ELSE": "else",
+    "_EQUALS": "==",
+    "_EQ": "eq",
+    "OPERATION": "an operation",
+}
+_LONGEST_NAME = 80
+_LAST_NAME = re.compile(r"(?<![^\s(,])(\w+)\Z")
+_LISP_CALL = re.compile(r"([^\s(),]+)(?:\s+[^\s),]|\()")
+_OPERATIONS = "the operations are car, cdr, compounds such as cadr, cons and if"
+
+
+@dataclass(frozen=True)
+class ProgramText:
+    text: str
+    name: str
+
+    def error(self, message: str, offset: int) -> InputError:
+        return InputError([Problem.at(message, self.name, self.text, offset)])
+
+
+def parse(source: ProgramText, start: str) -> Node:
+    """The syntax tree of a "program" or a "tree", shallow enough to walk by recursion."""
+    if len(source.text) > LONGEST_TEXT:
+        raise LimitError(f"{source.name} is longer than the limit of {LONGEST_TEXT:,} characters")
+    check_characters(source.text, source.name)
+    parser = _parser().parse_interactive(source.text, start)
+    brackets: list[int] = []
+    try:
+        for token in parser.iter_parse():
+            if token.type in ("LPAR", "_CONS"):
+                brackets.append(offset_of(token))
+            elif token.type == "RPAR" and brackets:
+                brackets.pop()
+        root: Node = parser.feed_eof()  # type: ignore[no-untyped-call]
+    except lark.UnexpectedInput as fault:
+        accepted = parser.accepts()  # type: ignore[no-untyped-call]
+        raise source.error(*_explain(fault, source.text, start, accepted, brackets)) from None
+    _check_nesting(source, root, DEEPEST if start == "tree" else limits.NESTING)
+    return root
+
+
+def read_tree(text: str, name: str = "<tree>") -> PairTree:
+    source = ProgramText(text, name)
+
+    def convert(node: Node) -> PairTree:
+        if node.data == "atom":
+            return atom_of(source, node)
+        return Pair(*map(convert, subtrees(node)))
+
+    return convert(parse(source, "tree"))
+
+
+def subtrees(node: Node) -> list[Node]:
+    return [child for child in node.children if isinstance(child, lark.Tree)]
+
+
+def first_token(node: Node) -> lark.Token:
+    first = node.children[0]
+    while isinstance(first, lark.Tree):
+        first = first.children[0]
+    return first
+
+
+def offset_of(token: lark.Token) -> int:
+    return token.start_pos or 0
+
+
+def atom_of(source: ProgramText, node: Node) -> str:
+    token = first_token(node)
+    try:
+        atom = json.loads(token, strict=False) if token.type == "STRING" else token.strip("'")
+    except ValueError:
+        raise source.error("this atom has an escape that JSON lacks", offset_of(token)) from None
+    check_characters(atom, source.name)
+    return normalize("NFC", atom)
+
+
+@cache
+def _parser() -> lark.Lark:
+    grammar = files(__package__).joinpath("syntax.lark").read_text("utf-8")
+    return lark.Lark(grammar, parser="lalr", start=["program", "tree"])
+
+
+def _check_nesting(source: ProgramText, root: Node, limit: int) -> None:
+    level = [root]
+    for _ in range(limit + 1):
+        level = [child for node in level for child in subtrees(node)]
+    if level:
+        message = f"this is nested deeper than the limit of {limit} levels"
+        raise source.error(message, offset_of(first_token(level[0])))
+
+
+def _explain(
+    fault: lark.UnexpectedInput, text: str, start: str, accepted: set[str], brackets: list[int]
+) -> tuple[str, int]:
+    """A message for a syntax error, and the offset that it is about."""
+    token = getattr(fault, "token", None)
+    if token is not None and token.type == "$END":
+        if brackets:
+            return "this bracket is never closed", brackets[-1]
+        return f"the text ends where {_wanted(accepted, start)} should follow", len(text.rstrip())
+    offset = fault.pos_in_stream or 0
+    if token is None and text[offset] == '"':
+        return "this quote is never closed", offset
+    if start == "program" and (mistake := _unknown_operation(text, offset, accepted)):
+        return mistake
+    if accepted <= {"$END"}:
+        return f"the {start} has ended, but the text goes on", offset
+    advice = "; a pair is written (A.B)" if start == "tree" else ""
+    return f"expected {_wanted(accepted, start)} here{advice}", offset
+
+
+def _unknown_operation(text: str, offset: int, accepted: set[str]) -> tuple[str, int] | None:
+    """Finds foo(s), (foo s), and brackets that only group."""
+    if "OPERATION" in accepted and "NAME" not in accepted:
+        if name := _LISP_CALL.match(text, offset):
+            return f"{name[1]} is not an operation; {_OPERATIONS}", offset
+        return "write cons(a, b) or (cons a b), with no further brackets", offset
+    name = _LAST_NAME.search(text, max(0, offset - _LONGEST_NAME), offset)
+    if name and text[offset] == "(":
+        return f"{name[1]} is not an operation; {_OPERATIONS}", name.start()
+    return None
+
+
+def _wanted(accepted: set[str], start: str) -> str:
+    if "NAME" in accepted:
+        return "an expression" if start == "program" else "an atom or a pair"
+    return " or ".join(shown for name, shown in _TERMINALS.items() if name in accepted)

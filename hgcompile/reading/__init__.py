@@ -1,0 +1,76 @@
+"""Grammars from files, strings and NLTK's objects. docs/notations.md gives the reading rules.
+
+A text takes four steps, each once: `recognise`, `parse`, the checks in `faults` and `warnings`,
+and `build`.
+"""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from hgcompile.grammar.model import Grammar, Source
+from hgcompile.reading.build import build
+from hgcompile.reading.faults import find_faults
+from hgcompile.reading.lark_grammars import read_lark
+from hgcompile.reading.nltk_subset import nltk_reads_alike
+from hgcompile.reading.objects import from_nltk
+from hgcompile.reading.parse import parse
+from hgcompile.reading.recognise import recognise
+from hgcompile.reading.request import Request
+from hgcompile.reading.warnings import find_warnings
+from hgcompile.support.files import PathLike
+from hgcompile.text.decoding import check_characters, check_size, clean, display_name, read_text
+
+__all__ = ["from_nltk", "read_file", "read_string"]
+
+
+def read_file(
+    path: PathLike,
+    *,
+    start: str | None = None,
+    normalize: bool = False,
+    encoding: str | None = None,
+) -> Grammar:
+    """Read a grammar file in any notation; `-` is standard input."""
+    return _read(Request(display_name(path), read_text(path, encoding), start, normalize))
+
+
+def read_string(
+    text: str, *, name: str = "<string>", start: str | None = None, normalize: bool = False
+) -> Grammar:
+    """Read a grammar in any notation. `name` stands for the file in messages."""
+    check_size(len(text), name)
+    check_characters(text, name)
+    return _read(Request(name, clean(text), start, normalize))
+
+
+@contextmanager
+def _no_cycle_collection() -> Iterator[None]:
+    """Rules hold no cycles, yet the collector would walk all of them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_no_cycle_collection()
+def _read(request: Request) -> Grammar:
+    outline = recognise(request)
+    # A notation that belongs to another library is parsed and checked by that library.
+    if outline.notation == "lark":
+        return _with_source(read_lark(request), request, "lark")
+    draft = parse(request, outline)
+    request.refuse(find_faults(draft))
+    warnings = tuple(map(request.warning, find_warnings(draft)))
+    grammar = replace(build(draft), warnings=warnings)
+    return _with_source(grammar, request, "nltk" if nltk_reads_alike(draft) else draft.notation)
+
+
+def _with_source(grammar: Grammar, request: Request, notation: str) -> Grammar:
+    source = Source(Path(request.file).name, request.text, notation, request.start is not None)
+    return replace(grammar, source=source)

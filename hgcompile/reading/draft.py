@@ -1,0 +1,162 @@
+"""A parsed text, for the checks and the build to look at: its rules, and what each symbol means."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+from unicodedata import normalize
+
+from hgcompile.grammar.model import Kind, Symbol
+from hgcompile.reading.ebnf import Group, leaves
+from hgcompile.reading.recognise import Outline
+from hgcompile.reading.request import Finding, Request
+from hgcompile.reading.spelling import QUOTES, is_angled, label, pattern, shown
+from hgcompile.support import limits
+
+Item = str | Group[str]
+
+GR_STARTS = ("ROOT", "START")
+_EMPTY_NAMES = frozenset({"ε", "λ", "epsilon", "lambda"})
+_CLASS_PART = re.compile(r"([^\W_])-([^\W_])|([\d_]|[^\w\\^])")
+
+
+class Alternative(NamedTuple):
+    offset: int
+    items: list[Item]
+    weight: float | None = None
+    has_ebnf: bool = False
+
+
+class Statement(NamedTuple):
+    """A left side with its alternatives, and the tokens that have no place in them."""
+
+    offset: int
+    head: str
+    arrow: str
+    alternatives: list[Alternative]
+    faults: Sequence[Finding] = ()
+
+
+class Line(NamedTuple):
+    """A directive's name and value; or DIRECTIVE or STRAY_LINE, and a line that is not known."""
+
+    offset: int
+    kind: str
+    value: str
+    weight: float = 1.0
+
+
+class Draft:
+    def __init__(
+        self, request: Request, outline: Outline, statements: list[Statement], lines: list[Line]
+    ) -> None:
+        self.request, self.outline, self.notation = request, outline, outline.notation
+        self.statements, self.lines = statements, lines
+        self.alternatives = [each for statement in statements for each in statement.alternatives]
+        self.has_ebnf = any(each.has_ebnf for each in self.alternatives)
+        self.weighted = any(each.weight is not None for each in self.alternatives)
+        self.normalize = request.normalize or self.notation == "gr"
+        self.starts = {line.offset: label(line.value) for line in lines if line.kind == "start"}
+        # Where each left side and each symbol of a right side is first written.
+        self.heads = {statement.head: statement.offset for statement in reversed(statements)}
+        self._first_uses: dict[str, int] = {}
+        for offset, items, _, has_ebnf in self.alternatives:
+            for written in leaves(items) if has_ebnf else items:
+                self._first_uses.setdefault(written, offset)  # type: ignore[arg-type]
+        self.labels = {head: label(head) for head in self.heads}
+        self.categories = set(self.labels.values())
+        # What each symbol of a right side stands for among others.
+        self.meanings = {written: self._meaning(written) for written in self._first_uses}
+        # The symbols that are not in quotes and have no rule.
+        self.undefined = list(filter(self._is_undefined, self.meanings))
+        # Those that stand for nothing when they stand alone.
+        self.empty_names = set(filter(_is_empty_name, self.undefined))
+
+    def place(self, written: str) -> int:
+        """Where a symbol is first written on a right side."""
+        return self.outline.code.find(written, self._first_uses[written])
+
+    @cached_property
+    def totals(self) -> dict[str, float]:
+        """The sum of each category's weights, if there are any."""
+        totals: dict[str, float] = {}
+        for _, head, _, alternatives, _ in self.statements if self.weighted else ():
+            for each in alternatives:
+                totals[self.labels[head]] = totals.get(self.labels[head], 0) + (each.weight or 0)
+        return totals
+
+    def is_empty(self, items: Sequence[Item]) -> bool:
+        """Whether a right side is a lone ε, or the like."""
+        return len(items) == 1 and isinstance(items[0], str) and items[0] in self.empty_names
+
+    def is_quoted(self, written: str) -> bool:
+        if self.notation == "quoted":
+            return written[0] in QUOTES and bool(pattern("WORD").fullmatch(written))
+        if written == "''" and "``" in self._first_uses:  # The treebank's closing quote.
+            return False
+        return self.notation == "bare" and bool(re.fullmatch("['‘’]{2}|[\"“”„]{2}", written))
+
+    def is_bracketed(self, written: str) -> bool:
+        return self.notation == "quoted" and written[0] == "["
+
+    def choice_in(self, bracketed: str) -> tuple[list[Symbol], int] | None:
+        """What `[Det]` or `[0-9]` offers, and how many must be taken, if that is clear."""
+        inside = bracketed[1:-1]
+        if inside in self.categories or inside in self._first_uses or _is_no_class(inside):
+            return [Symbol(Kind.CATEGORY, inside)], 0
+        letters = _class_letters(inside)
+        return ([Symbol(Kind.WORD, letter) for letter in letters], 1) if letters else None
+
+    def _meaning(self, written: str) -> tuple[Symbol, ...]:
+        if written in self.heads:
+            return (Symbol(Kind.CATEGORY, self.labels[written]),)
+        if self.is_quoted(written):
+            word = shown(written[1:-1]).replace("\\" + written[-1], written[-1])
+            return (Symbol(Kind.WORD, word),) if word else ()
+        if self.notation == "quoted":
+            return (Symbol(Kind.CATEGORY, label(written)),)
+        if self.notation != "bare" or not pattern("ANGLED").fullmatch(written):
+            return (Symbol(Kind.WORD, shown(written)),)
+        is_padded = written[1].isspace() or written[-2].isspace()
+        if is_padded and label(written) not in self._angled_categories:
+            # `< Name >` is three symbols, unless the file writes its categories so.
+            return tuple(chain.from_iterable(map(self._meaning, written.split())))
+        return (Symbol(Kind.CATEGORY, label(written)),)
+
+    def _is_undefined(self, written: str) -> bool:
+        if written in self.heads or self.is_quoted(written):
+            return False
+        meaning = self.meanings[written]
+        return any(kind is Kind.WORD or name not in self.categories for kind, name, _ in meaning)
+
+    @cached_property
+    def _angled_categories(self) -> set[str]:
+        return {name for head, name in self.labels.items() if is_angled(head)}
+
+
+def _is_empty_name(written: str) -> bool:
+    # Mathematical fonts have epsilons of their own.
+    return normalize("NFKC", label(written)).casefold() in _EMPTY_NAMES
+
+
+def _is_no_class(inside: str) -> bool:
+    """No class is capitalised like `[Adj]`, or lists a letter twice like `[params]`."""
+    is_title = len(inside) > 2 and inside.istitle()
+    return inside.isidentifier() and (is_title or len(set(inside)) < len(inside))
+
+
+def _class_letters(inside: str) -> list[str]:
+    """The characters of a class of ranges, digits and signs. Other letters might spell a name."""
+    parts = list(_CLASS_PART.finditer(inside))
+    if sum(len(part.group()) for part in parts) < len(inside) or re.search(r"\W-\W", inside):
+        return []
+    letters: list[str] = []
+    for part in parts:
+        first, last = part[1] or part[3], part[2] or part[3]
+        codes = range(ord(first), ord(last) + 1)
+        is_of_one_sort = (first.isdigit(), first.isupper()) == (last.isdigit(), last.isupper())
+        if not is_of_one_sort or not 0 < len(codes) <= limits.RULE_LENGTH - len(letters):
+            return []
+        letters += map(chr, codes)
+    return letters

@@ -1,0 +1,175 @@
+"""Lark's own loader, with bounds on its time and growth, and with its errors put in their place."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from lark import LarkError, Tree, UnexpectedInput
+from lark import load_grammar as loader
+from lark.grammar import Terminal
+from lark.lexer import Pattern
+from lark.visitors import Transformer_InPlace
+
+from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.reading.request import MAX_PROBLEMS, Finding, Request
+from hgcompile.reading.spelling import terminals_of
+from hgcompile.support import limits
+from hgcompile.text.decoding import read_text
+from hgcompile.text.lexer import time_limit
+
+# Terminals made of terminals can double in size at each step, deep within lark.
+LOAD_SECONDS = 5
+_CHARACTERS_PER_FURTHER_SECOND = 10_000
+_MAX_TEMPLATE_USES = 1_000
+_MAX_CAUSE = 200
+
+_UNDEFINED = re.compile(r"(?:Rule|Terminal) '(\w+)' used but not defined|but not defined: (\w+)")
+_LITERAL_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(?://|#).*|/(?:\\.|[^/\\\n])+/')
+_REST_OF_RULE = re.compile(r".*(?:\n\s*\|.*)*")
+
+
+class Definitions(NamedTuple):
+    """Rules as lark's EBNF trees, with imports and templates resolved; terminals as patterns.
+
+    `literals` are the strings and regular expressions within rules, named as they are written.
+    """
+
+    rules: dict[str, Tree[Any]]
+    terminals: dict[str, Pattern]
+    literals: dict[str, Pattern]
+    ignored: list[str]
+
+
+def load(request: Request) -> Definitions:
+    faults = list(_declarations(request.text))
+    seconds = LOAD_SECONDS + len(request.text) // _CHARACTERS_PER_FURTHER_SECOND
+    limit = time_limit(seconds, f"loading {request.file} with lark")
+    try:
+        with limit, warnings.catch_warnings(action="ignore"):
+            grammar = _load_noting_faults(request, faults)
+            request.refuse(faults)
+            return _definitions(grammar, request.file)
+    # Lark checks much by assertion, and lets the errors of `re` and `open` through.
+    except Exception as error:
+        # It also wraps whatever is raised within one of its passes.
+        cause = getattr(error, "orig_exc", error)
+        if isinstance(cause, RecursionError):
+            message = f"imports form a circle, or nesting is past the limit of {limits.NESTING}"
+            raise LimitError(f"{request.file}: {message}") from None
+        if not isinstance(cause, HgcompileError | MemoryError):
+            request.refuse([*faults, _failure(cause, request.text)])
+        # The time may have gone on finding faults.
+        request.refuse(faults if isinstance(cause, LimitError) else ())
+        raise cause from None
+
+
+def place_of(name: str, text: str) -> int:
+    """Where a name is defined last, or else first used; the text's start if it is not there."""
+    word, code = rf"(?<!\w){re.escape(name)}(?!\w)", _code(text)
+    definitions = list(re.finditer(rf"(?m)^[ \t?!]*({word})[^:\n|]*:", code))
+    if definitions:
+        return definitions[-1].start(1)
+    use = re.search(word, code)
+    return use.start() if use else max(text.find(name), 0)
+
+
+def _code(text: str) -> str:
+    return _LITERAL_OR_COMMENT.sub(lambda match: " " * len(match.group()), text)
+
+
+def _declarations(text: str) -> Iterator[Finding]:
+    for declared in re.finditer(r"%declare(.*)", _code(text)):
+        cause = "needs a lexer written in Python; give these terminals patterns"
+        yield declared.start(), f"%declare {declared[1].strip()} {cause}"
+
+
+def _load_noting_faults(request: Request, faults: list[Finding]) -> loader.Grammar | None:
+    """Lark stops at the first fault, so each is mended in turn to find the next."""
+    text = request.text
+    for _ in range(MAX_PROBLEMS):
+        builder = loader.GrammarBuilder(import_paths=[_read_import])
+        try:
+            builder.load_grammar(text, os.path.abspath(request.file))
+            return builder.build()
+        except LarkError as error:
+            undefined = _UNDEFINED.search(str(error))
+            if undefined and "__" not in (name := undefined[1] or undefined[2]):
+                offset = place_of(name, request.text)
+                if not text[offset : offset + 1].isspace():  # Else its rule has been blanked.
+                    faults.append((offset, f"{name} is used, but never defined"))
+                text += f'\n{name}: "?"'
+                continue
+            faulty, text = text, _without_syntax_error(error, text, request, faults)
+            if text == faulty:
+                raise
+    return None
+
+
+def _without_syntax_error(
+    error: Exception, text: str, request: Request, faults: list[Finding]
+) -> str:
+    """If this is a syntax error, note it, and blank the faulty rule."""
+    if isinstance(error, UnexpectedInput):
+        cause, line, column = "unexpected text", error.line, error.column
+    elif placed := re.match(r"(.*?),? at line (\d+) column (\d+)", str(error)):
+        cause, line, column = placed[1], int(placed[2]), int(placed[3])
+    else:
+        return text
+    begin = sum(len(earlier) + 1 for earlier in text.split("\n")[: max(line, 1)][:-1])
+    offset = min(begin + max(column, 1) - 1, len(request.text))
+    if text.startswith(("'", '"'), offset):
+        cause = "a string takes double quotes, closed on the same line"
+    faults.append((offset, f"in this Lark grammar: {cause[:1].lower()}{cause[1:]}"))
+    return text[:begin] + _REST_OF_RULE.sub(lambda rule: re.sub(".", " ", rule[0]), text[begin:], 1)
+
+
+def _failure(error: Exception, text: str) -> Finding:
+    if isinstance(error, OSError):
+        module = str(error.filename).removesuffix(".lark").replace(os.sep, ".")
+        message = f"%import finds no {error.filename}; a file beside this one is .{module}"
+        return place_of(module, text), message
+    cause = " ".join(str(error).split())[:_MAX_CAUSE] or "a range or an import is malformed"
+    named = re.search(r"['`(]([\w.]+)[')`]", cause)
+    return place_of(named[1], text) if named else 0, f"lark cannot load this grammar: {cause}"
+
+
+def _read_import(folder: object, path: str) -> tuple[str, str]:
+    """Read `%import .other` from beside its importer. OSError sends lark on to its own library."""
+    if not isinstance(folder, str) or not os.path.isfile(path := os.path.join(folder, path)):
+        raise OSError(path)
+    # Its syntax errors are found here, where they can be placed in the right file.
+    imported = Request(path, read_text(path))
+    faults = list(_declarations(imported.text))
+    without_imports = loader.GrammarBuilder(import_paths=[lambda _, path: (path, "")])
+    try:
+        without_imports.load_grammar(imported.text, path)
+    except LarkError as error:
+        _without_syntax_error(error, imported.text, imported, faults)
+    imported.refuse(faults)
+    return path, imported.text
+
+
+def _definitions(grammar: Any, file: str) -> Definitions:
+    """Lark's passes over rules, up to its expansion of EBNF, which adds ambiguity."""
+    found = Definitions({}, terminals_of(grammar), {}, list(grammar.ignore))
+
+    class NameLiterals(Transformer_InPlace[Any, Any]):
+        def pattern(self, children: list[Pattern]) -> Terminal:
+            name = children[0].raw or f"/{children[0].value}/"
+            found.literals.setdefault(name, children[0])
+            return Terminal(name)
+
+    rules = list(grammar.rule_defs)
+    written = len(rules)
+    passes = loader.PrepareLiterals() * loader.ValidateSymbols() * NameLiterals()
+    passes *= loader.ApplyTemplates(rules)  # type: ignore[no-untyped-call]
+    # Each new use of a template adds a rule.
+    for name, parameters, tree, _ in rules:
+        if len(rules) - written > _MAX_TEMPLATE_USES or len(name) > limits.RULE_LENGTH:
+            limit = f"the limit of {_MAX_TEMPLATE_USES:,} uses"
+            raise LimitError(f"{file}: templates expand without end, or past {limit}")
+        if not parameters:
+            found.rules[str(name)] = passes.transform(tree)
+    return found

@@ -1,0 +1,156 @@
+"""Step 2: an outline's code to statements, by notations.lark. Symbols stay as they are written."""
+
+import re
+from functools import cache
+from sys import intern
+from typing import Any
+
+from lark import Lark, Token, Transformer
+
+from hgcompile.reading.draft import Alternative, Draft, Item, Line, Statement
+from hgcompile.reading.ebnf import POSTFIXES, Group
+from hgcompile.reading.recognise import Outline
+from hgcompile.reading.request import TOO_LONG, Finding, Request
+from hgcompile.reading.spelling import notations, pattern, shown, split_head
+from hgcompile.support import limits
+
+# Each directive's line, with a group for its value.
+_DIRECTIVES = {"start": r"%\s*start\s+(<[^<>]+>|\S+?)(?:\s*;)?"}
+
+_BRACKETS = {"(": (")", 1, 1), "[": ("]", 0, 1), "{": ("}", 0, None)}
+_IF_A_WORD = "put it in quotes if it is a word"
+_STRAY = {
+    "STRAY_QUOTE": "this quote is never closed",
+    "ARROW": f"a second arrow: start each rule on a line of its own, or {_IF_A_WORD}",
+    "CLOSE": f"this bracket closes nothing; {_IF_A_WORD}",
+    "POSTFIX": f"this operator follows nothing that it could repeat; {_IF_A_WORD}",
+    "SEMICOLON": f"a semicolon ends its rule, but more follows; {_IF_A_WORD}",
+    "PAST_THE_LIMIT": TOO_LONG,
+    "WEIGHT": "a weight belongs to a whole alternative, which has only one",
+}
+
+
+def parse(request: Request, outline: Outline) -> Draft:
+    parsed: Any = _parser().parse(outline.code.rstrip(), start=outline.notation)
+    statements = [line for line in parsed if isinstance(line, Statement)]
+    if outline.notation == "bare":
+        _drop_closing_semicolons(statements)
+    others = [_line(token) for token in parsed if isinstance(token, Token)]
+    return Draft(request, outline, statements, others)
+
+
+@cache
+def _parser() -> Lark:
+    starts = ["quoted", "bare", "semicolon", "gr"]
+    return Lark(notations(), parser="lalr", start=starts, transformer=_Statements())
+
+
+class _Statements(Transformer[Token, Any]):
+    """Runs within the parser, so no tree of the whole file is ever held."""
+
+    quoted = bare = semicolon = gr = group = list
+
+    def rule(self, pieces: list[Any]) -> Statement:
+        head, *body = pieces
+        if body and _type(body[-1]) == "SEMICOLON":
+            body.pop()
+        faults: list[Finding] = []
+        alternatives = _alternatives(body, head.end_pos, faults, depth=0)
+        return Statement(_offset(head), *split_head(head), alternatives, faults or ())
+
+    def gr_rule(self, pieces: list[Token]) -> Statement:
+        weight, head, *items = map(intern, " ".join(pieces).split())
+        offset = _offset(pieces[0])
+        faults = [(offset, TOO_LONG)] if len(items) > limits.RULE_LENGTH else ()
+        return Statement(offset, head, "", [Alternative(offset, [*items], float(weight))], faults)
+
+
+def _line(token: Token) -> Line:
+    text = shown(token.strip())
+    if token.type == "START_LINE":
+        name, _, weight = text.rpartition(";")
+        return Line(_offset(token), "start", name.strip(), float(weight.strip()))
+    for name, form in _DIRECTIVES.items():
+        if token.type == "DIRECTIVE" and (directive := re.fullmatch(form, text)):
+            return Line(_offset(token), name, directive[1])
+    return Line(_offset(token), token.type, text)
+
+
+def _offset(token: Token) -> int:
+    """Where a token starts, past the line end and spaces that it may hold."""
+    return (token.start_pos or 0) + len(token) - len(token.lstrip())
+
+
+def _type(piece: Token | list[Any]) -> str:
+    return "group" if isinstance(piece, list) else piece.type
+
+
+def _alternatives(
+    body: list[Any], offset: int, faults: list[Finding], depth: int
+) -> list[Alternative]:
+    alternatives, begin = [], 0
+    for position, piece in enumerate(body):
+        if _type(piece) in ("BAR", "LONE_BAR"):
+            alternatives.append(_alternative(body[begin:position], offset, faults, depth))
+            begin, offset = position + 1, piece.end_pos
+    alternatives.append(_alternative(body[begin:], offset, faults, depth))
+    return alternatives
+
+
+def _alternative(pieces: list[Any], offset: int, faults: list[Finding], depth: int) -> Alternative:
+    items: list[Item] = []
+    weight, has_ebnf = None, False
+    for piece in pieces:
+        match _type(piece):
+            case "QUOTED_RUN":
+                items += map(intern, pattern("QUOTED_SYMBOL").findall(piece))
+            case "BARE_RUN":
+                items += map(intern, pattern("BARE_SYMBOL").findall(piece))
+            case "SEMICOLON_RUN":
+                items += map(intern, piece.split())
+            case "WEIGHT" | "SEMICOLON_WEIGHT" if weight is None and not depth:
+                weight = float(pattern("NUMBER").findall(piece)[0])
+            case "CLASS":
+                items.append(str(piece))
+                has_ebnf = True
+            case "POSTFIX" if items:
+                items.append(_repeated(items.pop(), *POSTFIXES[piece]))
+                has_ebnf = True
+            case "group":
+                items.append(_group(piece, faults, depth + 1))
+                has_ebnf = True
+            case other:
+                faults.append((piece.start_pos, _STRAY.get(other, _STRAY["WEIGHT"])))
+    if len(items) > limits.RULE_LENGTH:
+        faults.append((offset, TOO_LONG))
+    return Alternative(offset, items, weight, has_ebnf)
+
+
+def _repeated(item: Item, least: int, most: int | None) -> Group[str]:
+    if isinstance(item, str):
+        return Group([[item]], least, most)
+    return Group(item.alternatives, min(least, item.least), most and item.most)
+
+
+def _group(pieces: list[Any], faults: list[Finding], depth: int) -> Group[str]:
+    opening, *body = pieces
+    closing, least, most = _BRACKETS[opening]
+    offset = opening.start_pos
+    if depth > limits.NESTING:
+        message = f"brackets nest deeper here than the limit of {limits.NESTING} levels"
+        faults.append((offset, message))
+        return Group([[]])
+    last = body.pop() if body and _type(body[-1]) in ("CLOSE", "SEMICOLON") else None
+    if last != closing:
+        faults.append((offset, f"this bracket is never closed by a {closing}; {_IF_A_WORD}"))
+    alternatives = _alternatives(body, opening.end_pos, faults, depth)
+    return Group([alternative.items for alternative in alternatives], least, most)
+
+
+def _drop_closing_semicolons(statements: list[Statement]) -> None:
+    """Without quotes, a semicolon is a word unless it ends every rule."""
+    endings = [statement.alternatives[-1].items for statement in statements]
+    if all(items and str(items[-1]).endswith(";") for items in endings):
+        for items in endings:
+            if rest := str(items.pop()).removesuffix(";"):
+                items.append(rest)

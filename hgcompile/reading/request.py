@@ -1,0 +1,47 @@
+"""A text to be read, and how to tell its author what was found in it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hgcompile.errors import InputError, Problem
+from hgcompile.support import limits
+
+# A fault or a warning: an offset in the text, and a message.
+Finding = tuple[int, str]
+
+MAX_PROBLEMS = 100
+_MAX_EXCERPT = 40
+
+# What more than one step has to say.
+ACCEPTED_WEIGHTS = "write each weight in square brackets after its rule, as in A -> B C [0.5]"
+FEATURES = "this is a feature grammar; only context-free grammars, with plain labels, compile"
+TOO_LONG = f"this rule is longer than the limit of {limits.RULE_LENGTH:,} symbols"
+
+
+class Request(NamedTuple):
+    """`file` stands for the text in messages. `start` and `normalize` are the caller's options."""
+
+    file: str
+    text: str
+    start: str | None = None
+    normalize: bool = False
+
+    def refuse(self, found: Iterable[Finding]) -> None:
+        """Raise an error with these faults, if there are any. Of two at one place, one is told."""
+        faults = sorted(dict(reversed(list(found))).items())
+        if len(faults) > MAX_PROBLEMS:
+            rest = f"{len(faults) - MAX_PROBLEMS:,} more faults, from here on, are not shown"
+            faults[MAX_PROBLEMS:] = [(faults[MAX_PROBLEMS][0], rest)]
+        if faults:
+            problems = (Problem.at(why, self.file, self.text, at) for at, why in faults)
+            raise InputError(problems) from None
+
+    def warning(self, finding: Finding) -> str:
+        offset, message = finding
+        line = self.text.count("\n", 0, offset) + 1
+        return f"{self.file}:{line}: {message}"
+
+
+def excerpt(text: str) -> str:
+    """A piece of the user's text, quoted and fit for a message."""
+    return repr(text if len(text) <= _MAX_EXCERPT else text[:_MAX_EXCERPT] + "...")

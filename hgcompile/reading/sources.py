@@ -1,0 +1,73 @@
+"""Grammars, sentences and trees from whatever the user has: files or Python objects."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from hgcompile import reading
+from hgcompile.errors import HgcompileError, InputError, Problem
+from hgcompile.grammar.model import Grammar, Kind, Symbol
+from hgcompile.support.files import PathLike
+from hgcompile.text.decoding import display_name, read_lines, read_text
+from hgcompile.text.sentences import Sentence, read_sentences
+from hgcompile.text.tree_text import NumberedTree, read_trees
+from hgcompile.text.trees import Tree
+
+Item = TypeVar("Item")
+
+
+def to_grammar(
+    source: Any, *, start: str | None = None, normalize: bool = False, encoding: str | None = None
+) -> Grammar:
+    start = None if start is None else str(start)  # It may be an nltk.Nonterminal.
+    if _is_rule_text(source):
+        raise HgcompileError("a string names a grammar file; for text, use Grammar.fromstring")
+    if isinstance(source, str | os.PathLike):
+        return reading.read_file(source, start=start, normalize=normalize, encoding=encoding)
+    if not isinstance(source, Grammar):
+        return reading.from_nltk(source, start=start, normalize=normalize)
+    if normalize:
+        raise HgcompileError("a Grammar is normalized as it is read: use Grammar.fromstring")
+    return source if start is None else _restarted(source, start)
+
+
+def _is_rule_text(source: Any) -> bool:
+    return (
+        isinstance(source, str)
+        and ("->" in source or "\n" in source)
+        and not os.path.exists(source)
+    )
+
+
+def _restarted(grammar: Grammar, start: str) -> Grammar:
+    number = grammar.numbers.get(Symbol(Kind.CATEGORY, start))
+    if number is None:
+        raise HgcompileError(f"the start {start} is not a category of this grammar")
+    source = grammar.source and grammar.source._replace(start_given=True)
+    return replace(grammar, start=number, source=source)
+
+
+def sentences_in(path: PathLike, encoding: str | None = None) -> Iterator[Sentence]:
+    return _expecting_some(read_sentences(read_lines(path, encoding)), path, "sentence")
+
+
+def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[NumberedTree | Problem]:
+    return _expecting_some(read_trees(read_text(path, encoding), display_name(path)), path, "tree")
+
+
+def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:
+    """All the trees of a file, or an error with all of its faults."""
+    entries = list(numbered_trees_in(path, encoding))
+    if problems := [entry for entry in entries if isinstance(entry, Problem)]:
+        raise InputError(problems)
+    return [entry.tree for entry in entries if isinstance(entry, NumberedTree)]
+
+
+def _expecting_some(items: Iterator[Item], path: PathLike, kind: str) -> Iterator[Item]:
+    for first in items:
+        yield first
+        yield from items
+        return
+    warnings.warn(f"{display_name(path)} holds no {kind}", stacklevel=2)

@@ -1,0 +1,187 @@
+"""Step 3, for a draft without faults: what reads by the rules, but may not be what was meant.
+
+Each check looks at the draft alone. To add one, write it here and list it in `find_warnings`.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from hgcompile.errors import listing
+from hgcompile.grammar.model import Kind
+from hgcompile.reading.draft import GR_STARTS, Draft
+from hgcompile.reading.request import Finding, excerpt
+from hgcompile.reading.spelling import is_angled, label, pattern
+
+# Whole words of a file without quotes.
+_ODD_WORDS = {
+    r"\w(?:\.{2,3}|…)\w|\[(?:\w-\w)+\].?|\.\.\.|…": "these are single words, not ranges",
+    r"(?i)eps|\\epsilon|empty|nil|[ɛ∅∈є]": "these are words; an empty alternative is ε, or nothing",
+    r"""['‘].+['’]|["“].+|.+["”]""": "these words keep their quotes",
+    r"\w+,|\[\w+\][,.]?": "commas and brackets are part of these words",
+    r"-->|->|=>|→|::=": "these arrows on a right side are words",
+}
+# Whole names without a rule, in a file with quotes: what other kinds of EBNF write between symbols.
+_ODD_CATEGORIES = {
+    r"\.{2,}.*|.*\.\.|…|-": "ranges and exceptions are not read, so these are categories",
+    r".*,": "spaces part symbols, not commas, so these are categories",
+    r"\\.*|#x\w+": "escapes are not read, so these are categories",
+}
+# Anywhere in the text: of a file without quotes, of one with EBNF, and of either.
+_ODD_BNF = {
+    r"(?<=\w>)[*+?](?!\S)|[\[{](?=<[^<>\n]+>[\]}])": "a file without quoted words has no "
+    "operators, so this is a word",
+}
+_ODD_EBNF = {
+    r"(?<=[\w>][ \t])[+*](?=[ \t]+[\w<])": "this is EBNF's repetition; quote it if it is a word",
+    r"\((?=[ \t]*[\w<>-]+[ \t]*\)(?![ \t]*[*+?]))": "round brackets only group; "
+    "write [ ] or ? for an optional category, and put them in quotes if they are words",
+}
+_ODD_BARS = {
+    r"\\\|": "a backslash escapes nothing, so this bar parts alternatives",
+    r"\|\|": "|| is two bars around an empty alternative, not a word",
+    r"(?:->|=>|→|::=)[^\S\n]*\n\s*\|": "the first alternative, before the bar, is empty",
+}
+_MISSPELT_LENGTHS = range(4, 31)
+
+
+def find_warnings(draft: Draft) -> Iterator[Finding]:
+    """Checks of words are also given each word, with the way that it is written."""
+    words = {
+        meaning[0].name: written
+        for written, meaning in draft.meanings.items()
+        if len(meaning) == 1 and meaning[0].kind is Kind.WORD
+    }
+    of_words = [_spaces, _forgotten_categories, _empty_among_others, _odd_symbols]
+    others = [_odd_forms, _self_rules, _comments, _no_root]
+    return chain(*(check(draft, words) for check in of_words), *(check(draft) for check in others))
+
+
+def _listed(message: str, places: dict[str, int]) -> Iterator[Finding]:
+    """One warning that lists all these symbols, placed at the first of them."""
+    if places:
+        yield min(places.values()), f"{message}: {listing(map(excerpt, places))}"
+
+
+def _spaces(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
+    message = "sentences are split at spaces, so no written sentence can match these words"
+    return _listed(message, {w: draft.place(words[w]) for w in words if w.split() != [w]})
+
+
+def _forgotten_categories(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
+    """Words without quotes that are written as the categories are, or nearly as one of them is."""
+    if draft.notation == "quoted":
+        return
+    plain = [head for head in draft.heads if not is_angled(head)]
+    looks = {_look(head) for head in plain} - {None}
+    if "CAPITALS" in looks:
+        looks.add("Title")
+    near = {key for head in plain for key in _near_spellings(head)}
+    used = {label(written) for written in draft.meanings if is_angled(written)}
+    beside_categories, among_others = _beside_categories(draft), _among_others(draft)
+    places = {}
+    for word, written in words.items():
+        if written in draft.empty_names or word == "I":
+            continue
+        is_like = _look(word) in looks and (written in beside_categories or _look(word) != "Title")
+        is_misspelt = written in among_others and not near.isdisjoint(_near_spellings(word))
+        lacks_brackets = word in draft.categories and word not in used
+        if is_like or is_misspelt or lacks_brackets or _holds_category(word, draft.categories):
+            places[word] = draft.place(written)
+    yield from _listed("these look like categories, but have no rule and so are words", places)
+
+
+def _empty_among_others(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
+    if draft.notation != "quoted":
+        names = sorted(words.keys() & draft.empty_names & _among_others(draft))
+        message = "these are empty only when alone, and else words"
+        yield from _listed(message, {name: draft.place(name) for name in names})
+
+
+def _odd_symbols(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
+    forms, names = _ODD_WORDS, words
+    if draft.notation == "quoted":
+        forms, names = _ODD_CATEGORIES, {name: name for name in draft.undefined}
+    for form, message in forms.items():
+        odd = filter(re.compile(form).fullmatch, names)
+        yield from _listed(message, {name: draft.place(names[name]) for name in odd})
+
+
+def _odd_forms(draft: Draft) -> Iterator[Finding]:
+    forms = _ODD_BNF if draft.notation == "bare" else _ODD_EBNF if draft.has_ebnf else {}
+    for form, message in (forms | _ODD_BARS).items():
+        if draft.notation in ("quoted", "bare") and (match := re.search(form, draft.outline.shape)):
+            yield match.start(), message
+
+
+def _self_rules(draft: Draft) -> Iterator[Finding]:
+    places = {
+        draft.labels[statement.head]: statement.offset
+        for statement in (draft.statements if draft.notation != "quoted" else ())
+        if any(alternative.items == [statement.head] for alternative in statement.alternatives)
+    }
+    message = "these stand on the left, so on the right they are categories, not words"
+    return _listed(message, places)
+
+
+def _comments(draft: Draft) -> Iterator[Finding]:
+    """Without quotes, # and // may have been meant as words."""
+    outline = draft.outline
+    for offset, comment in outline.trailing_comments() if outline.notation != "quoted" else ():
+        before = outline.shape[max(0, offset - 80) : offset].rstrip()
+        follows_nothing = before.endswith("|") or bool(pattern("ARROW").match(before[-2:]))
+        if outline.notation == "gr":
+            follows_nothing = len(before.rpartition("\n")[2].split()) == 2
+        if "|" in comment or follows_nothing:
+            yield offset, "a comment starts here, so the rest of the line is not read"
+            break
+    for offset, comment in outline.comments:
+        if re.match(r"#\s*->\s*['\"]?#", comment):
+            yield offset, "# starts a comment, so it cannot be a category; rename it"
+            break
+
+
+def _no_root(draft: Draft) -> Iterator[Finding]:
+    is_named = draft.request.start is not None or draft.starts
+    if draft.notation == "gr" and not is_named and draft.categories.isdisjoint(GR_STARTS):
+        first = draft.statements[0]
+        yield first.offset, f"there is no ROOT or START, so {first.head} is the start"
+
+
+def _among_others(draft: Draft) -> set[str]:
+    """The symbols that somewhere do not stand alone."""
+    return {str(item) for each in draft.alternatives if len(each.items) > 1 for item in each.items}
+
+
+def _beside_categories(draft: Draft) -> set[str]:
+    """The symbols of categories that are built from other categories, as no lexicon is."""
+    used: dict[str, set[str]] = {head: set() for head in draft.heads}
+    for statement in draft.statements:
+        for alternative in statement.alternatives:
+            used[statement.head].update(map(str, alternative.items))
+    return set().union(*(items for items in used.values() if not used.keys().isdisjoint(items)))
+
+
+def _look(name: str) -> str | None:
+    """The style that a name is written in, unless it is that of ordinary words."""
+    if name.isupper() and len(name) > 1:
+        return "CAPITALS"
+    if re.search(r"[^\W_]_[^\W_]|[a-z][A-Z]", name):
+        return "Com_pound" if name[0].isupper() else "com_pound"
+    return "Title" if name[0].isupper() else None
+
+
+def _near_spellings(name: str) -> set[str]:
+    """Two names that share one of these differ by about one letter."""
+    if len(name) not in _MISSPELT_LENGTHS:
+        return set()
+    return {name} | {name[:at] + name[at + 1 :] for at in range(len(name))}
+
+
+def _holds_category(word: str, categories: set[str]) -> bool:
+    """Whether a space or a bracket may be missing, as in `aSb`, `(Expr)` or `Adj*`."""
+    pieces = re.findall(r"\w+", word)
+    capitals = [letter for letter in word if letter.isupper()]
+    is_spelt_out = len(word) > 1 and bool(capitals) and categories.issuperset(capitals)
+    has_signs = pieces != [word] and "-" not in word and not categories.isdisjoint(pieces)
+    return has_signs or (is_spelt_out and not (word.istitle() and len(word) > 2))

@@ -1,0 +1,1 @@
+"""What every layer shares: files, limits, progress, arrays and Numba."""

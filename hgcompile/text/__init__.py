@@ -1,0 +1,1 @@
+"""Trees and sentences as text: reading, writing and drawing them."""

@@ -1,0 +1,103 @@
+"""Trees in the user's labels. Nothing here recurses, so depth is bounded by the limit alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+from unicodedata import normalize
+
+from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.support import limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Node(NamedTuple):
+    label: str
+    children: tuple["Tree", ...]
+
+
+Tree = Node | str
+
+
+def fold(
+    root: Item,
+    children_of: Callable[[Item], Sequence[Item]],
+    combine: Callable[[Item, list[Result]], Result],
+    depth_limit: int | None = None,
+) -> Result:
+    """Combine each item with its children's results, bottom up and from left to right."""
+    stack: list[tuple[Item, Sequence[Item], list[Result]]] = [(root, children_of(root), [])]
+    while True:
+        item, children, results = stack[-1]
+        if len(results) < len(children):
+            if depth_limit is not None and len(stack) > depth_limit:
+                raise LimitError(f"this tree is deeper than the limit of {depth_limit:,} levels")
+            child = children[len(results)]
+            stack.append((child, children_of(child), []))
+            continue
+        stack.pop()
+        result = combine(item, results)
+        if not stack:
+            return result
+        stack[-1][2].append(result)
+
+
+def children_of(tree: Tree) -> tuple[Tree, ...]:
+    return () if isinstance(tree, str) else tree.children
+
+
+def subtrees(tree: Tree) -> Iterator[Tree]:
+    """Every node and word, parents first and from left to right."""
+    pending = [tree]
+    while pending:
+        subtree = pending.pop()
+        yield subtree
+        pending.extend(reversed(children_of(subtree)))
+
+
+def leaves(tree: Tree) -> list[str]:
+    return [subtree for subtree in subtrees(tree) if isinstance(subtree, str)]
+
+
+def from_nested(tree: Any) -> Tree:
+    """Convert an `nltk.Tree`, or nested lists `[label, child, ...]`. Labels become strings."""
+
+    def is_branch(item: Any) -> bool:
+        return isinstance(item, list | Node)
+
+    def children(item: Any) -> Sequence[Any]:
+        if isinstance(item, Node):
+            return item.children
+        if not is_branch(item):
+            return ()
+        if hasattr(item, "label"):
+            return list(item)
+        if any(type(child) is tuple for child in item):
+            raise HgcompileError("a tree's nodes are lists, [label, child, ...], and not tuples")
+        return list(item[1:])
+
+    def convert(item: Any, converted: list[Tree]) -> Tree:
+        if not is_branch(item):
+            return normalize("NFC", str(item))
+        if isinstance(item, Node):
+            label = item.label
+        elif hasattr(item, "label"):
+            label = item.label()
+        elif item and not is_branch(item[0]):
+            label = item[0]
+        else:
+            raise HgcompileError(
+                "a tree given as a list starts with its label: [label, child, ...]"
+            )
+        return Node(normalize("NFC", str(label)), tuple(converted))
+
+    return fold(tree, children, convert, limits.TREE_DEPTH)
+
+
+def to_nltk(tree: Tree) -> Any:
+    import nltk
+
+    def convert(item: Tree, children: list[Any]) -> Any:
+        return item if isinstance(item, str) else nltk.Tree(item.label, children)
+
+    return fold(tree, children_of, convert)
