@@ -3,13 +3,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmarks example
+.PHONY: demo quick test lint benchmarks example
 
 demo: $(VENV)/installed
 	$(BIN)/hgcompile compile grammars/english.pcfg
 	$(BIN)/hgcompile parse out/english.pcfg-tpr "she saw the dog with a telescope"
 	$(BIN)/hgcompile export out/english.pcfg-tpr -o out/english.npz --trees examples/english.trees
 	$(BIN)/python examples/score.py out/english.npz
+
+quick: $(VENV)/installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 -m "not slow"
 
 test: $(VENV)/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4

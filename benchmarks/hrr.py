@@ -18,13 +18,12 @@ from benchmarks.measuring import (
     speedup,
 )
 from hgcompile.binding.own_vectors import OwnVectors
-from hgcompile.experiments.capacity import Experiment
-from hgcompile.experiments.sizing import Sampler
+from hgcompile.experiments.capacity import Experiment, Sampler
 from hgcompile.grammar.model import NONE, Kind
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import ROOT, Structure, deepest, depth_of
 from hgcompile.text.trees import Tree, from_nested
-from hgcompile.verification.mutation import mutate
+from hgcompile.verification.trees import mutate
 
 _PARSES_A_SENTENCE = 4
 _TIMED_TREES = 6

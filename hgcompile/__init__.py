@@ -4,9 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hgcompile.api.network import Network, compile, load
+    from hgcompile.api.network import Grammar, Network, compile, load
     from hgcompile.errors import GrammarWarning, HgcompileError
-    from hgcompile.grammar.model import Grammar
     from hgcompile.programs import TreeProgram
 
 __all__ = [
@@ -21,7 +20,6 @@ __all__ = [
 
 # Imported on first use, so that `hgcompile --help` need not wait for NumPy.
 _HOMES = {
-    "Grammar": "grammar.model",
     "GrammarWarning": "errors",
     "HgcompileError": "errors",
     "TreeProgram": "programs",

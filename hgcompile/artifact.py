@@ -12,13 +12,14 @@ import safetensors
 import safetensors.numpy
 
 from hgcompile import binding as bindings
+from hgcompile.binding.presentation import describe
 from hgcompile.binding.protocol import Binding, Options, Tensors
 from hgcompile.errors import ArtifactError, HgcompileError, LimitError
 from hgcompile.grammar import stored
 from hgcompile.grammar.analysis import find_warnings
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol
-from hgcompile.grammar.transforms import NORMAL_FORMS, TREE_MAPS
-from hgcompile.grammar.transforms.tree_map import TreeMap
+from hgcompile.grammar.transforms import NORMAL_FORMS, to_normal_form
+from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.table import row_count
@@ -61,18 +62,18 @@ class Artifact:
         return find_warnings(self.grammar)
 
     @cached_property
-    def tree_map(self) -> TreeMap:
-        return TREE_MAPS[self.options.normal_form](self.grammar, self.constraints.symbols)
+    def transform(self) -> Transform:
+        return to_normal_form(self.grammar, self.options.normal_form, self.constraints.symbols)
 
     @cached_property
     def placer(self) -> Placer:
-        return Placer(self.constraints, self.tree_map)
+        return Placer(self.constraints, self.transform)
 
     @cached_property
     def parser(self) -> "Parser":
         from hgcompile.parsing.parser import Parser
 
-        return Parser(self.constraints, self.tree_map)
+        return Parser(self.constraints, self.transform)
 
     @cached_property
     def sha256(self) -> str:
@@ -82,7 +83,7 @@ class Artifact:
         """The start, and the sizes at each stage of the compiler."""
         grammar, constraints, source = self.grammar, self.constraints, self.grammar.source
         words, categories = len(grammar.names(Kind.WORD)), len(grammar.names(Kind.CATEGORY))
-        rules = f"{len(grammar.rules):,} {'weighted ' * constraints.weighted}rules"
+        rules = f"{len(grammar.rules):,} {'weighted ' if constraints.weighted else ''}rules"
         normal_rules = constraints.filler_count - constraints.first_rule
         origin = f"{source.name}: " if source else ""
         return [
@@ -90,7 +91,7 @@ class Artifact:
             ("start", grammar.symbols[grammar.start].name),
             ("normal form", f"{self.options.normal_form}, {normal_rules:,} rules"),
             ("constraints", f"{row_count(constraints):,} on {constraints.filler_count:,} fillers"),
-            ("weights", "\n".join(self.binding.summary(self.options.depth))),
+            ("weights", "\n".join(describe(self.binding))),
         ]
 
     def to_bytes(self) -> bytes:

@@ -78,6 +78,10 @@ def whole_number(name: str, value: object, least: int = 0) -> int:
     return int(value)
 
 
+def plural(noun: str, count: float) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
 def listing(names: Iterable[str], most: int = 12) -> str:
     """Names joined for a message, with the number left out if there are many."""
     every = list(names)

@@ -11,6 +11,12 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "nltk_data" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 def data_folder(variable):
     folder = os.environ.get(variable)
     if not folder or not Path(folder).is_dir():

@@ -39,6 +39,7 @@ def run_pycon(block, names):
     names.update(test.globs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )

@@ -11,8 +11,8 @@ import numpy as np
 
 from hgcompile.binding.protocol import LARGEST_NUMBER, Binding, State
 from hgcompile.errors import HgcompileError
-from hgcompile.harmony.weights import from_tensor
 from hgcompile.reading.sources import sentences_in, trees_in
+from hgcompile.support.arrays import from_tensor
 from hgcompile.text.decoding import clean
 from hgcompile.text.sentences import Sentence, read_sentences
 from hgcompile.text.tree_text import read_tree

@@ -3,9 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -21,23 +23,37 @@ from hgcompile.errors import (
     WeightsWarning,
     whole_number,
 )
-from hgcompile.grammar import analysis
-from hgcompile.grammar.model import Grammar
+from hgcompile.grammar import analysis, model
 from hgcompile.grammar.transforms import to_normal_form
 from hgcompile.harmony.constraints import to_constraints
-from hgcompile.harmony.mismatch import structure_cost, structure_energy
+from hgcompile.harmony.mismatch import Weights, structure_cost, structure_energy
 from hgcompile.harmony.structure import Structure, to_tree
 from hgcompile.harmony.violations import Violation, find_violations
-from hgcompile.harmony.weights import Weights
+from hgcompile.reading import read_string
 from hgcompile.reading.sources import to_grammar
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import announce
 from hgcompile.text import trees
+from hgcompile.text.sentences import Sentence
 
 if TYPE_CHECKING:
+    from hgcompile.api.scoring import Expectation, Score
     from hgcompile.export.formats import Exported
     from hgcompile.parsing.result import Parse
     from hgcompile.verification.report import Report
+
+
+class Grammar(model.Grammar):
+    """A grammar as it was read, ready to compile."""
+
+    @classmethod
+    def fromstring(cls, text: str, *, start: str | None = None, normalize: bool = False) -> Self:
+        """Read a grammar in any notation that a grammar file may have."""
+        return cls.of(read_string(text, start=start, normalize=normalize))
+
+    @classmethod
+    def of(cls, grammar: model.Grammar) -> Self:
+        return cls(*(getattr(grammar, field.name) for field in fields(grammar)))
 
 
 def compile(
@@ -59,7 +75,7 @@ def compile(
     announce("Reading the grammar")
     grammar = to_grammar(source, start=start, normalize=normalize, encoding=encoding)
     announce("Compiling")
-    normal = to_normal_form(grammar, normal_form)
+    normal = to_normal_form(grammar, normal_form).grammar
     constraints = to_constraints(normal)
     if depth is None:
         depth = analysis.depth_for_a_tree(normal, at_least=Options.depth)
@@ -90,9 +106,9 @@ class Network:
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.artifact,)
 
-    @property
+    @cached_property
     def grammar(self) -> Grammar:
-        return self.artifact.grammar
+        return Grammar.of(self.artifact.grammar)
 
     @property
     def options(self) -> Options:
@@ -128,15 +144,21 @@ class Network:
             if not state.complete:
                 message = f"this state leaves a residual of {state.residual:.3g}: {state.advice}"
                 raise UnreadableStateError(message)
-        return trees.to_nltk(to_tree(self._constraints, self.artifact.tree_map, state.structure))
+        return trees.to_nltk(to_tree(self._constraints, self.artifact.transform, state.structure))
 
     def energy(self, tree_or_state: Any, readout: str = "cleanup") -> Any:
         """A float that is 0 exactly for a grammatical tree, or an array for a batch."""
-        if readout not in ("cleanup", "linear"):
-            raise HgcompileError(f"the read-out is 'cleanup' or 'linear', not {readout!r}")
+        _check_readout(readout)
         if self._is_batch(tree_or_state):
             return np.array([self.energy(one, readout) for one in tree_or_state])
         return self._binding.energy(self._state(tree_or_state), readout)
+
+    def score(self, tree: Any, readout: str = "cleanup") -> "Score":
+        """A tree's energy, and the verdict that this read-out allows."""
+        from hgcompile.api.scoring import score
+
+        _check_readout(readout)
+        return score(self._binding, self._structure(tree), readout)
 
     def cost(self, tree: Any) -> float | None:
         """-ln p of a grammatical tree of a weighted grammar, and otherwise None."""
@@ -180,6 +202,16 @@ class Network:
         from hgcompile.api.batches import parse_all
 
         return parse_all(self.artifact, sentences, jobs=jobs, **options)
+
+    def expectations(
+        self, sentences: Any, encoding: str | None = None, **options: Any
+    ) -> Iterator[tuple[Sentence, "Expectation"]]:
+        """Each line of a sentence file, with whether its parse is as the line expects."""
+        from hgcompile.api.scoring import check_expectation
+
+        for line in given.as_sentences(sentences, encoding) or ():
+            if isinstance(line, Sentence):
+                yield line, check_expectation(self.artifact, line, self.parse(line.text, **options))
 
     def verify(
         self,
@@ -270,6 +302,11 @@ class Network:
 
     def _is_batch(self, value: Any) -> bool:
         return given.is_batch(self._binding, value)
+
+
+def _check_readout(readout: str) -> None:
+    if readout not in ("cleanup", "linear"):
+        raise HgcompileError(f"the read-out is 'cleanup' or 'linear', not {readout!r}")
 
 
 def _warn(caveats: Iterable[str]) -> None:

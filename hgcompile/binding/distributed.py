@@ -8,11 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from hgcompile.binding.bases import FillerBasis, bind_roles, role_vectors
+from hgcompile.binding import seeded
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
-    Arrays,
-    ErrorBar,
+    Binding,
     Fault,
     Options,
     Reading,
@@ -23,8 +22,9 @@ from hgcompile.binding.protocol import (
     take_floats,
 )
 from hgcompile.binding.tpr import LocalTensorProduct, by_position, rows_at, table_of
-from hgcompile.errors import LimitError
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.errors import HgcompileError, LimitError, listing
+from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.mismatch import Weights, exact_to, explicit_weights, unit_count
 from hgcompile.harmony.structure import (
     ROOT,
     Position,
@@ -34,18 +34,139 @@ from hgcompile.harmony.structure import (
     position_count,
     show_position,
 )
-from hgcompile.harmony.weights import Squares, Weights, exact_to, unit_count, weights_among
 from hgcompile.support import limits
+from hgcompile.support.arrays import Arrays, Floats
+from hgcompile.support.progress import track
 
-_MOST_UNITS = 50_000_000
-# A state grows past the network's depth, to hold a deeper tree, while it stays this small.
-_UNITS_UNASKED = 1_000_000
-_ROUNDING = 1e-11
-_PICTURED_UNITS = 80
+# Closer to dependent than this, and rounding errors in W would pass 1e-6.
+_LEAST_DISTANCE = 1e-3
+_SHARE = math.sqrt(0.5)
 
 
 @dataclass(frozen=True, eq=False)
-class DistributedTensorProduct:
+class FillerBasis:
+    """One vector of `width` numbers a filler, and its dual.
+
+    The user's vectors take the first coordinates. In the rest, the other fillers take the shifts
+    of one unitary vector, which are orthonormal and need no table. A rule whose category has a
+    vector has half of its squared length in each part. `duals` has a row for each of `own.sole`.
+    """
+
+    seed: int
+    own: OwnVectors
+    duals: Floats
+
+    @classmethod
+    def create(cls, constraints: Constraints, seed: int, own: OwnVectors) -> Self:
+        """Finds the duals one vector at a time (Greville's method).
+
+        LAPACK's last digits depend on its threads, and the artifact's bytes must not.
+        """
+        vectors = own.vectors[own.row_of[own.sole]]
+        if len(vectors) > own.length:
+            raise _dependent(f"there are {len(vectors):,} of only {own.length:,} numbers each")
+        duals = np.zeros_like(vectors)
+        for row in track(range(len(vectors)), "Finding the dual basis"):
+            parts, rest = np.zeros(row), vectors[row]
+            # The second pass takes out the rounding errors of the first.
+            for _ in range(2):
+                more = np.einsum("ik,k->i", duals[:row], rest)
+                parts, rest = parts + more, rest - np.einsum("i,ik->k", more, vectors[:row])
+            if (power := np.square(rest).sum()) < _LEAST_DISTANCE**2 * (1 + parts @ parts):
+                involved = [*np.flatnonzero(np.abs(parts) > np.abs(parts).max() / 10), row]
+                names = listing(constraints.show_filler(own.sole[at]) for at in involved)
+                raise _dependent(f"those of {names} are not")
+            duals[row] = rest / power
+            duals[:row] -= np.outer(parts, duals[row])
+        return cls(seed, own, duals)
+
+    @property
+    def width(self) -> int:
+        return self.own.length + len(self._generated)
+
+    def combine(self, activations: Floats) -> Floats:
+        """Shape (rows, fillers) to (rows, width): each row's sum of filler vectors."""
+        weighted = activations * self._scale
+        given = weighted[:, self.own.fillers] @ self._given(self.own.fillers)
+        return np.hstack([given, self._convolve(weighted[:, self._generated], self._key)])
+
+    def separate(self, vectors: Floats) -> Floats:
+        """Shape (rows, width) to (rows, fillers): the inner products with the duals."""
+        given, rest = np.hsplit(vectors, [self.own.length])
+        weighted = np.zeros((len(vectors), len(self.own.row_of)))
+        weighted[:, self._generated] = self._convolve(rest, self._key.conj())
+        sharing = np.flatnonzero(self.own.shares).tolist()
+        given = given - weighted[:, sharing] @ self._given(sharing)
+        weighted[:, self.own.sole] = given @ self.duals.T
+        return weighted / self._scale
+
+    def dual_errors(self) -> Floats:
+        """For each of `own.sole`, how far its vector and its dual are from what they should be."""
+        vectors, duals = self._given(self.own.sole), self.duals
+        crosstalk = np.abs(duals @ vectors.T - np.eye(len(duals))).max(axis=0, initial=0)
+        # A dual must also lie in the span of the vectors, or W would weigh what is outside it.
+        outside = np.abs(duals - (duals @ duals.T) @ vectors).max(axis=1, initial=0)
+        return np.asarray(crosstalk + outside * _LEAST_DISTANCE)
+
+    @cached_property
+    def _generated(self) -> list[Filler]:
+        return sorted(set(range(len(self.own.row_of))) - set(self.own.sole))
+
+    @cached_property
+    def _scale(self) -> Floats:
+        return np.where(self.own.shares, _SHARE, 1.0)
+
+    @cached_property
+    def _key(self) -> seeded.Spectra:
+        return seeded.unitary(self.seed, "fillers", len(self._generated))
+
+    def _given(self, fillers: list[Filler]) -> Floats:
+        return self.own.vectors[self.own.row_of[fillers]]
+
+    def _convolve(self, rows: Floats, spectrum: seeded.Spectra) -> Floats:
+        # Most positions of a deep state are empty.
+        occupied = np.abs(rows).max(axis=1) > 1e-14
+        result = np.zeros_like(rows)
+        result[occupied] = np.fft.irfft(np.fft.rfft(rows[occupied]) * spectrum, rows.shape[1])
+        return result
+
+
+def role_vectors(seed: int) -> Floats:
+    """The left and right role as rows: orthonormal, and from 22.5 to 67.5 degrees off the axes."""
+    angle = math.pi / 8 + math.pi / 4 * seeded.stream(seed, "roles", b"", 1)[0] / seeded.LEVELS
+    return np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+
+
+def bind_roles(table: Floats, roles: Floats) -> Floats:
+    """Bind each position's row to the tensor product of the roles on its path, and add by depth.
+
+    The shape (positions, width) stays. With `roles.T` this is its own inverse.
+    """
+    bound = np.empty_like(table)
+    for depth in range(depth_of(len(table)) + 1):
+        rows = slice((1 << depth) - 1, (2 << depth) - 1)
+        level = table[rows]
+        for step in range(depth):
+            level = roles.T @ level.reshape(1 << step, 2, -1)
+        bound[rows] = level.reshape(1 << depth, -1)
+    return bound
+
+
+def _dependent(fact: str) -> HgcompileError:
+    return HgcompileError(
+        f"tensor products need vectors that are linearly independent, but {fact}; "
+        "--binding hrr takes dependent ones"
+    )
+
+
+MAX_UNITS = 50_000_000
+# A state grows past the network's depth, to hold a deeper tree, while it stays this small.
+_UNITS_UNASKED = 1_000_000
+_ROUNDING = 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class DistributedTensorProduct(Binding):
     """A state is the sum of filler (x) role, as one block of 2^depth x width numbers a depth."""
 
     constraints: Constraints
@@ -86,9 +207,6 @@ class DistributedTensorProduct:
         local = self._local.flatten(structure, depth)
         return self._distribute(by_position(local, self.constraints.filler_count))
 
-    def is_state(self, value: object) -> bool:
-        return isinstance(value, np.ndarray) and value.ndim == 1
-
     def read(self, state: State) -> Reading:
         activations = self._localize(state)
         reading = self._local.read(activations.ravel())
@@ -123,31 +241,27 @@ class DistributedTensorProduct:
                 f"({entries * 12 / 1e9:,.1f} GB), where the limit is {limits.WEIGHT_ENTRIES // 2:,}"
             )
         duals = self.basis.separate(np.eye(width)).T
-        supplies, *needs = (matrix @ duals for matrix in self.constraints.matrices)
-        within = -sum(factor.T @ factor for factor in (supplies, *needs))
+        local, fillers = explicit_weights(self.constraints, 1), len(duals)
+        blocks = (local.W[:fillers, at * fillers : (at + 1) * fillers] for at in range(3))
+        within, *sides = (duals.T @ (block @ duals) for block in blocks)
+        within = (within + within.T) / 2
         matrix = sparse.kron(sparse.eye_array(count), within, format="csr")
         parents = np.arange(count // 2)
         for column in (0, 1) if depth else ():
             edges = (np.ones(len(parents)), (parents, 2 * parents + 1 + column))
-            block = np.tensordot(self._roles[:, column], needs, 1).T @ supplies
+            block = np.tensordot(self.roles[:, column], sides, 1)
             links = sparse.kron(sparse.csr_array(edges, shape=(count, count)), block, format="csr")
             matrix = matrix + (links + links.T)
         bias = np.zeros(count * width)
-        bias[:width] = 2 * supplies[self.constraints.start]
-        return Weights(matrix, bias, 1.0, exact_to(depth))
-
-    def depth_held(self, depth: int) -> int | None:
-        return depth
+        bias[:width] = local.bias[:fillers] @ duals
+        return Weights(matrix, bias, local.constant, exact_to(depth))
 
     def weight_count(self, depth: int) -> int:
         return (3 * position_count(depth) - 2) * self.basis.width**2
 
-    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
-        return ErrorBar()
-
     def shortfall(self, structure: Structure) -> Shortfall:
         depth = deepest(structure)
-        fits = position_count(depth) * self.basis.width <= _MOST_UNITS
+        fits = position_count(depth) * self.basis.width <= MAX_UNITS
         remedy = f"--depth {depth}" if fits else "the local basis or --binding hrr"
         limit = f"distributed states are dense and stop at depth {self.depth_limit}"
         return Shortfall(depth, f"{limit}: a tree of depth {depth:,} needs {remedy}")
@@ -159,9 +273,6 @@ class DistributedTensorProduct:
             message = f"the stored duals and the vector of {name} disagree by {error:.3g}"
             yield None if error < 1e-9 else Fault(message, frozenset({(ROOT, filler)}))
 
-    def energy_form(self, depth: int) -> Squares | Weights:
-        return self.weights(depth)
-
     def arrays(self, depth: int) -> Arrays:
         weights = self.weights(depth)
         indices = map(show_position, range(1, position_count(depth) + 1))
@@ -170,53 +281,31 @@ class DistributedTensorProduct:
             "units": [f"{index}: {unit}" for index in digits for unit in range(self.basis.width)],
             "vectors": self.basis.combine(np.eye(self.constraints.filler_count)),
             "names": self.constraints.filler_names,
-            "roles": self._roles,
+            "roles": self.roles,
         }
-
-    def summary(self, depth: int) -> list[str]:
-        own = f", {len(self.basis.own):,} of them given" if self.basis.own else ""
-        return [
-            f"tensor products in a distributed basis: vectors of {self.basis.width:,} numbers{own}",
-            f"exact for every state; a state is dense, so it stops at depth {self.depth_limit}",
-            f"multiplied out to depth {depth}: {position_count(depth) * self.basis.width:,} units, "
-            f"up to {self.weight_count(depth):,} non-zero weights",
-        ]
-
-    def picture(self) -> tuple[Floats, str]:
-        width = self.basis.width
-        shown = min(width, _PICTURED_UNITS)
-        duals = self.basis.separate(np.eye(shown, width)).T
-        change = np.kron(bind_roles(np.eye(3), self._roles).T, duals)
-        units = [(p, filler) for p in (1, 2, 3) for filler in range(self.constraints.filler_count)]
-        which = "all" if shown == width else f"the first {shown} of"
-        caption = (
-            f"W among the root's block and the two blocks of depth 1, for {which} {width:,} "
-            "units of each. The same blocks repeat at every depth."
-        )
-        return change.T @ (weights_among(self.constraints, units).W @ change), caption
 
     @cached_property
     def _local(self) -> LocalTensorProduct:
         return LocalTensorProduct(self.constraints, self.options)
 
     @cached_property
-    def _roles(self) -> Floats:
+    def roles(self) -> Floats:
         return role_vectors(self.options.seed)
 
     def _distribute(self, activations: Floats) -> Floats:
-        return bind_roles(self.basis.combine(activations), self._roles).ravel()
+        return bind_roles(self.basis.combine(activations), self.roles).ravel()
 
     def _localize(self, state: State) -> Floats:
         """The activations, of shape (positions, fillers), without the rounding errors' dust."""
         table = by_position(state, self.basis.width)
-        activations = self.basis.separate(bind_roles(table, self._roles.T))
+        activations = self.basis.separate(bind_roles(table, self.roles.T))
         whole = np.round(activations)
         return np.where(np.abs(activations - whole) < _ROUNDING, whole, activations)
 
     def _check_size(self, depth: int) -> None:
         positions = unit_count(self.constraints, depth) // self.constraints.filler_count
-        if (units := positions * self.basis.width) > _MOST_UNITS:
+        if (units := positions * self.basis.width) > MAX_UNITS:
             raise LimitError(
                 f"a distributed state of depth {depth} is too large: it has {units:,} units, "
-                f"where the limit is {_MOST_UNITS:,}; the local basis and HRRs hold any depth"
+                f"where the limit is {MAX_UNITS:,}; the local basis and HRRs hold any depth"
             )

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from hgcompile.binding.protocol import Fault, Tensors, Vectors, take_floats
 from hgcompile.errors import HgcompileError, LimitError, listing
 from hgcompile.grammar.model import NONE, Kind
-from hgcompile.harmony.constraints import Constraints, Filler, Floats, Integers
+from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import ROOT
-from hgcompile.harmony.weights import from_tensor
+from hgcompile.support.arrays import Floats, Integers, from_tensor
 from hgcompile.support.files import PathLike
 
 _LARGEST_FILE = 2_000_000_000

@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hgcompile.errors import HgcompileError, whole_number
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import Mismatch, Weights
 from hgcompile.harmony.structure import Position, Structure, deepest
-from hgcompile.harmony.weights import Squares, Weights
+from hgcompile.support.arrays import Arrays, Floats
 
 # A flat NumPy vector, or a binding's own more compact form.
 State = Any
 Tensors = dict[str, NDArray[Any]]
-# Dense arrays, at most one sparse array, texts, and lists of names.
-Arrays = dict[str, Any]
 Vectors = Mapping[str, ArrayLike]
 
 # A product of four such numbers is still a float.
@@ -92,11 +91,10 @@ class Fault(NamedTuple):
 
 
 class Binding(Protocol):
-    @property
-    def constraints(self) -> Constraints: ...
+    """A binding names this as its base, and so takes the defaults of an exact, flat one."""
 
-    @property
-    def options(self) -> Options: ...
+    constraints: Constraints
+    options: Options
 
     def encode(self, structure: Structure) -> State:
         """The state that holds a structure of any depth."""
@@ -106,6 +104,7 @@ class Binding(Protocol):
 
     def is_state(self, value: object) -> bool:
         """Whether a value has the type of one state; its size is checked when it is used."""
+        return isinstance(value, np.ndarray) and value.ndim == 1
 
     def read(self, state: State) -> Reading:
         """Recover the structure from the state alone."""
@@ -124,33 +123,32 @@ class Binding(Protocol):
 
     def depth_held(self, depth: int) -> int | None:
         """The depth of the deepest tree that `weights(depth)` is for; None if it is for all."""
+        return depth
 
     def weight_count(self, depth: int) -> int:
         """At most how many numbers `weights(depth).W` takes, found without building it."""
 
     def error_bar(self, structure: Structure, value: float) -> ErrorBar:
         """How far this value, the linear read-out of a structure, may be from its energy."""
+        return ErrorBar()
 
     def shortfall(self, structure: Structure) -> Shortfall:
         """What to compile with, given that this structure could not be encoded or read back."""
 
     def faults(self) -> Iterator[Fault | None]:
         """Test the stored `tensors()` against their definition; None for each test passed."""
+        return iter(())
 
-    def energy_form(self, depth: int) -> Squares | Weights:
+    def energy_form(self, depth: int) -> Mismatch | Weights:
         """The cheapest way for another library to compute the energy of `weights(depth)`."""
+        return self.weights(depth)
 
     def arrays(self, depth: int) -> Arrays:
         """`weights(depth)` and the vectors of its states, by name, with the matrix first."""
 
     def tensors(self) -> Tensors:
         """What the artifact must store beside the constraints."""
-
-    def summary(self, depth: int) -> list[str]:
-        """A few lines on the size and the exactness of the weights down to a depth."""
-
-    def picture(self) -> tuple[Floats, str]:
-        """A part of W that is small enough to draw, and a caption that says which."""
+        return {}
 
 
 def check_depth(structure: Structure, depth: int) -> None:

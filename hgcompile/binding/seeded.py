@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.support.arrays import Floats
 
 # One angle for each frequency, in 256ths of a turn. Adding them convolves their vectors, exactly.
 Phases = NDArray[np.uint8]

@@ -1,7 +1,7 @@
 """Tensor products in the local basis: one unit for each filler at each position."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,9 +9,7 @@ import numpy as np
 
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
-    Arrays,
-    ErrorBar,
-    Fault,
+    Binding,
     Options,
     Reading,
     Shortfall,
@@ -20,8 +18,19 @@ from hgcompile.binding.protocol import (
     check_depth,
 )
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.harmony import mismatch as energy
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import (
+    Mismatch,
+    Weights,
+    among,
+    down_to,
+    energy,
+    entry_count,
+    explicit_weights,
+    flat_energy,
+    fully_active,
+    unit_count,
+)
 from hgcompile.harmony.structure import (
     Constituent,
     Position,
@@ -30,19 +39,8 @@ from hgcompile.harmony.structure import (
     position_count,
     show_position,
 )
-from hgcompile.harmony.weights import (
-    DEEPEST_FLAT,
-    Squares,
-    Weights,
-    entry_count,
-    explicit_weights,
-    factored_weights,
-    unit_count,
-    weights_among,
-)
 from hgcompile.support import limits
-
-_PICTURED_FILLERS = 80
+from hgcompile.support.arrays import Arrays, Floats
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class SparseState:
 
 
 @dataclass(frozen=True, eq=False)
-class LocalTensorProduct:
+class LocalTensorProduct(Binding):
     constraints: Constraints
     options: Options
 
@@ -71,7 +69,7 @@ class LocalTensorProduct:
         return cls(constraints, options)
 
     def encode(self, structure: Structure) -> SparseState:
-        return SparseState(dict.fromkeys(sorted(structure), 1.0))
+        return SparseState(dict(fully_active(structure)))
 
     def flatten(self, structure: Structure, depth: int) -> Floats:
         units = unit_count(self.constraints, depth)
@@ -83,7 +81,7 @@ class LocalTensorProduct:
         return vector
 
     def is_state(self, value: object) -> bool:
-        return isinstance(value, SparseState) or (isinstance(value, np.ndarray) and value.ndim == 1)
+        return isinstance(value, SparseState) or super().is_state(value)
 
     def read(self, state: State) -> Reading:
         activations = self._activations(state)
@@ -96,11 +94,11 @@ class LocalTensorProduct:
     def energy(self, state: State, readout: str) -> float:
         if readout == "linear":
             activations = self._activations(state)
-            weights = weights_among(self.constraints, list(activations))
+            weights = among(self.constraints, list(activations)).weights()
             return weights.energy(np.array(list(activations.values())))
         if isinstance(state, SparseState):
-            return energy.energy(self.constraints, self._activations(state))
-        return energy.dense_energy(self.constraints, self._by_position(state))
+            return energy(self.constraints, self._activations(state))
+        return flat_energy(self.constraints, self._by_position(state).ravel())
 
     def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
         if not isinstance(state, SparseState):
@@ -124,67 +122,21 @@ class LocalTensorProduct:
     def weights(self, depth: int) -> Weights:
         return explicit_weights(self.constraints, depth)
 
-    def depth_held(self, depth: int) -> int | None:
-        return depth
-
     def weight_count(self, depth: int) -> int:
         return entry_count(self.constraints, depth)
-
-    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
-        return ErrorBar()
 
     def shortfall(self, structure: Structure) -> Shortfall:
         return Shortfall(0, "a sparse state holds any structure, so no option would help")
 
-    def faults(self) -> Iterator[Fault | None]:
-        return iter(())
-
-    def energy_form(self, depth: int) -> Squares | Weights:
+    def energy_form(self, depth: int) -> Mismatch | Weights:
         # W grows with the square of a category's rules, and its factors only linearly.
-        return factored_weights(self.constraints, depth)
+        return down_to(self.constraints, depth)
 
     def arrays(self, depth: int) -> Arrays:
         weights, names = self.weights(depth), self.constraints.filler_names
         positions = map(show_position, range(1, position_count(depth) + 1))
         units = [f"{position}: {name}" for position in positions for name in names]
         return weights.arrays() | {"units": units}
-
-    def tensors(self) -> Tensors:
-        return {}
-
-    def summary(self, depth: int) -> list[str]:
-        lines = ["tensor products in the local basis; the three factors are exact at every depth"]
-        if depth <= DEEPEST_FLAT:
-            lines.append(
-                f"multiplied out to depth {depth}: {unit_count(self.constraints, depth):,} units, "
-                f"up to {entry_count(self.constraints, depth):,} non-zero weights"
-            )
-        return lines
-
-    def picture(self) -> tuple[Floats, str]:
-        total = self.constraints.filler_count
-        fillers = sorted(self._fillers_from_start()[:_PICTURED_FILLERS])
-        if total <= _PICTURED_FILLERS:
-            fillers = list(range(total))
-        units = [(position, filler) for position in (1, 2, 3) for filler in fillers]
-        which = "all" if len(fillers) == total else f"the {len(fillers)} nearest the start of"
-        caption = (
-            f"W among the root and its left and right child, in that order, for {which} "
-            f"{total:,} fillers. The same blocks repeat at every position."
-        )
-        return weights_among(self.constraints, units).W.toarray(), caption
-
-    def _fillers_from_start(self) -> list[int]:
-        """A few fillers of each category, breadth first, so that many of them are linked."""
-        categories, fillers = [self.constraints.start], []
-        for category in categories:
-            for filler in self.constraints.fillers_of[category][:4]:
-                fillers.append(filler)
-                needs = self.constraints.columns[filler][1:]
-                categories += [n for n in dict.fromkeys(needs) if n >= 0 and n not in categories]
-            if len(fillers) >= _PICTURED_FILLERS:
-                break
-        return fillers
 
     def _by_position(self, vector: State) -> Floats:
         return by_position(vector, self.constraints.filler_count)

@@ -7,12 +7,10 @@ from hgcompile.cli import arguments
 from hgcompile.cli.arguments import NormalForm
 from hgcompile.cli.terminal import Exit, say, say_json, say_rows
 from hgcompile.errors import HgcompileError
-from hgcompile.support.files import plot_format
+from hgcompile.support.plots import plot_format
 
 if TYPE_CHECKING:
     from hgcompile.experiments.capacity import Series
-
-_SIZES = (10, 30, 100)
 
 
 def capacity(
@@ -51,8 +49,7 @@ def capacity(
     from hgcompile.api import network
     from hgcompile.binding.hrr.cleanup import DIMENSIONS_A_NODE
     from hgcompile.binding.own_vectors import OwnVectors, load_vectors
-    from hgcompile.experiments.capacity import Experiment, by_size, sampled
-    from hgcompile.experiments.capacity_plot import save_plot
+    from hgcompile.experiments.capacity import Experiment
     from hgcompile.reading.sources import trees_in
 
     name = arguments.output_name(grammar)
@@ -65,14 +62,12 @@ def capacity(
     ).artifact
     own = OwnVectors.given(artifact.constraints, load_vectors(vectors) if vectors else None)
     experiment = Experiment(artifact.constraints, own, error_rate, trials, seed, circulant.value)
-    if trees is None:
-        groups = sampled(artifact.constraints, nodes or _SIZES, seed)
-    elif not (groups := by_size(map(artifact.placer.structure, trees_in(trees, encoding)))):
-        raise HgcompileError(f"{trees}: this file holds no tree")
-    measured = [experiment.series(group, dim or ()) for group in groups]
-    answers = [series.enough for series in measured if series.enough]
-    enough = max(answers) if len(answers) == len(measured) else None
-    save_plot(plot, f"Clean-up on {'the given' if trees else 'random'} trees of {name}", measured)
+    given = (
+        None if trees is None else list(map(artifact.placer.structure, trees_in(trees, encoding)))
+    )
+    result = experiment.measure(given, nodes or (), dim or ())
+    result.plot(plot, f"Clean-up on {'the given' if trees else 'random'} trees of {name}")
+    measured, enough = result.sizes, result.enough
     if json:
         _say_json(measured, enough, error_rate, plot)
     else:
@@ -94,8 +89,7 @@ def _say_table(measured: list["Series"]) -> None:
             say(
                 f"{series.nodes:>11} {cell.dim:>9,} {cell.exact:>7,} {cell.tried:>7,} "
                 f"{cell.exact / cell.tried:>7.1%}  {low:.1%} to {high:.1%}"
-                + "  enough"
-                * (cell.dim == series.enough)
+                + ("  enough" if cell.dim == series.enough else "")
             )
 
 

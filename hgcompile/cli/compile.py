@@ -73,7 +73,7 @@ def compile(
     report = None if no_verify else net.verify()
     if report is not None:
         report.command = shlex.join(["hgcompile", "verify", str(folder)])
-    written = save_compiled(folder, net.artifact, report)
+    written = save_compiled(folder, net.artifact, {} if report is None else report.files())
     checks = [("checks", "not run")] if report is None else report_rows(report)
     say_rows([*net.artifact.summary(), *checks, ("wrote", "\n".join(map(str, written)))])
     return Exit.DONE if report is None else report_status(report)

@@ -1,33 +1,21 @@
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import Exit, complain, json_number, say, say_json
-from hgcompile.errors import HgcompileError, LimitError, Problem, UnreadableStateError
+from hgcompile.cli.terminal import Exit, complain, json_number, say, say_json, verdict_status
+from hgcompile.errors import HgcompileError, LimitError, Problem
 
 if TYPE_CHECKING:
     from hgcompile.api.network import Network
+    from hgcompile.api.scoring import Score
     from hgcompile.text.trees import Tree
-
-_TOLERANCE = 1e-6
-_DIGITS = 9
 
 
 class Readout(StrEnum):
     CLEANUP = "cleanup"
     LINEAR = "linear"
-
-
-class _Score(NamedTuple):
-    """What a read-out gave. `note` says why, if `grammatical` is None."""
-
-    energy: float | None
-    grammatical: bool | None
-    spread: float | None = None
-    residual: float | None = None
-    note: str | None = None
 
 
 def energy(
@@ -54,16 +42,16 @@ def energy(
     arguments.one_standard_input(net, trees)
     network = arguments.open_network(net, start, normalize, encoding)
     if trees is None:
-        score = _score(network, single := read_tree(tree or ""), readout)
+        score = network.score(single := read_tree(tree or ""), readout.value)
         _report(network, single, score, json)
-        return {True: Exit.DONE, False: Exit.FAILED, None: Exit.UNDECIDED}[score.grammatical]
+        return verdict_status(score.grammatical)
     status = Exit.DONE
     for entry in track(numbered_trees_in(trees, encoding), "Scoring trees"):
         if isinstance(entry, Problem):
             status = _refuse(entry.line, entry.message, str(entry), json)
             continue
         try:
-            score = _score(network, entry.tree, readout)
+            score = network.score(entry.tree, readout.value)
         except LimitError as error:
             status = _refuse(entry.line, str(error), f"line {entry.line}: {error}", json)
             continue
@@ -73,28 +61,11 @@ def energy(
     return status
 
 
-def _score(network: "Network", tree: "Tree", readout: Readout) -> _Score:
-    binding, structure = network.artifact.binding, network.artifact.placer.structure(tree)
-    state = binding.encode(structure)
-    try:
-        value = round(binding.energy(state, readout.value), _DIGITS) + 0.0
-    except UnreadableStateError:
-        residual = binding.read(state).residual
-        return _Score(None, None, residual=residual, note=binding.shortfall(structure).message)
-    if readout is Readout.CLEANUP:
-        return _Score(value, value < _TOLERANCE)
-    bar = binding.error_bar(structure, value)
-    verdict = bar.verdict(value)
-    doubt = "the spread hides the gap of 1" if bar.spread else "exact weights give no such value"
-    note = bar.caveat or doubt
-    return _Score(value, verdict, spread=bar.spread, note=note if verdict is None else None)
-
-
-def _report(network: "Network", tree: "Tree", score: _Score, json: bool, lead: str = "") -> None:
+def _report(network: "Network", tree: "Tree", score: "Score", json: bool, lead: str = "") -> None:
     cost, violations = network.cost(tree), network.violations(tree)
     if json:
         faults = [{"message": v.message, "energy": v.energy, "path": v.path} for v in violations]
-        extras = {"spread": score.spread, "residual": score.residual, "undecided": score.note}
+        extras = {"spread": score.spread, "residual": score.residual, "undecided": score.undecided}
         say_json(
             {"energy": score.energy, "cost": json_number(cost), "violations": faults}
             | {name: value for name, value in extras.items() if value is not None}
@@ -108,8 +79,8 @@ def _report(network: "Network", tree: "Tree", score: _Score, json: bool, lead: s
     parts += [f"spread {score.spread:.3g}"] if score.spread else []
     parts += [] if cost is None else [f"cost {cost:.4f}"]
     say(lead + ", ".join(parts))
-    if score.note:
-        say(f"  undecided: {score.note}")
+    if score.undecided:
+        say(f"  undecided: {score.undecided}")
     for violation in violations:
         say(f"  +{violation.energy} {violation.message}")
 

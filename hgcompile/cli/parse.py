@@ -1,18 +1,126 @@
+"""A parse result as the lines that `parse` prints."""
+
+import math
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
 from enum import StrEnum
 from functools import partial
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.parse_output import Output, Request
-from hgcompile.cli.terminal import Exit, complain, say
-from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.support.files import plot_format
+from hgcompile.cli.terminal import Exit, complain, json_number, say, verdict_status
+from hgcompile.errors import HgcompileError, LimitError, plural
+from hgcompile.support.plots import plot_format
+
+if TYPE_CHECKING:
+    from hgcompile.parsing.result import Parse, Ranked
+
+_Figure = TypeVar("_Figure")
+
+
+class Request(NamedTuple):
+    method: str
+    steps: int | None
+    trees: int
+    json: bool
+    width: int
+
+
+class Output:
+    """A result as text or JSON. A figure past a limit is left out, and noted in `refusals`."""
+
+    def __init__(self, result: "Parse", request: Request, line: int | None = None) -> None:
+        self._result, self._request, self._line = result, request, line
+        self.refusals: list[str] = []
+        self.count = self._unless_refused(lambda: result.count)
+        self._cost = self._unless_refused(lambda: result.cost)
+        self._log_probability = self._unless_refused(lambda: result.log_probability)
+        self._violations = self._unless_refused(lambda: result.violations)
+        self._energy = None if self._violations is None else result.energy
+
+    def lines(self) -> Iterator[str]:
+        from hgcompile.text.drawing import draw
+
+        if self._request.json:
+            yield self._json()
+            return
+        yield (f"line {self._line}: " if self._line else "") + ", ".join(self._headline())
+        yield from (f"  {violation.message}" for violation in self._violations or ())
+        if self._violations is None:
+            yield from (f"  unknown word {word!r}" for word in self._result.unknown_words)
+        for number, (tree, cost) in enumerate(self._trees(), 1):
+            if self._request.trees > 1:
+                yield f"\ntree {number}" + ("" if cost is None else f", cost {cost:.4f}")
+            yield "\n".join(draw(tree, self._request.width))
+
+    def _headline(self) -> Iterator[str]:
+        from hgcompile.parsing.result import describe_count
+
+        result = self._result
+        steps = result.steps
+        yield result.status + ("" if steps is None else f" after {steps:,} {plural('step', steps)}")
+        if self.count:
+            yield describe_count(self.count, longest=math.inf)
+        if self._energy:
+            yield f"energy {self._energy:.4g}"
+        if self._cost is not None:
+            yield f"cost {self._cost:.4f}"
+        if result.optimal is not None:
+            yield f"{'' if result.optimal else 'not '}proved the most probable"
+        if self.count and self._log_probability is not None:
+            # A Decimal reaches on where a float has underflowed to 0.
+            yield f"probability {result.probability or Decimal(self._log_probability).exp():.4g}"
+
+    def _json(self) -> str:
+        from hgcompile.parsing.result import count_text
+        from hgcompile.text.tree_text import to_json
+
+        result, log, trees = self._result, self._log_probability, list(self._trees())
+        record: dict[str, Any] = {"line": self._line} if self._line else {}
+        record |= {
+            "status": result.status,
+            "method": result.method,
+            "energy": self._energy,
+            "cost": json_number(self._cost),
+            "count": None if self.count is None else count_text(self.count),
+            "probability": None if log is None else json_number(result.probability),
+            "log_probability": None if log == -math.inf else json_number(log),
+            "costs": None if self._cost is None else [json_number(cost) for _, cost in trees],
+            "violations": [
+                {"message": violation.message, "energy": violation.energy, "span": violation.span}
+                for violation in self._violations or ()
+            ],
+            "unknown_words": result.unknown_words,
+            "near_spellings": result.near_spellings,
+        }
+        if result.method == "settle":
+            record |= {"units": result.units, "steps": result.steps, "optimal": result.optimal}
+        if self.refusals:
+            record["refused"] = self.refusals
+        # The json module would recurse once for each level of a tree.
+        text = dumps(record, ensure_ascii=False, allow_nan=False).removesuffix("}")
+        return f'{text}, "trees": [{", ".join(to_json(tree) for tree, _ in trees)}]}}'
+
+    def _trees(self) -> Iterator["Ranked"]:
+        ranked = self._result.ranked()
+        for _ in range(self._request.trees):
+            if (tree := self._unless_refused(lambda: next(ranked, None))) is None:
+                return
+            yield tree
+
+    def _unless_refused(self, figure: Callable[[], _Figure]) -> _Figure | None:
+        try:
+            return figure()
+        except LimitError as error:
+            if str(error) not in self.refusals:
+                self.refusals.append(str(error))
+            return None
+
 
 if TYPE_CHECKING:
     from hgcompile.artifact import Artifact
@@ -72,7 +180,7 @@ def parse(
         plot_format(plot)
     arguments.one_standard_input(net, sentences)
     artifact = arguments.open_network(net, start, normalize, encoding).artifact
-    if artifact.options.normal_form == "strict":
+    if not artifact.transform.keeps_trees:
         complain("note: counts and costs are those of the strict normal form, which merges trees")
     request = Request(method.value, steps, k, json, shutil.get_terminal_size((100, 24)).columns)
     if sentences is None:
@@ -125,6 +233,8 @@ def _parse(
 
 def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> _Answer:
     """One line of a batch. Workers run this, so that drawing is shared out as parsing is."""
+    from hgcompile.api.scoring import check_expectation
+
     lead = f"line {sentence.line}: "
     try:
         result = _parse(artifact, sentence.text, request, lead)
@@ -132,21 +242,6 @@ def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> _An
         text = dumps({"line": sentence.line, "error": str(error)}) if request.json else ""
         return _Answer(text, [f"{lead}{error}"], Exit.UNUSABLE)
     output = Output(result, request, sentence.line)
-    text, complaints = "\n".join(output.lines()), output.refusals
-    status = Exit.UNDECIDED if result.status == "undecided" else Exit.DONE
-    # The strict form merges trees, so its count says nothing of the user's grammar.
-    count = output.count if artifact.options.normal_form == "flexible" else None
-    if status == Exit.DONE and sentence.contradicts(result.status == "grammatical", count):
-        complaints, status = [*complaints, _contradiction(sentence, result, count)], Exit.FAILED
-    elif sentence.parses and count is None:
-        complaints = [*complaints, "only the verdict was checked, not the expected count"]
-    return _Answer(text, [lead + complaint for complaint in complaints], status)
-
-
-def _contradiction(sentence: "Sentence", result: "Parse", count: int | float | None) -> str:
-    from hgcompile.parsing.result import describe_count
-
-    if sentence.parses is None or count is None:
-        expected = "a grammatical" if sentence.grammatical else "an ungrammatical"
-        return f"expected {expected} sentence, but it is {result.status}"
-    return f"expected {describe_count(sentence.parses)}, but found {describe_count(count)}"
+    text, (holds, remark) = "\n".join(output.lines()), check_expectation(artifact, sentence, result)
+    complaints = [lead + complaint for complaint in (*output.refusals, remark) if complaint]
+    return _Answer(text, complaints, verdict_status(holds))

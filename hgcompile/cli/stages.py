@@ -72,7 +72,7 @@ def _normal(
     grammar = to_grammar(path, start=start, normalize=normalize, encoding=encoding)
     for warning in find_warnings(grammar):
         complain(f"warning: {warning}")
-    return to_normal_form(grammar, form)
+    return to_normal_form(grammar, form).grammar
 
 
 def _deliver(text: str, output: Path | None, grammar: str) -> None:

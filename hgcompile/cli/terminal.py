@@ -25,6 +25,10 @@ class Exit(IntEnum):
     PIPE_CLOSED = 141
 
 
+def verdict_status(verdict: bool | None) -> Exit:
+    return Exit.UNDECIDED if verdict is None else Exit.DONE if verdict else Exit.FAILED
+
+
 class _ProgressLine:
     """One line that is rewritten on a terminal; in a log, a new line now and then."""
 

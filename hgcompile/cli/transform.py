@@ -35,9 +35,8 @@ def transform(
 ) -> None:
     """Run a program of car, cdr, cons and if as a network."""
     from hgcompile.export.arrays import write_arrays
-    from hgcompile.programs.pairs import show_tree
     from hgcompile.programs.program import open_program
-    from hgcompile.programs.syntax import read_tree
+    from hgcompile.programs.syntax import read_tree, show_tree
 
     compiled, given = open_program(program, roles.value), read_tree(tree)
     network = compiled.network_for(given, depth)

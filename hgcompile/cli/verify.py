@@ -10,7 +10,7 @@ from hgcompile.cli.terminal import Exit, say_json, say_rows
 if TYPE_CHECKING:
     from hgcompile.verification.report import Report
 
-_MOST_LISTED = 20
+MAX_LISTED = 20
 
 
 def verify(
@@ -43,7 +43,7 @@ def verify(
         sentences, trees, samples=samples, jobs=jobs, encoding=encoding, export=export
     )
     options = {"sentences": sentences, "trees": trees, "samples": samples, "start": start}
-    words = ["hgcompile", "verify", net, *["--normalize"] * normalize]
+    words = ["hgcompile", "verify", net, *(["--normalize"] if normalize else [])]
     for name, value in (
         options | {"encoding": encoding, "export": export, "output": output}
     ).items():
@@ -78,10 +78,10 @@ def report_rows(report: "Report") -> list[tuple[str, str]]:
         lines += [f"  {counterexample}" for counterexample in check.counterexamples[:3]]
     tally = report.sentences
     sentences = [tally.describe()]
-    for entry in tally.with_unknown_words[:_MOST_LISTED]:
+    for entry in tally.with_unknown_words[:MAX_LISTED]:
         words = ", ".join(map(repr, entry["unknown_words"]))
         sentences.append(f"line {entry['line']}: no parse, since the grammar lacks {words}")
-    if (rest := tally.counts["unknown"] - _MOST_LISTED) > 0:
+    if (rest := tally.counts["unknown"] - MAX_LISTED) > 0:
         sentences.append(f"and {rest:,} more with unknown words")
     if tally.unjudged:
         reason = tally.unjudged[0]["reason"]

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile.dynamics.readout import Choice
-from hgcompile.dynamics.rules import EmptyTrees, to_span_rules
-from hgcompile.dynamics.run import STEP_LIMIT, Run, Status
+from hgcompile.dynamics.run import STEP_LIMIT, Choice, Run, Status
 from hgcompile.dynamics.spans import lay_out
-from hgcompile.dynamics.tables import Tables
+from hgcompile.dynamics.tables import SpanRules, SpanTables
 from hgcompile.dynamics.trajectory import Trajectory, Unit, record
 from hgcompile.errors import whole_number
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.fillers import Fillers
 from hgcompile.harmony.mismatch import structure_cost
-from hgcompile.harmony.parsable import require_parsable
 from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
+from hgcompile.support.arrays import Floats
 from hgcompile.text.lattice import Lattice, Token
 
 # A parse counts as the most probable when no other can cost less by more than this.
@@ -46,10 +45,14 @@ class Settler:
     """Holds what depends on the grammar alone, and makes a network for each sentence."""
 
     def __init__(self, constraints: Constraints) -> None:
-        require_parsable(constraints)
-        self.constraints = constraints
-        self.empty_trees = EmptyTrees(constraints)
-        self.tables = Tables(constraints, to_span_rules(constraints, self.empty_trees))
+        self.constraints, self.fillers = constraints, Fillers(constraints)
+        self.fillers.require_parsable()
+        self.empty_trees = self.fillers.empty_trees(constraints.cost)
+        self.tables = SpanTables(self.fillers, SpanRules.of(self.fillers, self.empty_trees))
+
+    def empty_tree(self, position: Position, category: int) -> Iterator[Constituent]:
+        _, nodes, rule = self.empty_trees
+        return self.fillers.subtree(position, category, nodes[category], lambda _, c: rule[c])
 
     def network(self, lattice: Lattice) -> "SpanNetwork":
         """Raises LimitError, before it allocates the units, if there would be too many."""
@@ -58,13 +61,13 @@ class Settler:
 
 class SpanNetwork:
     def __init__(self, settler: Settler, lattice: Lattice) -> None:
-        self._constraints, self._empty_trees = settler.constraints, settler.empty_trees
+        self._constraints, self._empty_tree = settler.constraints, settler.empty_tree
         self._rules, self._lattice = settler.tables.rules, lattice
         layout = lay_out(settler.constraints, settler.tables, lattice)
         self.wiring, self._slots, self._rule_of, self._leaves = layout
-        if not lattice.length and self._constraints.start in self._empty_trees.best:
+        if not lattice.length and settler.empty_trees.rule[self._constraints.start] != NONE:
             # A nullable category is free on an empty span, so nothing is needed.
-            self.wiring.demand[self.wiring.root] = 0
+            self.wiring.target[self.wiring.root] = 0
 
     @property
     def unit_count(self) -> int:
@@ -107,7 +110,7 @@ class SpanNetwork:
         while pending:
             position, category, slot = pending.pop()
             if slot is None:
-                yield from self._empty_trees.constituents(category, position)
+                yield from self._empty_tree(position, category)
             elif slot in leaves:
                 yield position, constraints.fillers_of[category][0]
             else:

@@ -10,22 +10,26 @@ so far, and measured again for as long as the tree comes nearer.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from hgcompile.binding.protocol import Binding, State
-from hgcompile.dynamics.positions import PositionNetwork, SmallestTrees
-from hgcompile.dynamics.run import STEP_LIMIT, Run
+from hgcompile.dynamics.run import STEP_LIMIT, Choice, Run
+from hgcompile.dynamics.wiring import Wiring, refuse_if_large
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.harmony.constraints import Floats
-from hgcompile.harmony.mismatch import structure_energy
-from hgcompile.harmony.structure import ROOT, Position, Structure
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.fillers import Fillers
+from hgcompile.harmony.mismatch import NO_SLOT, Units, structure_energy
+from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, depth_of
 from hgcompile.support import limits
+from hgcompile.support.arrays import Floats, Integers
 
-_MOST_ROUNDS = 10
+MAX_ROUNDS = 10
 # Loud noise holds some evidence everywhere, and the tree would grow for ever.
-_MOST_GROWTH = 4
+MAX_GROWTH = 4
 _LEVELS_BENEATH = 2
 _CHEAP_UNITS = 40_000
 # A position with no more evidence than this for any filler counts as empty, and gets no units.
@@ -51,13 +55,13 @@ def repair(binding: Binding, state: State) -> State:
 
 
 def _approach(
-    binding: Binding, state: State, account: Structure, smallest: SmallestTrees
+    binding: Binding, state: State, account: Structure, smallest: "SmallestTrees"
 ) -> Structure:
     """Settle again and again, each time from the last tree, while the trees come nearer."""
     least, room = math.inf, math.inf
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         nearby = _with_descendants(_spanned(account), binding.constraints.filler_count)
-        room = min(room, _MOST_GROWTH * len(nearby))
+        room = min(room, MAX_GROWTH * len(nearby))
         if len(nearby) > room:
             break
         tree = _settle(binding, state, account, nearby, smallest)
@@ -72,7 +76,7 @@ def _settle(
     state: State,
     account: Structure,
     nearby: list[Position],
-    smallest: SmallestTrees,
+    smallest: "SmallestTrees",
 ) -> Structure:
     """The tree that settles out of the evidence at the nearby positions."""
     evidence = dict(zip(nearby, _evidence(binding, state, account, nearby), strict=True))
@@ -149,7 +153,7 @@ def _with_ancestors(positions: Iterable[Position]) -> list[Position]:
     return sorted(found)
 
 
-def _smallest_trees(binding: Binding, state: State) -> SmallestTrees:
+def _smallest_trees(binding: Binding, state: State) -> "SmallestTrees":
     """The smallest trees that a state of this form has room for."""
     constraints, floor = binding.constraints, limits.TREE_DEPTH
     if not _has_room(binding, state, _UNBOUNDED_DEPTH):
@@ -167,3 +171,110 @@ def _has_room(binding: Binding, state: State, depth: int) -> bool:
     except HgcompileError:
         return False
     return True
+
+
+class SmallestTrees:
+    """Each category's tree of fewest nodes, among those that end by the depth `floor`."""
+
+    def __init__(self, constraints: Constraints, floor: int) -> None:
+        self.constraints, self.floor, self._fillers = constraints, floor, Fillers(constraints)
+        # Row h is for trees of h levels or fewer. Its last entry is for NONE, which takes no room.
+        self._sizes = [np.append(np.full(len(constraints.symbols), np.inf), 0)]
+        while len(self._sizes) <= min(floor, limits.TREE_DEPTH) + 1:
+            sizes = self._sizes[-1].copy()
+            np.minimum.at(sizes, constraints.category, self._by_filler(self._sizes[-1]))
+            if np.array_equal(sizes, self._sizes[-1]):
+                break
+            self._sizes.append(sizes)
+
+    def sizes_at(self, position: Position) -> Floats:
+        """For each category; infinite where no tree fits below the position."""
+        levels = max(self.floor + 1 - depth_of(position), 0)
+        return self._sizes[min(levels, len(self._sizes) - 1)]
+
+    def constituents(self, category: int, position: Position) -> Iterator[Constituent]:
+        def choose(at: Position, needed: int) -> int:
+            fillers = self.constraints.fillers_of[needed]
+            return fillers[self._by_filler(self.sizes_at(2 * at), fillers).argmin()]
+
+        return self._fillers.subtree(position, category, self.sizes_at(position)[category], choose)
+
+    def _by_filler(self, below: Floats, fillers: list[int] | slice = slice(None)) -> Floats:
+        left, right = self.constraints.need_left[fillers], self.constraints.need_right[fillers]
+        return 1 + below[left] + below[right]
+
+
+class _Place(NamedTuple):
+    """One position's units, and the slot of each category there, which is NO_SLOT if none."""
+
+    fillers: Integers
+    slots: Integers
+
+
+class PositionNetwork:
+    """`positions` are in order, and include each one's parent.
+
+    Any other position gets no units. A category there is free of energy, and stands for its
+    smallest tree, whose nodes `sizes` counts with the unit above them.
+    """
+
+    def __init__(self, smallest: "SmallestTrees", positions: Sequence[Position]) -> None:
+        self._smallest, self._constraints = smallest, smallest.constraints
+        self._positions, self._places = positions, _places(smallest, positions)
+        counts = [len(place.fillers) for place in self._places.values()]
+        # Each unit's index into `positions`, and its filler.
+        self.rows = np.repeat(np.arange(len(positions)), counts)
+        self.fillers = np.concatenate([place.fillers for place in self._places.values()])
+        *columns, self.sizes = map(np.concatenate, zip(*map(self._units, positions), strict=True))
+        units = Units._make(column.astype(np.uint32) for column in columns)
+        root = NO_SLOT + 1
+        demand = np.zeros(max(int(place.slots.max()) for place in self._places.values()) + 1)
+        demand[root] = 1
+        self.wiring = Wiring(units, demand, root=root)
+
+    def structure(self, choice: Choice) -> Structure:
+        found = {(self._positions[self.rows[u]], int(self.fillers[u])) for u in choice.values()}
+        for position, filler in list(found):
+            for child, need in self._constraints.needs(position, filler):
+                if child not in self._places:
+                    found.update(self._smallest.constituents(need, child))
+        return frozenset(found)
+
+    def _units(self, position: Position) -> tuple[Integers, Integers, Integers, Floats]:
+        """The slots that a position's units supply, need first and need second, and their sizes."""
+        constraints, (fillers, slots) = self._constraints, self._places[position]
+        sizes, needed = np.ones(len(fillers)), []
+        for child, needs in enumerate(
+            (constraints.need_left, constraints.need_right), 2 * position
+        ):
+            if child in self._places:
+                needed.append(self._places[child].slots[needs[fillers]])
+            else:
+                needed.append(np.full_like(fillers, NO_SLOT))
+                sizes += self._smallest.sizes_at(child)[needs[fillers]]
+        return slots[constraints.category[fillers]], np.maximum(*needed), np.minimum(*needed), sizes
+
+
+def _places(smallest: "SmallestTrees", positions: Sequence[Position]) -> dict[Position, _Place]:
+    """A position allows what its parent's fillers can need on that side, if there is room."""
+    constraints = smallest.constraints
+    left, right = constraints.need_left, constraints.need_right
+    by_category = np.argsort(constraints.category, kind="stable").astype(np.int32)
+    places: dict[Position, _Place] = {}
+    slot_count, unit_count = NO_SLOT + 1, 0
+    for position in positions:
+        allowed = np.zeros(len(constraints.symbols) + 1, bool)
+        if position == ROOT:
+            allowed[constraints.start] = True
+        else:
+            allowed[(left, right)[position % 2][places[position // 2].fillers]] = True
+        allowed[NONE] = False
+        below = smallest.sizes_at(2 * position)
+        usable = allowed[constraints.category] & np.isfinite(below[left] + below[right])
+        slots = np.where(allowed, slot_count - 1 + np.cumsum(allowed), NO_SLOT).astype(np.int32)
+        places[position] = _Place(by_category[usable[by_category]], slots)
+        slot_count, unit_count = slot_count + int(allowed.sum()), unit_count + int(usable.sum())
+        refuse_if_large(
+            unit_count, slot_count, f"the first {len(places):,} positions of this state"
+        )
+    return places

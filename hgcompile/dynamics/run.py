@@ -1,16 +1,70 @@
 """One run of a network: step it, and look now and then whether it has an answer."""
 
+import heapq
 import math
 from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
 
-from hgcompile.dynamics.descent import Descent
-from hgcompile.dynamics.primal_dual import PrimalDual
-from hgcompile.dynamics.readout import Choice, read_out
+from hgcompile.dynamics.descent import Descent, PrimalDual
 from hgcompile.dynamics.wiring import Wiring
-from hgcompile.harmony.constraints import Floats
+from hgcompile.harmony.mismatch import NO_SLOT
+from hgcompile.support.arrays import Floats
+
+# The unit that supplies each slot of a parse.
+Choice = dict[int, int]
+
+
+def read_out(wiring: Wiring, activations: Floats) -> Choice | None:
+    """Go down from the root. A split is never taken back: None if the way leads to a dead end."""
+    choice: Choice = {}
+    pending = [wiring.root] if wiring.target[wiring.root] else []
+    while pending:
+        slot = pending.pop()
+        if slot in wiring.leaves:
+            continue
+        chain = _chain_from(wiring, activations, slot)
+        if not chain:
+            return None
+        choice.update((int(wiring.units.supplies[unit]), unit) for unit in chain)
+        needs = int(wiring.units.second[chain[0]]), int(wiring.units.first[chain[0]])
+        pending += [need for need in needs if need != NO_SLOT]
+    return choice
+
+
+def _chain_from(wiring: Wiring, activations: Floats, top: int) -> list[int]:
+    """The units from a slot down to a split or a leaf, lowest first; none if they give out.
+
+    Rules with one child can pass activation round a cycle, so each slot on the way is entered
+    once, by the most active of the units met so far.
+    """
+    units = wiring.units
+    entered_by: dict[int, int] = {}
+    met = _active_suppliers(wiring, activations, top)
+    while met:
+        _, unit = heapq.heappop(met)
+        child = int(units.first[unit])
+        if units.second[unit] != NO_SLOT or child == NO_SLOT or child in wiring.leaves:
+            chain = [unit]
+            while (slot := int(units.supplies[chain[-1]])) != top:
+                chain.append(entered_by[slot])
+            return chain
+        if child != top and child not in entered_by:
+            entered_by[child] = unit
+            if not (suppliers := _active_suppliers(wiring, activations, child)):
+                break
+            for supplier in suppliers:
+                heapq.heappush(met, supplier)
+    return []
+
+
+def _active_suppliers(wiring: Wiring, activations: Floats, slot: int) -> list[tuple[float, int]]:
+    """A slot's active units, most active first, each after its activation's negative."""
+    suppliers = wiring.supplying(slot)
+    active = suppliers.start + np.flatnonzero(activations[suppliers])
+    return sorted(zip((-activations[active]).tolist(), active.tolist(), strict=True))
+
 
 Status = Literal["grammatical", "ungrammatical", "undecided"]
 # Called with the energy and the activations, at the start and after each step.

@@ -5,14 +5,96 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile.dynamics.rules import SpanRules
-from hgcompile.dynamics.slots import Allowed, Longs, Slots, allowed_in, number_slots
-from hgcompile.dynamics.tables import Tables
-from hgcompile.dynamics.wiring import NO_SLOT, Units, Wiring, refuse_if_large
+from hgcompile.dynamics.tables import SpanRules, SpanTables
+from hgcompile.dynamics.wiring import Wiring, refuse_if_large
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Integers
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import NO_SLOT, Units
+from hgcompile.support.arrays import Flags, Integers, Longs
 from hgcompile.support.jit import kernel
 from hgcompile.text.lattice import Lattice, Token
+
+
+class Allowed(NamedTuple):
+    """A category may cover (i, j) if it may begin at i and end at j, and j - i is within bounds.
+
+    `begins` and `ends` have the shape (categories, points).
+    """
+
+    begins: Flags
+    ends: Flags
+    shortest: Longs
+    longest: Longs
+
+
+def allowed_in(tables: SpanTables, words: Mapping[str, int], lattice: Lattice) -> Allowed:
+    """Look up the words on either side of each point. No span's inside is looked at."""
+    shape = (lattice.length + 1, len(tables.shortest))
+    first, follows, last, precedes = (np.zeros(shape, bool) for _ in range(4))
+    precedes[0] = tables.endings.beside_nothing
+    follows[-1] = tables.beginnings.beside_nothing
+    for token in lattice.tokens:
+        if token.word in words:
+            at, beside = tables.beginnings.at_and_beside(words[token.word])
+            first[token.begin] |= at
+            follows[token.begin] |= beside
+            at, beside = tables.endings.at_and_beside(words[token.word])
+            last[token.end] |= at
+            precedes[token.end] |= beside
+    widest = max((token.end - token.begin for token in lattice.tokens), default=1)
+    begins, ends = (first & precedes).T.copy(), (last & follows).T.copy()
+    return Allowed(begins, ends, tables.shortest, tables.longest * widest)
+
+
+class Slots(NamedTuple):
+    """The slot of an allowed category on (i, j) is `base[category, i] + rank[category, j]`."""
+
+    allowed: Allowed
+    base: Longs
+    rank: Longs
+    total: int
+
+    def find(self, category: int, begin: int, end: int) -> int:
+        """The slot's number, or NO_SLOT if the tables leave it out."""
+        begins, ends, shortest, longest = self.allowed
+        fits = shortest[category] <= end - begin <= longest[category]
+        if fits and begins[category, begin] and ends[category, end]:
+            return int(self.base[category, begin] + self.rank[category, end])
+        return NO_SLOT
+
+    def span_of(self, category: int, slot: int) -> tuple[int, int]:
+        ends = np.flatnonzero(self.allowed.ends[category])
+        return next(
+            (begin, end)
+            for begin in np.flatnonzero(self.allowed.begins[category]).tolist()
+            for end in ends[self.base[category, begin] + self.rank[category, ends] == slot].tolist()
+            if self.find(category, begin, end) == slot
+        )
+
+
+def number_slots(allowed: Allowed, present: Longs) -> Slots:
+    """Number the slots of the categories that may both begin and end somewhere."""
+    categories, points = allowed.begins.shape
+    base, rank = (np.empty((categories, points + 1), np.int64) for _ in range(2))
+    return Slots(allowed, base, rank, _number(allowed, present, base, rank))
+
+
+@kernel
+def _number(allowed: Allowed, present: Longs, base: Longs, rank: Longs) -> int:
+    """rank[X, j] counts X's ends before j, and base[X, i] makes the slots from i consecutive."""
+    begins, ends, shortest, longest = allowed
+    points, total = begins.shape[1], NO_SLOT + 1
+    for category in present:
+        rank[category, 0] = 0
+        for end in range(points):
+            rank[category, end + 1] = rank[category, end] + ends[category, end]
+        for begin in range(points):
+            if begins[category, begin]:
+                lowest = rank[category, min(begin + shortest[category], points)]
+                highest = rank[category, min(begin + longest[category] + 1, points)]
+                base[category, begin] = total - lowest
+                total += max(highest - lowest, 0)
+    return total
 
 
 class Layout(NamedTuple):
@@ -24,7 +106,7 @@ class Layout(NamedTuple):
     leaves: dict[int, Token]
 
 
-def lay_out(constraints: Constraints, tables: Tables, lattice: Lattice) -> Layout:
+def lay_out(constraints: Constraints, tables: SpanTables, lattice: Lattice) -> Layout:
     allowed = allowed_in(tables, constraints.words, lattice)
     present = np.append(allowed.begins.any(axis=1) & allowed.ends.any(axis=1), True)
     category, first, second = tables.rules[:3]
@@ -47,7 +129,7 @@ def lay_out(constraints: Constraints, tables: Tables, lattice: Lattice) -> Layou
     columns[0, count:] = choices
     order = np.argsort(columns[0], kind="stable")
     units = Units._make(column[order] for column in columns)
-    return Layout(Wiring(units, demand, root, leaves), slots, rule[order], leaves)
+    return Layout(Wiring(units, demand, root=root, leaves=leaves), slots, rule[order], leaves)
 
 
 def _leaves(words: Mapping[str, int], lattice: Lattice, slots: Slots) -> dict[int, Token]:

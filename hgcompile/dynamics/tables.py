@@ -4,37 +4,70 @@ Nothing here sees a sentence. Each table answers for one category and one word a
 """
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from hgcompile.dynamics.rules import SpanRules
-from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Integers
-from hgcompile.support.jit import kernel
-
-Flags = NDArray[np.bool_]
+from hgcompile.grammar.graph import BestTrees, RuleGraph
+from hgcompile.grammar.model import NONE, Rule
+from hgcompile.harmony.fillers import Fillers
+from hgcompile.support.arrays import Flags, Floats, Integers, Longs
 
 # A length that no sentence reaches.
 ENDLESS = 1 << 30
 _REMEMBERED_WORDS = 2048
 
 
-class Tables:
+class SpanRules(NamedTuple):
+    """Rules whose children each cover a word at least, as columns. Empty spans get no units.
+
+    A filler with a nullable child also gives a rule without that child, which adds the cost of
+    the child's cheapest empty tree. `second` is NONE in a rule with one child.
+    """
+
+    category: Integers
+    first: Integers
+    second: Integers
+    filler: Integers
+    cost: Floats
+
+    @classmethod
+    def of(cls, fillers: Fillers, empty: BestTrees) -> "SpanRules":
+        links = fillers.links(np.array(empty.rule) != NONE)
+        dropped = (links["sibling"] != NONE) * (1 + links["sibling_first"])
+        links = links[np.lexsort([links["filler"], dropped])]
+        cost = (
+            fillers.constraints.cost[links["filler"]] + np.append(empty.weight, 0)[links["sibling"]]
+        )
+        rules = cls(links["parent"], links["child"], links["need"], links["filler"], cost)
+        # A unit that needs what it supplies would change no mismatch.
+        return rules.where((rules.first != rules.category) | (rules.second != NONE))
+
+    def where(self, kept: np.ndarray) -> "SpanRules":
+        return SpanRules(*(np.asarray(column)[kept] for column in self))
+
+    def graph(self, is_word: Flags) -> RuleGraph:
+        columns = zip(
+            self.category.tolist(), self.first.tolist(), self.second.tolist(), strict=True
+        )
+        return RuleGraph(
+            [Rule(a, (b,) if c == NONE else (b, c)) for a, b, c in columns], is_word.tolist()
+        )
+
+
+class SpanTables:
     """The rules that some tree uses, and each category's fewest and most words."""
 
-    def __init__(self, constraints: Constraints, rules: SpanRules) -> None:
-        count, start = len(constraints.symbols), constraints.start
-        words = np.array(list(constraints.words.values()), np.int32)
-        self.shortest = _shortest_lengths(rules, words, count)
+    def __init__(self, fillers: Fillers, rules: SpanRules) -> None:
+        count, start = len(fillers.is_word), fillers.constraints.start
+        self.shortest = _lengths(rules.graph(fillers.is_word).best_trees(0, 1).weight)
         productive = np.append(self.shortest < ENDLESS, True)
         rules = rules.where(productive[rules.first] & productive[rules.second])
-        self.rules = rules.where(_reached(_downward(rules, count), start)[rules.category])
-        self.longest = _longest_lengths(self.rules, words, count)
-
+        graph = rules.graph(fillers.is_word)
+        self.rules = rules.where(np.array(graph.reachable(start))[rules.category])
+        self.longest = _lengths(graph.heaviest_trees(0, 1))
         category, first, second = self.rules[:3]
         last = np.where(second == NONE, first, second)
         pairs = self.rules.where(second != NONE)
@@ -64,7 +97,9 @@ class Edges:
     ) -> None:
         sources = np.concatenate([near, inner, count + category])
         targets = np.concatenate([category, count + outer, count + far])
-        self._graph = _graph(sources, targets, 2 * count)
+        self._graph = sparse.csr_array(
+            (np.ones(len(sources)), (sources, targets)), (2 * count,) * 2
+        )
         self.beside_nothing = _reached(self._graph, count + start)[count:]
         self.at_and_beside = lru_cache(_REMEMBERED_WORDS)(self._rows)
 
@@ -73,64 +108,11 @@ class Edges:
         return _reached(self._graph, word).reshape(2, -1)
 
 
-def _graph(sources: Integers, targets: Integers, count: int) -> Any:
-    return sparse.csr_array((np.ones(len(sources)), (sources, targets)), shape=(count, count))
-
-
-def _downward(rules: SpanRules, count: int) -> Any:
-    pairs = rules.where(rules.second != NONE)
-    parents = np.concatenate([rules.category, pairs.category])
-    return _graph(parents, np.concatenate([rules.first, pairs.second]), count)
-
-
 def _reached(graph: Any, origin: int) -> Flags:
     reached = np.zeros(graph.shape[0], bool)
     reached[csgraph.breadth_first_order(graph, origin, return_predecessors=False)] = True
     return reached
 
 
-def _shortest_lengths(rules: SpanRules, words: Integers, count: int) -> NDArray[np.int64]:
-    lengths = np.full(count, ENDLESS, np.int64)
-    lengths[words] = 1
-    _shorten(lengths, rules.category, rules.first, rules.second)
-    return lengths
-
-
-def _longest_lengths(rules: SpanRules, words: Integers, count: int) -> NDArray[np.int64]:
-    """ENDLESS for a category that holds itself beside a sibling, and for those above it."""
-    _, cycle = csgraph.connected_components(_downward(rules, count), connection="strong")
-    pairs = rules.where(rules.second != NONE)
-    own = cycle[pairs.category]
-    lengths = np.zeros(count, np.int64)
-    lengths[words] = 1
-    lengths[pairs.category[(own == cycle[pairs.first]) | (own == cycle[pairs.second])]] = ENDLESS
-    _lengthen(lengths, rules.category, rules.first, rules.second)
-    return lengths
-
-
-@kernel
-def _shorten(
-    lengths: NDArray[np.int64], category: Integers, first: Integers, second: Integers
-) -> None:
-    """length[A] = min over A's rules of the children's lengths added, until nothing changes."""
-    changed = True
-    while changed:
-        changed = False
-        for rule in range(len(category) - 1, -1, -1):
-            length = lengths[first[rule]] + (0 if second[rule] == NONE else lengths[second[rule]])
-            if length < lengths[category[rule]]:
-                lengths[category[rule]], changed = length, True
-
-
-@kernel
-def _lengthen(
-    lengths: NDArray[np.int64], category: Integers, first: Integers, second: Integers
-) -> None:
-    """length[A] = max over A's rules of the children's lengths added, and ENDLESS at most."""
-    changed = True
-    while changed:
-        changed = False
-        for rule in range(len(category) - 1, -1, -1):
-            length = lengths[first[rule]] + (0 if second[rule] == NONE else lengths[second[rule]])
-            if min(length, ENDLESS) > lengths[category[rule]]:
-                lengths[category[rule]], changed = min(length, ENDLESS), True
+def _lengths(words: list[float]) -> Longs:
+    return np.asarray(np.minimum(words, ENDLESS), np.int64)

@@ -1,62 +1,41 @@
-"""What the dynamics run on: units that supply and need slots, with E = |C x - demand|^2."""
+"""What the dynamics run on, a mismatch with a root and leaves, and the bound behind its proofs."""
 
+import math
 from collections.abc import Container
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hgcompile.errors import LimitError
-from hgcompile.harmony.constraints import Floats
+from hgcompile.harmony.mismatch import NO_SLOT, Mismatch, Units
+from hgcompile.support.arrays import Floats
+from hgcompile.support.jit import kernel
 
-# Unsigned, so that Numba does not test each index for a negative one.
-SlotNumbers = NDArray[np.uint32]
-
-# A slot is a category in a place, and has one mismatch. This one stands for no child at all.
-NO_SLOT = 0
 # Of units and slots together. At the limit a network with costs takes about 4 GB.
 LARGEST_NETWORK = 40_000_000
 
 
-class Units(NamedTuple):
-    """The columns of C: each unit adds to the slot it supplies, and takes from those it needs.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Wiring(Mismatch):
+    """The target is 1 at the `root` slot, and -1 at those `leaves` that the input clamps.
 
-    Units are in the order of `supplies`. One that needs a single slot has it as `first`.
+    Units are in the order of the slots that they supply. One that needs a single slot has it as
+    `first`.
     """
 
-    supplies: SlotNumbers
-    first: SlotNumbers
-    second: SlotNumbers
-
-    def supplying(self, slot: int) -> slice:
-        return slice(*self.supplies.searchsorted(np.array([slot, slot + 1], np.uint32)).tolist())
-
-
-class Wiring(NamedTuple):
-    """The demand is 1 at the `root` slot, and -1 at those `leaves` that the input clamps."""
-
-    units: Units
-    demand: Floats
     root: int
     leaves: Container[int] = ()
 
-    def mismatch(self, activations: Floats) -> Floats:
-        """C x - demand: supplied minus needed, for each slot."""
-        count = len(self.demand)
-        supplied, *needed = (np.bincount(slots, activations, count) for slots in self.units)
-        return np.asarray(supplied - sum(needed) - self.demand)
+    def supplying(self, slot: int) -> slice:
+        bounds = self.units.supplies.searchsorted(np.array([slot, slot + 1], np.uint32))
+        return slice(*bounds.tolist())
 
     def mismatch_weights(self) -> Floats:
         """1 / (the units that touch the slot), so that a crowded slot drowns no other."""
-        touching = sum(np.bincount(slots, minlength=len(self.demand)) for slots in self.units)
+        touching = sum(np.bincount(slots, minlength=len(self.target)) for slots in self.units)
         weight: Floats = 1 / np.maximum(touching, 1)
         weight[NO_SLOT] = 0
         return weight
-
-
-def energy_of(mismatch: Floats) -> float:
-    real = mismatch[NO_SLOT + 1 :]
-    return float(real @ real)
 
 
 def refuse_if_large(units: int, slots: int, subject: str, advice: str = "") -> None:
@@ -65,3 +44,27 @@ def refuse_if_large(units: int, slots: int, subject: str, advice: str = "") -> N
             f"the network for {subject} has {units:,} units and {slots:,} mismatches, and the "
             f"limit is {LARGEST_NETWORK:,} in all{advice}"
         )
+
+
+def cost_bound(wiring: Wiring, cost: Floats | None, prices: Floats) -> float:
+    """A cost that no parse is below, whatever the prices y on the slots.
+
+    A parse x has C x = demand, so cost.x = (cost + C'y).x - demand.y. With its unit cycles cut
+    out it has at most one unit a slot, so each slot adds at least min(0, its least cost + C'y).
+    """
+    clamped = np.flatnonzero(wiring.target)
+    paid = math.fsum(wiring.target[clamped] * prices[clamped])
+    return _least_gains(wiring.units, cost, prices) - paid
+
+
+@kernel
+def _least_gains(units: Units, cost: Floats | None, prices: Floats) -> float:
+    """The sum over slots of min(0, min over the slot's units of cost + C'y)."""
+    supplies, first, second = units
+    total, least = 0.0, 0.0
+    for unit in range(len(supplies)):
+        if unit and supplies[unit] != supplies[unit - 1]:
+            total, least = total + least, 0.0
+        slope = prices[supplies[unit]] - prices[first[unit]] - prices[second[unit]]
+        least = min(least, slope if cost is None else slope + cost[unit])
+    return total + least

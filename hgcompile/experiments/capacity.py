@@ -1,29 +1,41 @@
 """Measuring how often clean-up reads a tree back exactly, against D and the tree's size."""
 
 import math
+import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, takewhile
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from hgcompile.binding.hrr.cleanup import clean_up
 from hgcompile.binding.hrr.holographic import check_size, dim_holding, to_codebook
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import Options
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.experiments.sizing import Sampler
+from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.structure import Structure
+from hgcompile.harmony.fillers import Fillers
+from hgcompile.harmony.structure import ROOT, Structure
+from hgcompile.support.arrays import Floats
+from hgcompile.support.files import PathLike
+from hgcompile.support.plots import save_plot
 from hgcompile.support.progress import track
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DEFAULT_SIZES = (10, 30, 100)
 LOWEST_ERROR_RATE = 1e-5
 LARGEST_TREE = 10_000
 
 # Each end of a 95% interval.
 _TAIL = 0.025
 _SAMPLES_A_SIZE = 100
-_FEWEST_DIMENSIONS_A_NODE, _MOST_DIMENSIONS_A_NODE = 1.5, 200
+_FEWEST_DIMENSIONS_A_NODE, MAX_DIMENSIONS_A_NODE = 1.5, 200
 _SEEDS_APART = 10**9
 
 
@@ -56,6 +68,19 @@ class Series(NamedTuple):
         return f"{self.fewest:,}" + (f"-{self.most:,}" if self.most > self.fewest else "")
 
 
+class Capacity(NamedTuple):
+    sizes: list[Series]
+
+    @property
+    def enough(self) -> int | None:
+        """The least D that was shown to be enough for every size, if one was."""
+        answers = [series.enough for series in self.sizes if series.enough]
+        return max(answers) if len(answers) == len(self.sizes) else None
+
+    def plot(self, path: PathLike, title: str) -> None:
+        save_plot(path, partial(_figure, title, self.sizes), 110)
+
+
 @dataclass(frozen=True)
 class Experiment:
     """Each trial takes the next tree and fresh vectors.
@@ -77,6 +102,16 @@ class Experiment:
                 f"an error rate is from {LOWEST_ERROR_RATE:g} up to 1, not {self.error_rate:g}; "
                 "showing a rate r takes about 4 / r trials"
             )
+
+    def measure(
+        self, structures: Sequence[Structure] | None, sizes: Iterable[int], dims: Sequence[int]
+    ) -> Capacity:
+        """On the given structures, grouped by size, or else on random ones of these sizes."""
+        if structures is None:
+            groups = sampled(self.constraints, sizes or DEFAULT_SIZES, self.seed)
+        elif not (groups := by_size(structures)):
+            raise HgcompileError("there is no tree to measure with")
+        return Capacity([self.series(group, dims) for group in groups])
 
     def series(self, structures: Sequence[Structure], dims: Iterable[int] = ()) -> Series:
         """At the given dimensions, or else at rising ones until one is enough."""
@@ -136,5 +171,78 @@ def _ladder(nodes: int, least: int) -> Iterator[int]:
     """16, 24, 32, 48 and so on, over the range where the answer may lie."""
     lowest = max(_FEWEST_DIMENSIONS_A_NODE * nodes, least)
     dims = (base << power for power in count() for base in (16, 24))
-    within = takewhile(lambda dim: dim <= 2 * max(_MOST_DIMENSIONS_A_NODE * nodes, least), dims)
+    within = takewhile(lambda dim: dim <= 2 * max(MAX_DIMENSIONS_A_NODE * nodes, least), dims)
     return (dim for dim in within if dim >= lowest)
+
+
+def _figure(title: str, measured: Sequence[Series]) -> "Figure":
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
+    figure = Figure((6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for series in measured:
+        dims = [cell.dim for cell in series.cells]
+        shares = [cell.exact / cell.tried for cell in series.cells]
+        enough = f", use D = {series.enough:,}" if series.enough else ""
+        (line,) = axes.plot(dims, shares, "o-", markersize=4, label=f"{series.nodes} nodes{enough}")
+        lows, highs = zip(*(cell.interval for cell in series.cells), strict=True)
+        axes.vlines(dims, lows, highs, color=line.get_color(), alpha=0.35, linewidth=3)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set(
+        xlabel="dimension D", ylabel="read back exactly, with 95% intervals", ylim=(-0.03, 1.03)
+    )
+    axes.set_title(title, parse_math=False)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small")
+    return figure
+
+
+class Sampler:
+    """Each node takes any of its rules that can head a subtree of the size that is wanted there."""
+
+    def __init__(self, constraints: Constraints, largest: int, seed: int) -> None:
+        self._constraints, self._random = constraints, random.Random(seed)
+        graph = Fillers(constraints).graph
+        # Each category's fewest and most nodes, and last a 0 for NONE.
+        self._least = np.append(graph.best_trees(1, 1).weight, 0)
+        most = np.append(graph.heaviest_trees(1, 1), 0)
+        self._most = np.maximum(self._least, np.minimum(most, largest))
+        self._least_under, self._most_under = self._under(self._least), self._under(self._most)
+
+    @property
+    def sizes(self) -> tuple[float, float]:
+        """The fewest and the most nodes, up to `largest`; infinite if there is no tree."""
+        return self._least[self._constraints.start], self._most[self._constraints.start]
+
+    def structure(self, nodes: int) -> Structure:
+        """A grammatical structure with about that many nodes, or as near as the grammar allows."""
+        constituents, pending = [], [(ROOT, self._constraints.start, nodes)]
+        while pending:
+            position, category, wanted = pending.pop()
+            fillers = np.array(self._constraints.fillers_of[category])
+            excess = np.maximum(self._least_under[fillers] - wanted, 0)
+            # Overshooting counts for more, so that a recursion always ends.
+            misses = np.maximum(wanted - self._most_under[fillers], 0) + 1e9 * excess
+            fitting = fillers[misses == misses.min()]
+            filler = int(fitting[int(self._random.random() * len(fitting))])
+            constituents.append((position, filler))
+            needs = self._constraints.columns[filler][1:]
+            shares = self._split(wanted - 1, *needs)
+            for side in (0, 1):
+                if needs[side] != NONE:
+                    pending.append((2 * position + side, needs[side], shares[side]))
+        return frozenset(constituents)
+
+    def _split(self, nodes: int, left: int, right: int) -> tuple[int, int]:
+        low = max(self._least[left], nodes - self._most[right])
+        high = min(self._most[left], nodes - self._least[right])
+        share = int(min(low, high) + self._random.random() * max(high - low + 1, 0))
+        return share, nodes - share
+
+    def _under(self, sizes: Floats) -> Floats:
+        """For each filler, the size of the tree that it heads if its children have these sizes."""
+        return 1 + sizes[self._constraints.need_left] + sizes[self._constraints.need_right]

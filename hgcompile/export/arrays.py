@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hgcompile.binding.protocol import Arrays
 from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.support.arrays import Arrays
 from hgcompile.support.files import PathLike, replacing
 from hgcompile.support.progress import announce
 

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from hgcompile.artifact import Artifact
-from hgcompile.binding.protocol import Arrays
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.arrays import WRITERS, write_arrays
 from hgcompile.export.nodes import end_to_end, model_inputs, state_table
 from hgcompile.export.readme import readme
 from hgcompile.grammar.sampling import covering_trees
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import DEEPEST_FLAT, Mismatch, Weights
 from hgcompile.harmony.structure import Structure, deepest
-from hgcompile.harmony.weights import DEEPEST_FLAT, Squares, Weights
+from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.files import PathLike, replacing
 from hgcompile.support.progress import track
 
@@ -102,7 +102,7 @@ def _export_arrays(artifact: Artifact, path: Path, request: Request) -> Exported
         arrays |= end_to_end(request.structures)
         if dim := artifact.options.dim:
             arrays["states"] = _states(request.structures, dim, binding.encode)
-    arrays["readme"] = readme(arrays, notes, artifact.options.normal_form == "strict")
+    arrays["readme"] = readme(arrays, notes, not artifact.transform.keeps_trees)
     return Exported(write_arrays(path, arrays), notes, warnings)
 
 
@@ -113,7 +113,7 @@ def _export_model(artifact: Artifact, path: Path, request: Request) -> Exported:
     inputs: Arrays = {}
     about = _factors(constraints)
     if request.kind == "tree":
-        form: Constraints | Squares | Weights = constraints
+        form: Constraints | Mismatch | Weights = constraints
         notes, warnings = [_TREE_INPUTS[request.soft], "exact for every tree, at any depth"], []
         if structures is not None:
             inputs = model_inputs(structures, constraints, request.soft)
@@ -125,13 +125,13 @@ def _export_model(artifact: Artifact, path: Path, request: Request) -> Exported:
         if structures is not None:
             limit = binding.depth_held(depth)
             encode = binding.encode if limit is None else partial(binding.flatten, depth=limit)
-            inputs["states"] = _states(structures, form.units, encode)
+            inputs["states"] = _states(structures, form.width, encode)
     texts = {
         name: json.dumps(value if isinstance(value, list) else value.tolist(), ensure_ascii=False)
         for name, value in about.items()
     }
     notes_in_file = [*notes, "The entries below are stored beside this text, each as JSON."]
-    texts["readme"] = readme(about, notes_in_file, artifact.options.normal_form == "strict")
+    texts["readme"] = readme(about, notes_in_file, not artifact.transform.keeps_trees)
     with replacing(path) as stream:
         writer.write_model(stream, form, request.soft, texts)
         beside = write_arrays(path.with_suffix(".inputs.npz"), inputs) if inputs else []

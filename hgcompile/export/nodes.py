@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hgcompile.binding.protocol import Arrays
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import ROOT, Structure
 from hgcompile.support import limits
+from hgcompile.support.arrays import Arrays, Floats
 
 
 def end_to_end(structures: Sequence[Structure]) -> Arrays:

@@ -9,8 +9,9 @@ from hgcompile.binding.hrr import Circulant
 from hgcompile.binding.hrr.roles import SIDES
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Floats
-from hgcompile.harmony.weights import Squares, Weights
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import Mismatch, Weights
+from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
 onnx = require("onnx")
@@ -47,7 +48,7 @@ class _Graph:
 
 
 def write_model(
-    stream: BinaryIO, form: Constraints | Squares | Weights, soft: bool, texts: dict[str, str]
+    stream: BinaryIO, form: Constraints | Mismatch | Weights, soft: bool, texts: dict[str, str]
 ) -> None:
     graph, helper = _Graph(), onnx.helper
     double, whole = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
@@ -61,7 +62,7 @@ def write_model(
         inputs = [first, ("left", whole, nodes), ("right", whole, nodes)]
         energy = _tree_energy(graph, *(_soft_terms if soft else _filler_terms)(graph, form))
     else:
-        inputs, energy = [("states", double, ["batch", form.units])], _flat_energy(graph, form)
+        inputs, energy = [("states", double, ["batch", form.width])], _flat_energy(graph, form)
     graph.apply("Identity", energy, output="energy")
     *ins, out = starmap(helper.make_tensor_value_info, [*inputs, ("energy", double, ["batch"])])
     model = helper.make_model(
@@ -75,9 +76,10 @@ def write_model(
     stream.write(model.SerializeToString())
 
 
-def _flat_energy(graph: _Graph, form: Squares | Weights) -> str:
-    if isinstance(form, Squares):
-        mismatch = graph.apply("Sub", _sparse_product(graph, form.matrix, "states"), form.target)
+def _flat_energy(graph: _Graph, form: Mismatch | Weights) -> str:
+    if isinstance(form, Mismatch):
+        matrix, target = form.squares()
+        mismatch = graph.apply("Sub", _sparse_product(graph, matrix, "states"), target)
         return graph.dot(mismatch, mismatch)
     if isinstance(form.W, Circulant):
         pairwise = _circulant_form(graph, form.W)

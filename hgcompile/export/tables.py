@@ -51,7 +51,8 @@ def to_tsv(constraints: Constraints) -> str:
     writer = csv.writer(stream, "excel-tab", lineterminator="\n")
     for row in _cells(constraints, cost_format=""):
         for column in (1, 3):
-            row[column] = "\\" * bool(_FORMULA_START.match(row[column])) + row[column]
+            if _FORMULA_START.match(row[column]):
+                row[column] = "\\" + row[column]
         writer.writerow(row)
     return stream.getvalue()
 
@@ -74,10 +75,10 @@ def to_latex(constraints: Constraints) -> str:
 def _polynomial(constraints: Constraints) -> list[str]:
     import sympy
 
-    from hgcompile.harmony.algebra import MOST_FILLERS, mismatch_terms
+    from hgcompile.harmony.algebra import MAX_FILLERS, mismatch_terms
 
-    if constraints.filler_count > MOST_FILLERS:
-        return [f"The energy's polynomial is given for grammars of up to {MOST_FILLERS} fillers."]
+    if constraints.filler_count > MAX_FILLERS:
+        return [f"The energy's polynomial is given for grammars of up to {MAX_FILLERS} fillers."]
     squares = [f"({sympy.latex(term)})^2" for term in mismatch_terms(constraints)]
     return [
         r"\noindent With $x_f^p$ the activation of filler $f$ at position $p$, "

@@ -10,8 +10,8 @@ from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.nodes import model_inputs
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import Mismatch, Weights
 from hgcompile.harmony.structure import Structure
-from hgcompile.harmony.weights import Squares, Weights
 from hgcompile.support.extras import require
 
 if TYPE_CHECKING:
@@ -20,14 +20,14 @@ else:
     torch = require("torch")
 
 
-def flat_module(form: Squares | Weights) -> "Energy":
-    if isinstance(form, Squares):
+def flat_module(form: Mismatch | Weights) -> "Energy":
+    if isinstance(form, Mismatch):
         return _SquaresEnergy(form)
     return _CirculantEnergy(form) if isinstance(form.W, Circulant) else _SparseEnergy(form)
 
 
 def write_model(
-    stream: BinaryIO, form: Constraints | Squares | Weights, soft: bool, texts: dict[str, str]
+    stream: BinaryIO, form: Constraints | Mismatch | Weights, soft: bool, texts: dict[str, str]
 ) -> None:
     """A program that `torch.export.load` runs on batches of any size."""
     batch, nodes = torch.export.Dim("batch"), torch.export.Dim("nodes")
@@ -39,7 +39,7 @@ def write_model(
         example, shape = (activations if soft else filler, left, right), {0: batch, 1: nodes}
     else:
         module, shape = _Unchecked(flat_module(form)), {0: batch}
-        example = (torch.zeros(2, form.units, dtype=torch.float64),)
+        example = (torch.zeros(2, form.width, dtype=torch.float64),)
     program = torch.export.export(module, example, dynamic_shapes=(shape,) * len(example))
     torch.export.save(program, stream, extra_files=texts)
 
@@ -117,9 +117,10 @@ class _SparseProduct(torch.nn.Module):
 class _SquaresEnergy(Energy):
     target: torch.Tensor
 
-    def __init__(self, form: Squares) -> None:
-        super().__init__(form.units, form.note, target=form.target)
-        self.mismatch = _SparseProduct(form.matrix)
+    def __init__(self, form: Mismatch) -> None:
+        matrix, target = form.squares()
+        super().__init__(form.width, form.note, target=target)
+        self.mismatch = _SparseProduct(matrix)
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
         return torch.square(self.mismatch(states) - self.target).sum(-1)
@@ -129,7 +130,7 @@ class _PairwiseEnergy(Energy):
     bias: torch.Tensor
 
     def __init__(self, form: Weights, **buffers: Any) -> None:
-        super().__init__(form.units, form.note, bias=form.bias, **buffers)
+        super().__init__(form.width, form.note, bias=form.bias, **buffers)
         self.constant = form.constant
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:

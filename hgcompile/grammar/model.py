@@ -56,7 +56,8 @@ class Grammar:
     """Rules over `symbols`, each listed once, with a probability each if the grammar is weighted.
 
     `warnings` are the reader's remarks on the source. `lexer` is set for a Lark grammar, whose
-    sentences are raw text.
+    sentences are raw text. A symbol's name is its identity; with `labels`, trees show it by its
+    label, which several categories may share.
     """
 
     symbols: tuple[Symbol, ...]
@@ -66,13 +67,7 @@ class Grammar:
     source: Source | None = None
     lexer: Lexer | None = None
     warnings: tuple[str, ...] = ()
-
-    @staticmethod
-    def fromstring(text: str, *, start: str | None = None, normalize: bool = False) -> "Grammar":
-        """Read a grammar in any notation that a grammar file may have."""
-        from hgcompile.reading import read_string
-
-        return read_string(text, start=start, normalize=normalize)
+    labels: tuple[str, ...] | None = None
 
     @cached_property
     def numbers(self) -> dict[Symbol, int]:
@@ -89,6 +84,13 @@ class Grammar:
         for rule in self.rules:
             table[rule.category].append(rule)
         return table
+
+    def shown(self, number: int, symbols: Sequence[Symbol] = ()) -> Symbol:
+        """A symbol under its label. `symbols` may go on with a normal form's helpers."""
+        symbol = (symbols or self.symbols)[number]
+        if self.labels and number < len(self.labels):
+            return symbol._replace(name=self.labels[number])
+        return symbol
 
     def names(self, kind: Kind) -> list[str]:
         return [symbol.name for symbol in self.symbols if symbol.kind is kind]

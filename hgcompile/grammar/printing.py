@@ -14,7 +14,7 @@ from hgcompile.grammar.model import Grammar, Kind, Symbol
 _SAFE_NAME = re.compile(r"(?!(?i:epsilon|lambda|ε|λ)\Z)\w[\w^-]*(?<!-)")
 _NEGLIGIBLE = 1e-9
 _NLTK_TOLERANCE = 0.01
-_MOST_PIECES = 4
+MAX_PIECES = 4
 
 
 def to_text(grammar: Grammar) -> str:
@@ -55,7 +55,7 @@ class _Names:
     def _stem(self, number: int) -> str:
         """A readable name; a prefix is named after its last few parts."""
         pieces: list[str] = []
-        while self._symbols[number].parts and len(pieces) < _MOST_PIECES:
+        while self._symbols[number].parts and len(pieces) < MAX_PIECES:
             number, last = self._symbols[number].parts
             pieces.append(self._stem(last))
         kind, name, _ = self._symbols[number]
@@ -113,4 +113,4 @@ def _rule_lines(grammar: Grammar, written: dict[int, str], names: _Names) -> Ite
             digits = np.format_float_positional(min(probability, 1.0), trim="0") if weighted else ""
             yield f"{left} ->{right}" + (digits and f" [{digits}]")
     if wordless and dead_note in names.notes:
-        yield f"{names.lost} -> {names.lost} {names.lost}" + " [1.0]" * weighted
+        yield f"{names.lost} -> {names.lost} {names.lost}" + (" [1.0]" if weighted else "")

@@ -4,9 +4,10 @@ import heapq
 import random
 from collections.abc import Iterator
 
-from hgcompile.grammar.analysis import smallest_trees
-from hgcompile.grammar.model import HELPERS, Grammar, Rule
-from hgcompile.text.trees import Node, Tree, fold
+from hgcompile.grammar.graph import RuleGraph
+from hgcompile.grammar.model import Grammar, Kind, Rule
+from hgcompile.grammar.transforms.flexible import spliced
+from hgcompile.text.trees import Tree, fold
 
 # A tree's size is its words and a little for each node, so that empty and unit cycles end too.
 _NODE_SIZE = 1 / 16
@@ -25,7 +26,7 @@ def covering_trees(grammar: Grammar, seed: int) -> Iterator[Tree]:
 class _Sampler:
     def __init__(self, grammar: Grammar, seed: int) -> None:
         self._grammar, self._random = grammar, random.Random(seed)
-        self._sizes, self._smallest = smallest_trees(grammar, 1, lambda s: sum(s) + _NODE_SIZE)
+        self._sizes, _, self._smallest = RuleGraph.of(grammar).best_trees(_NODE_SIZE, 1)
         # How much larger than its category's smallest tree a rule's smallest tree is.
         self._extra = {
             rule: size - self._sizes[rule.category]
@@ -80,13 +81,10 @@ class _Sampler:
         # A random rule may lead to categories that still have unused ones.
         rule = unused[-1] if unused else usable[int(self._random.random() * len(usable))]
         if self._extra[rule] > max(self._slack, 0) or (self._slack <= 0 and not unused):
-            return self._smallest[category]
+            return self._grammar.rules[self._smallest[category]]
         self._slack -= max(self._extra[rule], _NODE_SIZE)
         return rule
 
     def _build(self, task: _Task, parts: list[list[Tree]]) -> list[Tree]:
-        kind, name, _ = self._grammar.symbols[task[0]]
-        if self._grammar.is_word[task[0]]:
-            return [name]
-        children = [child for part in parts for child in part]
-        return children if kind in HELPERS else [Node(name, tuple(children))]
+        symbol = self._grammar.shown(task[0])
+        return [symbol.name] if symbol.kind is Kind.WORD else spliced(symbol, parts)

@@ -24,6 +24,7 @@ def to_json(grammar: Grammar) -> dict[str, Any]:
         "source": grammar.source and grammar.source._asdict(),
         "lexer": grammar.lexer and grammar.lexer.to_json(),
         "warnings": grammar.warnings,
+        **({"labels": grammar.labels} if grammar.labels else {}),
     }
 
 
@@ -61,4 +62,7 @@ def from_json(tables: dict[str, Any]) -> Grammar:
             typed(value, expected)
     lexer = None if tables["lexer"] is None else Lexer.from_json(tables["lexer"])
     warnings = tuple(typed(warning, str) for warning in tables["warnings"])
-    return Grammar(symbols, rules, start, probabilities, source, lexer, warnings)
+    labels = tuple(typed(label, str) for label in tables.get("labels", ())) or None
+    if labels and len(labels) != len(symbols):
+        raise ValueError("the labels do not fit the symbols")
+    return Grammar(symbols, rules, start, probabilities, source, lexer, warnings, labels)

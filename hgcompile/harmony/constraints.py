@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, Symbol, show_symbol
+from hgcompile.support.arrays import Floats, Integers
 
 Filler = int
-Integers = NDArray[np.int32]
-Floats = NDArray[np.float64]
 
 UNKNOWN: Filler = 0
 UNKNOWN_SYMBOL = Symbol(Kind.UNKNOWN, "<unknown>")
@@ -37,7 +36,7 @@ class Constraints:
     weighted: bool
 
     def __post_init__(self) -> None:
-        for array in (self.category, self.need_left, self.need_right, self.cost):
+        for array in (*self.rows, self.cost):
             array.flags.writeable = False
 
     @property
@@ -103,8 +102,13 @@ class Constraints:
 
     def rule(self, filler: Filler) -> Rule:
         """What a filler is and needs. A word needs nothing."""
-        category, *needs = self.columns[filler]
-        return Rule(category, tuple(need for need in needs if need != NONE))
+        category, left, right = self.columns[filler]
+        return Rule(category, _present(left, right))
+
+    def needs(self, position: int, filler: Filler) -> list[tuple[int, int]]:
+        """The positions beneath a constituent at which it needs a category, and that category."""
+        below = enumerate(self.columns[filler][1:], 2 * position)
+        return [(child, need) for child, need in below if need != NONE]
 
     @cached_property
     def category_names(self) -> list[str]:
@@ -119,10 +123,16 @@ class Constraints:
         return show_symbol(self.symbols, category)
 
     def show_filler(self, filler: Filler, show: Callable[[int], str] | None = None) -> str:
-        (category, needs), show = self.rule(filler), show or self.show_category
+        (category, left, right), show = self.columns[filler], show or self.show_category
         if self.symbols[category].kind in (Kind.WORD, Kind.UNKNOWN):
             return show(category)
-        return f"{show(category)} -> {' '.join(map(show, needs)) or 'ε'}"
+        return f"{show(category)} -> {' '.join(map(show, _present(left, right))) or 'ε'}"
+
+
+def _present(left: int, right: int) -> tuple[int, ...]:
+    if left == NONE:
+        return () if right == NONE else (right,)
+    return (left,) if right == NONE else (left, right)
 
 
 def to_constraints(normal: Grammar) -> Constraints:

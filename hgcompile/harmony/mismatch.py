@@ -1,62 +1,234 @@
-"""The energy of filler activations x, as a sum of squared mismatches.
+"""The energy as a sum of squared mismatches, and the W that they multiply out to.
 
-E(x) = |Is x[root] - start|^2 + sum over p, side of |Is x[p.side] - Need_side x[p]|^2
+A *slot* is a category in some place. Each unit supplies one slot and needs up to two, which is the
+matrix C, and the root's need for the start is the target:
+
+    E(a) = sum over slots of strength (C a - target)^2  +  sum over units of penalty a^2
+         = constant - bias.a - a.W.a
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Floats
-from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, position_count
+from hgcompile.support import limits
+from hgcompile.support.arrays import Arrays, Floats, Longs, from_tensor
+from hgcompile.support.progress import announce
 
 Activations = Mapping[Constituent, float]
+# Unsigned, so that Numba does not test each index for a negative one.
+SlotNumbers = NDArray[np.uint32]
+# The slot of a child that a unit does not need. Its mismatch counts for nothing.
+NO_SLOT = 0
+DEEPEST_FLAT = 40
+_BYTES_AN_ENTRY = 12
 
 
-def fully_active(structure: Structure) -> Activations:
-    return dict.fromkeys(structure, 1.0)
+class Units(NamedTuple):
+    """The columns of C: each unit adds to the slot it supplies, and takes from those it needs."""
+
+    supplies: SlotNumbers
+    first: SlotNumbers
+    second: SlotNumbers
 
 
-def mismatches(
-    constraints: Constraints, activations: Activations
-) -> dict[tuple[Position, int], float]:
-    """Supplied minus needed, for each position and category where the two differ."""
-    balance: dict[tuple[Position, int], float] = defaultdict(float)
-    balance[ROOT, constraints.start] = -1.0
-    columns = constraints.columns
-    for (position, filler), activation in activations.items():
-        category, left, right = columns[filler]
-        balance[position, category] += activation
-        if left != NONE:
-            balance[2 * position, left] -= activation
-        if right != NONE:
-            balance[2 * position + 1, right] -= activation
-    return {place: amount for place, amount in balance.items() if amount}
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """E(a) = constant - bias.a - a.W.a, with W symmetric.
+
+    `note` says where that is exact. `caveat` is empty unless it may misjudge a tree that it holds.
+    """
+
+    W: Any
+    bias: Floats
+    constant: float
+    note: str = ""
+    caveat: str = ""
+
+    @property
+    def width(self) -> int:
+        return len(self.bias)
+
+    def arrays(self) -> Arrays:
+        return {"W": self.W, "bias": self.bias, "constant": np.array(self.constant)}
+
+    def energy(self, vector: Floats) -> float:
+        vector = from_tensor(vector)
+        return float(self.constant - np.dot(self.bias, vector) - np.dot(vector, self.W @ vector))
+
+
+@dataclass(frozen=True, eq=False)
+class Mismatch:
+    """`target` and `strength` have an entry for each slot, and `penalty` for each unit."""
+
+    units: Units
+    target: Floats
+    strength: Floats | float = 1.0
+    penalty: Floats | float = 0.0
+    note: str = ""
+    caveat: str = ""
+
+    @property
+    def width(self) -> int:
+        return len(self.units.supplies)
+
+    def balance(self, activations: Floats) -> Floats:
+        """C a - target: supplied minus needed, for each slot."""
+        count = len(self.target)
+        supplied, first, second = (np.bincount(slots, activations, count) for slots in self.units)
+        balance: Floats = supplied - first - second - self.target
+        balance[NO_SLOT] = 0
+        return balance
+
+    def energy(self, activations: Floats) -> float:
+        squares = np.sum(self.strength * self.balance(activations) ** 2)
+        return float(squares + np.sum(self.penalty * activations**2))
+
+    @cached_property
+    def matrix(self) -> Any:
+        """C, as a SciPy sparse array."""
+        from scipy import sparse
+
+        slots = np.concatenate(self.units).astype(np.int32)
+        signs, there = np.repeat([1.0, -1.0, -1.0], self.width), slots != NO_SLOT
+        units = np.tile(np.arange(self.width, dtype=np.int32), 3)
+        entries = signs[there], (slots[there], units[there])
+        return sparse.csr_array(entries, (len(self.target), self.width))
+
+    def squares(self) -> tuple[Any, Floats]:
+        """A sparse M and a vector t with E(a) = |M a - t|^2."""
+        from scipy import sparse
+
+        scale = np.sqrt(np.broadcast_to(self.strength, len(self.target)))
+        penalties = sparse.diags_array(np.sqrt(np.broadcast_to(self.penalty, self.width)))
+        penalties = penalties.tocsr()[np.flatnonzero(self.penalty)]
+        matrix = sparse.vstack([sparse.diags_array(scale) @ self.matrix, penalties], format="csr")
+        return matrix, np.pad(scale * self.target, (0, penalties.shape[0]))
+
+    def weights(self) -> Weights:
+        matrix, target = self.squares()
+        pairs = (-matrix.T).tocsr() @ matrix
+        pairs.sort_indices()
+        return Weights(pairs, 2 * matrix.T @ target, float(target @ target), self.note)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TreeMismatch(Mismatch):
+    """One whose slots lie at tree positions: each at `positions[place]`, for its category."""
+
+    positions: Sequence[Position]
+    places: Longs
+    categories: Longs
+
+    def slot(self, number: int) -> tuple[Position, int]:
+        return self.positions[self.places[number]], int(self.categories[number])
+
+
+def among(constraints: Constraints, units: Sequence[Constituent]) -> TreeMismatch:
+    """For some constituents, at any depth."""
+    numbers = {ROOT: 0}
+    places = [
+        numbers.setdefault(at, len(numbers)) for p, _ in units for at in (p, 2 * p, 2 * p + 1)
+    ]
+    fillers = np.array([filler for _, filler in units], int)
+    return _wired(constraints, list(numbers), np.array(places, int).reshape(-1, 3).T, fillers)
+
+
+def down_to(constraints: Constraints, depth: int) -> TreeMismatch:
+    """For every constituent within a depth. Filler f at position p is unit (p - 1) fillers + f."""
+    if 3 * (units := unit_count(constraints, depth)) > limits.WEIGHT_ENTRIES // 4:
+        raise LimitError(f"depth {depth} is too large: a state has {units:,} units")
+    return replace(_flat(constraints, np.arange(units)), note=exact_to(depth))
+
+
+def _flat(constraints: Constraints, units: Longs) -> TreeMismatch:
+    place, fillers = np.divmod(units, constraints.filler_count)
+    places = np.array([place, 2 * place + 1, 2 * place + 2])
+    return _wired(constraints, range(ROOT, 4 << DEEPEST_FLAT), places, fillers)
+
+
+def _wired(
+    constraints: Constraints, positions: Sequence[Position], places: Longs, fillers: Longs
+) -> TreeMismatch:
+    """`places` has each unit's own place and its children's; the root's is 0."""
+    count = len(constraints.symbols)
+    categories = np.array([rows[fillers] for rows in constraints.rows])
+    keys = np.where(categories == NONE, NONE, places * count + categories)
+    slots, numbers = np.unique(np.append([NONE, constraints.start], keys), return_inverse=True)
+    slot_places, slot_categories = np.divmod(slots, count)
+    return TreeMismatch(
+        Units._make(numbers[2:].astype(np.uint32).reshape(3, -1)),
+        target=(slots == constraints.start).astype(float),
+        strength=constraints.strength[slot_categories],
+        penalty=constraints.penalty[fillers],
+        positions=positions,
+        places=slot_places,
+        categories=slot_categories,
+    )
 
 
 def energy(constraints: Constraints, activations: Activations) -> float:
-    return math.fsum(amount * amount for amount in mismatches(constraints, activations).values())
+    levels = np.fromiter(activations.values(), float, len(activations))
+    return among(constraints, list(activations)).energy(levels)
+
+
+def flat_energy(constraints: Constraints, vector: Floats) -> float:
+    active = np.flatnonzero(vector)
+    return _flat(constraints, active).energy(vector[active])
+
+
+def fully_active(structure: Structure) -> Activations:
+    return dict.fromkeys(sorted(structure), 1.0)
 
 
 def structure_energy(constraints: Constraints, structure: Structure) -> float:
     return energy(constraints, fully_active(structure))
 
 
-def dense_energy(constraints: Constraints, activations: Floats) -> float:
-    """The same energy for an array of shape (positions, fillers), with positions in order."""
-    supplies, need_left, need_right = constraints.matrices
-    by_filler, count = activations.T, len(activations)
-    balance = np.zeros((len(constraints.symbols), 2 * count + 1))
-    balance[:, :count] = supplies @ by_filler
-    balance[constraints.start, 0] -= 1
-    balance[:, 1::2] -= need_left @ by_filler
-    balance[:, 2::2] -= need_right @ by_filler
-    return float(np.vdot(balance, balance))
-
-
 def structure_cost(constraints: Constraints, structure: Structure) -> float:
     """-ln of the product of the fillers' probabilities."""
     return math.fsum(constraints.cost[[filler for _, filler in structure]])
+
+
+def exact_to(depth: int) -> str:
+    return f"exact for every state down to depth {depth}"
+
+
+def unit_count(constraints: Constraints, depth: int) -> int:
+    if depth < 0:
+        raise HgcompileError(f"a depth is 0 or more, not {depth}")
+    if depth > DEEPEST_FLAT:
+        raise LimitError(f"depth {depth} is too large: it has more than 2^{depth} positions")
+    return position_count(depth) * constraints.filler_count
+
+
+def entry_count(constraints: Constraints, depth: int) -> int:
+    """An upper bound on W's non-zero entries, found without multiplying anything out."""
+    count = len(constraints.symbols)
+    supplies, left, right = (np.bincount(r[r != NONE], minlength=count) for r in constraints.rows)
+    positions = unit_count(constraints, depth) // constraints.filler_count
+    within = int(supplies @ supplies + left @ left + right @ right)
+    return positions * within + (positions - 1) * int((left + right) @ supplies)
+
+
+def explicit_weights(constraints: Constraints, depth: int) -> Weights:
+    """The whole sparse W down to a depth."""
+    if (entries := entry_count(constraints, depth)) > limits.WEIGHT_ENTRIES:
+        fitting = [d for d in range(depth) if entry_count(constraints, d) <= limits.WEIGHT_ENTRIES]
+        advice = f"the largest depth that fits is {fitting[-1]}" if fitting else "no depth fits"
+        raise LimitError(
+            f"W at depth {depth} is too large: {unit_count(constraints, depth):,} units and up to "
+            f"{entries:,} weights ({entries * _BYTES_AN_ENTRY / 1e9:,.1f} GB), where the limit is "
+            f"{limits.WEIGHT_ENTRIES:,} weights; {advice}"
+        )
+    announce("Multiplying out W")
+    return down_to(constraints, depth).weights()

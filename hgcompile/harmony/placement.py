@@ -1,16 +1,24 @@
-"""Turning any tree, grammatical or not, into a structure."""
+"""Turning any tree, grammatical or not, into the structure of least energy that it shows."""
 
+from collections import defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
-from hgcompile.grammar.transforms.tree_map import Branch, Site, TreeMap
-from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, Integers
+from hgcompile.grammar.transforms.flexible import Branch, Transform
+from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, to_constraints
+from hgcompile.harmony.fillers import Fillers
 from hgcompile.harmony.structure import ROOT, Position, Structure, depth_of
 from hgcompile.support import limits
-from hgcompile.text.trees import Tree, fold
+from hgcompile.support.arrays import Integers, Longs
+from hgcompile.text.trees import Site, Tree, fold
+
+# Scores are complex numbers, which NumPy orders by the energy and then by the imaginary cost.
+Scores = NDArray[np.complex128]
 
 
 class Placed(NamedTuple):
@@ -19,11 +27,12 @@ class Placed(NamedTuple):
 
 
 class Placer:
-    """Gives each node the filler of its own category that leaves the fewest violations."""
+    """Gives each node the category, and then the filler, that leaves the least energy."""
 
-    def __init__(self, constraints: Constraints, tree_map: TreeMap) -> None:
-        self.constraints, self.tree_map = constraints, tree_map
+    def __init__(self, constraints: Constraints, transform: Transform) -> None:
+        self.constraints, self.transform = constraints, transform
         self._exact = {column: filler for filler, column in enumerate(constraints.columns)}
+        self._strength = np.append(constraints.strength, 0)
 
     def structure(self, tree: Tree) -> Structure:
         return frozenset((position, at.filler) for position, at in self.place(tree).items())
@@ -46,19 +55,82 @@ class Placer:
             placed[position] = Placed(filler, branch.site)
             return self.constraints.columns[filler][0]
 
-        fold((ROOT, self.tree_map(tree)), children_of, choose)
+        flexible = self.transform.split(tree)
+        if self.transform.source.labels:
+            flexible = self._identities.resolved(flexible)
+        fold((ROOT, self.transform.reshaped(flexible)), children_of, choose)
         return placed
+
+    @cached_property
+    def _identities(self) -> "_Identities":
+        """They are chosen in the flexible form, which still has every node of the tree."""
+        transform = self.transform
+        own = self.constraints if transform.keeps_trees else to_constraints(transform.flexible)
+        return _Identities(own, transform.looks.first)
 
     def _best_filler(self, category: int, left: int, right: int) -> Filler:
         if (category, left, right) in self._exact:
             return self._exact[category, left, right]
         if category == NONE or not (fillers := self.constraints.fillers_of[category]):
             return UNKNOWN
-        violations = _violations(self.constraints.need_left[fillers], left)
-        violations += _violations(self.constraints.need_right[fillers], right)
-        return fillers[int(violations.argmin())]
+        energies = self.constraints.penalty[fillers]
+        for needs, child in zip(self.constraints.rows[1:], (left, right), strict=True):
+            both = self._strength[needs[fillers]] + self._strength[child]
+            energies += np.where(needs[fillers] == child, 0, both)
+        return fillers[int(energies.argmin())]
 
 
-def _violations(needs: Integers, child: int) -> Integers:
-    """On one edge: none for a match, else one for an unmet need and one for a stray child."""
-    return np.where(needs == child, 0, (needs != NONE).astype(np.int32) + (child != NONE))
+class _Options(NamedTuple):
+    """A node's possible categories, in order; for each, its best score and its children's rows."""
+
+    branch: Branch
+    categories: Integers
+    scores: Scores
+    below: list[tuple["_Options", Longs]]
+
+
+class _Identities:
+    """Where a label stands for several categories, the best for each node (Viterbi's algorithm)."""
+
+    def __init__(self, constraints: Constraints, first_alike: list[int]) -> None:
+        self._constraints, self._strength = constraints, np.append(constraints.strength, 0)
+        self._own = constraints.penalty + 1j * Fillers(constraints).price
+        self._fillers: dict[int, list[Filler]] = defaultdict(list)
+        for filler, category in enumerate(constraints.category.tolist()):
+            self._fillers[NONE if filler == UNKNOWN else first_alike[category]].append(filler)
+
+    def resolved(self, root: Branch) -> Branch:
+        def children(item: tuple[_Options, int]) -> list[tuple[_Options, int]]:
+            return [(options, int(rows[item[1]])) for options, rows in item[0].below]
+
+        def build(item: tuple[_Options, int], parts: list[Branch]) -> Branch:
+            (branch, categories, _, _), row = item
+            known = branch.symbol != NONE and self._fillers.get(branch.symbol)
+            return Branch(
+                int(categories[row]) if known else branch.symbol, tuple(parts), branch.site
+            )
+
+        top = fold(root, lambda branch: branch.children, self._options)
+        _, (row,) = self._edge(np.array([self._constraints.start]), top)
+        return fold((top, int(row)), children, build)
+
+    def _options(self, branch: Branch, children: list[_Options]) -> _Options:
+        fillers = np.array(self._fillers.get(branch.symbol) or [UNKNOWN])
+        categories, *needs = (rows[fillers] for rows in self._constraints.rows)
+        edges = list(map(self._edge, needs, children))
+        unmet = sum(self._strength[side] for side in needs[len(children) :])
+        scores = self._own[fillers] + unmet + sum(score for score, _ in edges)
+        order = np.lexsort([scores.imag, scores.real, categories])
+        best = order[np.unique(categories[order], return_index=True)[1]]
+        below = [(child, rows[best]) for child, (_, rows) in zip(children, edges, strict=True)]
+        return _Options(branch, categories[best], scores[best], below)
+
+    def _edge(self, needs: Integers, child: _Options) -> tuple[Scores, Longs]:
+        """For each need, the child's best score with the edge's own, and the row that gives it."""
+        as_stray = child.scores + self._strength[child.categories]
+        unmet = as_stray.min() + self._strength[needs]
+        rows = np.minimum(child.categories.searchsorted(needs), len(child.categories) - 1)
+        is_met = (child.categories[rows] == needs) & (child.scores[rows] <= unmet)
+        return np.where(is_met, child.scores[rows], unmet), np.where(
+            is_met, rows, as_stray.argmin()
+        )

@@ -2,7 +2,7 @@
 
 from hgcompile.errors import UnreadableStateError, listing
 from hgcompile.grammar.model import HELPERS, Kind, Symbol
-from hgcompile.grammar.transforms.tree_map import TreeMap, spliced
+from hgcompile.grammar.transforms.flexible import Transform, spliced
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.text.trees import Tree, fold
 
@@ -38,7 +38,7 @@ def show_structure(constraints: Constraints, structure: Structure) -> str:
     return f"{{{listing(shown)}}}"
 
 
-def to_tree(constraints: Constraints, tree_map: TreeMap, structure: Structure) -> Tree:
+def to_tree(constraints: Constraints, transform: Transform, structure: Structure) -> Tree:
     """The tree in the user's labels. An empty position above an occupied one shows as missing."""
     filler_at = dict(structure)
     if len(filler_at) < len(structure):
@@ -64,6 +64,6 @@ def to_tree(constraints: Constraints, tree_map: TreeMap, structure: Structure) -
             return [name]
         if kind in HELPERS and (position == ROOT or not any(parts)):
             return spliced(Symbol(Kind.CATEGORY, constraints.show_category(rule.category)), parts)
-        return tree_map.restored(rule, parts)
+        return transform.restored(rule, parts)
 
     return fold(ROOT, children_of, splice)[0]

@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from hgcompile.errors import listing
 from hgcompile.grammar.model import NONE, show_rule, show_symbol
-from hgcompile.grammar.transforms.tree_map import Site, TreeMap
+from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import UNKNOWN
-from hgcompile.harmony.mismatch import mismatches
+from hgcompile.harmony.mismatch import among
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.structure import ROOT
-from hgcompile.text.trees import Node, Tree
+from hgcompile.text.trees import Node, Site, Tree
 
 
 class Violation(NamedTuple):
@@ -33,22 +35,24 @@ class Violation(NamedTuple):
 def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
     """One violation for each node at which the weights find mismatches, from the root down."""
     placed = placer.place(tree)
-    activations = {(position, at.filler): 1.0 for position, at in placed.items()}
+    mismatch = among(placer.constraints, [(p, at.filler) for p, at in placed.items()])
+    squares = mismatch.balance(np.ones(len(placed))) ** 2
     blame: Counter[Site | None] = Counter()
-    for (position, _), amount in mismatches(placer.constraints, activations).items():
+    for slot in np.flatnonzero(squares).tolist():
+        position, _ = mismatch.slot(slot)
         here = placed.get(position)
         if here and here.filler == UNKNOWN and isinstance(here.site.tree, Node):
             site: Site | None = here.site
         else:
             site = None if position == ROOT else placed[position // 2].site
-        blame[site] += round(amount * amount)
+        blame[site] += round(squares[slot])
     violations = []
     if None in blame:
-        start = placer.tree_map.grammar.symbols[placer.tree_map.grammar.start].name
+        start = placer.transform.source.symbols[placer.transform.source.start].name
         message = f"the root is {_show(tree)}, but the start category is {start}"
         violations.append(Violation(message, blame[None], ()))
     nodes = [
-        Violation(_explain(placer.tree_map, site.tree), amount, site.path())
+        Violation(_explain(placer.transform, site.tree), amount, site.path())
         for site, amount in blame.items()
         if site
     ]
@@ -59,8 +63,8 @@ def _show(tree: Tree) -> str:
     return repr(tree) if isinstance(tree, str) else tree.label
 
 
-def _explain(tree_map: TreeMap, node: Tree) -> str:
-    grammar, category = tree_map.grammar, tree_map.symbol_of(node)
+def _explain(transform: Transform, node: Tree) -> str:
+    grammar, category = transform.source, transform.symbol_of(node)
     if isinstance(node, str):
         return f"the weights have no place for {node!r} here"
     if category == NONE:
@@ -69,11 +73,11 @@ def _explain(tree_map: TreeMap, node: Tree) -> str:
         return f"the grammar has no rule for {node.label}"
     shown = [_show(child) for child in node.children]
     local = f"{node.label} -> {' '.join(shown) or 'ε'}"
-    children = tuple(tree_map.symbol_of(child, node) for child in node.children)
+    children = tuple(transform.symbol_of(child, node) for child in node.children)
     lacking = [name for name, child in zip(shown, children, strict=True) if child == NONE]
     if lacking:
         return f"no rule {local}: the grammar lacks {listing(dict.fromkeys(lacking))}"
-    if tree_map.groups.used_by(category):
+    if transform.groups.used_by(category):
         return f"no rule {local}"
     nearest = min(grammar.rules_of[category], key=lambda r: _distance(children, r.children))
     if nearest.children == children:
@@ -82,7 +86,7 @@ def _explain(tree_map: TreeMap, node: Tree) -> str:
     found = " ".join(shown[head : len(shown) - tail])
     needs = nearest.children[head : len(nearest.children) - tail]
     wanted = " ".join(show_symbol(grammar.symbols, need) for need in needs)
-    faults = [f"missing {wanted}"] * bool(wanted) + [f"stray {found}"] * bool(found)
+    faults = [f"{fault} {what}" for fault, what in (("missing", wanted), ("stray", found)) if what]
     rule = show_rule(grammar.symbols, *nearest)
     return f"no rule {local}: {', '.join(faults)} (the nearest is {rule})"
 

@@ -1,37 +1,16 @@
 """From a sentence to its parse, by either method."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from hgcompile.errors import HgcompileError
-from hgcompile.grammar.transforms.tree_map import TreeMap
-from hgcompile.harmony.constraints import Constraints
-from hgcompile.parsing.result import Parse, UnsplitParse
-from hgcompile.parsing.settled import SettledParse
-from hgcompile.parsing.vocabulary import Vocabulary
+from hgcompile.parsing.result import Context, Parse, SettledParse, UnsplitParse
 from hgcompile.support.limits import SENTENCE_WORDS
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.lexer import UnsplittableError
 from hgcompile.text.sentences import to_lattice
 
-if TYPE_CHECKING:
-    from hgcompile.dynamics import Settler
-    from hgcompile.parsing.chart.result import ChartParser
 
-
-class Parser:
-    """Both methods see only the constraint matrices. Each builds its tables on first use."""
-
-    def __init__(self, constraints: Constraints, tree_map: TreeMap) -> None:
-        """`tree_map` only puts the trees that were found into the user's labels."""
-        self.constraints, self.tree_map = constraints, tree_map
-        self._lexer = tree_map.grammar.lexer
-        self.vocabulary = Vocabulary(constraints.words)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Parser, (self.constraints, self.tree_map)
-
+class Parser(Context):
     def parse(
         self,
         sentence: str | Sequence[str] | Lattice,
@@ -52,8 +31,12 @@ class Parser:
         except UnsplittableError as error:
             return UnsplitParse(self, method, error)
         if method == "chart":
-            return self.chart_parser.parse(self, lattice)
-        network = self._settler.network(lattice)
+            from hgcompile.parsing.chart.result import ChartParse
+
+            return ChartParse(self, lattice)
+        from hgcompile.dynamics.network import Settler
+
+        network = self.part(Settler).network(lattice)
         if on_units:
             on_units(network.unit_count)
         return SettledParse(self, lattice, network.unit_count, network.settle(steps, trajectory))
@@ -62,7 +45,7 @@ class Parser:
         if isinstance(sentence, bytes) or not isinstance(sentence, Iterable):
             raise HgcompileError(f"a sentence is a string or a list of words, not {sentence!r:.60}")
         if not isinstance(sentence, Lattice):
-            return to_lattice(sentence, self._lexer)
+            return to_lattice(sentence, self.transform.source.lexer)
         length, tokens = sentence
         if not 0 <= length <= SENTENCE_WORDS or not all(
             0 <= b < e <= length for b, e, *_ in tokens
@@ -71,18 +54,6 @@ class Parser:
                 f"a lattice's tokens run forward between its points, at most {SENTENCE_WORDS:,}"
             )
         return sentence
-
-    @cached_property
-    def chart_parser(self) -> "ChartParser":
-        from hgcompile.parsing.chart.result import ChartParser
-
-        return ChartParser(self.constraints)
-
-    @cached_property
-    def _settler(self) -> "Settler":
-        from hgcompile.dynamics import Settler
-
-        return Settler(self.constraints)
 
 
 def _check_options(method: str, steps: int | None, trajectory: bool) -> None:

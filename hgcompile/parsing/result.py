@@ -2,31 +2,91 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from html import escape
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
-from hgcompile.errors import LimitError
+from hgcompile.errors import LimitError, plural
+from hgcompile.grammar.model import HELPERS, Kind
+from hgcompile.grammar.transforms.flexible import Transform
+from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.structure import ROOT, Structure
 from hgcompile.harmony.violations import Violation
-from hgcompile.parsing.derivation import Derivation
+from hgcompile.parsing.vocabulary import Vocabulary, unknown_word
 from hgcompile.text.drawing import to_svg
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.lexer import UnsplittableError
-from hgcompile.text.trees import Tree, to_nltk
+from hgcompile.text.trees import Node, Tree, to_nltk
+
+
+class Derivation(NamedTuple):
+    """A grammatical tree's fillers in preorder, and its words as the sentence writes them."""
+
+    fillers: tuple[Filler, ...]
+    texts: tuple[str, ...]
+
+    @classmethod
+    def of_structure(cls, structure: Structure, texts: Iterable[str]) -> Self:
+        filler_at, fillers, pending = dict(structure), [], [ROOT]
+        while pending:
+            position = pending.pop()
+            fillers.append(filler_at[position])
+            pending += [child for child in (2 * position + 1, 2 * position) if child in filler_at]
+        return cls(tuple(fillers), tuple(texts))
+
+    def cost(self, constraints: Constraints) -> float | None:
+        return math.fsum(constraints.cost[list(self.fillers)]) if constraints.weighted else None
+
+    def tree(self, constraints: Constraints, transform: Transform) -> Tree:
+        """The tree in the user's labels."""
+        texts = list(self.texts)
+        finished: list[list[Tree]] = []
+        for filler in reversed(self.fillers):
+            rule = constraints.rule(filler)
+            kind, parts = (
+                constraints.symbols[rule.category].kind,
+                [finished.pop() for _ in rule.children],
+            )
+            finished.append([texts.pop()] if kind is Kind.WORD else transform.restored(rule, parts))
+        if kind in HELPERS:
+            return Node(constraints.show_category(rule.category), tuple(finished[0]))
+        return finished[0][0]
+
 
 if TYPE_CHECKING:
-    from hgcompile.dynamics import Trajectory
-    from hgcompile.parsing.parser import Parser
+    from hgcompile.dynamics.network import Settled
+    from hgcompile.dynamics.trajectory import Trajectory
 
+Part = TypeVar("Part")
 GRAMMATICAL, UNGRAMMATICAL = "grammatical", "ungrammatical"
 # All that a result works out only when it is asked.
 FIGURES = ("count", "best", "probability", "energy", "near_spellings")
 
 _LONGEST_COUNT_SHOWN = 30
+
+
+class Context:
+    """What all the parses of one grammar share. Parsers see only the matrices: the transform just
+    puts the trees that they find into the user's labels.
+    """
+
+    def __init__(self, constraints: Constraints, transform: Transform) -> None:
+        self.constraints, self.transform = constraints, transform
+        self.vocabulary = Vocabulary(constraints.words)
+        self._parts: dict[Callable[[Constraints], Any], Any] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.constraints, self.transform)
+
+    def part(self, kind: Callable[[Constraints], Part]) -> Part:
+        """A parser's tables, built on first use."""
+        if kind not in self._parts:
+            self._parts[kind] = kind(self.constraints)
+        return cast(Part, self._parts[kind])
 
 
 class Ranked(NamedTuple):
@@ -42,7 +102,7 @@ class Parse:
     """
 
     # What `detached` drops. An nltk.Tree is among it, since pickling one recurses.
-    _LEFT_BEHIND: tuple[str, ...] = ("_parser", "best")
+    _LEFT_BEHIND: tuple[str, ...] = ("_context", "best")
 
     # These belong to settling.
     units: int | None = None
@@ -50,8 +110,8 @@ class Parse:
     optimal: bool | None = None
     trajectory: "Trajectory | None" = None
 
-    def __init__(self, parser: "Parser", lattice: Lattice, method: str, status: str) -> None:
-        self._parser, self._lattice = parser, lattice
+    def __init__(self, context: Context, lattice: Lattice, method: str, status: str) -> None:
+        self._context, self._lattice = context, lattice
         self.method, self.status = method, status
         self._known_derivations: list[Derivation] = []
 
@@ -68,15 +128,15 @@ class Parse:
     @property
     def cost(self) -> float | None:
         """-ln p of the best tree, in a weighted grammar."""
-        if not self._parser.constraints.weighted:
+        if not self._context.constraints.weighted:
             return None
         best = next(self._all_derivations(), None)
-        return best.cost(self._parser.constraints) if best else None
+        return best.cost(self._context.constraints) if best else None
 
     @cached_property
     def log_probability(self) -> float | None:
         """The natural logarithm of `probability`, which does not underflow as that does."""
-        return self._log_probability() if self._parser.constraints.weighted else None
+        return self._log_probability() if self._context.constraints.weighted else None
 
     @property
     def probability(self) -> float | None:
@@ -98,18 +158,18 @@ class Parse:
 
     @cached_property
     def unknown_words(self) -> list[str]:
-        return self._parser.vocabulary.unknown_words(self._lattice)
+        return self._context.vocabulary.unknown_words(self._lattice)
 
     @cached_property
     def near_spellings(self) -> dict[str, list[str]]:
         """For each unknown word, the grammar's words that look most like it."""
-        return self._parser.vocabulary.near_spellings(self.unknown_words)
+        return self._context.vocabulary.near_spellings(self.unknown_words)
 
     def ranked(self) -> Iterator[Ranked]:
         """The trees with their costs, as plain tuples that need no NLTK."""
-        constraints, tree_map = self._parser.constraints, self._parser.tree_map
+        constraints, transform = self._context.constraints, self._context.transform
         for derivation in self._all_derivations():
-            yield Ranked(derivation.tree(constraints, tree_map), derivation.cost(constraints))
+            yield Ranked(derivation.tree(constraints, transform), derivation.cost(constraints))
 
     def __iter__(self) -> Iterator[Any]:
         return (to_nltk(tree) for tree, _ in self.ranked())
@@ -141,9 +201,9 @@ class Parse:
             vars(light).pop(heavy, None)
         return light
 
-    def attached(self, parser: "Parser") -> Self:
+    def attached(self, context: Context) -> Self:
         """Make a detached result whole again, with this process's parser for the same weights."""
-        self._parser = parser
+        self._context = context
         return self
 
     def _summary(self) -> str:
@@ -184,8 +244,8 @@ class Parse:
 class UnsplitParse(Parse):
     """Text that a Lark grammar's terminals cannot split. It has no words, and so no energy."""
 
-    def __init__(self, parser: "Parser", method: str, error: UnsplittableError) -> None:
-        super().__init__(parser, Lattice(0, ()), method, UNGRAMMATICAL)
+    def __init__(self, context: Context, method: str, error: UnsplittableError) -> None:
+        super().__init__(context, Lattice(0, ()), method, UNGRAMMATICAL)
         self.count = 0
         self.unknown_words = [error.piece]
         self.violations = [Violation(str(error), 1)]
@@ -208,4 +268,32 @@ def describe_count(count: int | float, longest: float = _LONGEST_COUNT_SHOWN) ->
         return "infinitely many trees"
     text = count_text(count)
     shown = text if len(text) <= longest else f"about {Decimal(count):.2e}"
-    return f"{shown} tree{'s' * (count != 1)}"
+    return f"{shown} {plural('tree', count)}"
+
+
+class SettledParse(Parse):
+    """At most one tree, and no count: no chart runs for this result."""
+
+    def __init__(self, context: Context, lattice: Lattice, units: int, settled: "Settled") -> None:
+        super().__init__(context, lattice, "settle", settled.status)
+        self.units, self.steps, self.optimal = units, settled.steps, settled.optimal
+        self.trajectory, self._energy = settled.trajectory, settled.energy
+        texts = [token.text for token in settled.tokens]
+        self._found = (
+            [Derivation.of_structure(settled.structure, texts)] if settled.structure else []
+        )
+
+    @property
+    def energy(self) -> float:
+        """0 for a grammatical sentence, and otherwise the network's last energy."""
+        return self._energy
+
+    def _count(self) -> int | None:
+        return 0 if self.unknown_words else None
+
+    def _derivations(self) -> Iterator[Derivation]:
+        return iter(self._found)
+
+    def _violations(self) -> list[Violation]:
+        hints, tokens = self.near_spellings, self._lattice.tokens
+        return [unknown_word(t.text, t.begin, hints[t.text]) for t in tokens if t.text in hints]

@@ -8,9 +8,9 @@ from functools import cached_property
 from hgcompile.harmony.violations import Violation
 from hgcompile.text.lattice import Lattice
 
-_MOST_HINTS = 3
+MAX_HINTS = 3
 # Each search reads the whole vocabulary, and a sentence with more is in another language.
-_MOST_SEARCHES = 10
+MAX_SEARCHES = 10
 _LONGEST_QUOTE = 80
 
 
@@ -33,11 +33,11 @@ class Vocabulary:
         return [] if lattice.length in reached else list(dict.fromkeys(unknown))
 
     def near_spellings(self, words: Iterable[str]) -> dict[str, list[str]]:
-        return {w: self._near(w) if n < _MOST_SEARCHES else [] for n, w in enumerate(words)}
+        return {w: self._near(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
 
     def _near(self, word: str) -> list[str]:
-        matches = get_close_matches(word.casefold(), self._by_folded, _MOST_HINTS, cutoff=0.65)
-        return [known for match in matches for known in self._by_folded[match]][:_MOST_HINTS]
+        matches = get_close_matches(word.casefold(), self._by_folded, MAX_HINTS, cutoff=0.65)
+        return [known for match in matches for known in self._by_folded[match]][:MAX_HINTS]
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from sympy.printing.str import StrPrinter
 
 from hgcompile.programs import expressions
 from hgcompile.programs.expressions import Cons, Constant, Expression, Part
-from hgcompile.programs.pairs import Path, show_atom
+from hgcompile.programs.syntax import Path, show_atom
 
 
 def _symbol(name: str) -> Any:

@@ -1,25 +1,118 @@
 """A program's network, for given atoms and trees down to a given depth."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.harmony.constraints import Floats
-from hgcompile.programs import expressions, layers
-from hgcompile.programs.expressions import Demand, Expression
-from hgcompile.programs.pairs import (
+from hgcompile.programs import expressions
+from hgcompile.programs.expressions import Comparison, Cons, Constant, Demand, Expression, Part
+from hgcompile.programs.space import TreeSpace
+from hgcompile.programs.syntax import (
     CAR,
     CDR,
     PairTree,
     Path,
+    ProgramText,
     from_nested,
+    read_tree,
     show_atom,
     show_path,
 )
-from hgcompile.programs.space import TreeSpace
-from hgcompile.programs.syntax import ProgramText, read_tree
+from hgcompile.support.arrays import Floats
+
+MAX_WEIGHTS = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """Open when |W s - atom| < radius. W, of shape (F, input units), reads the atom at a path.
+
+    A dot product with the atom would not do: where atoms are dependent, others match it as well.
+    """
+
+    W: Any
+    atom: Floats
+    radius: float
+
+    def is_open(self, states: Floats) -> Any:
+        return np.linalg.norm(states @ self.W.T - self.atom, axis=-1) < self.radius
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """W s + bias, times each gate of `when`, or 1 minus the gate where `when` gives False."""
+
+    W: Any
+    bias: Floats
+    when: tuple[tuple[int, bool], ...]
+
+
+def to_gate(space: TreeSpace, test: Comparison, depth: int) -> Gate:
+    # A pair has nothing at depth 0, so those rows alone tell whether the path holds this atom.
+    reader = space.path_matrix(test.path, depth)
+    reader.resize((space.units(0), space.units(depth)))
+    return Gate(reader, space.atom_vector(test.atom), 2 * space.tolerance)
+
+
+def to_layers(space: TreeSpace, expression: Expression, depth: int) -> list[Layer]:
+    """Layers from units(depth) to as many units as the deepest output needs."""
+    deepest = expressions.output_depth(expression, depth)
+    tests = expressions.comparisons(expression)
+    layers = []
+    for conditions, branch in expressions.branches(expression).items():
+        matrix = _affine_matrix(space, branch, depth, deepest)
+        when = tuple((tests.index(test), outcome) for test, outcome in conditions)
+        layers.append(Layer(matrix[:, :-1], matrix[:, [-1]].toarray().ravel(), when))
+    return layers
+
+
+def check_size(space: TreeSpace, expression: Expression, depth: int) -> None:
+    """Refuse, before anything is multiplied, a network that would be too large."""
+    deepest = expressions.output_depth(expression, depth)
+    space.check_depth(depth, "the input")
+    space.check_depth(deepest, "the output")
+    binding = np.count_nonzero(space.roles, axis=1).max().item()
+    unbinding = np.count_nonzero(space.unbinding, axis=1).max().item()
+    work = len(expressions.comparisons(expression)) * space.units(depth)
+    work += len(expressions.branches(expression)) * space.units(deepest)
+    for _, target, source in expressions.leaves(expression):
+        path = source.path[:depth] if isinstance(source, Part) else ()
+        moved = space.units(depth - len(path) if isinstance(source, Part) else 0)
+        weights = moved * unbinding ** len(path) * binding ** len(target)
+        work += max(weights, space.units(depth), space.units(deepest - len(target)))
+    if work > MAX_WEIGHTS:
+        raise LimitError(
+            f"on trees of depth {depth} this program needs up to {work:,} weights, "
+            f"where the limit is {MAX_WEIGHTS:,}"
+        )
+
+
+def _affine_matrix(space: TreeSpace, branch: Expression | None, depth: int, deepest: int) -> Any:
+    """[W | bias], of shape (units(deepest), units(depth) + 1)."""
+    shape = (space.units(deepest), space.units(depth) + 1)
+    match branch:
+        case Cons(car, cdr):
+            return sum(
+                space.cons_matrix(side, deepest - 1)
+                @ _affine_matrix(space, part, depth, deepest - 1)
+                for side, part in enumerate((car, cdr))
+                if part is not None
+            )
+        case Part(path):
+            matrix = space.path_matrix(path, depth)
+            matrix.resize(shape)
+            return matrix
+        case Constant(atom):
+            vector = space.atom_vector(atom)
+            places = (np.arange(len(vector)), np.full(len(vector), shape[1] - 1))
+            matrix = sparse.csr_array((vector, places), shape=shape)
+            matrix.eliminate_zeros()
+            return matrix
+    raise TypeError(f"a branch holds no tests: {branch}")
 
 
 def to_tree(tree: Any) -> PairTree:
@@ -38,15 +131,15 @@ class ProgramNetwork:
         space: TreeSpace,
         depth: int,
     ) -> None:
-        layers.check_size(space, expression, depth)
+        check_size(space, expression, depth)
         self._source, self._demands = source, demands
         self.space = space
         self.input_depth = depth
         self.output_depth = expressions.output_depth(expression, depth)
         self.input_units = space.units(self.input_depth)
         self.output_units = space.units(self.output_depth)
-        self.gates = [layers.to_gate(space, t, depth) for t in expressions.comparisons(expression)]
-        self.layers = layers.to_layers(space, expression, depth)
+        self.gates = [to_gate(space, t, depth) for t in expressions.comparisons(expression)]
+        self.layers = to_layers(space, expression, depth)
 
     def __call__(self, tree: Any) -> PairTree:
         return self.run(to_tree(tree))
@@ -84,10 +177,10 @@ class ProgramNetwork:
         size = (
             4 * space.units(square) ** 2 + len(self.layers) * self.input_units * self.output_units
         )
-        if size > layers.MOST_WEIGHTS:
+        if size > MAX_WEIGHTS:
             raise LimitError(
                 f"as dense arrays these matrices have {size:,} entries, "
-                f"where the limit is {layers.MOST_WEIGHTS:,}; use a lower depth"
+                f"where the limit is {MAX_WEIGHTS:,}; use a lower depth"
             )
         arrays: dict[str, Any] = {}
         for number, layer in enumerate(self.layers, 1):

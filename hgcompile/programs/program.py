@@ -6,12 +6,10 @@ from typing import Any, Self
 
 from hgcompile.errors import HgcompileError, whole_number
 from hgcompile.programs import expressions
+from hgcompile.programs.expressions import read_program
 from hgcompile.programs.network import ProgramNetwork, to_tree
-from hgcompile.programs.pairs import PairTree, leaves, tree_depth
-from hgcompile.programs.reading import read_program
-from hgcompile.programs.space import TreeSpace
-from hgcompile.programs.syntax import ProgramText
-from hgcompile.programs.vectors import Atoms, Roles, atom_vectors, role_vectors
+from hgcompile.programs.space import Atoms, Roles, TreeSpace, atom_vectors, role_vectors
+from hgcompile.programs.syntax import PairTree, ProgramText, leaves, tree_depth
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import display_name, read_text
 

@@ -14,7 +14,7 @@ from lark import Tree
 from lark.grammar import Symbol as LarkSymbol
 from lark.lexer import PatternStr
 
-from hgcompile.grammar.analysis import nullable, reachable
+from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.reading.build import Builder
 from hgcompile.reading.ebnf import POSTFIXES, Group
@@ -57,7 +57,7 @@ class _Converter:
         starts = ["start"] if "start" in rules else list(rules)
         grammar = self._builder.grammar(self._request.start, starts)
         # Lark checks and tries only the terminals that the start can reach.
-        is_reachable = reachable(grammar)
+        is_reachable = RuleGraph.of(grammar).reachable(grammar.start)
         terminals = tuple(
             Terminal(word, self._regex(name), category)
             for name, (symbol, word, category) in self._used.items()
@@ -65,7 +65,10 @@ class _Converter:
         )
         ignored = tuple(map(self._regex, self._definitions.ignored))
         self._request.refuse(self._faults)
-        return replace(grammar, lexer=Lexer(terminals, ignored, nullable(grammar)[grammar.start]))
+        return replace(
+            grammar,
+            lexer=Lexer(terminals, ignored, RuleGraph.of(grammar).nullable()[grammar.start]),
+        )
 
     def _alternatives(self, tree: Any, rule: str, depth: int) -> list[Sequence[int | Group[int]]]:
         if depth > limits.NESTING:

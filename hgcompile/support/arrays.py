@@ -1,13 +1,25 @@
-"""Arrays of records, in which the kernels keep their tables under named fields."""
+"""Types of arrays, and arrays of records, in which kernels keep tables under named fields."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hgcompile.harmony.constraints import Integers
-
+Integers = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 Records = NDArray[Any]
+# Dense arrays, at most one sparse array, texts, and lists of names.
+Arrays = dict[str, Any]
+
+
+def from_tensor(value: Any) -> Any:
+    """A PyTorch tensor, on any device and of any real type, as an array; all else as it is."""
+    if not hasattr(value, "detach"):
+        return value
+    tensor = value.detach().cpu()
+    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
 
 
 def record(*integers: str, **others: type) -> np.dtype[np.void]:

@@ -43,11 +43,3 @@ def write_together(folder: PathLike, files: Mapping[str, bytes]) -> list[Path]:
             stream.write(data)
             stream.flush()
     return [Path(folder, name) for name in files]
-
-
-def plot_format(path: PathLike) -> str:
-    """The format that a plot's name asks for."""
-    file_format = Path(path).suffix[1:].lower()
-    if file_format not in ("png", "svg", "pdf"):
-        raise HgcompileError(f"{path}: a plot's name ends in one of .png, .svg, .pdf")
-    return file_format

@@ -19,6 +19,26 @@ class Node(NamedTuple):
 Tree = Node | str
 
 
+class Site:
+    """A place in a user's tree."""
+
+    __slots__ = ("index", "parent", "tree")
+
+    def __init__(self, tree: Tree, parent: "Site | None" = None, index: int = 0) -> None:
+        self.tree, self.parent, self.index = tree, parent, index
+
+    def children(self) -> list["Site"]:
+        return [Site(child, self, index) for index, child in enumerate(children_of(self.tree))]
+
+    def path(self) -> tuple[int, ...]:
+        """The child numbers that lead here from the root, as `nltk.Tree` indexes take them."""
+        steps, site = [], self
+        while site.parent:
+            steps.append(site.index)
+            site = site.parent
+        return tuple(reversed(steps))
+
+
 def fold(
     root: Item,
     children_of: Callable[[Item], Sequence[Item]],

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-_MOST_COUNTEREXAMPLES = 10
+from hgcompile.errors import plural
+
+MAX_COUNTEREXAMPLES = 10
 _LONGEST_COUNTEREXAMPLE = 2_000
 
 
@@ -28,7 +30,7 @@ class Check:
         self.tried += 1
         if fault is not None:
             self.failed += 1
-            if len(self.counterexamples) < _MOST_COUNTEREXAMPLES:
+            if len(self.counterexamples) < MAX_COUNTEREXAMPLES:
                 self.counterexamples.append(clipped(fault, _LONGEST_COUNTEREXAMPLE))
 
     def absorb(self, other: "Check") -> None:
@@ -36,7 +38,7 @@ class Check:
         self.failed += other.failed
         self.unread += other.unread
         self.counterexamples += other.counterexamples
-        del self.counterexamples[_MOST_COUNTEREXAMPLES:]
+        del self.counterexamples[MAX_COUNTEREXAMPLES:]
 
     @property
     def status(self) -> str:
@@ -46,7 +48,7 @@ class Check:
 
     @property
     def outcome(self) -> str:
-        cases = f"{self.tried:,} case{'s' * (self.tried != 1)}"
+        cases = f"{self.tried:,} {plural('case', self.tried)}"
         text = {
             "failed": f"FAILED in {self.failed:,} of {cases}",
             "skipped": f"skipped: {self.reason}",

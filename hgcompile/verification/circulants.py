@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from hgcompile.artifact import Artifact
 from hgcompile.binding.seeded import Spectra
 from hgcompile.binding.usable import usable_constituents
-from hgcompile.harmony.constraints import Floats
 from hgcompile.harmony.structure import ROOT, Structure, deepest, show_structure
+from hgcompile.support.arrays import Floats
 from hgcompile.support.progress import track
 from hgcompile.verification.exported import ExportedFile
 

@@ -17,7 +17,7 @@ from hgcompile.text.trees import Node, Tree
 from hgcompile.verification.check import Check
 from hgcompile.verification.rules import Expected
 
-_MOST_STRUCTURES = 10_000_000
+MAX_STRUCTURES = 10_000_000
 _SIZES = range(3, 8)
 
 # A symbol with its children; unlike a user's tree, it shows the helpers that `Expected` has.
@@ -29,7 +29,7 @@ def check_exhaustive(constraints: Constraints, expected: Expected) -> Check | No
     claim = "among all small structures, only the grammatical trees have zero energy"
     check = Check("exhaustive", claim, proves=True)
     fillers = constraints.filler_count
-    sizes = [n for n in _SIZES if comb(2 * n, n) // (n + 1) * fillers**n <= _MOST_STRUCTURES]
+    sizes = [n for n in _SIZES if comb(2 * n, n) // (n + 1) * fillers**n <= MAX_STRUCTURES]
     if not sizes or not (grammatical := _derivations(expected, sizes[-1])):
         return None
     zeros: list[Derivation] = []

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hgcompile.binding.protocol import Arrays
 from hgcompile.binding.seeded import Spectra
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.readme import CODE_HEADING
-from hgcompile.harmony.constraints import Floats, Integers
+from hgcompile.support.arrays import Arrays, Floats, Integers
 from hgcompile.support.extras import require
 from hgcompile.support.files import PathLike
 

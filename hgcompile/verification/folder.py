@@ -5,13 +5,13 @@ from pathlib import Path
 from hgcompile.artifact import FILE_NAME, Artifact
 from hgcompile.errors import HgcompileError
 from hgcompile.support.files import write_together
-from hgcompile.verification.report import HTML_NAME, JSON_NAME, Report
+
+JSON_NAME, HTML_NAME = "report.json", "report.html"
 
 
-def save_compiled(folder: Path, artifact: Artifact, report: Report | None) -> list[Path]:
-    files = {FILE_NAME: artifact.to_bytes(), **({} if report is None else report.files())}
-    written = write_together(folder, files)
-    if report is None:
+def save_compiled(folder: Path, artifact: Artifact, reports: dict[str, bytes]) -> list[Path]:
+    written = write_together(folder, {FILE_NAME: artifact.to_bytes(), **reports})
+    if not reports:
         _remove_reports(folder, unless_naming=None)
     return written
 

@@ -14,7 +14,7 @@ from hgcompile.grammar.model import Grammar, Kind, Source, Symbol
 from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.forest import Forest
 
-_MOST_LEFT_CORNERS = 3_000_000
+MAX_LEFT_CORNERS = 3_000_000
 
 # A rule's left side and right side.
 Production = tuple[Symbol, tuple[Symbol, ...]]
@@ -182,7 +182,7 @@ def _has_few_left_corners(grammar: Grammar) -> bool:
         while newest := set().union(*(firsts[symbol] for symbol in newest)) - seen:
             seen |= newest
         total += len(seen)
-        if total > _MOST_LEFT_CORNERS:
+        if total > MAX_LEFT_CORNERS:
             return False
     return True
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 from hgcompile.artifact import Artifact
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol, show_symbol
-from hgcompile.grammar.transforms.origins import Fragment
+from hgcompile.grammar.transforms.flexible import Fragment
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler
 from hgcompile.text.trees import fold
 from hgcompile.verification.check import Check
@@ -26,7 +26,7 @@ class Expected(NamedTuple):
 
 
 def expected_rules(artifact: Artifact, judge: Judge) -> Expected:
-    if artifact.tree_map.keeps_trees:
+    if artifact.transform.keeps_trees:
         hidden = frozenset({Kind.PREFIX, Kind.WRAPPER})
         return Expected(judge.start, judge.productions, hidden, "NLTK")
     binary = binarised(judge.productions, artifact.constraints.symbols)
@@ -67,7 +67,7 @@ def check_rules(artifact: Artifact, judge: Judge, expected: Expected) -> Check:
         elif not (math.isnan(probability) or _agrees(cost, probability, expected.tolerance)):
             fault = f"at cost {cost_of(probability):.12g}, but the weights charge {cost:.12g}"
         check.record(fault and f"{expected.owner} has {show_production(production)}, {fault}")
-    if not artifact.tree_map.keeps_trees:
+    if not artifact.transform.keeps_trees:
         faults += _origin_faults(artifact, judge)
         check.notes.append("Each rule's origin is a fragment of NLTK's productions.")
     for fault in faults:
@@ -107,7 +107,7 @@ def _origin_faults(artifact: Artifact, judge: Judge) -> Iterator[str]:
 
     for filler in range(constraints.first_rule, constraints.filler_count):
         rule = constraints.rule(filler)
-        origin, top = artifact.tree_map.origin(rule), symbols[rule.category]
+        origin, top = artifact.transform.origin(rule), symbols[rule.category]
         if (
             origin is None
             or symbols[origin.rule.category] != (judge.start if top.kind is Kind.START else top)

@@ -1,12 +1,13 @@
 """One sentence through NLTK's parser, the network and our parser: `parses` and `parser`."""
 
 import math
-from collections import defaultdict
+import random
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from hgcompile.artifact import Artifact
@@ -22,8 +23,8 @@ from hgcompile.verification.forest import Forest
 from hgcompile.verification.judge import GaveUpError, Judge, Production, cost_of
 from hgcompile.verification.trees import TOLERANCE, Subject, TreeCheck, parses_check
 
-MOST_TREES = 100
-_MOST_SPLITS = 200
+MAX_TREES = 100
+MAX_SPLITS = 200
 _SETTLING_STEPS = 500
 _judges: WeakKeyDictionary[Artifact, Judge] = WeakKeyDictionary()
 
@@ -34,7 +35,7 @@ class Case(NamedTuple):
     sentence: Sentence
     words: tuple[str, ...] | None
     most_work: int
-    most_trees: int = MOST_TREES
+    most_trees: int = MAX_TREES
     settle: bool = False
 
 
@@ -111,9 +112,9 @@ def _forests(artifact: Artifact, judge: Judge, case: Case, outcome: Outcome) -> 
     except UnsplittableError as error:
         outcome.unknown_words = [error.piece]
         return []
-    splits = list(islice(_splits(lattice), _MOST_SPLITS + 1))
-    if len(splits) > _MOST_SPLITS:
-        raise GaveUpError(f"its text splits into words in more than {_MOST_SPLITS} ways")
+    splits = list(islice(_splits(lattice), MAX_SPLITS + 1))
+    if len(splits) > MAX_SPLITS:
+        raise GaveUpError(f"its text splits into words in more than {MAX_SPLITS} ways")
     forests = []
     for words in splits:
         if judge.words.issuperset(words):
@@ -166,7 +167,7 @@ def _disagreement(net: Subject, judge: Judge, result: Parse, forests: list[Fores
         return f"{parser} gives {fault}"
     if count == math.inf or result.method != "chart":
         return None
-    if artifact.tree_map.keeps_trees and result.count != count:
+    if artifact.transform.keeps_trees and result.count != count:
         return f"the parser counts {result.count} parses, and NLTK {count}"
     if artifact.constraints.weighted and count:
         total = sum(forest.probability(judge.productions) for forest in forests)
@@ -180,7 +181,7 @@ def _tree_fault(net: Subject, judge: Judge, result: Parse, forests: list[Forest]
     words = judge.words_of(tree)
     if not (judge.licenses(tree) and any(words == forest.words for forest in forests)):
         return f"{to_brackets(tree)}, which is no tree of it by NLTK's productions"
-    if result.cost is not None and net.artifact.tree_map.keeps_trees:
+    if result.cost is not None and net.artifact.transform.keeps_trees:
         cost = judge.cost(tree)
         if not math.isclose(result.cost, cost, abs_tol=1e-9):
             return f"its tree the cost {result.cost:.12g}, and NLTK {cost:.12g}"
@@ -188,3 +189,74 @@ def _tree_fault(net: Subject, judge: Judge, result: Parse, forests: list[Forest]
         if result.optimal is not False and cost > cost_of(best) + TOLERANCE:
             return f"a tree of cost {cost:.12g}, but NLTK has one of {cost_of(best):.12g}"
     return None
+
+
+MAX_EXAMPLES = 200
+MAX_LISTED = 1_000
+
+
+@dataclass
+class Tally:
+    chance: random.Random
+    generated: bool
+    rule_count: int
+    parses: Check = field(default_factory=parses_check)
+    parser: Check = field(default_factory=parser_check)
+    expectations: Check = field(default_factory=expectations_check)
+    counts: Counter[str] = field(default_factory=Counter)
+    touched: set[Production] = field(default_factory=set)
+    energies: Counter[int] = field(default_factory=Counter)
+    # One tree each from a uniform sample of the grammatical sentences.
+    examples: list[str] = field(default_factory=list)
+    with_unknown_words: list[dict[str, Any]] = field(default_factory=list)
+    unjudged: list[dict[str, Any]] = field(default_factory=list)
+
+    def add(self, outcome: Outcome) -> None:
+        self.parses.absorb(outcome.parses)
+        self.parser.absorb(outcome.parser)
+        self.expectations.absorb(outcome.expectations)
+        self.touched |= outcome.productions
+        self.energies.update(map(round, outcome.energies))
+        self.counts["all"] += 1
+        place = {"line": outcome.sentence.line or None, "sentence": outcome.sentence.text.strip()}
+        if outcome.unknown_words:
+            self.counts["unknown"] += 1
+            self.with_unknown_words.append(place | {"unknown_words": outcome.unknown_words})
+        if outcome.unjudged:
+            self.counts["unjudged"] += 1
+            self.unjudged.append(place | {"reason": outcome.unjudged})
+        del self.with_unknown_words[MAX_LISTED:], self.unjudged[MAX_LISTED:]
+        if outcome.example:
+            self.counts["grammatical"] += 1
+            if len(self.examples) < MAX_EXAMPLES:
+                self.examples.append(outcome.example)
+            elif (slot := int(self.chance.random() * self.counts["grammatical"])) < MAX_EXAMPLES:
+                self.examples[slot] = outcome.example
+
+    def describe(self) -> str:
+        origin = "generated" if self.generated else "given"
+        return f"{self.counts['all']:,} {origin}, {self.counts['grammatical']:,} with a parse"
+
+    def describe_rules(self) -> str:
+        # Rounded down, so that 100% means all.
+        share = math.floor(1000 * self.rule_share) / 10
+        rules = f"{len(self.touched):,} of {self.rule_count:,} usable rules"
+        return f"checked trees touch {rules} ({share:g}%)"
+
+    @property
+    def rule_share(self) -> float:
+        return len(self.touched) / (self.rule_count or 1)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "generated": self.generated,
+            "count": self.counts["all"],
+            "grammatical": self.counts["grammatical"],
+            "rules_touched": len(self.touched),
+            "rule_share": self.rule_share,
+            "usable_rules": self.rule_count,
+            "unknown_word_count": self.counts["unknown"],
+            "with_unknown_words": self.with_unknown_words,
+            "unjudged_count": self.counts["unjudged"],
+            "unjudged": self.unjudged,
+        }

@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from hgcompile.artifact import Artifact
 from hgcompile.binding.protocol import Shortfall, State
@@ -15,10 +15,9 @@ from hgcompile.parsing.result import Parse
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import track
 from hgcompile.text.tree_text import to_brackets
-from hgcompile.text.trees import Tree, from_nested
+from hgcompile.text.trees import Node, Site, Tree, children_of, from_nested
 from hgcompile.verification.check import Check
 from hgcompile.verification.judge import Judge
-from hgcompile.verification.mutation import mutate
 
 _MUTANTS = 500
 # Reading a mutant from a vector means matching it against every filler.
@@ -141,15 +140,55 @@ def energy_fault(licensed: bool, energy: float, least: float = 1 - TOLERANCE) ->
 
 def _decoding_fault(net: Subject, judge: Judge, tree: Tree, decoded: Tree) -> str | None:
     artifact = net.artifact
-    if artifact.tree_map.keeps_trees:
+    if artifact.transform.keeps_trees:
         same = judge.productions_of(decoded) == judge.productions_of(tree)
     else:
         structures = map(artifact.placer.structure, (decoded, tree))
         same = judge.licenses(decoded) and len(set(structures)) == 1
     if not same:
         return f"decodes to {to_brackets(decoded)}"
-    if artifact.constraints.weighted and artifact.tree_map.keeps_trees:
+    if artifact.constraints.weighted and artifact.transform.keeps_trees:
         cost, expected = net.cost(tree), judge.cost(tree)
         if cost is None or not math.isclose(cost, expected, abs_tol=1e-9):
             return f"has cost {cost}, but NLTK's probabilities give {expected:.12g}"
     return None
+
+
+Item = TypeVar("Item")
+
+
+def pick(chance: random.Random, items: Sequence[Item]) -> Item:
+    """Only `random()` is promised to give the same numbers in every Python release."""
+    return items[int(chance.random() * len(items))]
+
+
+def mutate(
+    tree: Tree, categories: Sequence[str], words: Sequence[str], chance: random.Random
+) -> Tree:
+    """Relabel a node, or drop, swap, add or replace a child. The result may be grammatical."""
+    sites = [Site(tree)]
+    for site in sites:
+        sites += [child for child in site.children() if isinstance(child.tree, Node)]
+    site = pick(chance, sites)
+    label = site.tree if isinstance(site.tree, str) else site.tree.label
+    children = list(children_of(site.tree))
+    # The fewest children that each change takes.
+    needs = {"relabel": 0, "add": 0, "drop": 1, "replace": 1, "swap": 2}
+    changes = [change for change, fewest in needs.items() if len(children) >= fewest]
+    change, at = pick(chance, changes), pick(chance, range(len(children) or 1))
+    newcomer = pick(chance, [pick(chance, words or ["word"]), pick(chance, sites).tree])
+    if change == "relabel":
+        label = pick(chance, categories)
+    elif change == "add":
+        children.insert(at + pick(chance, (0, 1)), newcomer)
+    elif change == "drop":
+        del children[at]
+    elif change == "replace":
+        children[at] = newcomer
+    else:
+        children[at - 1], children[at] = children[at], children[at - 1]
+    changed = Node(label, tuple(children))
+    while site.parent and isinstance(parent := site.parent.tree, Node):
+        before, after = parent.children[: site.index], parent.children[site.index + 1 :]
+        changed, site = Node(parent.label, (*before, changed, *after)), site.parent
+    return changed

@@ -19,8 +19,7 @@ from hgcompile.verification.exhaustive import check_exhaustive
 from hgcompile.verification.exported import open_export
 from hgcompile.verification.report import Report
 from hgcompile.verification.rules import check_rules, expected_rules
-from hgcompile.verification.sentences import MOST_TREES, Case, Outcome, examine, judge_of
-from hgcompile.verification.tally import Tally
+from hgcompile.verification.sentences import MAX_TREES, Case, Outcome, Tally, examine, judge_of
 from hgcompile.verification.trees import (
     Scored,
     Subject,
@@ -77,7 +76,7 @@ def verify(
         outcomes = _within(_WORK_FOR_ALL_GENERATED, run(islice(generated, MAX_GENERATED)))
     for outcome in track(outcomes, "Parsing with NLTK", samples):
         tally.add(outcome)
-    most_trees = _TREES_A_GENERATED_SENTENCE if sentences is None else MOST_TREES
+    most_trees = _TREES_A_GENERATED_SENTENCE if sentences is None else MAX_TREES
     tally.parses.notes.append(f"Up to {most_trees} trees a sentence, spread over its parses.")
     tally.touched.update(*(judge.touched_by(case.tree) for case in covered if case.licensed))
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hgcompile.binding.protocol import Arrays
 from hgcompile.errors import LimitError, WeightsWarning, listing
 from hgcompile.export.nodes import end_to_end, model_inputs
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import Structure, depth_of, show_structure
+from hgcompile.support.arrays import Arrays
 from hgcompile.support.progress import announce
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.verification.check import Check

@@ -15,7 +15,7 @@ from support import GRAMMARS, grammars
 import hgcompile
 from hgcompile import Grammar, HgcompileError
 from hgcompile.binding.hrr import Circulant, named
-from hgcompile.binding.hrr.band import Band
+from hgcompile.binding.hrr.cancelling import Band
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.binding.hrr.pairwise import LinearReadout

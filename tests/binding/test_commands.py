@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from support import GRAMMARS, grammars
 
 import hgcompile
-from hgcompile.experiments.capacity import Cell
-from hgcompile.experiments.sizing import Sampler
+from hgcompile.experiments.capacity import Cell, Sampler
 from hgcompile.harmony.mismatch import structure_energy
 
 PAPER = GRAMMARS / "blouw2015.cfg"

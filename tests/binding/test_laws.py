@@ -10,6 +10,7 @@ from support import GRAMMARS, grammars, licensed, trees
 import hgcompile
 from hgcompile import HgcompileError, artifact
 from hgcompile.binding import blend_word
+from hgcompile.binding.presentation import picture
 from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import UnreadableStateError
 from hgcompile.harmony.mismatch import structure_energy
@@ -177,9 +178,9 @@ def test_every_format_is_exported(net, tmp_path, extension):
 
 
 def test_the_picture_is_the_corner_of_the_weights(net, binding):
-    picture, caption = binding.picture()
+    shown, caption = picture(binding)
     corner = net.weights(1 if net.options.dim is None else 4).W.toarray()
-    assert picture == pytest.approx(corner[: len(picture), : len(picture)]) and caption
+    assert shown == pytest.approx(corner[: len(shown), : len(shown)]) and caption
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from hgcompile import HgcompileError, TreeProgram
 from hgcompile.errors import InputError, LimitError, UnreadableStateError
-from hgcompile.programs.pairs import from_nested, show_tree
-from hgcompile.programs.syntax import read_tree
+from hgcompile.programs.syntax import from_nested, read_tree, show_tree
 
 ACTIVE = "cons(cadr(s), cons(car(s), cddr(s)))"
 PASSIVE = "cons(cdadr(s), cons(cdddr(s), car(s)))"

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support import GRAMMARS, grammars
 
 import hgcompile
-from hgcompile.binding.usable import MOST_COUNTED, usable_constituents, usable_count
+from hgcompile.binding.usable import MAX_COUNTED, usable_constituents, usable_count
 
 
 def every_tree(constraints, depth):
@@ -41,4 +41,4 @@ def test_the_paper_s_grammar_has_13():
 
 def test_counting_stops_where_there_are_exponentially_many():
     constraints = hgcompile.compile(GRAMMARS / "english.pcfg").artifact.constraints
-    assert MOST_COUNTED < usable_count(constraints, 500) < 10 * MOST_COUNTED
+    assert MAX_COUNTED < usable_count(constraints, 500) < 10 * MAX_COUNTED

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from support import GRAMMARS, grammars, licensed
@@ -5,6 +7,7 @@ from support import GRAMMARS, grammars, licensed
 import hgcompile
 from hgcompile import Grammar, GrammarWarning
 from hgcompile.grammar.analysis import find_warnings
+from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.reading.sources import to_grammar
 from hgcompile.text.trees import to_nltk
@@ -62,3 +65,21 @@ def test_the_default_depth_holds_the_shallowest_tree():
     chain = "\n".join(f"C{n} -> C{n + 1}" for n in range(6)) + "\nC6 -> 'a'"
     assert hgcompile.compile(Grammar.fromstring(chain)).options.depth == 7
     assert hgcompile.compile(GRAMMARS / "brackets.cfg").options.depth == 4
+
+
+@given(grammars(longest=3))
+def test_the_rule_graph_agrees_with_plain_iteration(grammar):
+    ours = to_grammar(grammar)
+
+    def iterated(better, rounds):
+        sizes = [1 if is_word else None for is_word in ours.is_word]
+        for _ in range(rounds):
+            for category, children in ours.rules:
+                if None not in (below := [sizes[child] for child in children]):
+                    sizes[category] = better(1 + sum(below), sizes[category] or 1 + sum(below))
+        return sizes
+
+    graph, most = RuleGraph.of(ours), iterated(max, 12)
+    assert graph.best_trees(1, 1).weight == [size or math.inf for size in iterated(min, 6)]
+    pairs = zip(most, iterated(max, 18), strict=True)
+    assert graph.heaviest_trees(1, 1) == [(a or 0) if a == b else math.inf for a, b in pairs]

@@ -44,7 +44,7 @@ def sentence_weights(grammar, rounds=4000):
 def printed(source, form):
     grammar = Grammar.fromstring(source) if isinstance(source, str) else to_grammar(source)
     reader = nltk.CFG if grammar.probabilities is None else nltk.PCFG
-    return reader.fromstring(to_text(to_normal_form(grammar, form)))
+    return reader.fromstring(to_text(to_normal_form(grammar, form).grammar))
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -115,7 +115,7 @@ def test_labels_that_nltk_rejects_are_renamed_without_clashes():
     categories = list(map(nltk.Nonterminal, labels))
     rules = [nltk.Production(nltk.Nonterminal("%"), categories)]
     rules += [nltk.Production(c, [f"{c}'\""]) for c in categories]
-    text = to_text(to_normal_form(to_grammar(nltk.CFG(rules[0].lhs(), rules)), "flexible"))
+    text = to_text(to_normal_form(to_grammar(nltk.CFG(rules[0].lhs(), rules)), "flexible").grammar)
     loaded = nltk.CFG.fromstring(text)
     assert len({rule.lhs() for rule in loaded.productions()}) == len(loaded.productions()) == 19
     assert len({rule.rhs() for rule in loaded.productions()}) == 19
@@ -135,7 +135,7 @@ def test_a_printed_grammar_reads_back_as_nltk_reads_it(form, grammar, word):
         return {show_rule(read.symbols, *rule) for rule in read.rules}
 
     grammar = type(grammar)(grammar.start(), list(map(with_word, grammar.productions())))
-    text = to_text(to_normal_form(to_grammar(grammar), form))
+    text = to_text(to_normal_form(to_grammar(grammar), form).grammar)
     assert shown(Grammar.fromstring(text)) == shown(to_grammar(printed(grammar, form)))
 
 
@@ -146,7 +146,7 @@ def test_tiny_probabilities_are_printed_without_exponents():
 
 def test_equal_prefixes_share_one_helper():
     grammar = Grammar.fromstring("S -> A B C | A B A\nA -> A B S | 'a'\nB -> 'b'\nC -> 'c'")
-    assert len(to_normal_form(grammar, "flexible").rules) == len(grammar.rules) + 1
+    assert len(to_normal_form(grammar, "flexible").grammar.rules) == len(grammar.rules) + 1
 
 
 def test_growth_of_the_strict_form_is_limited(monkeypatch):
@@ -158,4 +158,4 @@ def test_growth_of_the_strict_form_is_limited(monkeypatch):
 
 def test_atis_has_the_known_flexible_size(nltk_data):
     atis = to_grammar(nltk_data / "grammars/large_grammars/atis.cfg")
-    assert (len(atis.rules), len(to_normal_form(atis, "flexible").rules)) == (5517, 8951)
+    assert (len(atis.rules), len(to_normal_form(atis, "flexible").grammar.rules)) == (5517, 8951)

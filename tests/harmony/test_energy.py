@@ -1,17 +1,18 @@
 import math
+from itertools import product
 
 import nltk
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import GRAMMARS, grammars, licensed, trees
+from support import grammars, licensed, trees
 
 import hgcompile
 from hgcompile import Grammar, HgcompileError
+from hgcompile.harmony.mismatch import down_to, entry_count, flat_energy
 from hgcompile.harmony.structure import deepest
 from hgcompile.harmony.table import constraint_rows, row_count
-from hgcompile.harmony.weights import entry_count
 from hgcompile.support import limits
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import from_nested
@@ -84,11 +85,25 @@ def test_w_is_symmetric_and_right_for_any_real_vector(grammar, depth):
     assert net.energy(vector, readout="linear") == pytest.approx(net.energy(vector))
 
 
-def test_w_is_the_same_when_built_in_chunks(monkeypatch):
-    net = hgcompile.compile(GRAMMARS / "english.pcfg")
-    whole = net.weights(3).W
-    monkeypatch.setattr("hgcompile.harmony.weights._ENTRIES_A_CHUNK", 800)
-    assert (whole != net.weights(3).W).nnz == 0
+@given(grammars(longest=3), st.randoms())
+def test_strengths_and_penalties_reach_every_form_of_the_mismatch(grammar, chance):
+    constraints = hgcompile.compile(grammar).artifact.constraints
+    generator, count = np.random.default_rng(chance.getrandbits(32)), constraints.filler_count
+    strength, penalty = generator.random(len(constraints.symbols)), generator.random(count)
+    vars(constraints).update(strength=strength, penalty=penalty)
+    x = np.vstack([generator.random((3, count)), np.zeros((4, count))])
+    supplies, *needs = (matrix.toarray() for matrix in constraints.matrices)
+    expected = strength @ (supplies @ x[0] - np.eye(len(strength))[constraints.start]) ** 2
+    for parent, side in product(range(3), (0, 1)):
+        expected += strength @ (supplies @ x[2 * parent + 1 + side] - needs[side] @ x[parent]) ** 2
+    expected += (penalty * x**2).sum()
+    mismatch, state = down_to(constraints, 1), x[:3].ravel()
+    forms = (
+        mismatch.energy(state),
+        mismatch.weights().energy(state),
+        flat_energy(constraints, state),
+    )
+    assert forms == pytest.approx((expected,) * 3)
 
 
 @pytest.mark.parametrize("form", FORMS)

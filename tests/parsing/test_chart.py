@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, permutations
 
 import nltk
 import numpy as np
@@ -15,8 +15,12 @@ from support import GRAMMARS, WORDS, grammars
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.model import Grammar
-from hgcompile.grammar.transforms.tree_map import TreeMap
+from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.parsing.chart import counting
+from hgcompile.parsing.chart.counting import TreeCounter
+from hgcompile.parsing.chart.enumeration import Forest, Prices
+from hgcompile.parsing.chart.filling import GrowingChart, fill
+from hgcompile.parsing.chart.tables import Tables
 from hgcompile.parsing.parser import Parser
 from hgcompile.reading.sources import sentences_in
 from hgcompile.support import limits
@@ -75,7 +79,7 @@ def test_counts_are_exact_where_floats_are_not(words):
 
 
 def test_counting_in_several_passes(monkeypatch):
-    monkeypatch.setattr(counting, "_MOST_RESIDUES", 1)
+    monkeypatch.setattr(counting, "MAX_RESIDUES", 1)
     assert network("S -> S S | 'a'").parse(["a"] * 90).count == catalan(90)
 
 
@@ -214,7 +218,7 @@ def test_the_binding_makes_no_difference():
 
 
 def parser_of(constraints):
-    return Parser(constraints, TreeMap(Grammar(constraints.symbols, (), 0), constraints.symbols))
+    return Parser(constraints, Transform(Grammar(constraints.symbols, (), 0), constraints.symbols))
 
 
 def test_the_parser_reads_the_matrices_and_not_the_grammar():
@@ -262,3 +266,24 @@ def test_a_word_that_needs_a_child_is_refused():
     )
     with pytest.raises(HgcompileError, match="'a' is a word with a child"):
         parser_of(tampered).parse(Lattice.of_words(["a"]))
+
+
+@pytest.mark.parametrize("look_ahead", [True, False])
+@given(grammars(), st.lists(st.sampled_from(WORDS), max_size=5))
+def test_a_chart_that_takes_one_word_at_a_time_counts_each_prefix(look_ahead, grammar, words):
+    net = hgcompile.compile(grammar)
+    tables = Tables(net.artifact.constraints)
+    growing, counter = GrowingChart(tables, look_ahead), TreeCounter(tables)
+    for length, word in enumerate(words, 1):
+        growing.push(word)
+        chart = growing.chart()
+        assert (counter.count(chart) if chart.root >= 0 else 0) == net.parse(words[:length]).count
+
+
+def test_the_prices_are_an_argument():
+    net = hgcompile.compile(hgcompile.Grammar.fromstring("S -> A | B\nA -> 'a'\nB -> 'a'"))
+    tables = Tables(net.artifact.constraints)
+    chart = fill(tables, Lattice.of_words(["a"]))
+    for dear, cheap in permutations(["S -> A", "S -> B"]):
+        prices = Prices(tables, 1.0 * (np.array(net.fillers) == dear))
+        assert net.fillers[Forest(tables, chart, prices).best_edge(chart.root).filler] == cheap

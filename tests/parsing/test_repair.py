@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from oracles.repair import damaged, nearest_trees, random_tree, repairs_that_restore
 from support import GRAMMARS, grammars
 
 import hgcompile
-from benchmarks.settling import damaged, nearest_trees, random_tree, repairs_that_restore
 from hgcompile.binding.tpr import SparseState
-from hgcompile.dynamics.repair import repair as repairing
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.reading.sources import sentences_in
@@ -159,7 +158,7 @@ def test_a_tree_deeper_than_the_recursion_limit():
 
 
 def test_no_tree_is_made_up_when_the_steps_run_out(monkeypatch):
-    monkeypatch.setattr(repairing, "STEP_LIMIT", 1)
+    monkeypatch.setattr("hgcompile.dynamics.repair.STEP_LIMIT", 1)
     [tree] = english_trees(1)
     with pytest.raises(HgcompileError, match="did not settle"):
         english("sparse").repair(state_of("sparse", tree - {min(tree)}))
@@ -167,7 +166,7 @@ def test_no_tree_is_made_up_when_the_steps_run_out(monkeypatch):
 
 def test_an_astronomical_smallest_tree_is_refused():
     doublings = "\n".join(f"A{level} -> A{level + 1} A{level + 1}" for level in range(60))
-    with pytest.raises(LimitError, match="the smallest tree of A1 has"):
+    with pytest.raises(LimitError, match="tree of A1 that fits has"):
         network(f"{doublings}\nA60 -> 'a'").repair(None)
 
 

@@ -16,10 +16,10 @@ from parsing import plain_chart
 from support import GRAMMARS, WORDS, grammars, licensed
 
 import hgcompile
-from hgcompile.dynamics import Settler
-from hgcompile.dynamics.readout import read_out
+from hgcompile.dynamics.network import Settler
+from hgcompile.dynamics.run import read_out
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar.transforms.tree_map import TreeMap
+from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import to_tree
 from hgcompile.reading.sources import sentences_in
@@ -40,7 +40,7 @@ def settle(source, sentence, **options):
 
 def tree_of(constraints, structure):
     grammar = hgcompile.Grammar(constraints.symbols, (), 0)
-    return to_tree(constraints, TreeMap(grammar, constraints.symbols), structure)
+    return to_tree(constraints, Transform(grammar, constraints.symbols), structure)
 
 
 def check_parse(constraints, lattice, settled):
@@ -89,7 +89,7 @@ def test_how_little_is_decided_without_the_dynamics(nltk_data, name, refuted, gu
             activations = np.random.default_rng(0).random(network.unit_count)
             guesses.append(read_out(wiring, activations) is not None)
         else:
-            refutations.append(not np.isin(wiring.demand.nonzero(), wiring.units).all())
+            refutations.append(not np.isin(wiring.target.nonzero(), wiring.units).all())
     assert (sum(refutations), len(refutations)) == refuted
     assert (sum(guesses), len(guesses)) == guessed
 
@@ -253,7 +253,7 @@ def test_a_network_too_large_is_refused_with_its_size():
 
 def test_an_astronomical_empty_tree_is_refused():
     doublings = "\n".join(f"A{level} -> A{level + 1} A{level + 1}" for level in range(60))
-    with pytest.raises(LimitError, match="the tree of an empty A0 has"):
+    with pytest.raises(LimitError, match="tree of A0 that fits has"):
         settle(f"S -> 'a' A0\n{doublings}\nA60 ->", "a")
 
 

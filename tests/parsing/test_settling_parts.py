@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from support import GRAMMARS, WORDS, grammars
 
 import hgcompile
-from hgcompile.dynamics import Settler
 from hgcompile.dynamics.descent import Descent
-from hgcompile.dynamics.readout import read_out
+from hgcompile.dynamics.network import Settler
+from hgcompile.dynamics.run import read_out
 from hgcompile.dynamics.spans import lay_out
-from hgcompile.dynamics.wiring import NO_SLOT, energy_of
 from hgcompile.errors import HgcompileError
 from hgcompile.grammar.model import NONE
+from hgcompile.harmony.mismatch import NO_SLOT
 from hgcompile.text.lattice import Lattice, Token
 
 ENGLISH = GRAMMARS / "english.pcfg"
@@ -85,7 +85,9 @@ def test_descent_reaches_zero_energy_and_reports_it_truly():
     descent = Descent(wiring)
     for _ in range(300):
         descent.step()
-        assert descent.energy == pytest.approx(energy_of(wiring.mismatch(descent.activations)))
+        assert descent.energy == pytest.approx(
+            np.square(wiring.matrix @ descent.activations - wiring.target).sum()
+        )
         assert not descent.proves_no_parse()
     assert descent.energy < 1e-12
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from hgcompile.text.terminal_drawing import draw
+from hgcompile.text.drawing import draw
 from hgcompile.text.tree_text import read_tree, to_brackets
 from hgcompile.text.trees import Node, leaves
 

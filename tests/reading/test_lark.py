@@ -7,8 +7,8 @@ import lark
 import pytest
 
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.grammar import lexer as lexing
 from hgcompile.reading import lark_loading, read_file, read_string
+from hgcompile.text import lexer as lexing
 from hgcompile.text.lattice import Lattice, Token
 from hgcompile.text.lexer import Lexer, UnsplittableError
 

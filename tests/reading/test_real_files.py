@@ -29,7 +29,7 @@ def test_expected(run, path, rows):
         return
     assert compiled.exit_code == 0, compiled.output
     verified = run("verify", "net", "--samples", 3)
-    assert verified.exit_code == 0, verified.output
+    assert verified.exit_code == (3 if "derives nothing" in compiled.stderr else 0), verified.output
     if start := rows[0]["start"]:
         grammar = hgcompile.load("net").grammar
         assert grammar.symbols[grammar.start].name == start

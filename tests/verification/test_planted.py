@@ -76,7 +76,7 @@ FAULTS = {
     "strict loses a rule": ("grammar.transforms.strict.to_strict", dropped_rule, STRICT),
     "strict changes a weight": ("grammar.transforms.strict.to_strict", changed_weight, STRICT),
     "an origin is wrong": (
-        "grammar.transforms.origins.Origins.of",
+        "grammar.transforms.strict.Origins.of",
         lambda origin: origin._replace(children=origin.children[::-1]),
         STRICT,
     ),
@@ -96,9 +96,9 @@ FAULTS = {
     "net.energy is doubled": ("api.network.Network.energy", lambda energy: 2 * energy, {}),
     "net.cost is 0": ("api.network.Network.cost", lambda _: 0.0, {}),
     "decode drops a child": ("api.network.Network.decode", lambda t: type(t)(t.label(), t[1:]), {}),
-    "W is halved": ("harmony.weights.explicit_weights", replaced(W=lambda w: w.W / 2), {}),
-    "the linear read-out has no bias": (
-        "harmony.weights.weights_among",
+    "W is halved": ("harmony.mismatch.explicit_weights", replaced(W=lambda w: w.W / 2), {}),
+    "the weights have no bias": (
+        "harmony.mismatch.Mismatch.weights",
         replaced(bias=lambda w: 0 * w.bias),
         {},
     ),
@@ -108,7 +108,7 @@ FAULTS = {
         {"basis": "distributed"},
     ),
     "the sum is negated": (
-        "binding.hrr.summed.summed",
+        "binding.hrr.pairwise.summed",
         lambda x: (-x[0], x[1]),
         HRR | {"circulant": "summed"},
     ),
@@ -118,7 +118,7 @@ FAULTS = {
         HRR | {"circulant": "fitted", "dim": 2048, "depth": 3},
     ),
     "the filter is negated": ("binding.hrr.circulant.symmetric_column", np.negative, HRR),
-    "nothing is in the band": ("binding.hrr.band.Band.code", lambda terms: 0 * terms, HRR),
+    "nothing is in the band": ("binding.hrr.cancelling.Band.code", lambda terms: 0 * terms, HRR),
     "exported roles are swapped": (
         "binding.hrr.named.exported_vectors",
         changed("role_vectors", np.flipud),
@@ -149,7 +149,7 @@ def compiled(**options):
 def quick(monkeypatch):
     monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 40)
     monkeypatch.setattr("hgcompile.verification.weights.MAX_ALGEBRA_FILLERS", 0)
-    monkeypatch.setattr("hgcompile.verification.exhaustive._MOST_STRUCTURES", 0)
+    monkeypatch.setattr("hgcompile.verification.exhaustive.MAX_STRUCTURES", 0)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -161,7 +161,7 @@ def test_a_fault_in_the_compiler_fails(monkeypatch, fault):
 
 
 HALVED = ("binding.tpr.LocalTensorProduct.arrays", changed("W", lambda w: w / 2))
-NO_TARGET = ("harmony.weights.factored_weights", replaced(target=lambda form: 0 * form.target))
+NO_TARGET = ("harmony.mismatch.down_to", replaced(target=lambda form: 0 * form.target))
 EXPORTS = [
     *((end, {}, {}, HALVED) for end in ("npz", "mat", "mtx")),
     *(

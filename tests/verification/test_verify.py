@@ -66,7 +66,7 @@ def test_the_examples_verify_with_every_rule_touched(path, form):
 def test_random_grammars_verify(grammar, form):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("hgcompile.verification.trees._MUTANTS", 10)
-        patch.setattr("hgcompile.verification.exhaustive._MOST_STRUCTURES", 300_000)
+        patch.setattr("hgcompile.verification.exhaustive.MAX_STRUCTURES", 300_000)
         report = hgcompile.compile(grammar, normal_form=form, depth=2).verify(samples=2)
     assert [check.counterexamples for check in report.checks if check.failed] == []
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from hgcompile.binding.seeded import Spectra
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.harmony.constraints import Floats
 from hgcompile.support import limits
+from hgcompile.support.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

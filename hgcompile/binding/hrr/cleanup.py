@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hgcompile.binding.hrr.codebook import Codebook
-from hgcompile.binding.hrr.graded import grade
 from hgcompile.binding.hrr.message_passing import Beliefs
-from hgcompile.binding.hrr.pursuit import Pursuit
+from hgcompile.binding.hrr.pursuit import Pursuit, best_matches
 from hgcompile.binding.protocol import Reading
 from hgcompile.binding.seeded import LEVELS, Spectra
-from hgcompile.harmony.constraints import Floats
 from hgcompile.harmony.mismatch import Activations, fully_active
-from hgcompile.harmony.structure import Constituent
+from hgcompile.harmony.structure import ROOT, Constituent
+from hgcompile.support.arrays import Floats
 
 # Enough for any tree, and for a grammatical one, whose rules say what to look for next.
 DIMENSIONS_A_NODE, DIMENSIONS_A_GRAMMATICAL_NODE = 40, 13
@@ -133,3 +132,44 @@ def _advice(codebook: Codebook, nodes: float) -> str:
         f"it is noisy or scaled, or has a stray far beneath the rest: D = {needed:,} is enough "
         f"for a tree of its length, {size} nodes"
     )
+
+
+# Noise alone gives a match this many deviations high about once in a billion tries.
+_SIGNIFICANT = 6
+MAX_ROUNDS = 12
+_NOTHING = 1e-12
+
+
+def grade(pursuit: Pursuit, spectrum: Spectra) -> tuple[dict[Constituent, float], float]:
+    """Least-squares activations, and the length that they leave unexplained.
+
+    Faint constituents beside or beneath the known ones join in while they explain more than they
+    would of noise (orthogonal matching pursuit).
+    """
+    codebook = pursuit.codebook
+    activations, rest = _least_squares(codebook, spectrum, sorted(pursuit.found))
+    for _ in range(MAX_ROUNDS):
+        power = codebook.inner(rest, rest)
+        if power < _NOTHING or 4 * len(activations) > codebook.dim:
+            break
+        chance = _SIGNIFICANT**2 * power / codebook.dim
+        known = {position for position, _ in activations}
+        places = {ROOT} | known | {2 * position + side for position in known for side in (0, 1)}
+        matches = best_matches(codebook, rest, places, weakest=math.sqrt(power) / 4)
+        # A vector that lies close to a known one matches weakly, and may still explain much.
+        faint = [one for score, one in matches if score**2 > chance] or [matches[0][1]]
+        wider, less = _least_squares(codebook, spectrum, sorted({*activations, *faint}))
+        if power - codebook.inner(less, less) < min(chance, 0.9 * power):
+            break
+        activations, rest = wider, less
+    return activations, math.sqrt(codebook.inner(rest, rest))
+
+
+def _least_squares(
+    codebook: Codebook, spectrum: Spectra, constituents: list[Constituent]
+) -> tuple[dict[Constituent, float], Spectra]:
+    root = np.sqrt(codebook.measure)
+    rows = (codebook.each_bound(constituents) * root).view(float)
+    levels = np.linalg.lstsq(rows @ rows.T, rows @ (spectrum * root).view(float))[0]
+    rest = spectrum - (levels @ rows).view(complex) / root
+    return dict(zip(constituents, levels.tolist(), strict=True)), rest

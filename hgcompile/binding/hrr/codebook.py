@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.binding import seeded
-from hgcompile.binding.hrr.band import Band
-from hgcompile.binding.hrr.cache import ArrayCache
-from hgcompile.binding.hrr.roles import Roles
+from hgcompile.binding.hrr.cancelling import Band
+from hgcompile.binding.hrr.roles import ArrayCache, Roles
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Filler, Floats
+from hgcompile.harmony.constraints import Filler
+from hgcompile.harmony.mismatch import fully_active
 from hgcompile.harmony.structure import Constituent, Position, Structure, depth_of
+from hgcompile.support.arrays import Floats
 
 # Spectra in single precision, with real and imaginary parts side by side, for matching.
 Table = NDArray[np.float32]
@@ -27,7 +28,7 @@ PARITIES = ("even", "odd")
 _TERMS_A_CHUNK = 1 << 19
 _SMALL_CACHE, _LARGE_CACHE = 32_000_000, 180_000_000
 # The mean of |term|^4 is 1 for a unitary vector, 2 for a Gaussian one, and D for a constant one.
-_MOST_PEAKED = 4
+MAX_PEAKED = 4
 _SINGLE_PHASORS = PHASORS.astype(np.complex64)
 
 
@@ -113,7 +114,7 @@ class Codebook:
         return total
 
     def state(self, structure: Structure) -> Floats:
-        in_band = self.band.code(dict.fromkeys(sorted(structure), 1.0))
+        in_band = self.band.code(fully_active(structure))
         return self.to_states(self.code(structure), in_band)
 
     def probe(self, spectrum: Spectra, position: Position) -> Table:
@@ -166,6 +167,6 @@ class Codebook:
         """Whether some vector has so few frequencies that positions would hardly change it."""
         return any(
             (np.abs(np.fft.rfft(self.own.vectors[rows], self.dim)) ** 4 @ self.measure).max()
-            > _MOST_PEAKED
+            > MAX_PEAKED
             for rows in self.chunks(range(len(self.own)))
         )

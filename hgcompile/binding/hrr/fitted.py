@@ -16,20 +16,20 @@ import numpy as np
 
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.seeded import Spectra
-from hgcompile.harmony.constraints import Floats
+from hgcompile.harmony.mismatch import among
 from hgcompile.harmony.structure import Constituent
-from hgcompile.harmony.weights import weights_among
+from hgcompile.support.arrays import Floats
 from hgcompile.support.progress import track
 
 # A step of the fit takes about 4 U^2 D operations.
-_MOST_WORK_A_STEP = 5_000_000_000
-_MOST_WORK = 100 * _MOST_WORK_A_STEP
+MAX_WORK_A_STEP = 5_000_000_000
+MAX_WORK = 100 * MAX_WORK_A_STEP
 _ROUGH, _GOAL, _TOLERANCE = 1e-6, 1e-11, 1e-10
-_MOST_ROUNDS, _STEPS_AN_EQUATION, _PATIENCE = 12, 10, 100
+MAX_ROUNDS, _STEPS_AN_EQUATION, _PATIENCE = 12, 10, 100
 
 
 def can_fit(usable: int, dim: int) -> bool:
-    return dim > usable * (usable - 1) and 0 < usable**2 * dim <= _MOST_WORK_A_STEP
+    return dim > usable * (usable - 1) and 0 < usable**2 * dim <= MAX_WORK_A_STEP
 
 
 def dim_to_fit(usable: int) -> int:
@@ -39,7 +39,7 @@ def dim_to_fit(usable: int) -> int:
 
 class Equations:
     def __init__(self, codebook: Codebook, constituents: Sequence[Constituent]) -> None:
-        local = weights_among(codebook.constraints, constituents)
+        local = among(codebook.constraints, constituents).weights()
         self._pairs = local.W.toarray()
         self._singles = local.bias + self._pairs.diagonal()
         self._root = np.sqrt(codebook.measure)
@@ -66,14 +66,14 @@ class Equations:
         For equations A x = e the least x is A'y, with A A'y = e. Each round finds y roughly, for
         the errors that are left.
         """
-        rows, steps = self._rows, _MOST_WORK // (len(self._rows) * self._rows.size)
-        for _ in range(_MOST_ROUNDS):
+        rows, steps = self._rows, MAX_WORK // (len(self._rows) * self._rows.size)
+        for _ in range(MAX_ROUNDS):
             errors = self.pair_errors(gains)
             if (amounts := _solve_roughly(self._through_gains, errors, steps)) is None:
                 break
             gains = gains + self._gains_from(np.einsum("ij,jk->ik", amounts, rows))
         overlaps = np.einsum("ik,jk->ij", rows, rows)
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             errors = self.single_errors(gains, bias)
             if (amounts := _solve_roughly(lambda y: (overlaps * y).sum(1), errors, steps)) is None:
                 break

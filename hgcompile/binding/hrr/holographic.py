@@ -8,11 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from hgcompile.binding.hrr.band import Band, dim_leaving
-from hgcompile.binding.hrr.cancelling import CancellingReadout
+from hgcompile.binding.hrr.cancelling import Band, CancellingReadout, dim_leaving
 from hgcompile.binding.hrr.cleanup import (
-    DIMENSIONS_A_GRAMMATICAL_NODE,
-    DIMENSIONS_A_NODE,
     Cleaned,
     clean_up,
     dim_for,
@@ -24,7 +21,7 @@ from hgcompile.binding.hrr.pairwise import LinearReadout
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     LARGEST_NUMBER,
-    Arrays,
+    Binding,
     ErrorBar,
     Fault,
     Options,
@@ -38,26 +35,25 @@ from hgcompile.binding.protocol import (
 from hgcompile.binding.seeded import Spectra
 from hgcompile.binding.usable import usable_count
 from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, listing
-from hgcompile.harmony.constraints import Constraints, Floats
-from hgcompile.harmony.mismatch import energy
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import Weights, energy
 from hgcompile.harmony.structure import Constituent, Position, Structure
-from hgcompile.harmony.weights import Squares, Weights
+from hgcompile.support.arrays import Arrays, Floats
 
 DEFAULT_NODES = 100
 LARGEST_DIM = 1 << 22
 DEEPEST = 2_000
 # Each vector is made a few times while the circulant is summed.
-_MOST_NUMBERS = 3_000_000_000
+MAX_NUMBERS = 3_000_000_000
 # Single-precision matching cannot tell closer vectors apart.
 _LEAST_DISTANCE = 0.01
-_PICTURED_UNITS = 128
 _LEAST_DIM_FOR_A_BAND = 3
 CIRCULANTS = ("cancelling", "summed", "fitted")
 
 Readout = CancellingReadout | LinearReadout
 
 
-class Holographic:
+class Holographic(Binding):
     def __init__(self, options: Options, codebook: Codebook, stored: Readout) -> None:
         self.codebook, self.constraints = codebook, codebook.constraints
         self.options, self.band, self.dim = options, codebook.band, codebook.band.dim
@@ -108,9 +104,6 @@ class Holographic:
     def flatten(self, structure: Structure, depth: int) -> Floats:
         check_depth(structure, depth)
         return self.encode(structure)
-
-    def is_state(self, value: object) -> bool:
-        return isinstance(value, np.ndarray) and value.ndim == 1
 
     def read(self, state: State) -> Reading:
         return self._cleaned(state).reading
@@ -170,9 +163,6 @@ class Holographic:
     def faults(self) -> Iterator[Fault | None]:
         return self.codebook.own.faults(self.constraints)
 
-    def energy_form(self, depth: int) -> Squares | Weights:
-        return self.weights(depth)
-
     def arrays(self, depth: int) -> Arrays:
         weights = self.weights(depth)
         return {
@@ -181,26 +171,6 @@ class Holographic:
             "constant": np.array(weights.constant),
             "note": [weights.note],
         } | exported_vectors(self.codebook, depth)
-
-    def summary(self, depth: int) -> list[str]:
-        nodes, own = self.dim // DIMENSIONS_A_NODE, self.codebook.own
-        grammatical = self.dim // DIMENSIONS_A_GRAMMATICAL_NODE
-        holds = f"trees of {nodes:,} nodes, and grammatical ones of {grammatical:,}"
-        chosen = f" (the default, for {DEFAULT_NODES} nodes)" * (self.dim == dim_for(DEFAULT_NODES))
-        return [
-            f"HRR vectors of D = {self.dim:,}{chosen}",
-            f"clean-up reads {holds if nodes else 'few trees or none at so small a D'}",
-            *[f"vectors given: {len(own):,}, of {own.length:,} numbers each"] * bool(own),
-            *self._readout(depth).description(),
-        ]
-
-    def picture(self) -> tuple[Floats, str]:
-        corner = self._stored.weights.W.corner(_PICTURED_UNITS)
-        caption = (
-            f"The first {len(corner):,} of the circulant's {self.dim:,} rows and columns. Each row "
-            "is the one above it, moved one place to the right."
-        )
-        return corner, caption
 
     def _cleaned(self, state: State) -> Cleaned:
         return self._clean_up(self._vector(state).tobytes())
@@ -258,6 +228,6 @@ def check_size(constraints: Constraints, dim: int, depth: int) -> None:
             f"depth {depth:,} is too large for a circulant, where the limit is {DEEPEST:,}; "
             "clean-up reads trees of any depth, whatever --depth is"
         )
-    most = min(LARGEST_DIM, _MOST_NUMBERS // (2 * (constraints.filler_count + depth)))
+    most = min(LARGEST_DIM, MAX_NUMBERS // (2 * (constraints.filler_count + depth)))
     if dim > most:
         raise LimitError(f"D = {dim:,} is too large: the limit for this grammar is {most:,}")

@@ -20,16 +20,16 @@ import numpy as np
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.seeded import Spectra
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Floats
 from hgcompile.harmony.structure import ROOT, Constituent, Position
+from hgcompile.support.arrays import Floats
 
-_MOST_ROUNDS = 500
+MAX_ROUNDS = 500
 _PATIENCE = 15
 _GROWTHS_A_ROUND = 3
 # A place is looked at once it is needed with this probability; the later ones are for a dead end.
 _WORTH_A_LOOK = (2e-3, 2e-5, 2e-8)
 _SLOTS_A_NODE = 200
-_MOST_TERMS = 60_000_000
+MAX_TERMS = 60_000_000
 # A wider look helps only where the grammar has explained this share of the vector.
 _PROMISING = 0.15
 _LOG_ODDS_OF_A_GAP = -30.0
@@ -140,7 +140,7 @@ class Beliefs:
     def _relax(self, least: float) -> float:
         """Go on while the residual shrinks, and give its least squared length."""
         codebook, powers = self._codebook, []
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(MAX_ROUNDS):
             powers.append(power := codebook.inner(self._residual, self._residual))
             stalled = min(powers) > min(powers[:-_PATIENCE], default=math.inf) - 0.5
             if power < 0.5 or stalled:
@@ -184,7 +184,7 @@ class Beliefs:
 
     def _has_room(self, slots: int) -> bool:
         positions = sum(len(level.bases) for level in self._levels) + slots
-        return slots <= self._room and positions * self._codebook.frequencies <= _MOST_TERMS
+        return slots <= self._room and positions * self._codebook.frequencies <= MAX_TERMS
 
     def _subtract(self, power: float) -> None:
         doubt = 0.0

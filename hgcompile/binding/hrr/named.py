@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from hgcompile.binding.hrr.band import Band
+from hgcompile.binding.hrr.cancelling import Band
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.roles import SIDES, role_phases
-from hgcompile.binding.protocol import Arrays
 from hgcompile.binding.seeded import PHASORS, Phases
 from hgcompile.errors import LimitError
-from hgcompile.harmony.constraints import Floats
 from hgcompile.support import limits
+from hgcompile.support.arrays import Arrays, Floats
 
 # The cancelling circulant holds any depth. Newspaper sentences reach about 50 in normal form.
 EXPORTED_DEPTH = 128

@@ -1,21 +1,92 @@
-"""The summed and the fitted circulant, with what is known of their errors."""
+"""The circulants that hold the pairwise constraints, with what is known of their errors.
 
+The summed one is that of Blouw and Eliasmith (2015): one term for each constraint, added up.
+
+With * for conjugation, E = 1 - mean Re(b* a) - mean(w |a|^2) over all D frequencies, where
+
+    w = sum over depths, sides and legal pairs (f, g) of 2 Re(f* g role[depth, side])
+    b = 2 (sum of the start's fillers) - sum over positions p and fillers f of (1 + needs(f)) f p
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from hgcompile.binding.hrr import summed
 from hgcompile.binding.hrr.circulant import Circulant, symmetric_column
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.fitted import Equations, can_fit, dim_to_fit
 from hgcompile.binding.protocol import LARGEST_NUMBER, ErrorBar, Tensors
-from hgcompile.binding.usable import MOST_COUNTED, usable_constituents, usable_count
-from hgcompile.errors import LimitError
-from hgcompile.harmony.constraints import Floats
+from hgcompile.binding.seeded import Spectra
+from hgcompile.binding.usable import MAX_COUNTED, usable_constituents, usable_count
+from hgcompile.errors import LimitError, plural
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Filler
+from hgcompile.harmony.mismatch import Weights
 from hgcompile.harmony.structure import Constituent, Structure, deepest
-from hgcompile.harmony.weights import Weights
+from hgcompile.support.arrays import Floats
+from hgcompile.support.progress import track
+
+
+def summed(codebook: Codebook, depth: int) -> tuple[Floats, Spectra]:
+    """w and b. Both sums factor by category, so the work is linear in the fillers."""
+    links, charges = _links_and_charges(codebook)
+    start = codebook.constraints.fillers_of[codebook.constraints.start]
+    gains = np.zeros(codebook.frequencies)
+    bias = 2 * _total(codebook, start)[0] - charges[0]
+    positions = np.ones(codebook.frequencies, complex)
+    for level in range(1, depth + 1):
+        roles = codebook.roles(level)
+        # A real frequency is its own conjugate, and would count each pair twice.
+        gains += codebook.measure * codebook.dim * (links[:, (level - 1) % 2] * roles).sum(0).real
+        positions *= roles.sum(0)
+        bias -= positions * charges[level % 2]
+    return gains, bias
+
+
+def spread(codebook: Codebook, gains: Floats, bias: Spectra, nodes: int) -> float:
+    """The standard deviation, over seeds, of the energy of a structure with so many constituents.
+
+    Each of D/2 frequencies gives one sample of the energy. There mean |a|^2 = n and
+    mean |a|^4 = 2n^2 - n, so a sample's variance is n mean |b|^2 / 2 + (2n^2 - n) mean w^2.
+    """
+    linear = nodes * codebook.inner(bias, bias) / 2
+    quadratic = (2 * nodes**2 - nodes) * float(codebook.measure @ gains**2)
+    return math.sqrt((linear + quadratic) * 2 / codebook.dim)
+
+
+def _links_and_charges(codebook: Codebook) -> tuple[Spectra, Spectra]:
+    """The sum of f* g by side and f's parity, and the sum of (1 + needs(f)) f by parity."""
+    constraints = codebook.constraints
+    needing: list[tuple[list[Filler], ...]] = [([], []) for _ in constraints.symbols]
+    for filler, (_, *needs) in enumerate(constraints.columns):
+        for side, need in enumerate(needs):
+            if need != NONE:
+                needing[need][side].append(filler)
+    links = np.zeros((2, 2, codebook.frequencies), complex)
+    charges = np.zeros((2, codebook.frequencies), complex)
+    for category in track(range(len(needing)), "Summing the circulant"):
+        children = _total(codebook, constraints.fillers_of[category])
+        charges += children
+        for side, fillers in enumerate(needing[category]):
+            if fillers:
+                parents = _total(codebook, fillers)
+                charges += parents
+                links[side] += parents.conj() * children[::-1]
+    return links, charges
+
+
+def _total(codebook: Codebook, fillers: Sequence[Filler]) -> Spectra:
+    """Shape (parities, frequencies)."""
+    total = np.zeros((2, codebook.frequencies), complex)
+    for chunk in codebook.chunks(fillers):
+        for parity in (0, 1):
+            total[parity] += codebook.fillers(chunk, parity).sum(0)
+    return total
+
 
 _TYPICAL_NODES = 11
 # Below this, too few frequencies are averaged for a standard deviation to bound the error.
@@ -36,7 +107,7 @@ class LinearReadout:
     def build(cls, codebook: Codebook, depth: int, fit: bool) -> Self:
         """Fitted if that is asked for and D allows it, and otherwise summed."""
         constraints, solution = codebook.constraints, None
-        gains, bias = summed.summed(codebook, depth)
+        gains, bias = summed(codebook, depth)
         if not np.abs(bias).max() < LARGEST_NUMBER:
             raise LimitError(f"depth {depth:,} is too large: the circulant's bias overflows")
         if fit and can_fit(usable_count(constraints, depth), codebook.dim):
@@ -68,9 +139,9 @@ class LinearReadout:
 
     def description(self) -> list[str]:
         count = usable_count(self.codebook.constraints, self.depth)
-        number = f"the {count:,}" if count <= MOST_COUNTED else f"over {MOST_COUNTED:,}"
+        number = f"the {count:,}" if count <= MAX_COUNTED else f"over {MAX_COUNTED:,}"
         bindings = (
-            f"{number} binding{'s' * (count != 1)} of grammatical trees down to depth {self.depth}"
+            f"{number} {plural('binding', count)} of grammatical trees down to depth {self.depth}"
         )
         noise = f"spread {self._spread_at(_TYPICAL_NODES):.3g} for a tree of {_TYPICAL_NODES} nodes"
         if self.fitted:
@@ -105,7 +176,7 @@ class LinearReadout:
 
     def _spread_at(self, nodes: int) -> float:
         gains = self._circulant.eigenvalues.real
-        return summed.spread(self.codebook, gains, np.fft.rfft(self.bias), nodes)
+        return spread(self.codebook, gains, np.fft.rfft(self.bias), nodes)
 
     def _remedy(self, count: int, bindings: str) -> str:
         if not self.fit:
@@ -117,5 +188,5 @@ class LinearReadout:
             return f"no fit to {bindings} was found; dependent vectors may allow none"
         if can_fit(count, dim):
             return f"D = {dim:,} would make it exact for {bindings}"
-        least = min(count, MOST_COUNTED) * (min(count, MOST_COUNTED) - 1)
+        least = min(count, MAX_COUNTED) * (min(count, MAX_COUNTED) - 1)
         return f"to be exact for {bindings} it would take D above {least:,}, and too long a fit"

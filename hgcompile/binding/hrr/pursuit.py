@@ -2,10 +2,11 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
 
 from hgcompile.binding.hrr.codebook import Codebook, Table
-from hgcompile.binding.hrr.search import best_matches
 from hgcompile.binding.seeded import Spectra
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Filler
@@ -13,8 +14,8 @@ from hgcompile.harmony.structure import ROOT, Constituent, Position
 
 # A unit vector shortens the residual exactly when their inner product is above this.
 _HALF = 0.5
-_MOST_SWEEPS = 8
-_MOST_SETBACKS = 4
+MAX_SWEEPS = 8
+MAX_SETBACKS = 4
 # How many deviations high the best of a search's matches with noise may well be.
 _LUCKY = 5.5
 # With fewer dimensions than this for each constituent left, some filler matches anywhere.
@@ -32,7 +33,7 @@ class Pursuit:
     def __init__(self, codebook: Codebook, spectrum: Spectra, found: Iterable[Constituent] = ()):
         self.codebook, self.found = codebook, set(found)
         self.residual = spectrum - codebook.code(self.found)
-        self._columns = codebook.constraints.columns
+        self._columns, self._needs = codebook.constraints.columns, codebook.constraints.needs
         # The squared length is near the number of nodes. In noise, matches would never run out.
         self._most = min(2 * codebook.inner(spectrum, spectrum) + 8, codebook.dim / 2)
 
@@ -47,7 +48,7 @@ class Pursuit:
 
     def follow_grammar(self) -> None:
         """Sweep down from unmet needs, and revise what was found, while either changes anything."""
-        for _ in range(_MOST_SWEEPS):
+        for _ in range(MAX_SWEEPS):
             self._descend(self._unmet())
             if self.settled or not self._revise():
                 return
@@ -55,7 +56,7 @@ class Pursuit:
     def find_strays(self) -> None:
         """Match against all fillers, first where a stray is likeliest."""
         setbacks = 0
-        while setbacks < _MOST_SETBACKS and not self.settled and self._may_hold_strays():
+        while setbacks < MAX_SETBACKS and not self.settled and self._may_hold_strays():
             before = self.power
             if not self._take_strays():
                 return
@@ -102,7 +103,7 @@ class Pursuit:
         # What was taken since the match may have cleared away the noise that made it.
         if self._score(constituent) <= _HALF or not self._add(constituent):
             return False
-        self._descend(self._needs(constituent))
+        self._descend(self._needs(*constituent))
         return True
 
     def _descend(self, slots: Iterable[Slot]) -> None:
@@ -116,7 +117,7 @@ class Pursuit:
             scores = table @ self.codebook.probe(self.residual, position)
             best = (position, fillers[scores.argmax()])
             if scores.max() > _HALF and self._add(best):
-                pending += self._needs(best)
+                pending += self._needs(*best)
 
     def _revise(self) -> bool:
         """Put each constituent back and choose again, now that there is less noise."""
@@ -149,16 +150,67 @@ class Pursuit:
         self.residual -= self.codebook.bound(*constituent)
         return True
 
-    def _needs(self, constituent: Constituent) -> list[Slot]:
-        position, filler = constituent
-        slots = enumerate(self._columns[filler][1:], 2 * position)
-        return [(child, category) for child, category in slots if category != NONE]
-
     def _unmet(self) -> list[Slot]:
-        needed = {slot for constituent in self.found for slot in self._needs(constituent)}
+        needed = {slot for constituent in self.found for slot in self._needs(*constituent)}
         needed.add((ROOT, self.codebook.constraints.start))
         return sorted(needed - {(p, self._columns[filler][0]) for p, filler in self.found})
 
 
 def _children(positions: set[Position]) -> set[Position]:
     return {2 * position + side for position in positions for side in (0, 1)}
+
+
+# With this many frequencies for each unit of squared length, a binding stands 4.5 deviations high.
+_FREQUENCIES_A_NODE = 10
+_FIRST_BAND = 64
+_NUMBERS_A_TABLE = 1 << 20
+# The full matches of one search are shared among its positions.
+_FULL_MATCHES, _SHORTEST_LIST, _LONGEST_LIST = 128, 2, 24
+
+
+def best_matches(
+    codebook: Codebook, residual: Spectra, positions: Iterable[Position], weakest: float = 1.0
+) -> list[tuple[float, Constituent]]:
+    """The best filler at each position with its inner product, best first.
+
+    The lowest frequencies make a shortlist, and only that is matched in full. They are enough to
+    show a binding whose activation is `weakest`, and few when little is left to explain.
+    """
+    wanted = _FREQUENCIES_A_NODE * codebook.inner(residual, residual) / weakest**2
+    ordered, matches = sorted(positions), []
+    length = min(max(_FULL_MATCHES // (len(ordered) or 1), _SHORTEST_LIST), _LONGEST_LIST)
+    for parity in codebook.parities:
+        for some in codebook.chunks([p for p in ordered if codebook.parity_of(p) == parity]):
+            probes = np.array([codebook.probe(residual, position) for position in some])
+            shortlists = _shortlists(codebook, probes, parity, wanted, length)
+            for position, probe, fillers in zip(some, probes, shortlists, strict=True):
+                scores = codebook.fillers(fillers, parity).view(float) @ probe
+                matches.append((float(scores.max()), (position, fillers[scores.argmax()])))
+    return sorted(matches, reverse=True)
+
+
+def _shortlists(
+    codebook: Codebook, probes: Table, parity: int, frequencies: float, length: int
+) -> Sequence[list[Filler]]:
+    count = codebook.constraints.filler_count
+    scores = np.zeros((count, len(probes)), np.float32)
+    for band in _bands(frequencies, codebook.frequencies):
+        step = max(1, _NUMBERS_A_TABLE // len(band))
+        heads = probes[:, 2 * band.start : 2 * band.stop].T.copy()
+        for first in range(0, count, step):
+            run = range(first, min(first + step, count))
+            scores[first : run.stop] += codebook.table(run, run, parity, band) @ heads
+    best = np.argpartition(-scores, min(length, count) - 1, axis=0)[:length]
+    if own := codebook.own.fillers:
+        # The user's vectors need not be spread evenly over the frequencies.
+        winners = (codebook.own_table(parity) @ probes.T).argmax(axis=0)
+        best = np.vstack([best, np.array(own)[winners]])
+    return list(best.T.tolist())
+
+
+def _bands(wanted: float, total: int) -> Iterator[range]:
+    """Runs of frequencies that double in length, so that all searches share their tables."""
+    band = range(min(_FIRST_BAND, total))
+    while band and (band.start == 0 or band.start < wanted):
+        yield band
+        band = range(band.stop, min(2 * band.stop, total))

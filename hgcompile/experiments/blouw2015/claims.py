@@ -7,7 +7,7 @@ import numpy as np
 
 from hgcompile.experiments.blouw2015.measurements import DIMS, Curves, Method
 from hgcompile.experiments.results import Claim
-from hgcompile.harmony.constraints import Floats
+from hgcompile.support.arrays import Floats
 
 DEPARTURES = [
     "The paper's method is told the bindings: each subnetwork's input is built from their known "

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hgcompile.experiments.blouw2015.measurements import DIMS, Curves, Method, Sample
-from hgcompile.harmony.constraints import Floats
+from hgcompile.support.arrays import Floats
 
 _TITLES = {
     Method.PAPER: "The paper's method, as its text has it",

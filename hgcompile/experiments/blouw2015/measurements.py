@@ -9,6 +9,7 @@ from enum import StrEnum
 import numpy as np
 
 from hgcompile.api import network
+from hgcompile.api.network import Grammar
 from hgcompile.binding.hrr import Holographic
 from hgcompile.binding.hrr.pairwise import LinearReadout
 from hgcompile.binding.own_vectors import OwnVectors
@@ -23,10 +24,10 @@ from hgcompile.experiments.blouw2015.structures import (
 )
 from hgcompile.experiments.blouw2015.subnetworks import Subnetworks
 from hgcompile.experiments.results import to_csv
-from hgcompile.grammar.model import Grammar
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import Structure
+from hgcompile.support.arrays import Floats
 from hgcompile.support.progress import track
 
 DIMS = (128, 256, 512)

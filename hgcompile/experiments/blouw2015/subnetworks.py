@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.experiments.blouw2015.structures import EVERY_NODE, Binding, LocalTree
-from hgcompile.harmony.constraints import Floats
+from hgcompile.support.arrays import Floats
 
 Spectra = NDArray[np.complex128]
 

@@ -13,7 +13,7 @@ from hgcompile.experiments.legendre1990.sentences import (
 )
 from hgcompile.experiments.results import Claim
 from hgcompile.programs.network import ProgramNetwork
-from hgcompile.programs.pairs import PairTree, tree_depth
+from hgcompile.programs.syntax import PairTree, tree_depth
 
 _ROUNDING = 1e-12
 

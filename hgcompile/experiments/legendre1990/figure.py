@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from hgcompile.experiments.results import to_csv
-from hgcompile.harmony.constraints import Floats
 from hgcompile.programs.network import ProgramNetwork
-from hgcompile.programs.pairs import PairTree, leaves
+from hgcompile.programs.syntax import PairTree, leaves
+from hgcompile.support.arrays import Floats
 
 Point = tuple[float, float]
 

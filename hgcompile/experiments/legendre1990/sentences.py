@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hgcompile.errors import UnreadableStateError
 from hgcompile.programs import TreeProgram
 from hgcompile.programs.network import ProgramNetwork, to_tree
-from hgcompile.programs.pairs import Pair, PairTree
+from hgcompile.programs.syntax import Pair, PairTree
 
 DEPTH = 4
 MARKER = "Aux"

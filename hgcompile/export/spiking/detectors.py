@@ -7,16 +7,20 @@ A slot is a category at a position. With at most one filler a position, its supp
 -1, 0 or 1, so the squared mismatch is one step for a stray plus one for a missing constituent.
 """
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 from scipy import sparse
 
 from hgcompile.artifact import Artifact
+from hgcompile.binding.hrr.cancelling import dim_leaving
 from hgcompile.binding.hrr.holographic import Holographic
-from hgcompile.errors import LimitError, WeightsWarning
+from hgcompile.binding.usable import usable_constituents
+from hgcompile.errors import HgcompileError, LimitError, WeightsWarning
 from hgcompile.export.spiking.neurons import (
     NEURONS_A_SQUARE,
     NEURONS_A_STEP,
@@ -26,12 +30,94 @@ from hgcompile.export.spiking.neurons import (
     connect,
 )
 from hgcompile.export.spiking.pointers import holographic
-from hgcompile.export.spiking.unbinding import Unbinding
 from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints, Floats
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import NO_SLOT, down_to, unit_count
 from hgcompile.harmony.structure import ROOT, position_count, show_position
-from hgcompile.harmony.weights import unit_count
+from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
+
+# A row magnifies noise in the input by its length, which grows fast as the basis nears D vectors.
+_LONGEST_DUAL = 4.0
+_COMFORTABLE_FILL = 0.85
+# From here up, a single stray would switch on the detector of some other constituent.
+MAX_CROSSTALK = 0.5
+_ROWS_A_CHUNK = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Unbinding:
+    """`matrix` has shape (constituents, D). Filler f at position p is row (p - 1) fillers + f.
+
+    `crosstalk` is the most that any one constituent adds to another's row: 0, but for rounding,
+    if D allows the dual basis of them all.
+    """
+
+    matrix: Floats
+    crosstalk: float
+
+
+def to_unbinding(binding: Holographic) -> Unbinding:
+    """Exact for all constituents if D allows, and otherwise for those of grammatical trees."""
+    constraints, depth = binding.constraints, binding.options.depth
+    fillers, count = constraints.filler_count, position_count(depth)
+    every = [(ROOT + position, filler) for position in range(count) for filler in range(fillers)]
+    usable = [
+        (p - ROOT) * fillers + filler for p, filler in usable_constituents(constraints, depth)
+    ]
+    codebook = binding.codebook
+    vectors = codebook.to_states(codebook.each_bound(every))
+    # The parts outside the band are shorter than 1, and their duals longer.
+    scale = math.sqrt(binding.dim / codebook.dim)
+    vectors *= scale
+    for exact in (list(range(len(every))), usable):
+        matrix = (
+            _dual_on(vectors, exact) if len(exact) <= _COMFORTABLE_FILL * codebook.dim else None
+        )
+        if matrix is not None:
+            crosstalk = 0.0 if len(exact) == len(every) else _crosstalk(matrix, vectors)
+            if crosstalk < MAX_CROSSTALK:
+                return Unbinding(matrix * scale, crosstalk)
+    dim = exact_dim(binding, len(every))
+    if binding.codebook.own and dim <= binding.dim:
+        raise HgcompileError("the given vectors lie too close for neurons to tell them apart")
+    raise LimitError(
+        f"D = {binding.dim:,} is too small for neurons to tell apart the {len(every):,} "
+        f"constituents down to depth {depth}, of which grammatical trees use {len(usable):,}; "
+        f"compile with a lower depth or a larger dim ({dim:,} separates them all exactly)"
+    )
+
+
+def exact_dim(binding: Holographic, constituents: int) -> int:
+    numbers = math.ceil(constituents / _COMFORTABLE_FILL)
+    return 1 << ((dim_leaving(numbers) if binding.band else numbers) - 1).bit_length()
+
+
+def _dual_on(vectors: Floats, exact: list[int]) -> Floats | None:
+    """Rows that each give 1 for their own vector, and 0 for any other of the `exact` ones."""
+    basis = vectors[exact]
+    try:
+        dual = scipy.linalg.cho_solve(scipy.linalg.cho_factor(basis @ basis.T), basis)
+    except np.linalg.LinAlgError:
+        return None
+    matrix = np.empty_like(vectors)
+    matrix[exact] = dual
+    others = np.setdiff1d(np.arange(len(vectors)), exact)
+    beyond = vectors[others] - vectors[others] @ basis.T @ dual
+    gains = np.vecdot(beyond, beyond)
+    if not (np.all(gains > _LONGEST_DUAL**-2) and np.all(np.vecdot(dual, dual) < _LONGEST_DUAL**2)):
+        return None
+    matrix[others] = beyond / gains[:, None]
+    return matrix
+
+
+def _crosstalk(matrix: Floats, vectors: Floats) -> float:
+    worst = 0.0
+    for first in range(0, len(matrix), _ROWS_A_CHUNK):
+        responses = matrix[first : first + _ROWS_A_CHUNK] @ vectors.T
+        worst = max(worst, np.abs(responses - np.eye(len(responses), len(vectors), first)).max())
+    return float(worst)
+
 
 MAX_INPUT_WEIGHTS = 50_000_000
 # Of the band. More would make the energy little sharper than the neurons are.
@@ -87,28 +173,18 @@ def check_room(binding: Holographic, room: int) -> None:
 
 
 def to_mismatches(constraints: Constraints, depth: int) -> Mismatches:
-    supplies, need_left, need_right = constraints.matrices
-    count, categories = position_count(depth), len(constraints.symbols)
-
-    def at_slots(matrix: Any, step: int, shift: int) -> Any:
-        """Put each position p's block at position step p + shift, both counted from 0."""
-        positions = np.arange(count)
-        moves = (np.ones(count), (step * positions + shift, positions))
-        return sparse.kron(sparse.csr_array(moves, (2 * count + 1, count)), matrix, format="csr")
-
-    supply, need = at_slots(supplies, 1, 0), at_slots(need_left, 2, 1) + at_slots(need_right, 2, 2)
-    start = np.zeros(supply.shape[0])
-    start[constraints.start] = 1
-    strays, missing = np.flatnonzero(supply.sum(1)), np.flatnonzero(need.sum(1) + start)
-    balance = supply - need
-    wiring = sparse.vstack([balance[strays], -balance[missing]], format="csr")
-    wiring.eliminate_zeros()
+    mismatch = down_to(constraints, depth)
+    supplied, *needed = mismatch.units
+    missing = np.setdiff1d(np.concatenate([*needed, np.flatnonzero(mismatch.target)]), NO_SLOT)
+    strays = np.unique(supplied)
     names = [
-        f"{fault} {constraints.show_category(category)} at {show_position(position + 1)}"
+        f"{fault} {constraints.show_category(category)} at {show_position(position)}"
         for fault, slots in (("stray", strays), ("missing", missing))
-        for position, category in (divmod(slot, categories) for slot in slots.tolist())
+        for position, category in map(mismatch.slot, slots.tolist())
     ]
-    return Mismatches(wiring, np.concatenate([-start[strays], start[missing]]), names)
+    wiring = sparse.vstack([mismatch.matrix[strays], -mismatch.matrix[missing]], format="csr")
+    offset = np.concatenate([-mismatch.target[strays], mismatch.target[missing]])
+    return Mismatches(wiring, offset, names)
 
 
 def add_detectors(

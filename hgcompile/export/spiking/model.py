@@ -10,22 +10,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hgcompile.artifact import Artifact
-from hgcompile.binding.hrr.band import Band
+from hgcompile.binding.hrr.cancelling import Band
 from hgcompile.errors import HgcompileError, LimitError, WeightsWarning, whole_number
 from hgcompile.export.spiking.detectors import (
     MAX_FREQUENCIES,
     Mismatches,
+    Unbinding,
     Watch,
     add_detectors,
     check_room,
     count_neurons,
+    exact_dim,
     neurons_at,
     to_mismatches,
+    to_unbinding,
 )
 from hgcompile.export.spiking.neurons import add_squares, connect
 from hgcompile.export.spiking.pointers import SemanticPointers, holographic, semantic_pointers
-from hgcompile.export.spiking.unbinding import Unbinding, exact_dim, to_unbinding
-from hgcompile.harmony.constraints import Floats
+from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
 MAX_NEURONS = 200_000

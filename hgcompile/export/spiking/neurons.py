@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hgcompile.harmony.constraints import Floats
+from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
 NEURONS_A_STEP, NEURONS_A_SQUARE = 8, 16

@@ -7,7 +7,7 @@ from hgcompile.artifact import Artifact
 from hgcompile.binding.hrr.holographic import Holographic
 from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.errors import HgcompileError
-from hgcompile.harmony.constraints import Floats
+from hgcompile.support.arrays import Floats
 
 _PART = re.compile("[A-Za-z0-9]+")
 

@@ -1,23 +1,18 @@
-"""The two normal forms, by name."""
+"""The normal forms, by name."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from hgcompile.errors import HgcompileError
-from hgcompile.grammar.model import Grammar
-from hgcompile.grammar.transforms.flexible import to_flexible
-from hgcompile.grammar.transforms.strict import to_strict
-from hgcompile.grammar.transforms.tree_map import StrictTreeMap, TreeMap
+from hgcompile.grammar.model import Grammar, Symbol
+from hgcompile.grammar.transforms.flexible import Transform
+from hgcompile.grammar.transforms.strict import Strict
 
-NORMAL_FORMS: dict[str, Callable[[Grammar], Grammar]] = {
-    "flexible": to_flexible,
-    "strict": to_strict,
-}
+NORMAL_FORMS: dict[str, type[Transform]] = {"flexible": Transform, "strict": Strict}
 
 
-TREE_MAPS = {"flexible": TreeMap, "strict": StrictTreeMap}
-
-
-def to_normal_form(grammar: Grammar, name: str) -> Grammar:
+def to_normal_form(
+    grammar: Grammar, name: str, symbols: Sequence[Symbol] | None = None
+) -> Transform:
     if name not in NORMAL_FORMS:
         raise HgcompileError(f"the normal form is 'flexible' or 'strict', not {name!r}")
-    return NORMAL_FORMS[name](grammar)
+    return NORMAL_FORMS[name](grammar, symbols)

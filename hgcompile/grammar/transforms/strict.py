@@ -1,13 +1,92 @@
 """The textbook Chomsky normal form: `A -> B C`, `A -> 'w'`, and at most an empty new start."""
 
+import heapq
+import math
 from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
 
 from hgcompile.errors import LimitError
-from hgcompile.grammar import analysis
-from hgcompile.grammar.model import Grammar, Kind, Rule, Symbol
-from hgcompile.grammar.transforms.flexible import to_flexible
+from hgcompile.grammar.graph import RuleGraph
+from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, Symbol
+from hgcompile.grammar.transforms.flexible import Branch, Fragment, Transform, spliced, to_flexible
 from hgcompile.grammar.transforms.probability import UnitChains, empty_probabilities, unbounded
 from hgcompile.support import limits
+from hgcompile.text.trees import Tree, fold
+
+
+class _Chains(NamedTuple):
+    """From one category: the last link to each category beneath, and the best rule at an end."""
+
+    links: dict[int, tuple[Rule, int]]
+    ends: dict[tuple[int, ...], Rule]
+
+
+class Origins:
+    def __init__(self, flexible: Grammar) -> None:
+        self._flexible = flexible
+        prices = [1.0] * len(flexible.rules)
+        if flexible.probabilities:
+            prices = [max(-math.log(p), 0) if p else math.inf for p in flexible.probabilities]
+        self._prices = dict(zip(flexible.rules, prices, strict=True))
+        self.empty_trees = RuleGraph.of(flexible).best_trees(prices, None)
+        self._empty: dict[int, Fragment] = {}
+        self._chains: dict[int, _Chains] = {}
+
+    def of(self, rule: Rule) -> Fragment | None:
+        """None if no fragment gives this rule. A new start stands for the old one."""
+        category = (
+            rule.category if rule.category < len(self._flexible.symbols) else self._flexible.start
+        )
+        if not rule.children:
+            return self._empty_tree(category) if self._is_nullable(category) else None
+        if category not in self._chains:
+            self._chains[category] = self._follow(category)
+        links, ends = self._chains[category]
+        if rule.children not in ends:
+            return None
+        fragment = Fragment(ends[rule.children], tuple(range(len(rule.children))))
+        while fragment.rule.category != category:
+            above, side = links[fragment.rule.category]
+            children = enumerate(above.children)
+            parts = (fragment if at == side else self._empty_tree(c) for at, c in children)
+            fragment = Fragment.over(above, list(parts))
+        return fragment
+
+    def _follow(self, top: int) -> _Chains:
+        """Dijkstra's search down through the rules in which one child alone has words."""
+        chains, queue = _Chains({}, {}), [(0.0, top, (Rule(top, ()), NONE))]
+        least: dict[tuple[int, ...], float] = {}
+        while queue:
+            so_far, category, link = heapq.heappop(queue)
+            if chains.links.setdefault(category, link) is not link:
+                continue
+            for rule in self._flexible.rules_of[category]:
+                price, children = so_far + self._prices[rule], rule.children
+                if children not in least or price < least[children]:
+                    least[children], chains.ends[children] = price, rule
+                for side, child in enumerate(children):
+                    siblings = children[:side] + children[side + 1 :]
+                    if not self._flexible.is_word[child] and all(map(self._is_nullable, siblings)):
+                        extra = sum(self.empty_trees.weight[sibling] for sibling in siblings)
+                        heapq.heappush(queue, (price + extra, child, (rule, side)))
+        return chains
+
+    def _is_nullable(self, category: int) -> bool:
+        return self.empty_trees.rule[category] != NONE
+
+    def _empty_tree(self, category: int) -> Fragment:
+        def rule_of(symbol: int) -> Rule:
+            return self._flexible.rules[self.empty_trees.rule[symbol]]
+
+        def unmade(symbol: int) -> tuple[int, ...]:
+            return () if symbol in self._empty else rule_of(symbol).children
+
+        def make(symbol: int, children: list[Fragment]) -> Fragment:
+            return self._empty.setdefault(symbol, Fragment.over(rule_of(symbol), children))
+
+        return fold(category, unmade, make)
+
 
 WeightedRules = dict[Rule, float]
 
@@ -19,7 +98,7 @@ def to_strict(grammar: Grammar) -> Grammar:
     """
     flexible = to_flexible(grammar)
     weighted = flexible.probabilities is not None
-    nullable = analysis.nullable(flexible)
+    nullable = RuleGraph.of(flexible).nullable()
     empty = empty_probabilities(flexible, nullable) if weighted else [0.0] * len(nullable)
     rules = _without_empty_rules(flexible, nullable, empty)
     symbols, start = flexible.symbols, flexible.start
@@ -29,7 +108,7 @@ def to_strict(grammar: Grammar) -> Grammar:
         rules[Rule(new_start, ())] = empty[start]
         symbols, start = (*symbols, Symbol(Kind.START, symbols[start].name)), new_start
     is_word = [symbol.kind is Kind.WORD for symbol in symbols]
-    derives = analysis.derivable(list(rules), is_word)
+    derives = RuleGraph(list(rules), is_word).productive()
     if not all(derives):
         rules = {r: p for r, p in rules.items() if all(derives[child] for child in r.children)}
     rules = _without_unit_rules(rules, is_word, start, weighted)
@@ -90,3 +169,66 @@ def _without_unit_rules(
                         seen.add(child)
                         in_use.append(child)
     return strict
+
+
+class Strict(Transform):
+    keeps_trees = False
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return to_strict(self.source)
+
+    def origin(self, rule: Rule) -> Fragment | None:
+        return self._origins.of(rule)
+
+    def restored(self, rule: Rule, parts: list[list[Tree]]) -> list[Tree]:
+        """The rule's origin, with the children in its holes."""
+        origin = self.origin(rule) if len(parts) == len(rule.children) else None
+        if origin is None:
+            return super().restored(rule, parts)
+        if origin.nodes > limits.TREE_NODES:
+            raise LimitError(f"this tree is past the limit of {limits.TREE_NODES:,} nodes")
+
+        def children_of(piece: Fragment | int) -> tuple[Fragment | int, ...]:
+            return () if isinstance(piece, int) else piece.children
+
+        def build(piece: Fragment | int, below: list[list[Tree]]) -> list[Tree]:
+            if isinstance(piece, int):
+                return parts[piece]
+            return spliced(self.source.shown(piece.rule.category, self.symbols), below)
+
+        return fold(origin, children_of, build)
+
+    @cached_property
+    def _origins(self) -> Origins:
+        return Origins(self.flexible)
+
+    @cached_property
+    def flexible(self) -> Grammar:
+        return to_flexible(self.source)
+
+    @cached_property
+    def _flexible_rules(self) -> frozenset[Rule]:
+        return frozenset(self.flexible.rules)
+
+    def reshaped(self, flexible: Branch) -> Branch:
+        """Drop empty subtrees and collapse unit chains, where the flexible form allows them."""
+
+        def collapse(branch: Branch, mapped: list[Branch | None]) -> Branch | None:
+            if isinstance(branch.site.tree, str):
+                return branch
+            kept = tuple(child for child in mapped if child)
+            rule = Rule(branch.symbol, tuple(child.symbol for child in branch.children))
+            if rule not in self._flexible_rules:
+                return Branch(NONE, kept, branch.site)
+            if not kept:
+                return None
+            if len(kept) == 2 or isinstance(kept[0].site.tree, str):
+                return branch._replace(children=kept)
+            return kept[0] if kept[0].symbol == NONE else branch._replace(children=kept[0].children)
+
+        root = fold(flexible, lambda b: b.children, collapse) or flexible._replace(children=())
+        new_start = self._number(Kind.START, self.source.symbols[self.source.start].name)
+        if new_start != NONE and root.symbol == self.source.start:
+            return root._replace(symbol=new_start)
+        return root

@@ -11,18 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.errors import LimitError
-from hgcompile.harmony.constraints import Integers
 from hgcompile.parsing.chart.filling import Chart
 from hgcompile.parsing.chart.sums import STEP_BITS, WIDE, WideWeights, to_log, total
 from hgcompile.parsing.chart.tables import Tables
 from hgcompile.support import limits
-from hgcompile.support.arrays import Records
+from hgcompile.support.arrays import Integers, Records
 from hgcompile.support.jit import kernel
 
 _EXACT_IN_A_FLOAT = 2**53
 _MODULUS_BITS = 31
-_MOST_RESIDUES = 50_000_000
-_MOST_MODULI_A_PASS = 128
+MAX_RESIDUES = 50_000_000
+MAX_MODULI_A_PASS = 128
 
 
 class TreeCounter:
@@ -46,8 +45,8 @@ class TreeCounter:
                 "digits"
             )
         moduli = _coprime_moduli(bits=math.ceil(log / math.log(2)) + 1)
-        fitting = _MOST_RESIDUES // (len(chart.items) + len(chart.goals))
-        at_once = min(max(1, fitting), _MOST_MODULI_A_PASS)
+        fitting = MAX_RESIDUES // (len(chart.items) + len(chart.goals))
+        at_once = min(max(1, fitting), MAX_MODULI_A_PASS)
         residues = []
         for first in range(0, len(moduli), at_once):
             residues += self._residues(chart, moduli[first : first + at_once])

@@ -10,7 +10,7 @@ from hgcompile.parsing.chart.least_energy import LeastEnergy
 from hgcompile.parsing.vocabulary import quoted, unknown_word
 from hgcompile.text.lattice import Lattice, Token
 
-_MOST_SHOWN = 8
+MAX_SHOWN = 8
 
 Step = Callable[[], None]
 
@@ -115,20 +115,20 @@ def _show_missing(search: LeastEnergy, category: int) -> str:
     """A helper shows as the fewest of the user's symbols that it stands for."""
     constraints, pending = search.constraints, [category]
     shown: list[str] = []
-    while pending and len(shown) <= _MOST_SHOWN:
+    while pending and len(shown) <= MAX_SHOWN:
         symbol = constraints.symbols[number := pending.pop()]
-        rule = search.shortest[1].get(number)
+        filler = search.shortest.rule[number]
         if search.is_nullable[number]:
             continue
-        if symbol.kind in HELPERS and rule:
-            pending += reversed(rule.children)
+        if symbol.kind in HELPERS and filler != NONE:
+            pending += reversed(constraints.rule(filler).children)
         elif symbol.parts:
             pending += reversed(symbol.parts)
         else:
             shown.append(constraints.show_category(number))
-    return " ".join(shown) + " …" * bool(pending)
+    return " ".join([*shown, "…"] if pending else shown)
 
 
 def _shortened(texts: list[str]) -> list[str]:
-    half = _MOST_SHOWN // 2
-    return texts if len(texts) <= _MOST_SHOWN else [*texts[:half], "…", *texts[-half:]]
+    half = MAX_SHOWN // 2
+    return texts if len(texts) <= MAX_SHOWN else [*texts[:half], "…", *texts[-half:]]

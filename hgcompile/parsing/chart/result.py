@@ -3,39 +3,32 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Filler
-from hgcompile.harmony.fillers import Rules
 from hgcompile.harmony.violations import Violation
-from hgcompile.parsing.chart.cheapest import Forest
 from hgcompile.parsing.chart.counting import TreeCounter
 from hgcompile.parsing.chart.diagnosis import find_violations
-from hgcompile.parsing.chart.enumeration import cheapest_first
+from hgcompile.parsing.chart.enumeration import Forest, Prices, cheapest_first
 from hgcompile.parsing.chart.filling import Chart, fill
 from hgcompile.parsing.chart.least_energy import LeastEnergy
-from hgcompile.parsing.chart.probability import probability_weights
-from hgcompile.parsing.chart.sums import WideWeights, to_log, total
+from hgcompile.parsing.chart.sums import WideWeights, probability_weights, to_log, total
 from hgcompile.parsing.chart.tables import Tables
-from hgcompile.parsing.derivation import Derivation
-from hgcompile.parsing.result import GRAMMATICAL, UNGRAMMATICAL, Parse
+from hgcompile.parsing.result import GRAMMATICAL, UNGRAMMATICAL, Context, Derivation, Parse
 from hgcompile.parsing.vocabulary import quoted
 from hgcompile.text.lattice import Lattice
-
-if TYPE_CHECKING:
-    from hgcompile.parsing.parser import Parser
 
 
 class ChartParser:
     """What the charts of one grammar share. Each part is built when a sentence first needs it."""
 
     def __init__(self, constraints: Constraints) -> None:
-        self.tables = Tables(Rules(constraints))
+        self.tables = Tables(constraints)
 
-    def parse(self, parser: "Parser", lattice: Lattice) -> Parse:
-        return ChartParse(parser, lattice, fill(self.tables, lattice))
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(self.tables, self.tables.fillers.price)
 
     @cached_property
     def counter(self) -> TreeCounter:
@@ -53,14 +46,15 @@ class ChartParser:
 class ChartParse(Parse):
     _LEFT_BEHIND = (*Parse._LEFT_BEHIND, "_chart", "_forest")
 
-    def __init__(self, parser: "Parser", lattice: Lattice, chart: Chart) -> None:
+    def __init__(self, context: Context, lattice: Lattice) -> None:
+        chart = fill(context.part(ChartParser).tables, lattice)
         status = UNGRAMMATICAL if chart.root == NONE else GRAMMATICAL
-        super().__init__(parser, lattice, "chart", status)
+        super().__init__(context, lattice, "chart", status)
         self._chart = chart
 
     @property
     def _shared(self) -> ChartParser:
-        return self._parser.chart_parser
+        return self._context.part(ChartParser)
 
     @cached_property
     def _chart(self) -> Chart:
@@ -69,7 +63,7 @@ class ChartParse(Parse):
 
     @cached_property
     def _forest(self) -> Forest:
-        return Forest(self._shared.tables, self._chart)
+        return Forest(self._shared.tables, self._chart, self._shared.prices)
 
     def _count(self) -> int | float:
         return self._shared.counter.count(self._chart) if self.status == GRAMMATICAL else 0
@@ -80,7 +74,7 @@ class ChartParse(Parse):
         return to_log(*total(self._shared.tables, self._chart, self._shared.probabilities))
 
     def _derivations(self) -> Iterator[Derivation]:
-        constraints = self._parser.constraints
+        constraints = self._context.constraints
         texts = {(*t[:2], constraints.words.get(t.word)): t.text for t in self._lattice.tokens}
         words: dict[int, tuple[Filler, str]] = {}
         for choices in cheapest_first(self._forest, self._chart.root):

@@ -1,15 +1,122 @@
 """A grammar's tables, in the order in which a chart's cell is closed."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile.grammar.components import components
-from hgcompile.grammar.model import NONE
-from hgcompile.harmony.fillers import Rules
-from hgcompile.parsing.chart.empties import NOTHING, Empties
-from hgcompile.support.arrays import Records, record, starts_of
+from hgcompile.errors import HgcompileError
+from hgcompile.grammar.graph import Component, components
+from hgcompile.grammar.model import NONE, Grammar, Rule
+from hgcompile.grammar.transforms.probability import empty_probabilities
+from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.fillers import Fillers
+from hgcompile.support import limits
+from hgcompile.support.arrays import Floats, Records, record, starts_of
+
+# The item that stands for a sibling which a rule does not have.
+NOTHING = 0
+# Each level of rules can double a price, and an infinite one would never be the least.
+HIGHEST_PRICE = 1e200
+
+
+class Edge(NamedTuple):
+    """One way to make an item: a filler over these items."""
+
+    filler: Filler
+    children: tuple[int, ...]
+
+
+class Empties:
+    """Every chart's first items: NOTHING, then one for each category that can be empty.
+
+    `item_of` is NOTHING for the other categories, and so also for NONE, its last place.
+    """
+
+    def __init__(self, fillers: Fillers) -> None:
+        self._fillers, constraints = fillers, fillers.constraints
+        self._nullable = np.flatnonzero(np.array(fillers.empty_trees(fillers.price).rule) != NONE)
+        self.item_of = np.zeros(len(constraints.symbols) + 1, np.int32)
+        self.item_of[self._nullable] = np.arange(1, len(self._nullable) + 1)
+        self.edges: list[list[Edge]] = [[] for _ in range(len(self._nullable) + 1)]
+        for item, category in enumerate(self._nullable.tolist(), 1):
+            edges = map(self._edge, constraints.fillers_of[category])
+            self.edges[item] = [edge for edge in edges if NOTHING not in edge.children]
+
+    def __len__(self) -> int:
+        return len(self.edges)
+
+    def cheapest(self, prices: Floats) -> tuple[list[float], dict[int, Edge]]:
+        """Each item's least price, and the edge at the top of that tree."""
+        weight, _, rule = self._fillers.empty_trees(prices)
+        nullable = self._nullable.tolist()
+        least = [0.0, *(min(weight[category], HIGHEST_PRICE) for category in nullable)]
+        return least, {
+            item: self._edge(rule[category]) for item, category in enumerate(nullable, 1)
+        }
+
+    def _edge(self, filler: Filler) -> Edge:
+        children = self._fillers.constraints.rule(filler).children
+        return Edge(filler, tuple(int(self.item_of[child]) for child in children))
+
+    @cached_property
+    def counts(self) -> list[int | None]:
+        """Each item's number of trees, or None if that is infinite. Counts stop at the limit."""
+        counts: dict[int, int] = {NOTHING: 1}
+        for (item, *_), cyclic in self._components:
+            edges = self.edges[item]
+            if not cyclic and all(child in counts for edge in edges for child in edge.children):
+                count = sum(math.prod(counts[child] for child in edge.children) for edge in edges)
+                # Each level of rules can square a count. Four bits are more than a digit.
+                counts[item] = min(count, 1 << 4 * limits.COUNT_DIGITS)
+        return [counts.get(item) for item in range(len(self))]
+
+    @cached_property
+    def log_probabilities(self) -> list[float]:
+        """The logarithm of the total probability of each item's trees; infinite if it diverges."""
+        logs = [0.0] * len(self)
+        for members, cyclic in self._components:
+            if cyclic:
+                for item, log in zip(members, self._solve(members, logs), strict=True):
+                    logs[item] = log
+            else:
+                terms = [self._log_weight(edge, logs) for edge in self.edges[members[0]]]
+                logs[members[0]] = float(np.logaddexp.reduce(terms))
+        return logs
+
+    @cached_property
+    def _components(self) -> list[Component]:
+        children = {
+            item: [child for edge in edges for child in edge.children]
+            for item, edges in enumerate(self.edges)
+            if item != NOTHING
+        }
+        return list(components(children))
+
+    def _log_weight(self, edge: Edge, logs: list[float]) -> float:
+        terms = [-float(self._fillers.constraints.cost[edge.filler])]
+        terms += [logs[child] for child in edge.children]
+        return -math.inf if -math.inf in terms else sum(terms)
+
+    def _solve(self, members: list[int], logs: list[float]) -> list[float]:
+        """The members of a cycle, as a grammar whose rules have absorbed their other children."""
+        number = {item: at for at, item in enumerate(members)}
+        edges = [(item, edge) for item in members for edge in self.edges[item]]
+        rules = tuple(
+            Rule(number[item], tuple(number[child] for child in edge.children if child in number))
+            for item, edge in edges
+        )
+        with np.errstate(all="ignore"):
+            weights = np.exp([self._log_weight(edge, logs) for _, edge in edges])
+            cycle = Grammar((), rules, 0, tuple(weights.tolist()))
+            try:
+                return list(np.log(empty_probabilities(cycle, [True] * len(members))))
+            except HgcompileError:
+                return [math.inf] * len(members)
+
 
 # A category's links begin at `first_link`. One in a cycle of unit links knows the `cycle_size`,
 # and how many members rank higher (`cycle_place`).
@@ -23,10 +130,11 @@ class Tables:
     `links` are sorted by child, and their siblings are items of `empties`.
     """
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules, self.constraints = rules, rules.constraints
-        self.empties = Empties(rules)
-        links = rules.links(self.empties.item_of != NOTHING)
+    def __init__(self, constraints: Constraints) -> None:
+        self.constraints, self.fillers = constraints, (fillers := Fillers(constraints))
+        fillers.require_parsable()
+        self.empties = Empties(fillers)
+        links = fillers.links(self.empties.item_of != NOTHING)
         order, cycles = _ranked(links[links["need"] == NONE], len(self.constraints.symbols))
         self.category_at = order
         # The last place takes NONE to NONE.
@@ -35,10 +143,9 @@ class Tables:
             links[name] = self.rank[links[name]]
         links["sibling"] = self.empties.item_of[links["sibling"]]
         self.links = links[np.argsort(links["child"], kind="stable")]
-        self.link_prices = rules.price[self.links["filler"]]
         self.categories = np.zeros(len(order) + 1, CATEGORY)
         self.categories["first_link"] = starts_of(self.links["child"], len(order))
-        self.categories["is_word"][:-1] = rules.is_word[order]
+        self.categories["is_word"][:-1] = fillers.is_word[order]
         for members in cycles:
             self.categories["cycle_size"][self.rank[members]] = len(members)
             self.categories["cycle_place"][self.rank[members]] = np.arange(len(members))

@@ -4,7 +4,7 @@ import pytest
 
 from hgcompile.experiments import legendre1990
 from hgcompile.experiments.legendre1990 import claims, sentences
-from hgcompile.programs.pairs import tree_depth
+from hgcompile.programs.syntax import tree_depth
 
 
 def table(path):

@@ -1,0 +1,34 @@
+"""Plots as files, in which users' labels stay text."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hgcompile.errors import HgcompileError
+from hgcompile.support.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# What leaves the date out of each format, so that the same figures give the same bytes.
+_METADATA = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+# A label may hold a dollar sign or a backslash, so it is never TeX.
+_SETTINGS: Any = {"text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "hgcompile"}
+
+
+def plot_format(path: PathLike) -> str:
+    """The format that a plot's name asks for."""
+    file_format = Path(path).suffix[1:].lower()
+    if file_format not in _METADATA:
+        raise HgcompileError(f"{path}: a plot's name ends in one of .png, .svg, .pdf")
+    return file_format
+
+
+def save_plot(path: PathLike, make: Callable[[], "Figure"], dots_an_inch: int = 100) -> None:
+    from matplotlib import rc_context
+
+    kind = plot_format(path)
+    with rc_context(_SETTINGS), warnings.catch_warnings(), replacing(path) as stream:
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        make().savefig(stream, format=kind, dpi=dots_an_inch, metadata=_METADATA[kind])

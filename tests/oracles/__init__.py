@@ -1,0 +1,1 @@
+"""Slow, plain twins and fuzzers, which the tests and the benchmarks share."""
