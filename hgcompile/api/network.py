@@ -249,32 +249,26 @@ class Network:
         depth: int | None = None,
         *,
         trees: PathLike | Iterable[Any] | None = None,
-        kind: str | None = None,
-        soft: bool = False,
         encoding: str | None = None,
+        **options: Any,
     ) -> "Exported":
         """Export, and give the files with notes on what they hold."""
         from hgcompile.export.formats import Request, export
 
         structures = None if trees is None else self._structures(trees, encoding)
         depth = None if depth is None else self._depth(depth)
-        return export(self.artifact, path, Request(depth, kind, soft, structures))
+        return export(self.artifact, path, Request(depth, structures=structures, **options))
 
-    def to_torch(self, depth: int | None = None, *, kind: str = "flat") -> Any:
-        """A torch.nn.Module that gives the energies of flat states, or of trees of any depth."""
-        from hgcompile.export.formats import check_kind
-        from hgcompile.export.torch_module import TreeEnergy, flat_module
+    def to_torch(self, depth: int | None = None, *, kind: str = "flat", **options: Any) -> Any:
+        """A torch.nn.Module of this kind, which `docs/export.md` describes."""
+        from hgcompile.export.modules import to_torch
 
-        check_kind(kind, depth)
-        if kind == "tree":
-            return TreeEnergy(self._constraints, self._structures)
-        form = self._binding.energy_form(self._depth(depth))
-        _warn([form.caveat])
-        return flat_module(form)
+        depth = None if depth is None else self._depth(depth)
+        return to_torch(self.artifact, self._structures, depth, kind, **options)
 
     def to_nengo(self, **options: Any) -> Any:
         """A nengo.Network of spiking neurons, with `.input` and `.energy`."""
-        from hgcompile.export.spiking.model import to_nengo
+        from hgcompile.export.modules import to_nengo
 
         return to_nengo(self.artifact, **options)
 

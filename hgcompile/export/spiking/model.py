@@ -163,7 +163,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
         # The stored bias is 2 g c[start].
         weights = self._binding.weights(self._binding.options.depth)
         if weights.caveat:
-            warnings.warn(weights.caveat, WeightsWarning, stacklevel=5)
+            warnings.warn(weights.caveat, WeightsWarning, stacklevel=6)
         start = np.fft.rfft(weights.bias)[frequencies] * len(band) / band.dim
         terms = nengo.Node(size_in=2 * len(frequencies), label="band")
         transform = np.vstack([np.cos(angles), -np.sin(angles)])

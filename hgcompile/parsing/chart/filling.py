@@ -333,8 +333,7 @@ class GrowingChart:
 
     def __init__(self, tables: Tables, look_ahead: bool = True) -> None:
         self.tables, self._look_ahead = tables, look_ahead
-        self._points = np.zeros(2, POINT)
-        self._points["first_item"] = len(tables.empties)
+        self._points = np.array([(0, len(tables.empties))] * 2, POINT)
         room = 2 * (len(tables.categories) + len(tables.links)) + _LEAST_ROOM
         self._stores = [np.empty(room, kind) for kind in (GOAL, CORNER, WAIT, np.int32)]
         self._counts, self._stops = [1, 0, 0, len(tables.empties)], [0]
@@ -351,7 +350,7 @@ class GrowingChart:
         if not self._look_ahead:
             every = product(range(self.length, last), ranks.values())
             ahead = np.array([(point, point + 1, rank, NONE) for point, rank in every], TOKEN)
-        self._points = np.append(self._points, np.zeros(last - self.length, POINT))
+        self._points = with_room(self._points, self.length + 2, last - self.length)
         while self.length < last:
             goal_count, corner_count, wait_count, item_count = self._counts
             # In one more column each goal gives at most one item, and each corner one wait.
@@ -374,9 +373,10 @@ class GrowingChart:
             _check_size(goal_count + corner_count + wait_count, item_count, self.length, last)
 
     def chart(self) -> Chart:
-        goals, _, waits, items = map(trimmed, self._stores, self._counts)
-        root = _root(self.tables, self._points, goals, items)
-        return Chart(self._points, goals, waits, items, root, list(self._stops))
+        goals, waits, items = (trimmed(self._stores[at], self._counts[at]) for at in (0, 2, 3))
+        points = self._points[: self.length + 2]
+        root = _root(self.tables, points, goals, items)
+        return Chart(points, goals, waits, items, root, list(self._stops))
 
 
 def _check_size(record_count: int, item_count: int, points_done: int, length: int) -> None:
