@@ -35,6 +35,11 @@ def wild_grammars():
 
 
 @pytest.fixture(scope="session")
+def cases():
+    return data_folder("HGCOMPILE_CASES")
+
+
+@pytest.fixture(scope="session")
 def treebank_trees(nltk_data):
     from nltk.corpus.reader import BracketParseCorpusReader
 

@@ -11,7 +11,7 @@ from hgcompile.reading.ebnf import Expander, Group, reach
 from hgcompile.text.decoding import clean
 
 # What a sum of weights may be off by, for being a sum of floats.
-_ROUNDING = 1e-9
+_ROUNDING = 1e-12
 
 
 def build(draft: Draft) -> Grammar:
@@ -60,8 +60,11 @@ def _starts(draft: Draft) -> list[str]:
 
 
 def divisor(total: float, normalize: bool) -> float:
-    """What a category's weights are divided by, to give its probabilities."""
-    return total if normalize and abs(total - 1) > _ROUNDING else 1.0
+    """What a category's weights are divided by, to give its probabilities.
+
+    A sum over 1 is always scaled down, since recursion can multiply the excess without bound.
+    """
+    return total if total > 1 + _ROUNDING or (normalize and total < 1 - _ROUNDING) else 1.0
 
 
 class Builder:

@@ -21,6 +21,7 @@ _LINE = re.compile(rf"{_NAME}\s+->{_RIGHT_SIDE}|%\s*start\s+{_NAME}|")
 
 
 def nltk_reads_alike(draft: Draft) -> bool:
+    """The judge scales down a sum over 1 as the build does, but knows nothing of `normalize`."""
     text, outline = draft.request.text, draft.outline
     letters = () if outline.shape.isascii() else set(outline.shape)
     return (
@@ -30,7 +31,7 @@ def nltk_reads_alike(draft: Draft) -> bool:
         and all(_SYMBOL.fullmatch(shown(written)) for written in draft.meanings)
         and all(comment[0] == "#" for _, comment in outline.comments)
         and all(1 - TOLERANCE < total < 1 + TOLERANCE for total in draft.totals.values())
-        and all(divisor(total, draft.normalize) == 1 for total in draft.totals.values())
+        and all(divisor(total, draft.normalize) >= 1 for total in draft.totals.values())
         and all((each.weight or 0) <= 1 for each in draft.alternatives)
         and not re.search("[\u200b\x1c-\x1f]", text)
         and all(map(_is_nltk_letter, letters))

@@ -36,7 +36,11 @@ def theirs(grammar):
     rules = Counter()
     for rule in grammar.productions():
         rules[rule.lhs(), rule.rhs()] += rule.prob() if isinstance(grammar, nltk.PCFG) else 0
-    return grammar.start(), dict(rules)
+    totals = Counter()
+    for (left, _), weight in rules.items():
+        totals[left] += weight
+    scaled = {rule: weight / max(1, totals[rule[0]]) for rule, weight in rules.items()}
+    return grammar.start(), pytest.approx(scaled, rel=1e-11)
 
 
 def nltk_agrees(grammar):
