@@ -18,6 +18,7 @@ from hgcompile.reading.nltk_subset import nltk_reads_alike
 from hgcompile.reading.objects import from_nltk
 from hgcompile.reading.parse import parse
 from hgcompile.reading.recognise import recognise
+from hgcompile.reading.recursion import recursion_warnings
 from hgcompile.reading.request import Request
 from hgcompile.reading.warnings import find_warnings
 from hgcompile.support.files import PathLike
@@ -63,14 +64,15 @@ def _read(request: Request) -> Grammar:
     outline = recognise(request)
     # A notation that belongs to another library is parsed and checked by that library.
     if outline.notation == "lark":
-        return _with_source(read_lark(request), request, "lark")
+        return _finished(read_lark(request), request, "lark")
     draft = parse(request, outline)
     request.refuse(find_faults(draft))
     warnings = tuple(map(request.warning, find_warnings(draft)))
     grammar = replace(build(draft), warnings=warnings)
-    return _with_source(grammar, request, "nltk" if nltk_reads_alike(draft) else draft.notation)
+    return _finished(grammar, request, "nltk" if nltk_reads_alike(draft) else draft.notation)
 
 
-def _with_source(grammar: Grammar, request: Request, notation: str) -> Grammar:
+def _finished(grammar: Grammar, request: Request, notation: str) -> Grammar:
     source = Source(Path(request.file).name, request.text, notation, request.start is not None)
-    return replace(grammar, source=source)
+    warnings = (*grammar.warnings, *recursion_warnings(grammar))
+    return replace(grammar, source=source, warnings=warnings)

@@ -32,6 +32,8 @@ def build(draft: Draft) -> Grammar:
         for _, items, weight, _ in statement.alternatives:
             if name in builder.choices:
                 builder.choices[name].append(_side(items, draft, numbered))
+            elif draft.is_own_word(statement.head, items):
+                builder.add(left, (builder.number(Symbol(Kind.WORD, name)),), weight)
             else:
                 builder.add(left, _side(items, draft, numbered), weight)
     return builder.grammar(draft.request.start, _starts(draft), draft.normalize)

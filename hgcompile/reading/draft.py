@@ -11,7 +11,7 @@ from hgcompile.grammar.model import Kind, Symbol
 from hgcompile.reading.ebnf import Group, leaves
 from hgcompile.reading.recognise import Outline
 from hgcompile.reading.request import Finding, Request
-from hgcompile.reading.spelling import QUOTES, is_angled, label, pattern, shown
+from hgcompile.reading.spelling import QUOTES, is_angled, label, pattern, shown, unescaped
 from hgcompile.support import limits
 
 Item = str | Group[str]
@@ -36,6 +36,8 @@ class Statement(NamedTuple):
     arrow: str
     alternatives: list[Alternative]
     faults: Sequence[Finding] = ()
+    # As it is written, if it stands before the left side.
+    first_weight: str = ""
 
 
 class Line(NamedTuple):
@@ -56,7 +58,8 @@ class Draft:
         self.alternatives = [each for statement in statements for each in statement.alternatives]
         self.has_ebnf = any(each.has_ebnf for each in self.alternatives)
         self.weighted = any(each.weight is not None for each in self.alternatives)
-        self.normalize = request.normalize or self.notation == "gr"
+        are_counts = all(statement.first_weight.isdigit() for statement in statements)
+        self.normalize = request.normalize or self.notation == "gr" or are_counts
         self.starts = {line.offset: label(line.value) for line in lines if line.kind == "start"}
         # Where each left side and each symbol of a right side is first written.
         self.heads = {statement.head: statement.offset for statement in reversed(statements)}
@@ -81,14 +84,23 @@ class Draft:
     def totals(self) -> dict[str, float]:
         """The sum of each category's weights, if there are any."""
         totals: dict[str, float] = {}
-        for _, head, _, alternatives, _ in self.statements if self.weighted else ():
-            for each in alternatives:
-                totals[self.labels[head]] = totals.get(self.labels[head], 0) + (each.weight or 0)
+        for statement in self.statements if self.weighted else ():
+            name = self.labels[statement.head]
+            for alternative in statement.alternatives:
+                totals[name] = totals.get(name, 0) + (alternative.weight or 0)
         return totals
 
     def is_empty(self, items: Sequence[Item]) -> bool:
         """Whether a right side is a lone ε, or the like."""
         return len(items) == 1 and isinstance(items[0], str) and items[0] in self.empty_names
+
+    def is_own_word(self, head: str, items: Sequence[Item]) -> bool:
+        """Without quotes, `, -> ,` gives a treebank's tag its word, as does `-LRB- -> -LRB-`."""
+        return (
+            self.notation != "quoted"
+            and items == [head]
+            and bool(re.fullmatch(r"[\W_]+|-[A-Z]+-", shown(head)))
+        )
 
     def is_quoted(self, written: str) -> bool:
         if self.notation == "quoted":
@@ -112,7 +124,8 @@ class Draft:
         if written in self.heads:
             return (Symbol(Kind.CATEGORY, self.labels[written]),)
         if self.is_quoted(written):
-            word = shown(written[1:-1]).replace("\\" + written[-1], written[-1])
+            word, quote = shown(written[1:-1]), written[-1]
+            word = unescaped(word) if self.outline.is_printed else word.replace("\\" + quote, quote)
             return (Symbol(Kind.WORD, word),) if word else ()
         if self.notation == "quoted":
             return (Symbol(Kind.CATEGORY, label(written)),)

@@ -31,6 +31,10 @@ def find_faults(draft: Draft) -> Iterator[Finding]:
         _second_arrows,
         _brackets,
         _signs_between_words,
+        _classes_as_words,
+        _several_empties,
+        _further_column,
+        _rule_numbers,
         _stray_tokens,
         _weights,
         _sums,
@@ -41,7 +45,7 @@ def find_faults(draft: Draft) -> Iterator[Finding]:
 # ---- Lines
 
 _STRAY_LINES = {
-    r"\(\*|;|--|!": "this line is not a rule; comments are written with #, // or /* */",
+    r"\(\*|;|--|!": "this line is not a rule; comments are written with #, //, /* */ or (* *)",
     "@": "directives with @ are not read; name the start with %start",
     r".*\s0?\.\d+$": f"this line has no arrow; write one, and {ACCEPTED_WEIGHTS}",
     r"(?:<[^<>]+>|[^\s=:<>]+)\s*(?:[-–—=:<>~]+|[⟶⇒⟹➝➔←])": "this line has no arrow that is known; "
@@ -74,7 +78,7 @@ def _why_no_rule(line: str, notation: str) -> str:
         if not left.strip("-="):
             return "this arrow has no left side; start a further alternative with |"
         if re.search(r"(?<![\w.])[-+]?\.?\d", left):
-            return f"no rule number or weight may stand before the arrow; {ACCEPTED_WEIGHTS}"
+            return f"no number but one plain weight may stand before a rule; or {ACCEPTED_WEIGHTS}"
         if left[-1] not in "-=<":
             return "only one category may stand before the arrow of a context-free rule"
     return next(why.format(line=line) for form, why in _STRAY_LINES.items() if re.match(form, line))
@@ -85,7 +89,7 @@ def _comments(draft: Draft) -> Iterator[Finding]:
         if re.match(r"#x[0-9A-Fa-f]+\b", comment):
             yield offset, "character codes are not read; write the character in quotes"
     for offset, comment in draft.outline.comments[-1:]:
-        if comment.startswith("/*") and not comment[2:].endswith("*/"):
+        if not comment[2:].endswith({"/*": "*/", "(*": "*)"}.get(comment[:2], "")):
             yield offset, "this comment is never closed"
 
 
@@ -113,7 +117,7 @@ _BETWEEN_WORDS = {
 
 def _heads(draft: Draft) -> Iterator[Finding]:
     for head, offset in draft.heads.items():
-        after = offset + len(head)
+        after = draft.outline.code.find(head, offset) + len(head)
         is_cut = head[-1] in "-=<:" and head[0].isalnum()
         if draft.is_quoted(head):
             yield offset, "a left side is a category, which has no quotes"
@@ -170,6 +174,23 @@ def _signs_between_words(draft: Draft) -> Iterator[Finding]:
         yield from ((match.start(1), cause) for match in matches if match[1] in signs)
 
 
+def _classes_as_words(draft: Draft) -> Iterator[Finding]:
+    for written in draft.undefined if draft.notation == "bare" else ():
+        if re.fullmatch(r"\(?\[(?:\w-\w)+_?\][*+?)]*", written):
+            yield draft.place(written), "a class of characters needs the file's words in quotes"
+
+
+def _several_empties(draft: Draft) -> Iterator[Finding]:
+    """In `Letter -> alpha | lambda | epsilon`, the names of nothing were meant as words."""
+    first: dict[str, str] = {}
+    for statement in draft.statements if len(draft.empty_names) > 1 else ():
+        for offset, items, _, _ in statement.alternatives:
+            name = str(items[0]) if draft.is_empty(items) else None
+            if name and (earlier := first.setdefault(statement.head, name)) != name:
+                both = f"{earlier} and {name} both stand for the empty alternative"
+                yield offset, f"{both}; keep one or, if they are words, put all words in quotes"
+
+
 def _stray_tokens(draft: Draft) -> Iterator[Finding]:
     for offset, message in chain.from_iterable(each.faults for each in draft.statements):
         is_weight = re.compile(r";\s*[\d.]+").match(draft.outline.code, offset)
@@ -181,6 +202,8 @@ def _stray_tokens(draft: Draft) -> Iterator[Finding]:
 
 def _weights(draft: Draft) -> Iterator[Finding]:
     form = "end it with ; 0.5" if draft.notation == "semicolon" else ACCEPTED_WEIGHTS
+    if any(statement.first_weight for statement in draft.statements):
+        form = "start its line with one, as in 0.5 A -> B C"
     shared = "one weight cannot be shared among the choices of EBNF; write them out as rules"
     for statement in draft.statements if draft.weighted else ():
         for offset, _, weight, has_ebnf in () if statement.faults else statement.alternatives:
@@ -192,12 +215,32 @@ def _weights(draft: Draft) -> Iterator[Finding]:
                 yield offset, shared
 
 
+def _rule_numbers(draft: Draft) -> Iterator[Finding]:
+    """Numbers before the rules that run 1, 2, 3 and on are no counts."""
+    numbers = [statement.first_weight for statement in draft.statements]
+    if len(numbers) > 2 and numbers[0] in ("0", "1"):
+        run = range(int(numbers[0]), int(numbers[0]) + len(numbers))
+        if numbers == list(map(str, run)):
+            advice = "remove them or, if they are weights, write 1.0, 2.0 and use --normalize"
+            yield draft.statements[0].offset, f"these look like the rules' numbers; {advice}"
+
+
+def _further_column(draft: Draft) -> Iterator[Finding]:
+    """Where tabs part a .gr file's three columns and not its symbols, a fourth holds no word."""
+    fourth = r"(?m)^ *\S+ *\t+ *\S+ *\t+ *\S[^\t\n]*\t[ \t]*(\S.*?)[ \t]*$"
+    columns = list(re.finditer(fourth, draft.outline.code)) if draft.notation == "gr" else []
+    if all(re.fullmatch(r"[-\d.\s]+", it[1]) and it[1] not in draft.heads for it in columns):
+        cause = "a .gr file has no fourth column; remove it or, for a word, put a space before it"
+        yield from ((column.start(1), cause) for column in columns)
+
+
 def _sums(draft: Draft) -> Iterator[Finding]:
     # A faulty weight is told as that, and its sum would only say so again.
     faulty = {
-        draft.labels[head]
-        for _, head, _, alternatives, _ in (draft.statements if draft.weighted else ())
-        if any(each.weight is None or each.weight < 0 or each.has_ebnf for each in alternatives)
+        draft.labels[statement.head]
+        for statement in (draft.statements if draft.weighted else ())
+        for each in statement.alternatives
+        if each.weight is None or each.weight < 0 or each.has_ebnf
     }
     places = {draft.labels[head]: offset for head, offset in draft.heads.items()}
     for name, total in draft.totals.items():

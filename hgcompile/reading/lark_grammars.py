@@ -104,7 +104,8 @@ class _Converter:
         if name in self._used:
             return self._used[name][0]
         pattern, is_literal = self._patterns[name], name in self._definitions.literals
-        check_characters(pattern.value, f"{self._request.file}: {name}")
+        spelt = pattern.value if isinstance(pattern, PatternStr) else name
+        check_characters(spelt, f"{self._request.file}: {name!a}")
         # Beside "x", the leaf x would not tell which word it is, so there "x"i gets a category.
         is_own_word = isinstance(pattern, PatternStr) and (
             not pattern.flags or (is_literal and self._spellings[pattern.value.casefold()] == 1)
@@ -120,10 +121,10 @@ class _Converter:
         return self._used[name][0]
 
     def _regex(self, name: str) -> str:
-        regex = self._patterns[name].to_regexp()
+        # A class may name surrogates. Lark has undone their escapes, and no file can hold them so.
+        regex = self._patterns[name].to_regexp().encode(errors="backslashreplace").decode()
         shown = "%ignore" if name.startswith("__IGNORE") else name
         try:
-            check_characters(regex, f"{self._request.file}: {shown}")
             compile_regex(regex)
             with warnings.catch_warnings(action="ignore"):
                 can_be_empty = self._patterns[name].min_width == 0

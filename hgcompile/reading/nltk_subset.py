@@ -23,7 +23,7 @@ _LINE = re.compile(rf"{_NAME}\s+->{_RIGHT_SIDE}|%\s*start\s+{_NAME}|")
 def nltk_reads_alike(draft: Draft) -> bool:
     """The judge scales down a sum over 1 as the build does, but knows nothing of `normalize`."""
     text, outline = draft.request.text, draft.outline
-    letters = () if outline.shape.isascii() else set(outline.shape)
+    letters = () if outline.shape.isascii() else set(shown(outline.shape))
     return (
         (draft.notation == "quoted" or (draft.notation == "bare" and not draft.undefined))
         and not draft.has_ebnf

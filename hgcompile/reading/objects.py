@@ -8,6 +8,7 @@ from hgcompile.errors import HgcompileError, LimitError, listing
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.reading.build import Builder
 from hgcompile.reading.faults import sum_fault
+from hgcompile.reading.recursion import recursion_warnings
 from hgcompile.reading.request import FEATURES, TOO_LONG, excerpt
 from hgcompile.support import limits
 from hgcompile.text.decoding import check_characters
@@ -57,7 +58,7 @@ def from_nltk(grammar: Any, *, start: str | None = None, normalize: bool = False
     built = builder.grammar(start, [_name(first)], normalize)
     odd = listing(excerpt(word) for word in built.names(Kind.WORD) if word.split() != [word])
     message = f"these words are empty or hold spaces, so only a list of words can match them: {odd}"
-    return replace(built, warnings=(message,) if odd else ())
+    return replace(built, warnings=(*([message] if odd else []), *recursion_warnings(built)))
 
 
 def _name(label: Any) -> str:

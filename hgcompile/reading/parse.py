@@ -11,14 +11,18 @@ from hgcompile.reading.draft import Alternative, Draft, Item, Line, Statement
 from hgcompile.reading.ebnf import POSTFIXES, Group
 from hgcompile.reading.recognise import Outline
 from hgcompile.reading.request import TOO_LONG, Finding, Request
-from hgcompile.reading.spelling import notations, pattern, shown, split_head
+from hgcompile.reading.spelling import PRINTED_HEADER, notations, pattern, shown, split_head
 from hgcompile.support import limits
 
-# Each directive's line, with a group for its value.
-_DIRECTIVES = {"start": r"%\s*start\s+(<[^<>]+>|\S+?)(?:\s*;)?"}
+# The forms of a directive's line, with a group for its value, and the directive's name.
+_DIRECTIVES = {
+    r"%\s*start\s+(<[^<>]+>|\S+?)(?:\s*;)?": "start",
+    PRINTED_HEADER: "start",
+}
 
 _BRACKETS = {"(": (")", 1, 1), "[": ("]", 0, 1), "{": ("}", 0, None)}
 _IF_A_WORD = "put it in quotes if it is a word"
+_ONE_FIRST_WEIGHT = "a weight before the arrow is the only one of a rule with one alternative"
 _STRAY = {
     "STRAY_QUOTE": "this quote is never closed",
     "ARROW": f"a second arrow: start each rule on a line of its own, or {_IF_A_WORD}",
@@ -56,7 +60,12 @@ class _Statements(Transformer[Token, Any]):
             body.pop()
         faults: list[Finding] = []
         alternatives = _alternatives(body, head.end_pos, faults, depth=0)
-        return Statement(_offset(head), *split_head(head), alternatives, faults or ())
+        name, arrow, weight = split_head(head)
+        if weight and (alternatives[0].weight is not None or len(alternatives) > 1):
+            faults.append((_offset(head), _ONE_FIRST_WEIGHT))
+        if weight:
+            alternatives[0] = alternatives[0]._replace(weight=float(weight))
+        return Statement(_offset(head), name, arrow, alternatives, faults or (), weight)
 
     def gr_rule(self, pieces: list[Token]) -> Statement:
         weight, head, *items = map(intern, " ".join(pieces).split())
@@ -70,8 +79,8 @@ def _line(token: Token) -> Line:
     if token.type == "START_LINE":
         name, _, weight = text.rpartition(";")
         return Line(_offset(token), "start", name.strip(), float(weight.strip()))
-    for name, form in _DIRECTIVES.items():
-        if token.type == "DIRECTIVE" and (directive := re.fullmatch(form, text)):
+    for form, name in _DIRECTIVES.items():
+        if directive := re.fullmatch(form, text):
             return Line(_offset(token), name, directive[1])
     return Line(_offset(token), token.type, text)
 

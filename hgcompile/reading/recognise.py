@@ -10,8 +10,16 @@ from io import StringIO
 from itertools import pairwise
 from typing import NamedTuple
 
-from hgcompile.reading.request import FEATURES, Finding, Request
-from hgcompile.reading.spelling import QUOTES, hidden, pattern, split_head
+from hgcompile.reading.refused import refuse_features, refuse_other_formats
+from hgcompile.reading.request import Finding, Request
+from hgcompile.reading.spelling import (
+    PRINTED_HEADER,
+    QUOTES,
+    hidden,
+    label,
+    pattern,
+    split_head,
+)
 
 # Enough lines to tell the notation by.
 _SAMPLE_LENGTH = 100_000
@@ -23,22 +31,28 @@ _BACKSLASH = re.compile(r"\\[^\S\n]*(?:\n|\Z)")
 _LINE_END = re.compile("\n")
 _BEFORE_A_WORD = re.compile(r"[\s|(\[{>=→]")
 _SPACED_BAR_OR_ARROW = re.compile(r"\s\||\|\s|\s(?:[-=]+>|→|::=)\s")
-_MAYBE_ODD_HEAD = re.compile(r"\n[^\S\n]*+\w*+[^\s\w]")
+# A class is no place for a comment to start.
+_CLASS_WITH_SIGN = r"\[(?=[^\s\]]{0,200}[#/])[^\s\[\]'\"]{1,200}\]"
+# `start:a->b` is a Lark rule with an alias, or a rule for `start:a`.
+_TIGHT_ALIAS = re.compile(
+    r"\s*[?!]*[a-z_]\w*(?:\.\d+)?:[^\s\d.:]\S*?[ \t]*->[ \t]*[a-z_]\w*\s*$", re.M
+)
+# The line after a last bar or ::=, unless it is a directive or looks like a rule of its own.
+_GOING_ON = re.compile(
+    r"(?:\||::=)[^\S\n]*+(\n\s*+)(?![|%]|\Z|.*(?:->|=>|→|::=)|\S+[ \t]*[=:]|\S+\s*(?:-+>|::=))"
+)
 
-_FEATURE_ON_THE_LEFT = (
-    r"(?m)^[^\S\n]*+[^\s\[|]++(?<=\w)(?P<at>\[)(?![\d.]+\])[^\n\]]*\]\S*[^\S\n]*-+>"
+# A line that may start with a name that is more than letters, after its weight if it has one.
+_ODD_LINE = r"\n[^\S\n]*+(?:[-+.\deE]++[^\S\n]++)?(\w*+[^\s\w]\S*+)"
+# Names that are made of a treebank's labels, such as NP|<CD--NONE->, may hold anything.
+_COMPOUND = re.compile(r"@|[^\s<>]+[|^]<|[^\s<>]*\+;")
+# The treebank's tag #, perhaps annotated, and the rule that tells it from a comment.
+_POUND = r"#(?:[\^+|_@-]\S*)?"
+_POUND_COMMENT = rf"^[^\S\n]*(?!{_POUND}[^\S\n]+(?:-+>|=>|→|::=)\s)#.*"
+_POUND_RULE = re.compile(
+    rf"\n[^\S\n]*+(?:[\d.]+[ \t]+|(?=\S+[ \t]+[-=:→]))({_POUND})[ \t]+"
+    r"""(?:(?:-+>|=>|→|::=)[ \t]*)?['"]?[#£]['"]?[ \t]*(?:[\[;][^\n]*)?(?=\n|\Z)"""
 )
-_FEATURE = (
-    r"(?P<at>\[(?:[^\S\n]*[^\W\d]\w*[^\S\n]*=(?![^\S\n]*0?\.\d)(?=[^\S\n]*[\w?<\['\"(+-])"
-    r"|(?<=\w\[)(?:[+-]\w+[\],]|\?\w))|/\?\w)"
-)
-# The formats that are refused: the notations that each passes for, its signature, and the message.
-_REFUSED = [
-    (("quoted", "bare"), _FEATURE_ON_THE_LEFT, FEATURES),
-    (("quoted",), _FEATURE, FEATURES),
-    # Without quotes, brackets are words, so there a feature must cling to a name.
-    (("bare",), rf"(?<=[^\W_]){_FEATURE}", FEATURES),
-]
 
 
 class Outline(NamedTuple):
@@ -48,6 +62,8 @@ class Outline(NamedTuple):
     code: str
     shape: str
     comments: list[Finding]
+    # Whether NLTK printed it, so that its words are spelt as Python's strings are.
+    is_printed: bool = False
 
     def trailing_comments(self) -> Iterator[Finding]:
         """The comments that follow something on their line, with their offsets."""
@@ -57,55 +73,83 @@ class Outline(NamedTuple):
 
 
 def recognise(request: Request) -> Outline:
-    outline = _scan(request.text, _words_and_comments())
-    notation = _notation(outline.shape.lstrip()[:_SAMPLE_LENGTH]) or outline.notation
-    if notation not in ("quoted", "lark"):
-        outline = _scan(request.text, _comments(notation))
-    outline = outline._replace(notation=notation)
+    is_printed = bool(re.search(rf"(?m)^[ \t]*{PRINTED_HEADER}", request.text[:_SAMPLE_LENGTH]))
+    text = (_with_printed_symbols_hidden if is_printed else _with_quoting_names_hidden)(
+        request.text
+    )
+    outline = _scan(text, _words_and_comments())
+    sample = _sample(outline.shape)
+    refuse_other_formats(request, sample)
+    notation = "quoted" if is_printed else _notation(sample) or outline.notation
+    if notation == "bare" and _has_only_classes(outline.shape):
+        notation = "quoted"
+    elif notation not in ("quoted", "lark"):
+        outline = _scan(text, _comments(notation))
+    outline = outline._replace(notation=notation, is_printed=is_printed)
     if notation not in ("gr", "lark"):
         outline = _joined(outline)
-    request.refuse(sorted(_refused_formats(outline))[:1])
-    return _with_names_hidden(outline) if notation in ("quoted", "bare") else outline
+    if notation in ("quoted", "bare"):
+        refuse_features(request, outline.shape, notation == "quoted")
+        outline = outline._replace(code=_with_hidden(outline.code, _operator_names(outline)))
+    return outline
+
+
+# ---- The notation
+
+
+def _sample(shape: str) -> str:
+    """Its first lines, whole."""
+    sample = shape.lstrip()[:_SAMPLE_LENGTH]
+    return sample if len(sample) < _SAMPLE_LENGTH else sample.rpartition("\n")[0] or sample
 
 
 def _notation(sample: str) -> str | None:
     """The notation that most lines have, unless it is one of those that quotes tell apart."""
     heads = {match.start() for match in pattern("HEAD").finditer(sample)}
+    if all(_TIGHT_ALIAS.match(sample, head) for head in heads):
+        heads = set()
     lark, gr = (
         sum(match.start() not in heads for match in pattern(terminal).finditer(sample))
         for terminal in ("LARK_HEAD", "GR_HEAD")
     )
-    gr_head, arrow = pattern("GR_HEAD").pattern, pattern("ARROW").pattern
-    # A weight or a rule's number before `S -> ...` does not make a .gr line.
-    numbered = len(re.findall(rf"{gr_head}[^\S\n]*{arrow}", sample))
+    # A rule's number, or several numbers, before `S -> ...` do not make a .gr line.
+    numbers = r"(?:\d+\.|[\d.]++(?:[ \t]++[\d./]++)+)"
+    numbered = rf"(?m)^[ \t]*+{numbers}[ \t]++\S+[ \t]*{pattern('ARROW').pattern}"
     if lark > max(len(heads), gr):
         return "lark"
-    if gr - numbered > len(heads) + numbered:
+    if gr > len(heads) + 2 * len(re.findall(numbered, sample)):
         return "gr"
     weights = len(re.findall(rf"(?m){pattern('SEMICOLON_WEIGHT').pattern}[^\S\n]*$", sample))
     return "semicolon" if 2 * weights > len(heads) else None
 
 
-def _refused_formats(outline: Outline) -> Iterator[Finding]:
-    for notations, signature, message in _REFUSED:
-        if outline.notation in notations and (match := re.search(signature, outline.shape)):
-            yield match.start("at"), message
+def _has_only_classes(shape: str) -> bool:
+    """Whether a file without quotes is EBNF all the same, whose only words are those of classes."""
+    rest, classes = re.subn(r"\[(?=[^\s\[\]]{0,200}\w-\w|0\d+\])[^\s\[\]]+\][*+?]?", " ", shape)
+    if not classes:
+        return False
+    heads = {label(split_head(head)[0]) for head in pattern("HEAD").findall(shape)}
+    signs = rf"{pattern('ARROW').pattern}|\)[*+?]|(?<=[\w>])[*+?]|[|(]|(?m:;[ \t]*$|^[ \t]*%.*)"
+    return heads.issuperset(map(label, pattern("BARE_SYMBOL").findall(re.sub(signs, " ", rest))))
+
+
+# ---- Words, comments and lines
 
 
 def _words_and_comments() -> str:
     word, tight, comment = (pattern(name).pattern for name in ("WORD", "TIGHT_WORD", "COMMENT"))
-    primes = rf"(?<=\w)(?!{tight})['’\"”]+"
+    kept = rf"(?<=\w)(?!{tight})['’\"”]+|{_CLASS_WITH_SIGN}"
     return (
-        rf"(?=[{QUOTES}#/\u200b\x1a])"
-        rf"(?:(?P<kept>{primes})|(?P<word>{word})|(?P<comment>{comment})|{_INVISIBLE})"
+        rf"(?=[{QUOTES}#/(\[\u200b\x1a])"
+        rf"(?:(?P<kept>{kept})|(?P<word>{word})|(?P<comment>{comment})|{_INVISIBLE})"
     )
 
 
 def _comments(notation: str) -> str:
     comments = rf"(?P<comment>{pattern('COMMENT').pattern})|{_INVISIBLE}"
     # Before its rule's weight, a # is the treebank's pound sign.
-    rule = rf"^(?![^\S\n]*(?:#|//))(?:(?!/\*|{_INVISIBLE}).)*?;[^\S\n]*[0-9.]"
-    return rf"(?m)(?P<kept>{rule})|{comments}" if notation == "semicolon" else comments
+    rule = rf"^(?![^\S\n]*(?:#|//|\(\*))(?:(?!/\*|{_INVISIBLE}).)*?;[^\S\n]*[0-9.]"
+    return rf"(?m)(?P<kept>{rule if notation == 'semicolon' else _CLASS_WITH_SIGN})|{comments}"
 
 
 def _scan(text: str, scanner: str) -> Outline:
@@ -143,6 +187,8 @@ def _joined(outline: Outline) -> Outline:
         for head, following in pairwise(pattern("HEAD").finditer(shape + "\n; ->")):
             end = shape.find(";", head.end(), following.start())
             spaces += [(at.start(), " ") for at in _LINE_END.finditer(shape, head.end(), end)]
+    if outline.notation != "semicolon":
+        spaces += [(gap.start(1), " " * len(gap[1])) for gap in _GOING_ON.finditer(shape)]
     return outline._replace(code=_patched(code, spaces), shape=_patched(shape, spaces))
 
 
@@ -157,20 +203,65 @@ def _patched(text: str, patches: list[tuple[int, str]]) -> str:
     return patched.getvalue()
 
 
-def _with_names_hidden(outline: Outline) -> Outline:
-    """Whatever stands on the left of a rule is one name wherever it stands, operators and all."""
+# ---- Names. Whatever stands on the left of a rule is one name wherever it stands between spaces.
+
+
+def _with_quoting_names_hidden(text: str) -> str:
+    """Hide the names that would open a word or a comment, or hold an arrow, before any scan."""
+    arrow, lines = pattern("ARROW"), "\n" + text
+    names = set(_POUND_RULE.findall(lines)) if "#" in text else set()
+    for name in set(re.findall(rf"{_ODD_LINE}[^\S\n]+{arrow.pattern}(?!\S)", lines)):
+        # A comment, a further alternative, a Lark rule, features or a word.
+        is_no_name = re.match(r"[#|]|//|[/(]\*|[?!]*[\w.]+:.|[^\[]*\w\[", name) or (
+            len(name) > 2 and pattern("WORD").fullmatch(name)
+        )
+        is_quoting = re.search(rf"[{QUOTES}#\\]", name) and not re.search(
+            f";|{arrow.pattern}", name
+        )
+        has_only_primes = re.fullmatch(rf"[^{QUOTES}]*(?:\w[{QUOTES}]+\w*)?", name)
+        is_plain = has_only_primes and pattern("QUOTED_SYMBOL").findall(name) == [name]
+        if (is_quoting or _COMPOUND.match(name)) and not is_no_name and not is_plain:
+            names.add(name)
+    # Where # is a name, it opens a comment only first on a line, or after a weight.
+    comment = rf"{_POUND_COMMENT}|(?<=\d\])[^\S\n]+#.*"
+    return _with_hidden(text, names, kept=comment if "#" in names else "(?!)")
+
+
+def _operator_names(outline: Outline) -> set[str]:
+    """The names that the parser would take apart, such as `S+VP`."""
     symbol = pattern(f"{outline.notation.upper()}_SYMBOL")
-    starts = [0, *(line.start() for line in _MAYBE_ODD_HEAD.finditer(outline.shape))]
+    starts = [0, *(line.start() for line in re.finditer(_ODD_LINE, outline.shape))]
     matches = (pattern("HEAD").match(outline.shape, start) for start in starts)
-    odd = {
+    return {
         head
         for head in {split_head(match.group())[0] for match in matches if match}
         if head in ("''", '""') or (head[0] not in QUOTES and symbol.findall(head) != [head])
     }
+
+
+def _with_hidden(text: str, names: set[str], kept: str = "(?!)") -> str:
     around = re.compile(rf"({pattern('ARROW').pattern}|{pattern('WEIGHT').pattern}|;$|\|)")
 
     def hide(chunk: re.Match[str]) -> str:
-        pieces = [chunk.group()] if chunk.group() in odd else around.split(chunk.group())
-        return "".join(hidden(piece) if piece in odd else piece for piece in pieces)
+        if chunk["kept"]:
+            return chunk[0]
+        is_whole = chunk[0] in names or pattern("TIGHT_WORD").fullmatch(chunk[0])
+        pieces = [chunk[0]] if is_whole else around.split(chunk[0])
+        return "".join(hidden(piece) if piece in names else piece for piece in pieces)
 
-    return outline._replace(code=re.sub(r"\S+", hide, outline.code)) if odd else outline
+    return re.sub(rf"(?m)(?P<kept>{kept})|\S+", hide, text) if names else text
+
+
+def _with_printed_symbols_hidden(text: str) -> str:
+    """NLTK prints no operators, so between spaces there is a Python string or else a name."""
+
+    def hide(piece: re.Match[str]) -> str:
+        if word := piece["word"]:
+            return (word[0] + hidden(word[1:-1]) + word[-1]).rjust(len(piece[0]))
+        return piece[0] if piece["kept"] else hidden(piece[0])
+
+    text = _with_hidden(text, set(re.findall(r"""(?m)^[ \t]*(['"]\S*) ->""", text)))
+    # Features stay in sight, to be refused.
+    kept = rf"{_POUND_COMMENT}|(?:->|\||\[[-+.\de]+\]|\w+\[\S*)(?!\S)"
+    word = r"""u?(?P<word>'(?:\\.|[^'\\\n])++'|"(?:\\.|[^"\\\n])++")(?!\S)"""
+    return re.sub(rf"(?m)(?P<kept>{kept})|{word}|\S+", hide, text)

@@ -6,15 +6,22 @@ hidden from the parser behind surrogates, which no text holds, and put back in t
 
 import re
 import string
+from ast import literal_eval
 from functools import cache, lru_cache
 from importlib.resources import files
 from sys import intern
+from unicodedata import normalize
 
 from lark import load_grammar as loader
 from lark.lexer import Pattern
 
 QUOTES = "'\"‘’‚“”„«"
+# The first line of what NLTK prints for a grammar.
+PRINTED_HEADER = r"Grammar with \d+ productions \(start state = (.+)\)"
 
+_PYTHON_ESCAPE = re.compile(
+    r"""\\(?:[\\'"tnr]|x[0-9a-f]{2}|u(?!d[89a-f])[0-9a-f]{4}|U00(?:0[1-9a-f]|10)[0-9a-f]{4})"""
+)
 _PUNCTUATION = string.punctuation + "‘’‚“”„«»"
 _HIDE = {ord(letter): 0xD800 + number for number, letter in enumerate(_PUNCTUATION)}
 _SHOW = {surrogate: letter for letter, surrogate in _HIDE.items()}
@@ -43,11 +50,19 @@ _own_terminals = cache(lambda: terminals_of(notations()))
 
 
 @lru_cache(maxsize=1024)
-def split_head(head: str) -> tuple[str, str]:
-    """The left side and the arrow in the text of a HEAD."""
+def split_head(head: str) -> tuple[str, str, str]:
+    """The left side, the arrow, and the weight or nothing, in the text of a HEAD."""
     head = head.strip()
     arrow = pattern("ARROW").findall(head[-3:])[-1]
-    return intern(head.removesuffix(arrow).rstrip()), intern(arrow)
+    left = head.removesuffix(arrow).rstrip()
+    first, *rest = left.split(maxsplit=1)
+    weight = first if rest and pattern("NUMBER").fullmatch(first) else ""
+    return intern(rest[0] if weight else left), intern(arrow), weight
+
+
+def unescaped(word: str) -> str:
+    """A word as it was before Python's `repr` spelt it."""
+    return normalize("NFC", _PYTHON_ESCAPE.sub(lambda it: literal_eval(f'"{it[0]}"'), word))
 
 
 def hidden(name: str) -> str:

@@ -5,7 +5,7 @@ Each check looks at the draft alone. To add one, write it here and list it in `f
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 from hgcompile.errors import listing
 from hgcompile.grammar.model import Kind
@@ -13,12 +13,15 @@ from hgcompile.reading.draft import GR_STARTS, Draft
 from hgcompile.reading.request import Finding, excerpt
 from hgcompile.reading.spelling import is_angled, label, pattern
 
+_COMMENTS = "comments are written with #, //, /* */ or (* *)"
+_OTHER_COMMENT = r"%\w*|%+|--+|;;+"
+
 # Whole words of a file without quotes.
 _ODD_WORDS = {
     r"\w(?:\.{2,3}|…)\w|\[(?:\w-\w)+\].?|\.\.\.|…": "these are single words, not ranges",
     r"(?i)eps|\\epsilon|empty|nil|[ɛ∅∈є]": "these are words; an empty alternative is ε, or nothing",
     r"""['‘].+['’]|["“].+|.+["”]""": "these words keep their quotes",
-    r"\w+,|\[\w+\][,.]?": "commas and brackets are part of these words",
+    r".*[^\W\d],.*|\w+,|[(\[{]\w+\W{0,2}|\w+[)\]}]": "commas and brackets are part of these words",
     r"-->|->|=>|→|::=": "these arrows on a right side are words",
 }
 # Whole names without a rule, in a file with quotes: what other kinds of EBNF write between symbols.
@@ -26,6 +29,7 @@ _ODD_CATEGORIES = {
     r"\.{2,}.*|.*\.\.|…|-": "ranges and exceptions are not read, so these are categories",
     r".*,": "spaces part symbols, not commas, so these are categories",
     r"\\.*|#x\w+": "escapes are not read, so these are categories",
+    _OTHER_COMMENT: f"{_COMMENTS}, so these are categories",
 }
 # Anywhere in the text: of a file without quotes, of one with EBNF, and of either.
 _ODD_BNF = {
@@ -40,9 +44,11 @@ _ODD_EBNF = {
 _ODD_BARS = {
     r"\\\|": "a backslash escapes nothing, so this bar parts alternatives",
     r"\|\|": "|| is two bars around an empty alternative, not a word",
+    r"\|[^\S\n]*\n\s*\|": "bars on both sides of a line break hold an empty alternative",
     r"(?:->|=>|→|::=)[^\S\n]*\n\s*\|": "the first alternative, before the bar, is empty",
 }
 _MISSPELT_LENGTHS = range(4, 31)
+_MAX_UNDEFINED = 12
 
 
 def find_warnings(draft: Draft) -> Iterator[Finding]:
@@ -53,7 +59,15 @@ def find_warnings(draft: Draft) -> Iterator[Finding]:
         if len(meaning) == 1 and meaning[0].kind is Kind.WORD
     }
     of_words = [_spaces, _forgotten_categories, _empty_among_others, _odd_symbols]
-    others = [_odd_forms, _self_rules, _comments, _no_root]
+    others = [
+        _undefined_categories,
+        _odd_forms,
+        _self_rules,
+        _comments,
+        _other_comments,
+        _printed_count,
+        _no_root,
+    ]
     return chain(*(check(draft, words) for check in of_words), *(check(draft) for check in others))
 
 
@@ -107,6 +121,22 @@ def _odd_symbols(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
         yield from _listed(message, {name: draft.place(names[name]) for name in odd})
 
 
+def _undefined_categories(draft: Draft) -> Iterator[Finding]:
+    undefined = [
+        written
+        for written in (draft.undefined if draft.notation == "quoted" else ())
+        if written not in draft.empty_names and not draft.is_bracketed(written)
+    ]
+    names = sorted(draft.categories, reverse=True) if undefined else []
+    near = {key: name for name in names for key in _near_spellings(name.lower()) | {name.lower()}}
+    for written in undefined[:_MAX_UNDEFINED]:
+        name = label(written)
+        keys = [name.lower(), *sorted(_near_spellings(name.lower()))]
+        meant = next((near[key] for key in keys if key in near), None)
+        hint = f"did you mean {excerpt(meant)}?" if meant else "if it is a word, put it in quotes"
+        yield draft.place(written), f"the category {excerpt(name)} has no rule; {hint}"
+
+
 def _odd_forms(draft: Draft) -> Iterator[Finding]:
     forms = _ODD_BNF if draft.notation == "bare" else _ODD_EBNF if draft.has_ebnf else {}
     for form, message in (forms | _ODD_BARS).items():
@@ -118,7 +148,8 @@ def _self_rules(draft: Draft) -> Iterator[Finding]:
     places = {
         draft.labels[statement.head]: statement.offset
         for statement in (draft.statements if draft.notation != "quoted" else ())
-        if any(alternative.items == [statement.head] for alternative in statement.alternatives)
+        for _, items, _, _ in statement.alternatives
+        if items == [statement.head] and not draft.is_own_word(statement.head, items)
     }
     message = "these stand on the left, so on the right they are categories, not words"
     return _listed(message, places)
@@ -135,10 +166,25 @@ def _comments(draft: Draft) -> Iterator[Finding]:
         if "|" in comment or follows_nothing:
             yield offset, "a comment starts here, so the rest of the line is not read"
             break
-    for offset, comment in outline.comments:
-        if re.match(r"#\s*->\s*['\"]?#", comment):
-            yield offset, "# starts a comment, so it cannot be a category; rename it"
-            break
+
+
+def _other_comments(draft: Draft) -> Iterator[Finding]:
+    """Other notations open a comment with %, which is a word in `E -> E % T`."""
+    words = draft.undefined if draft.notation != "quoted" else []
+    signs = set(filter(re.compile(_OTHER_COMMENT).fullmatch, words))
+    for offset, items, _, _ in draft.alternatives if signs else ():
+        for sign, after in pairwise([*map(str, items[1:]), ""]):
+            if sign in signs and (sign[-1].isalpha() or (after and after not in draft.heads)):
+                place = draft.outline.code.find(sign, offset)
+                yield place, f"{_COMMENTS}, so {excerpt(sign)} and what follows it are words"
+                return
+
+
+def _printed_count(draft: Draft) -> Iterator[Finding]:
+    header = draft.outline.is_printed and re.search(r"Grammar with (\d+)", draft.request.text)
+    if header and header[1] != str(len(draft.alternatives)):
+        found = f"{len(draft.alternatives):,} follow"
+        yield header.start(), f"NLTK printed {header[1]:.20} productions here, but {found}"
 
 
 def _no_root(draft: Draft) -> Iterator[Finding]:
@@ -184,4 +230,5 @@ def _holds_category(word: str, categories: set[str]) -> bool:
     capitals = [letter for letter in word if letter.isupper()]
     is_spelt_out = len(word) > 1 and bool(capitals) and categories.issuperset(capitals)
     has_signs = pieces != [word] and "-" not in word and not categories.isdisjoint(pieces)
-    return has_signs or (is_spelt_out and not (word.istitle() and len(word) > 2))
+    is_a_name = word.isalpha() and word.istitle() and len(word) > 2
+    return has_signs or (is_spelt_out and not is_a_name)

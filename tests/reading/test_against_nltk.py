@@ -1,11 +1,13 @@
 """NLTK as the judge of our reader, and NLTK's objects as input."""
 
+import math
 import random
 from collections import Counter
 
 import nltk
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import GRAMMARS, grammars
 
 from hgcompile.errors import HgcompileError
@@ -104,17 +106,95 @@ def test_objects_keep_their_productions(grammar):
     assert ours(from_nltk(grammar)) == theirs(grammar)
 
 
-def test_the_treebanks_grammar_reads_back_from_its_printed_rules(treebank_pcfg):
-    # The pound sign's tag opens a comment.
-    pound = nltk.Nonterminal("#")
-    rules = [rule for rule in treebank_pcfg.productions() if pound not in (rule.lhs(), *rule.rhs())]
-    plain = nltk.CFG(treebank_pcfg.start(), [nltk.Production(r.lhs(), r.rhs()) for r in rules])
-    lines = (
-        f"{rule.lhs()} -> "
-        + " ".join(f'"{x}"' if isinstance(x, str) else str(x) for x in rule.rhs())
-        for rule in rules
-    )
-    assert ours(read_string("\n".join(lines))) == theirs(plain)
+def written(grammar, form, quote):
+    def show(item):
+        return quote(item) if isinstance(item, str) else str(item)
+
+    rules = ((r.lhs(), " ".join(map(show, r.rhs())), r.prob()) for r in grammar.productions())
+    return "\n".join([f"%start {grammar.start()}", *(form.format(*rule) for rule in rules)])
+
+
+def in_quotes(word):
+    return f"'{word}'" if '"' in word else f'"{word}"'
+
+
+def assert_reads_as(text, grammar, tolerance=1e-11):
+    start, rules = ours(read_string(text))
+    expected = {(rule.lhs(), rule.rhs()): rule.prob() for rule in grammar.productions()}
+    assert (start, rules.keys()) == (grammar.start(), expected.keys())
+    assert all(math.isclose(rules[rule], p, rel_tol=tolerance) for rule, p in expected.items())
+
+
+@pytest.fixture(scope="module")
+def binarised_pcfg(treebank_trees):
+    trees = [tree.copy(deep=True) for tree in treebank_trees[::3]]
+    for tree in trees:
+        tree.collapse_unary(collapsePOS=True)
+        tree.chomsky_normal_form(horzMarkov=2, vertMarkov=1)
+    return nltk.induce_pcfg(nltk.Nonterminal("S"), [r for t in trees for r in t.productions()])
+
+
+@pytest.mark.parametrize("name", ["treebank_pcfg", "binarised_pcfg"])
+def test_a_treebanks_grammar_reads_back_with_all_its_labels(name, request):
+    grammar = request.getfixturevalue(name)
+    assert_reads_as(str(grammar), grammar, tolerance=1e-4)
+    for form in ("{} -> {} [{}]", "{2} {0} --> {1}"):
+        assert_reads_as(written(grammar, form, in_quotes), grammar)
+
+
+def test_tags_that_are_their_own_words_need_no_quotes():
+    tags = [*map(nltk.Nonterminal, [*",.:;$#\"'()", "``", "''", "--", "-LRB-"])]
+    rules = [nltk.ProbabilisticProduction(tag, [tag.symbol()], prob=1) for tag in tags]
+    top = nltk.Nonterminal("S")
+    grammar = nltk.PCFG(top, [nltk.ProbabilisticProduction(top, tags * 2, prob=1), *rules])
+    for form in ("{} -> {} [{}]", "{2} {0} --> {1}", "{} -> {} ; {}", "{2} {0} {1}"):
+        assert_reads_as(written(grammar, form, str), grammar)
+
+
+tags = st.sampled_from(
+    [
+        *",.:;$#\"'()*?",
+        "``",
+        "''",
+        "--",
+        "-NONE-",
+        "PRP$",
+        "NP-SBJ=2",
+        "ADVP|PRT",
+        "$(",
+        "(S\\NP)/NP",
+    ]
+)
+labels = tags | st.builds(
+    str.format, st.sampled_from(["NP|<{}-{}>", "{}^<{}>", "S+{}+{}", "@S->_{}_{}"]), tags, tags
+)
+
+
+@given(st.lists(labels, min_size=1, max_size=5, unique=True))
+@settings(max_examples=150)
+def test_any_treebank_label_is_a_name(names):
+    top, categories = nltk.Nonterminal("S"), list(map(nltk.Nonterminal, names))
+    rules = [nltk.ProbabilisticProduction(top, [*categories, "a", *categories], prob=1)]
+    rules += [nltk.ProbabilisticProduction(left, ["#"], prob=1) for left in categories]
+    grammar = nltk.PCFG(top, rules)
+    assert_reads_as(str(grammar), grammar)
+    for form in ("{} -> {} [{}]", "{2} {0} --> {1}"):
+        assert_reads_as(written(grammar, form, in_quotes), grammar)
+
+
+words = st.text("a'\"\\ |#[]\n\xa0\u200b\u2028‘", min_size=1) | st.just("1\\/2")
+
+
+# Without a rule, a name that opens with a quote cannot be told from the start of a word.
+undefined = labels.filter(lambda name: name[0] not in "'\"").map(nltk.Nonterminal)
+
+
+@given(st.lists(undefined | words, max_size=6))
+@settings(max_examples=150)
+def test_a_printed_grammar_keeps_any_word_and_names_without_rules(right):
+    left, top = nltk.Nonterminal("A"), nltk.Nonterminal("''")
+    grammar = nltk.CFG(top, [nltk.Production(left, right), nltk.Production(top, [left])])
+    assert ours(read_string(str(grammar))) == theirs(grammar)
 
 
 def test_labels_of_any_type_become_text(shown):

@@ -23,6 +23,15 @@ LAYOUT = [
     ("S\u00a0->\u2003'a'\u3000B\u200bC\x1a", "S -> 'a' B C"),
     ("\ufeffS -> 'a'\r\nS -> 'b'\rS -> 'e\u0301'", "S -> 'a' / S -> 'b' / S -> 'é'"),
     ("S -> 'a' | 'a'\nS -> 'a'", "S -> 'a'"),
+    ("S -> 'a' | # note\n 'b' |\nA -> 'c'", "S -> 'a' / S -> 'b' / S -> ε / A -> 'c'"),
+    ("<s> ::=\n  a |\n  b c", "s -> 'a' / s -> 'b' 'c'"),
+    ("S -> 'a' (* S[+Q] -> it's\n *)", "S -> 'a'"),
+    ("S -> a (* S[+Q] -> b *)", "S -> 'a'"),
+    ("S -> 'a' [+#] # note", "S -> 'a' '+' / S -> 'a' '#'"),
+    ("<s> ::= <d>? [a-a]\n<d> ::= [1-2]", "s -> 'a' / s -> d 'a' / d -> '1' / d -> '2'"),
+    ('start:a->b\na:"x"->c', "start -> a / a -> 'x'"),
+    ('start: a\n |"y" -> b\na: "x"', "start -> a / start -> 'y' / a -> 'x'"),
+    ("s -> np:sg\nnp:sg -> it", "s -> np:sg / np:sg -> 'it'"),
 ]
 NAMES = [
     ("वाक्य -> 3sg @NP PRP$ -LRB- 'है'", "वाक्य -> 3sg @NP PRP$ -LRB- 'है'"),
@@ -35,6 +44,11 @@ NAMES = [
     ("S->S+VP\nS+VP->'a'", "S -> S+VP / S+VP -> 'a'"),
     ("S -> , ''\n, -> ','\n'' -> \"''\"", "S -> , '' / , -> ',' / '' -> \"''\""),
     ("S -> ADVP|PRT | a\nADVP|PRT -> b", "S -> ADVP|PRT / S -> 'a' / ADVP|PRT -> 'b'"),
+    ("S -> ' '|'\n' -> 'a'", "S -> ' '|' / ' -> 'a'"),
+    ("S -> # A\n# -> '#'\n# note\nA -> 'a'", "S -> # A / # -> '#' / A -> 'a'"),
+    ("S -> # [1.0] # note\n# -> '#' [1.0]", "S -> # [1] / # -> '#' [1]"),
+    ("# -> is the arrow\n#A -> '#'\nS -> 'a' # note", "S -> 'a'"),
+    ("1 ROOT # ,\n1 # #\n1 , ,", "ROOT -> # , [1] / # -> '#' [1] / , -> ',' [1]"),
     ("@VP->_V -> 'a' @VP->_V", "@VP->_V -> 'a' @VP->_V"),
 ]
 QUOTES = [
@@ -93,6 +107,11 @@ WEIGHTS = [
         "S ; 1.0\nS -> 'd 'S' ; 0.5\nS -> # ;;0.5 # note",
         "S -> \"'d\" \"'S'\" [0.5] / S -> '#' ';' [0.5]",
     ),
+    ("0.25 S --> a\n.75\tS-->b c", "S -> 'a' [0.25] / S -> 'b' 'c' [0.75]"),
+    ("3 S -> 'a' S\n1 S ->", "S -> 'a' S [0.75] / S -> ε [0.25]"),
+    ("1 <a b> ::= 2\n1 2 ::= c\n1 2 ::= d", "a b -> 2 [1] / 2 -> 'c' [0.5] / 2 -> 'd' [0.5]"),
+    ("1 S -> A\n5e-1 A -> a\nA -> b [0.5]", "S -> A [1] / A -> 'a' [0.5] / A -> 'b' [0.5]"),
+    ("1\tROOT\tx\ty\n1\tROOT\tx\t1", "ROOT -> 'x' 'y' [0.5] / ROOT -> 'x' '1' [0.5]"),
     ("3\tROOT\tit 's | # note\n1 ROOT", "ROOT -> 'it' \"'s\" '|' [0.75] / ROOT -> ε [0.25]"),
 ]
 STARTS = [
@@ -123,7 +142,25 @@ WARNINGS = [
     ("NP -> (Det) 'dog'", "round brackets only group"),
     ("E -> E + E | 'a'", "EBNF's repetition"),
     ("<s> ::= <a>*\n<a> ::= a", "no operators"),
-    ("S -> a .\n. -> .", "they are categories, not words: '.'"),
+    ("S -> a B\nB -> B | b", "they are categories, not words: 'B'"),
+    ("S -> 0S1 | 01", "'0S1'"),
+    ("S -> 'a' |\n  | 'b'", "1: bars on both sides of a line break"),
+    ("D -> {the, a}", "'{the,', 'a}'"),
+    ("D -> the,a", "'the,a'"),
+    ("A -> (very) old", "'(very)'"),
+    ("S -> a b % note", "'%' and what follows"),
+    ("S -> a %note", "'%note' and what follows"),
+    ("S -> a -- a note", "'--' and what follows"),
+    ("S -> 'a' % note", "so these are categories: '%'"),
+    ("S -> A\nA -> 'a' | Bob", "2: the category 'Bob' has no rule; if it is a word"),
+    ("S -> Pp\nPP -> 'a'", "1: the category 'Pp' has no rule; did you mean 'PP'?"),
+    ("S -> Nuon\nNoun -> 'a'", "did you mean 'Noun'?"),
+    ("Grammar with 2 productions (start state = S)\n    S -> 'a'", "2 productions here, but 1"),
+    ("S -> 'a' A\nA -> 'b' | B\nB -> A", "infinitely many trees: A, B"),
+    ("S -> S E | 'a'\nE -> | 'e'", "infinitely many trees: S"),
+    ('start: a*\na: "x"?', "infinitely many trees: start"),
+    ("S -> S S [0.9] | 'a' [0.1]", "a probability of 0.89 goes to trees that never end"),
+    ("3 S -> S S\n2 S -> a", "a probability of 0.33 "),
     ("S -> 'a' ; 1.0", "keep their quotes"),
     ("1 S a", "no ROOT or START"),
 ]
@@ -158,7 +195,19 @@ def test_a_doubtful_reading_is_warned_of(text, warning):
 
 
 @pytest.mark.parametrize(
-    "text", ["S -> N runs\nN -> Mary | I", "<if> ::= if <if> | x", "S -> ('a' B)+"]
+    "text",
+    [
+        "S -> N runs\nN -> Mary | I",
+        "<if> ::= if <if> | x",
+        "S -> ('a' S)+ | 'b'",
+        "E -> E % E | x",
+        "S -> a .\n. -> .",
+        "S -> 'a'\nA -> A | 'b'",
+        "S -> 'a' | A\nA -> A",
+        "S -> S S [0.5] | 'a' [0.5]",
+        "S -> 'a' S [0.99999] | 'a' [0.00001]",
+        "S -> A A A [0.99]\nA -> 'a' [0.99]",
+    ],
 )
 def test_a_sound_grammar_has_no_warning(text):
     assert read_string(text).warnings == ()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hgcompile.errors import LimitError
+from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading import read_string
 from hgcompile.support import limits
 
@@ -44,6 +44,21 @@ FAULTS = [
     ("0 ROOT a", 1, 1, "cannot be scaled"),
     ("1 ROOT a\n1 ROOT b\nROOT c", 3, 1, ".gr file"),
     ("1 ROOT a\n1 ROOT b\n1 ROOT -> c", 3, 8, "no arrow"),
+    ("1\tROOT\ta b\t1\n1\tROOT\tc", 1, 12, "fourth column"),
+    ("1 S -> A\n2 A -> a\n3 A -> b", 1, 1, "rules' numbers"),
+    ("1. S -> A\n2. A -> a", 1, 1, "one plain weight"),
+    ("(1) S -> A\n(2) A -> a", 1, 1, "one plain weight"),
+    ("1 / 2 S --> a\n1 / 2 S --> b", 1, 1, "one plain weight"),
+    ("0.5 S -> a | b", 1, 1, "one alternative"),
+    ("1 S -> a [1.0]", 1, 1, "the only one"),
+    ("0.5 S -> a\n0.6 S -> b", 1, 1, "sum to 1.1"),
+    ("1 S -> a\nS -> b", 2, 6, "start its line with one"),
+    ("S -> 'a' (* b", 1, 10, "comment is never closed"),
+    ("S -> 'a' |\nA = 'b'", 2, 1, "the arrows are"),
+    ("L -> alpha | lambda\nL -> epsilon", 2, 6, "lambda and epsilon"),
+    ("<e> ::= <e> + <e> | [0-9]+", 1, 21, "words in quotes"),
+    ("Grammar with 1 productions (start state = S[])\n S[] -> 'a'", 2, 3, "feature grammar"),
+    ("NP[AGR='x'] -> 'it'", 1, 3, "feature grammar"),
     ("s ::= 'x' [abc]", 1, 11, "class"),
     ("s ::= 'x' [^a-z]", 1, 11, "class"),
     ("s ::= 'x' [z-a]", 1, 11, "class"),
@@ -84,7 +99,7 @@ WEIGHT_FORMS = [
     *(
         "S -> W {}",
         "S -> (W) {}",
-        "W S -> {}",
+        "1 W S -> {}",
         "[W] S -> {}",
         "S W -> {}",
         "S[W] -> {}",
@@ -126,6 +141,53 @@ def test_other_forms_of_weight_are_refused_with_the_accepted_one(form, words, pr
 )
 def test_counts_and_weights_on_a_few_rules_are_refused_too(text, problems):
     assert "A -> B C [0.5]" in problems(text)[0].message
+
+
+OTHER_FORMATS = [
+    ("ANTLR", "// note\nparser grammar P;\noptions { tokenVocab=L; }\ns : A b ;"),
+    ("ANTLR", "grammar G;\ns: 'a' EOF;\nWS: [ \\t]+ -> skip;"),
+    ("ANTLR", "s : 'a' b\n  | b\n  ;\nb : 'c' ;"),
+    ("yacc", "%{\nint f() {\n p->x = 1;\n}\n%}\n%%\n/* note */\ns : s 'a' { $$ = $1; }\n | ;\n%%"),
+    ("yacc", "%token NUM\nsum: sum '+' NUM | NUM"),
+    ("ABNF", '; note\nnumber = 1*digit\ndigit = "0" / "1"'),
+    ("ABNF", "bit = %x30-31"),
+    ("ABNF", 'a = "x"\na =/ "y"'),
+    ("ABNF", "#ABNF 1.0 UTF-8;\nlanguage en;\npublic $yes = yes | yeah;"),
+    ("JSGF", "#JSGF V1.0;\ngrammar hello;\npublic <greet> = (hi | hello) <name>;"),
+    ("JSGF", "#JSGF V1.0;\n<name> = /2/ ada\n | /1/ bob;"),
+    ("DCG", "% it's a note\ns --> np, vp. % so\nnp --> [the], n.\nn --> ['Ada']."),
+    ("DCG", "s(s(A, B)) -->\n    np(A),\n    vp(B).\nnp(x) --> [x] ; [y].\nlex(dog, n)."),
+    ("DCG", "s --> []."),
+    ("counts", "3 WORDTAG N bees\n3 1-GRAM N"),
+    ("counts", "S NP VP 12\nNP she 3"),
+    ("counts", "S\tNP\tVP\t0.5\nNP\tshe\t1/3\n"),
+    ("tree file", "(S (NP Ada) (VP runs))\n(S (NP Bob) (VP runs))"),
+    ("tree file", "(ROOT\n  (S\n    (NP|<CD--NONE-> (: ;) (X a:))))"),
+    ("tree file", "1\t(S a)"),
+    ("tree file", '["S", ["NP", "Ada"]]'),
+]
+
+
+@pytest.mark.parametrize(("name", "text"), OTHER_FORMATS)
+def test_another_format_is_refused_by_name_in_one_line(name, text):
+    with pytest.raises(HgcompileError, match=rf"\Ag: this is [^;]*{name}.*\Z"):
+        read_string(text, name="g")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "s --> title name\ntitle --> Mr.\nname --> ada",
+        "s --> a .\na --> b .",
+        "1 ROOT : D\n1 : ;\n1 D 0\n1 D 1/2",
+        "1 ROOT NONTERMINAL\n1 NONTERMINAL x 1",
+        "s ::= 'a'\n  (s s) ;",
+        'start: "a" ~ 3',
+        'start: (a (a a)) /;#x/\na: ";"',
+    ],
+)
+def test_what_only_resembles_another_format_is_read(text):
+    assert read_string(text).rules
 
 
 def test_all_faults_are_reported_at_once(problems):
