@@ -6,12 +6,13 @@ import os
 import re
 import sys
 import unicodedata
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import BinaryIO
 
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import GrammarWarning, HgcompileError, LimitError
 from hgcompile.support import limits
 from hgcompile.support.files import PathLike
 
@@ -19,8 +20,10 @@ _BYTE_ORDER_MARK = "\ufeff"
 # Word processors and mainframes end lines in the last three.
 _OTHER_LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
 # Any other encoding would be a guess, and guesses misread short grammars.
-_ACCEPTED = ("utf-", "windows-1252")
+_ACCEPTED = ("utf-8", "windows-1252")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Bytes that a known encoding has no place for become surrogates, so that their line can be told.
+_KEEP = "surrogateescape"
 _MAX_MARK_BYTES = 4
 _CHUNK_BYTES = 1 << 20
 
@@ -44,29 +47,33 @@ def read_text(path: PathLike, encoding: str | None = None) -> str:
     """The clean text of a file, or of standard input if the path is `-`."""
     name = display_name(path)
     data = bytearray()
-    with _opened(path, encoding) as stream:
+    with _opened(path, encoding) as (stream, known):
         while len(data) <= limits.FILE_BYTES and (chunk := stream.read(_CHUNK_BYTES)):
             data += chunk
         check_size(len(data), name)
-        text = data.decode(encoding) if encoding else _decode(bytes(data), name)
-    return _checked(text, name)
+        text, used = (data.decode(known, _KEEP), known) if known else _decode(bytes(data), name)
+    _check_text(text, name, used, first_line=1)
+    if not known and used != "utf-8":
+        _tell_encoding(name, used)
+    return clean(text)
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
     """The lines of `read_text`, without their ends, holding one at a time."""
-    from bs4.dammit import EncodingDetector
-
-    name = display_name(path)
-    with _opened(path, encoding) as stream:
-        head = stream.read(_MAX_MARK_BYTES)
-        known = encoding or EncodingDetector.strip_byte_order_mark(head)[1]
+    name, has_told = display_name(path), False
+    with _opened(path, encoding) as (stream, known):
         # Latin-1 finds the line ends and leaves each line's bytes as they are.
-        lines = io.TextIOWrapper(io.BufferedReader(_Rejoined(head, stream)), known or "latin-1")
-        for line in iter(partial(lines.readline, limits.FILE_BYTES + 1), ""):
+        lines = io.TextIOWrapper(stream, known or "latin-1", _KEEP)
+        for number, line in enumerate(iter(partial(lines.readline, limits.FILE_BYTES + 1), ""), 1):
             check_size(len(line), f"a line of {name}")
+            used = known or "utf-8"
             if not known and not line.isascii():
-                line = _decode(line.encode("latin-1"), name)
-            if text := _checked(line, name):
+                line, used = _decode(line.encode("latin-1"), name)
+            _check_text(line, name, used, number)
+            if not known and used != "utf-8" and not has_told:
+                _tell_encoding(f"{name}:{number}", used)
+                has_told = True
+            if text := clean(line):
                 yield from text.removesuffix("\n").split("\n")
 
 
@@ -98,21 +105,25 @@ class _Rejoined(io.RawIOBase):
 
 
 @contextmanager
-def _opened(path: PathLike, encoding: str | None) -> Iterator[BinaryIO]:
-    """The file's bytes; a failure to open, read or decode them is told in the user's terms."""
-    name = display_name(path)
+def _opened(path: PathLike, encoding: str | None) -> Iterator[tuple[BinaryIO, str | None]]:
+    """The file's bytes, and their encoding if its byte-order mark or else the user names one.
+
+    A failure to open, read or decode them is told in the user's terms.
+    """
+    from bs4.dammit import EncodingDetector
+
+    name, is_input = display_name(path), os.fspath(path) == "-"
     try:
         "".encode(encoding or "utf-8")
     except (LookupError, ValueError):
         raise HgcompileError(f"cannot read {name}: no encoding is called {encoding!r}") from None
+    if is_input and sys.stdin is None:
+        raise HgcompileError(f"cannot read {name}: it is closed")
     try:
-        if os.fspath(path) != "-":
-            with open(path, "rb") as stream:
-                yield stream
-        elif sys.stdin is None:
-            raise HgcompileError(f"cannot read {name}: it is closed")
-        else:
-            yield sys.stdin.buffer
+        with nullcontext(sys.stdin.buffer) if is_input else open(path, "rb") as stream:
+            head = stream.read(_MAX_MARK_BYTES)
+            encoding = EncodingDetector.strip_byte_order_mark(head)[1] or encoding
+            yield io.BufferedReader(_Rejoined(head, stream)), encoding
     except OSError as error:
         reason = "it is a folder" if os.path.isdir(path) else (error.strerror or str(error)).lower()
         raise HgcompileError(f"cannot read {name}: {reason}") from None
@@ -122,22 +133,33 @@ def _opened(path: PathLike, encoding: str | None) -> Iterator[BinaryIO]:
         raise HgcompileError(f"cannot read {name!r}: {error}") from None
 
 
-def _decode(data: bytes, name: str) -> str:
+def _decode(data: bytes, name: str) -> tuple[str, str]:
+    """The text of bytes whose encoding nobody has named, and the encoding used."""
     from bs4 import UnicodeDammit
 
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    is_exact = not decoded.contains_replacement_characters
-    is_accepted = (decoded.original_encoding or "").startswith(_ACCEPTED)
-    if decoded.unicode_markup and not (is_exact and is_accepted):
+    decoded = UnicodeDammit(data, user_encodings=list(_ACCEPTED))
+    if not decoded.unicode_markup:
+        return "", "utf-8"
+    if decoded.contains_replacement_characters or decoded.original_encoding not in _ACCEPTED:
         raise _not_text(name)
-    return decoded.unicode_markup or ""
+    return decoded.unicode_markup, decoded.original_encoding
 
 
-def _checked(text: str, name: str) -> str:
+def _check_text(text: str, name: str, encoding: str, first_line: int) -> None:
     if "\0" in text:
         raise _not_text(name)
-    check_characters(text, name)
-    return clean(text)
+    if not text.isascii() and (stray := _SURROGATE.search(text)):
+        line = first_line + clean(text[: stray.start()]).count("\n")
+        raise HgcompileError(
+            f"{name}:{line}: this line cannot be read as {encoding}, the encoding that the file's "
+            "byte-order mark or else --encoding names; retype it, or save the file anew as UTF-8"
+        )
+
+
+def _tell_encoding(place: str, encoding: str) -> None:
+    advice = "if its letters come out wrong, name its encoding with --encoding"
+    message = f"{place}: this is not UTF-8, so it was read as {encoding}; {advice}"
+    warnings.warn(message, GrammarWarning, stacklevel=3)
 
 
 def _not_text(name: str) -> HgcompileError:

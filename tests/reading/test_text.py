@@ -4,6 +4,7 @@ import io
 import sys
 import tracemalloc
 import unicodedata
+import warnings
 
 import pytest
 
@@ -43,6 +44,33 @@ def test_a_named_encoding(tmp_path, encoding):
     path.write_text("S -> 'да'\n", encoding=encoding)
     assert read_text(path, encoding) == "S -> 'да'\n"
     assert all_lines(path, encoding) == ["S -> 'да'"]
+
+
+@pytest.mark.parametrize("read", [read_text, all_lines])
+@pytest.mark.parametrize(
+    ("saved_as", "named", "messages"),
+    [
+        *((encoding, None, 0) for encoding in ENCODINGS[:-1]),
+        ("cp1252", None, 1),
+        ("cp1252", "l1", 0),
+    ],
+)
+def test_a_file_that_is_not_unicode_is_told_of_once(tmp_path, read, saved_as, named, messages):
+    (tmp_path / "g").write_bytes(saved(saved_as))
+    with warnings.catch_warnings(record=True, action="always") as told:
+        read(tmp_path / "g", named)
+    assert len(told) == messages
+    assert all("windows-1252" in str(w.message) and "--encoding" in str(w.message) for w in told)
+
+
+@pytest.mark.parametrize("read", [read_text, all_lines])
+@pytest.mark.parametrize("named", [None, "windows-1252"])
+def test_a_file_marked_as_utf8_is_read_as_nothing_else(tmp_path, read, named):
+    (tmp_path / "g").write_bytes(saved("utf-8-sig"))
+    assert "café" in str(read(tmp_path / "g", named))
+    (tmp_path / "g").write_bytes(saved("utf-8-sig") + b"# \xa9")
+    with pytest.raises(HgcompileError, match="g:5: this line cannot be read as utf-8"):
+        read(tmp_path / "g", named)
 
 
 @pytest.mark.parametrize("data", [b"", b"\xef\xbb\xbf", b"\xff\xfe"])
