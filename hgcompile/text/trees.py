@@ -10,6 +10,8 @@ from hgcompile.support import limits
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_NOTES = ("ID", "CODE", "METADATA")
+
 
 class Node(NamedTuple):
     label: str
@@ -111,7 +113,16 @@ def from_nested(tree: Any) -> Tree:
             )
         return Node(normalize("NFC", str(label)), tuple(converted))
 
-    return fold(tree, children, convert, limits.TREE_DEPTH)
+    return without_outer_bracket(fold(tree, children, convert, limits.TREE_DEPTH))
+
+
+def without_outer_bracket(tree: Tree) -> Tree:
+    """Treebanks put each tree in a bracket with no label, some with notes such as its ID."""
+    if isinstance(tree, str) or tree.label:
+        return tree
+    inside = [c for c in tree.children if isinstance(c, str) or c.label not in _NOTES]
+    inside = inside or list(tree.children)
+    return inside[0] if len(inside) == 1 and isinstance(inside[0], Node) else tree
 
 
 def to_nltk(tree: Tree) -> Any:

@@ -1,11 +1,14 @@
 import json
 import math
+import random
 import unicodedata
 
+import nltk
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import hgcompile
 from hgcompile.errors import InputError, LimitError, Problem
 from hgcompile.reading.sources import trees_in
 from hgcompile.support import limits
@@ -20,7 +23,7 @@ def nodes(children):
     return st.builds(Node, awkward, st.lists(children, max_size=3).map(tuple))
 
 
-@given(nodes(st.recursive(awkward, nodes, max_leaves=6)))
+@given(nodes(st.recursive(awkward, nodes, max_leaves=6)).filter(lambda tree: tree.label))
 def test_any_tree_reads_back_from_one_line_of_text(tree):
     assert read_tree(to_brackets(tree)) == tree
     assert to_brackets(tree).splitlines() == [to_brackets(tree)]
@@ -37,6 +40,7 @@ def test_treebank_files_read_as_nltk_reads_them(nltk_data, treebank_trees):
     [
         ("(S (A a)", 1, "never closed"),
         ("(S a))", 6, "goes on"),
+        ("1\t" * 100, 1, "starts with a bracket"),
         ("S a", 1, "starts with a bracket"),
         ("", 1, "starts with a bracket"),
         ("(S ())", 4, "no label"),
@@ -62,6 +66,81 @@ def test_a_file_goes_on_after_a_faulty_tree():
         (6, True),
         (7, False),
     ]
+
+
+GEESE = "S -> N V\nN -> 'geese'\nV -> 'honk'"
+TREE = "(S (N geese) (V honk))"
+
+
+@pytest.mark.parametrize("wrapped", ["( {})", "( {} (ID POND,.1))", "(ROOT {})", "( (TOP {}))"])
+def test_a_wrapped_tree_scores_alike_in_every_form(wrapped):
+    net = hgcompile.compile(hgcompile.Grammar.fromstring(GEESE))
+    for inner, energy in ((TREE, 0), ("(S (N geese))", 1)):
+        tree = nltk.Tree.fromstring(text := wrapped.format(inner))
+        nested = json.loads(to_json(Node(tree.label(), tuple(map(from_nested, tree)))))
+        for form in (text, tree, nested, json.dumps(nested)):
+            assert net.energy(form) == energy
+            assert net.violations(form) == net.violations(inner)
+        assert net.verify(trees=[tree], samples=1).ok
+
+
+def test_a_wrapper_that_the_grammar_has_is_part_of_the_tree():
+    net = hgcompile.compile(hgcompile.Grammar.fromstring(f"ROOT -> S\n{GEESE}"))
+    assert net.energy(f"(ROOT {TREE})") == 0 < net.energy(TREE)
+    tree = nltk.Tree.fromstring(f"( {TREE})")
+    net = hgcompile.compile(nltk.CFG(nltk.Nonterminal(""), tree.productions()))
+    assert net.energy(tree) == net.energy(f"( {TREE})") == 0
+
+
+def test_tree_files_of_other_tools(cases, run):
+    folder = cases / "trees"
+    for row in (folder / "expected.tsv").read_text("utf-8").splitlines()[1:]:
+        name, expected = row.split("\t")
+        scored = run("energy", folder / "trees.cfg", "--trees", folder / name, "--json")
+        records = map(json.loads, scored.stdout.splitlines())
+        found = ["error" if "error" in record else f"{record['energy']:g}" for record in records]
+        assert found == expected.split(), name
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("{}", "  {}", "7\t{}", "7. {}", "(7) {}", "wsj_01.3\t{}", "-12.5 {}", "{}\t-1.2e-05"),
+        *("{} (p=1e-05)", "{} [p=0.5] # note", ";; note\n{}\n", "(\n{}\n)"),
+    ],
+)
+@pytest.mark.parametrize("gap", [" ", "\n    ", "\n"])
+def test_what_stands_around_trees_is_passed_over(form, gap):
+    text = form.format(TREE.replace(" (", gap + "(")) + "\n"
+    trees = [entry.tree for entry in read_trees(text * 3, "f")]
+    assert trees == [read_tree(TREE)] * 3
+
+
+def test_trees_may_share_a_line_or_stand_under_a_title():
+    entries = read_trees(f"Geese\n  {TREE} {TREE}\n  {TREE} (S", "f")
+    found = [(entry.line, isinstance(entry, Problem)) for entry in entries]
+    assert found == [(1, True), (2, False), (2, False), (3, False), (3, True)]
+
+
+@pytest.mark.parametrize("margin", [10**6, 40])
+@pytest.mark.parametrize("form", ["{}\n", "( {} )\n", "3\t{}\n", "  {}\n\n"])
+def test_lost_and_added_brackets_cost_their_own_trees_alone(treebank_trees, margin, form):
+    chance = random.Random(0)
+    for _ in range(30):
+        trees = chance.sample(treebank_trees, 8)
+        indent = "\n" + " " * form.index("{")
+        texts = [form.format(tree.pformat(margin).replace("\n", indent)) for tree in trees]
+        expected = list(map(from_nested, trees))
+        for at in chance.sample(range(8), 3):
+            text = texts[at]
+            place = chance.choice([place for place, letter in enumerate(text) if letter in "()"])
+            texts[at] = text[:place] + text[place] * chance.choice([0, 2]) + text[place + 1 :]
+            expected[at] = None
+        entries = list(read_trees("".join(texts), "f"))
+        assert [getattr(entry, "tree", None) for entry in entries] == expected
+        last = 0
+        for entry, text in zip(entries, texts, strict=True):
+            assert last < entry.line <= (last := last + text.count("\n"))
 
 
 def test_sentence_files_carry_expectations():
