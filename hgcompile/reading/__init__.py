@@ -22,7 +22,15 @@ from hgcompile.reading.recursion import recursion_warnings
 from hgcompile.reading.request import Request
 from hgcompile.reading.warnings import find_warnings
 from hgcompile.support.files import PathLike
-from hgcompile.text.decoding import check_characters, check_size, clean, display_name, read_text
+from hgcompile.text.decoding import (
+    check_characters,
+    check_size,
+    clean,
+    composed,
+    display_name,
+    plain,
+    read_plain,
+)
 
 __all__ = ["from_nltk", "read_file", "read_string"]
 
@@ -35,7 +43,7 @@ def read_file(
     encoding: str | None = None,
 ) -> Grammar:
     """Read a grammar file in any notation; `-` is standard input."""
-    return _read(Request(display_name(path), read_text(path, encoding), start, normalize))
+    return _read(Request(display_name(path), read_plain(path, encoding), start, normalize))
 
 
 def read_string(
@@ -44,7 +52,7 @@ def read_string(
     """Read a grammar in any notation. `name` stands for the file in messages."""
     check_size(len(text), name)
     check_characters(text, name)
-    return _read(Request(name, clean(text), start, normalize))
+    return _read(Request(name, plain(text), start, normalize))
 
 
 @contextmanager
@@ -60,11 +68,12 @@ def _no_cycle_collection() -> Iterator[None]:
 
 
 @_no_cycle_collection()
-def _read(request: Request) -> Grammar:
+def _read(as_written: Request) -> Grammar:
+    request = as_written._replace(text=composed(clean(as_written.text)))
     outline = recognise(request)
     # A notation that belongs to another library is parsed and checked by that library.
     if outline.notation == "lark":
-        return _finished(read_lark(request), request, "lark")
+        return _finished(read_lark(as_written), as_written, "lark")
     draft = parse(request, outline)
     request.refuse(find_faults(draft))
     warnings = tuple(map(request.warning, find_warnings(draft)))

@@ -8,7 +8,7 @@ from hgcompile.errors import HgcompileError, listing
 from hgcompile.grammar.model import Grammar, Kind, Rule, Symbol
 from hgcompile.reading.draft import GR_STARTS, Draft, Item
 from hgcompile.reading.ebnf import Expander, Group, reach
-from hgcompile.text.decoding import clean
+from hgcompile.text.decoding import composed
 
 # What a sum of weights may be off by, for being a sum of floats.
 _ROUNDING = 1e-12
@@ -108,7 +108,7 @@ class Builder:
         return Grammar(tuple(self._numbers), tuple(self._weights), first, probabilities or None)
 
     def _chosen(self, name: str) -> int:
-        name = clean(name)
+        name = composed(name)
         for spelling in (name, name.removeprefix("<").removesuffix(">")):
             if Symbol(Kind.CATEGORY, spelling) in self._numbers:
                 return self.category(spelling)

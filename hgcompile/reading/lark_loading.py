@@ -16,7 +16,7 @@ from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading.request import MAX_PROBLEMS, Finding, Request
 from hgcompile.reading.spelling import terminals_of
 from hgcompile.support import limits
-from hgcompile.text.decoding import read_text
+from hgcompile.text.decoding import read_plain
 from hgcompile.text.lexer import time_limit
 
 # Terminals made of terminals can double in size at each step, deep within lark.
@@ -140,7 +140,7 @@ def _read_import(folder: object, path: str) -> tuple[str, str]:
     if not isinstance(folder, str) or not os.path.isfile(path := os.path.join(folder, path)):
         raise OSError(path)
     # Its syntax errors are found here, where they can be placed in the right file.
-    imported = Request(path, read_text(path))
+    imported = Request(path, read_plain(path))
     faults = list(_declarations(imported.text))
     without_imports = loader.GrammarBuilder(import_paths=[lambda _, path: (path, "")])
     try:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from typing import Any
-from unicodedata import normalize as compose
 
 from hgcompile.errors import HgcompileError, LimitError, listing
 from hgcompile.grammar.model import Grammar, Kind, Symbol
@@ -11,7 +10,7 @@ from hgcompile.reading.faults import sum_fault
 from hgcompile.reading.recursion import recursion_warnings
 from hgcompile.reading.request import FEATURES, TOO_LONG, excerpt
 from hgcompile.support import limits
-from hgcompile.text.decoding import check_characters
+from hgcompile.text.decoding import check_characters, composed
 
 
 def from_nltk(grammar: Any, *, start: str | None = None, normalize: bool = False) -> Grammar:
@@ -62,4 +61,4 @@ def from_nltk(grammar: Any, *, start: str | None = None, normalize: bool = False
 
 
 def _name(label: Any) -> str:
-    return compose("NFC", str(label))
+    return composed(str(label))

@@ -10,7 +10,7 @@ from hgcompile import reading
 from hgcompile.errors import HgcompileError, InputError, Problem
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.support.files import PathLike
-from hgcompile.text.decoding import display_name, read_lines, read_text
+from hgcompile.text.decoding import clean, display_name, read_lines, read_plain
 from hgcompile.text.sentences import Sentence, read_sentences
 from hgcompile.text.tree_text import NumberedTree, read_trees
 from hgcompile.text.trees import Tree
@@ -54,7 +54,8 @@ def sentences_in(path: PathLike, encoding: str | None = None) -> Iterator[Senten
 
 
 def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[NumberedTree | Problem]:
-    return _expecting_some(read_trees(read_text(path, encoding), display_name(path)), path, "tree")
+    text = clean(read_plain(path, encoding))
+    return _expecting_some(read_trees(text, display_name(path)), path, "tree")
 
 
 def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:

@@ -10,10 +10,11 @@ from ast import literal_eval
 from functools import cache, lru_cache
 from importlib.resources import files
 from sys import intern
-from unicodedata import normalize
 
 from lark import load_grammar as loader
 from lark.lexer import Pattern
+
+from hgcompile.text.decoding import composed
 
 QUOTES = "'\"‘’‚“”„«"
 # The first line of what NLTK prints for a grammar.
@@ -62,7 +63,7 @@ def split_head(head: str) -> tuple[str, str, str]:
 
 def unescaped(word: str) -> str:
     """A word as it was before Python's `repr` spelt it."""
-    return normalize("NFC", _PYTHON_ESCAPE.sub(lambda it: literal_eval(f'"{it[0]}"'), word))
+    return composed(_PYTHON_ESCAPE.sub(lambda it: literal_eval(f'"{it[0]}"'), word))
 
 
 def hidden(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Files as clean text: composed accents, plain line ends, and no byte-order mark."""
+"""Files as text, with plain line ends and no byte-order mark."""
 
 import io
 import logging
@@ -17,8 +17,8 @@ from hgcompile.support import limits
 from hgcompile.support.files import PathLike
 
 _BYTE_ORDER_MARK = "\ufeff"
-# Word processors and mainframes end lines in the last three.
-_OTHER_LINE_ENDS = ("\r\n", "\r", "\x85", "\u2028", "\u2029")
+# Word processors and mainframes end lines in these.
+_RARE_LINE_ENDS = "\x85\u2028\u2029"
 # Any other encoding would be a guess, and guesses misread short grammars.
 _ACCEPTED = ("utf-8", "windows-1252")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -35,16 +35,33 @@ def display_name(path: PathLike) -> str:
     return "<stdin>" if os.fspath(path) == "-" else os.fspath(path)
 
 
-def clean(text: str) -> str:
+def plain(text: str) -> str:
+    """The text with every letter as it is, but for the usual line ends and byte-order marks."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Files joined end to end keep a mark at each seam.
-    text = text.replace(_BYTE_ORDER_MARK, "")
-    for line_end in _OTHER_LINE_ENDS:
+    return text.removeprefix(_BYTE_ORDER_MARK).replace(f"\n{_BYTE_ORDER_MARK}", "\n")
+
+
+def clean(text: str) -> str:
+    """Plain text, with the rare line ends too, and with no mark left anywhere."""
+    text = plain(text).replace(_BYTE_ORDER_MARK, "")
+    for line_end in _RARE_LINE_ENDS:
         text = text.replace(line_end, "\n")
+    return text
+
+
+def composed(text: str) -> str:
+    """Composed and decomposed accents match each other, except to lark."""
     return unicodedata.normalize("NFC", text)
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
-    """The clean text of a file, or of standard input if the path is `-`."""
+    """The clean text of a file, with its accents composed."""
+    return composed(clean(read_plain(path, encoding)))
+
+
+def read_plain(path: PathLike, encoding: str | None = None) -> str:
+    """The plain text of a file, or of standard input if the path is `-`."""
     name = display_name(path)
     data = bytearray()
     with _opened(path, encoding) as (stream, known):
@@ -55,11 +72,11 @@ def read_text(path: PathLike, encoding: str | None = None) -> str:
     _check_text(text, name, used, first_line=1)
     if not known and used != "utf-8":
         _tell_encoding(name, used)
-    return clean(text)
+    return plain(text)
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
-    """The lines of `read_text`, without their ends, holding one at a time."""
+    """The clean lines of a file, without their ends, holding one at a time."""
     name, has_told = display_name(path), False
     with _opened(path, encoding) as (stream, known):
         # Latin-1 finds the line ends and leaves each line's bytes as they are.

@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
-from unicodedata import normalize
 
 from hgcompile.errors import LimitError
 from hgcompile.support import limits
+from hgcompile.text.decoding import composed
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.lexer import Lexer
 
@@ -45,10 +45,10 @@ def read_sentences(lines: Iterable[str]) -> Iterator[Sentence]:
 def to_lattice(sentence: str | Sequence[str], lexer: Lexer | None) -> Lattice:
     """Split text at spaces, or by a Lark grammar's terminals. A list of words stays as it is."""
     if isinstance(sentence, str) and lexer:
-        lattice = lexer.split(normalize("NFC", sentence))
+        lattice = lexer.split(sentence)
     else:
         words = sentence.split() if isinstance(sentence, str) else sentence
-        lattice = Lattice.of_words([normalize("NFC", str(word)) for word in words])
+        lattice = Lattice.of_words([str(word) if lexer else composed(str(word)) for word in words])
     if lattice.length > limits.SENTENCE_WORDS:
         raise LimitError(
             f"this sentence has {lattice.length:,} words; the limit is {limits.SENTENCE_WORDS:,}"

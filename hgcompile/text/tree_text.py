@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
-from unicodedata import normalize
 
 from hgcompile.errors import InputError, Problem
 from hgcompile.support import limits
@@ -192,7 +191,7 @@ def _read_from(text: str, offset: int, end: int) -> tuple[Tree, int]:
         elif kind == "word":
             if _SURROGATE.search(word):
                 raise _MalformedError("this is not valid Unicode text", offset)
-            open_nodes[-1][1].append(normalize("NFC", word))
+            open_nodes[-1][1].append(word)
         else:
             opened, items = open_nodes.pop()
             label = items.pop(0) if items and isinstance(items[0], str) else None

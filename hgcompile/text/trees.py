@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
-from unicodedata import normalize
 
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.support import limits
@@ -100,7 +99,7 @@ def from_nested(tree: Any) -> Tree:
 
     def convert(item: Any, converted: list[Tree]) -> Tree:
         if not is_branch(item):
-            return normalize("NFC", str(item))
+            return str(item)
         if isinstance(item, Node):
             label = item.label
         elif hasattr(item, "label"):
@@ -111,7 +110,7 @@ def from_nested(tree: Any) -> Tree:
             raise HgcompileError(
                 "a tree given as a list starts with its label: [label, child, ...]"
             )
-        return Node(normalize("NFC", str(label)), tuple(converted))
+        return Node(str(label), tuple(converted))
 
     return without_outer_bracket(fold(tree, children, convert, limits.TREE_DEPTH))
 

@@ -1,7 +1,6 @@
 import json
 import math
 import random
-import unicodedata
 
 import nltk
 import pytest
@@ -16,7 +15,7 @@ from hgcompile.text.sentences import Sentence, read_sentences, to_lattice
 from hgcompile.text.tree_text import read_tree, read_trees, to_brackets, to_json
 from hgcompile.text.trees import Node, from_nested
 
-awkward = st.text("()[]\\ \n\"'#u{}a,") | st.text().map(lambda t: unicodedata.normalize("NFC", t))
+awkward = st.text("()[]\\ \n\"'#u{}a,") | st.text()
 
 
 def nodes(children):

@@ -6,6 +6,7 @@ import json
 import lark
 import pytest
 
+import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading import lark_loading, read_file, read_string
 from hgcompile.text import lexer as lexing
@@ -27,6 +28,8 @@ JUDGED = [
     ('start: list{"a", _SEP}\nlist{x, s}: x (s x)*\n_SEP: "," | ",,"', "a,"),
     ('?start: x\n!x.2: "(" x* ")" -> pair | "0".."1"\nunused: /z*/', "()0"),
     ("start: INT (WORD INT)?\n%import common (INT, WORD, WS)\n%ignore WS", "1a\n"),
+    (r'start: /[^\ud800-\udfff]/ "b"', "ab"),
+    ('start: "a\u2028" | "\ufeffa"', "a\u2028\ufeff"),
     ('start: /a(?!b)/ "b"? | /(?<=a)b/ | "a" /(?<=a)a/', "ab"),
 ]
 
@@ -67,6 +70,36 @@ def test_verdicts_are_larks(source, letters):
     accepted = [text for text in texts if accepts(grammar, text)]
     assert accepted == [text for text in texts if lark_accepts(parser, text)]
     assert accepted
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'start: "e\u0301"',
+        'start: "\u00e9"',
+        'start: LETTER "\u0301"\nLETTER: /[a-z]/',
+        "start: /e\u0301|\u212b/",
+        r"start: /[\u0958-\u095f]/",
+    ],
+)
+def test_accents_are_told_apart_as_lark_tells_them(source, run, tmp_path):
+    texts = ["e\u0301", "\u00e9", "\u212b", "\u00c5", "\u095b", "\u091c\u093c"]
+    verdicts = [lark_accepts(lark.Lark(source), text) for text in texts]
+    (tmp_path / "g.lark").write_text(source, "utf-8")
+    lines = (f"{verdict} : {text}\n" for verdict, text in zip(verdicts, texts, strict=True))
+    (tmp_path / "sentences").write_text("".join(lines), "utf-8")
+    assert run("parse", "g.lark", "--sentences", "sentences").exit_code == 0
+    net = hgcompile.compile(tmp_path / "g.lark")
+    assert [bool(net.parse(text).count) for text in texts] == verdicts
+    tree = net.parse(texts[verdicts.index(True)]).best
+    (tmp_path / "trees").write_text(str(tree), "utf-8")
+    assert net.energy(tree) == net.energy(str(tree)) == 0
+    assert run("energy", "g.lark", "--trees", "trees").stdout == "line 1: energy 0\n"
+    assert net.verify(tmp_path / "sentences", tmp_path / "trees").ok
+
+
+def test_a_tree_with_the_other_spelling_of_an_accent_is_ungrammatical():
+    assert hgcompile.compile(read_string('start: "\u00e9"')).energy("(start e\u0301)") > 0
 
 
 def test_terminals_are_categories_and_strings_are_words(shown):

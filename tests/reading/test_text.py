@@ -8,6 +8,7 @@ import warnings
 
 import pytest
 
+import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading import read_file, read_string
 from hgcompile.support import limits
@@ -30,12 +31,26 @@ def all_lines(path, encoding=None):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_any_encoding_and_line_end(tmp_path, monkeypatch, encoding, line_end):
     path = tmp_path / "g.cfg"
-    path.write_bytes(saved(encoding, line_end, "NFD" if "utf" in encoding else "NFC"))
+    form = "NFD" if "utf" in encoding else "NFC"
+    path.write_bytes(saved(encoding, line_end, form))
     assert read_file(path).source[:2] == ("g.cfg", TEXT)
-    assert all_lines(path) == TEXT.splitlines()
-    for read, expected in ((read_text, TEXT), (all_lines, TEXT.splitlines())):
+    lines = unicodedata.normalize(form, TEXT).splitlines()
+    assert all_lines(path) == lines
+    for read, expected in ((read_text, TEXT), (all_lines, lines)):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
         assert read("-") == expected
+
+
+@pytest.mark.parametrize("of_grammar", ["NFC", "NFD"])
+@pytest.mark.parametrize("of_input", ["NFC", "NFD"])
+def test_composed_and_decomposed_accents_match(tmp_path, of_grammar, of_input):
+    net = hgcompile.compile(read_string(unicodedata.normalize(of_grammar, "É -> 'é'")))
+    label, word = (unicodedata.normalize(of_input, letter) for letter in "Éé")
+    assert net.parse(word).count == net.parse([word]).count == 1
+    assert net.energy(f"({label} {word})") == net.energy([label, word]) == 0
+    (tmp_path / "sentences").write_text(f"1 : {word}", "utf-8")
+    (tmp_path / "trees").write_text(f"({label} {word})", "utf-8")
+    assert net.verify(tmp_path / "sentences", tmp_path / "trees").ok
 
 
 @pytest.mark.parametrize("encoding", ["koi8-r", "utf-16-le"])
