@@ -1,13 +1,14 @@
 """Feed damaged files to the readers and the artifact loader: `python -m benchmarks.fuzz`.
 
-Input may be read or refused. Any other exception, and any hang, is a finding.
+Input may be read or refused. Any other exception is a finding. A hang ends the run with a
+traceback, and leaves its input in a temporary folder named hgcompile-fuzz-*.
 """
 
 import argparse
+import faulthandler
 import json
 import os
 import random
-import signal
 import sys
 import tempfile
 import time
@@ -44,9 +45,15 @@ GRAMMARS = [
     "% start E\nE → T E' // terms\nE' → + T E' | ε\nT → ( E ) \\\n | <a name> ;\n",
     "TOP ; 1.0\nTOP -> 'S # ; 1.0\n'S -> 's ; 1.0 # note\n",
     "2 ROOT S !\n0.5\tS\tit 's S # note\n1 S\n",
+    "0.5 S --> # S (* note *)\n.5 S --> NP|<-NONE-> ,\n1 # --> #\n1 NP|<-NONE-> --> a\n",
+    "Grammar with 2 productions (start state = S)\n    \" -> '1\\\\/2'\n    S -> \" $\n",
     "S -> S+VP ''\nS+VP -> “a” | ‘b’\n'' -> \"''\"\n",
 ]
-TREES = ["(S (NP Ada) runs)\n( (S (S) (S (NP it's) runs)) )\n", '["S", ["NP", "Ada"], "runs"]\n']
+TREES = [
+    "1\t(ROOT (S\n(NP Ada) runs)) (p=0.5)\n( (S (S) (S)) (ID a,.1))\n",
+    "(S (NP Ada) runs)\n( (S (S) (S (NP it's) runs)) )\n",
+    '["S", ["NP", "Ada"], "runs"]\n',
+]
 SENTENCES = ["# note\n1 : Ada runs\nTrue : a = b END\nFalse : 12\n1 :\nit's runs\n"]
 FRAGMENTS = [
     *"'\"“”‘’()[]{}<>|*+?;:#%\\/~.,-=_ \t\n\r\0εé\u0301\u200b\ufeff",
@@ -177,7 +184,10 @@ def fuzz(name: str, seed: int, seconds: float, cases: int = sys.maxsize) -> Find
     """Try one target until the time or the cases run out. The seed fixes the inputs."""
     target, chance = TARGETS[name], random.Random(seed)
     findings = Findings(Counter(), {})
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+    with (
+        tempfile.TemporaryDirectory(prefix="hgcompile-fuzz-") as folder,
+        warnings.catch_warnings(action="ignore"),
+    ):
         samples, path = target.samples(), Path(folder) / "input"
         deadline = time.monotonic() + seconds
         while findings.outcomes.total() < cases and time.monotonic() < deadline:
@@ -188,7 +198,7 @@ def fuzz(name: str, seed: int, seconds: float, cases: int = sys.maxsize) -> Find
 
 def _outcome(target: Target, path: Path, failures: dict[str, bytes]) -> str:
     try:
-        with _hang_alarm():
+        with _watchdog():
             try:
                 target.use(path)
             except HgcompileError as refusal:
@@ -203,22 +213,14 @@ def _outcome(target: Target, path: Path, failures: dict[str, bytes]) -> str:
     return "read"
 
 
-class HangError(Exception):
-    """Not a TimeoutError, which is an OSError and so would pass for an unreadable file."""
-
-
 @contextmanager
-def _hang_alarm() -> Iterator[None]:
-    def ring(*_: object) -> None:
-        raise HangError
-
-    handler = signal.signal(signal.SIGALRM, ring)
-    signal.alarm(HANG_SECONDS)
+def _watchdog() -> Iterator[None]:
+    """A thread of Python's could not step in while a regular expression runs; this one can."""
+    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True, file=sys.__stderr__)
     try:
         yield
     finally:
-        signal.alarm(0)
-        signal.signal(signal.SIGALRM, handler)
+        faulthandler.cancel_dump_traceback_later()
 
 
 def main() -> int:

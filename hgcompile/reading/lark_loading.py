@@ -4,6 +4,8 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
 from lark import LarkError, Tree, UnexpectedInput
@@ -19,10 +21,10 @@ from hgcompile.support import limits
 from hgcompile.text.decoding import read_plain
 from hgcompile.text.lexer import time_limit
 
-# Terminals made of terminals can double in size at each step, deep within lark.
-LOAD_SECONDS = 5
+_LOAD_SECONDS = 5
 _CHARACTERS_PER_FURTHER_SECOND = 10_000
 _MAX_TEMPLATE_USES = 1_000
+_MAX_TERMINAL_PARTS = 100_000
 _MAX_CAUSE = 200
 
 _UNDEFINED = re.compile(r"(?:Rule|Terminal) '(\w+)' used but not defined|but not defined: (\w+)")
@@ -43,8 +45,9 @@ class Definitions(NamedTuple):
 
 
 def load(request: Request) -> Definitions:
+    _check_terminal_growth(request)
     faults = list(_declarations(request.text))
-    seconds = LOAD_SECONDS + len(request.text) // _CHARACTERS_PER_FURTHER_SECOND
+    seconds = _LOAD_SECONDS + len(request.text) // _CHARACTERS_PER_FURTHER_SECOND
     limit = time_limit(seconds, f"loading {request.file} with lark")
     try:
         with limit, warnings.catch_warnings(action="ignore"):
@@ -83,6 +86,20 @@ def _declarations(text: str) -> Iterator[Finding]:
     for declared in re.finditer(r"%declare(.*)", _code(text)):
         cause = "needs a lexer written in Python; give these terminals patterns"
         yield declared.start(), f"%declare {declared[1].strip()} {cause}"
+
+
+def _check_terminal_growth(request: Request) -> None:
+    """Terminals made of terminals can double at each step, and lark's loader walks every copy."""
+    defined = rf"(?m)^[ \t]*(_?[A-Z]\w*)[ \t.\d-]*:({_REST_OF_RULE.pattern})"
+    bodies = re.findall(defined, _code(request.text))
+    parts = {name: re.findall(r"\b_?[A-Z]\w*", body) for name, body in bodies}
+    sizes: dict[str, int] = {}
+    with suppress(CycleError):  # Lark names the terminal that is recursive.
+        for name in TopologicalSorter(parts).static_order():
+            sizes[name] = 1 + sum(sizes[part] for part in parts.get(name, ()))
+            if sizes[name] > _MAX_TERMINAL_PARTS:
+                limit = f"the limit of {_MAX_TERMINAL_PARTS:,} other terminals"
+                raise LimitError(f"{request.file}: {name} is made of more than {limit}")
 
 
 def _load_noting_faults(request: Request, faults: list[Finding]) -> loader.Grammar | None:
@@ -141,6 +158,7 @@ def _read_import(folder: object, path: str) -> tuple[str, str]:
         raise OSError(path)
     # Its syntax errors are found here, where they can be placed in the right file.
     imported = Request(path, read_plain(path))
+    _check_terminal_growth(imported)
     faults = list(_declarations(imported.text))
     without_imports = loader.GrammarBuilder(import_paths=[lambda _, path: (path, "")])
     try:

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from hgcompile.errors import listing
-from hgcompile.grammar.analysis import nullable, productive, reachable
+from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import Grammar, Kind, Rule
 
 # Up to 1% may go to rounding, as it may in a category's sum.
@@ -32,12 +32,12 @@ def recursion_warnings(grammar: Grammar) -> Iterator[str]:
 def _useful_cycle(grammar: Grammar) -> list[int]:
     """A cycle that some sentence's tree can go round."""
     has_empty = not all(rule.children for rule in grammar.rules)
-    is_nullable = nullable(grammar) if has_empty else None
+    is_nullable = RuleGraph.of(grammar).nullable() if has_empty else None
     if not _cycle(grammar.rules, is_nullable):
         return []
-    derives = productive(grammar)
+    derives = RuleGraph.of(grammar).productive()
     rules = tuple(rule for rule in grammar.rules if all(derives[child] for child in rule.children))
-    reached = reachable(Grammar(grammar.symbols, rules, grammar.start))
+    reached = RuleGraph(rules, grammar.is_word).reachable(grammar.start)
     return _cycle([rule for rule in rules if reached[rule.category]], is_nullable)
 
 

@@ -11,6 +11,8 @@ from nltk.parse import chart as charts
 
 from hgcompile.errors import ArtifactError
 from hgcompile.grammar.model import Grammar, Kind, Source, Symbol
+from hgcompile.text.decoding import composed
+from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.forest import Forest
 
@@ -50,7 +52,15 @@ class Judge:
         for rule in self._cfg.productions():
             production = (_symbol(rule.lhs()), tuple(map(_symbol, rule.rhs())))
             table[production] = table[production] + rule.prob() if hasattr(rule, "prob") else 1.0
-        return dict(table)
+        totals: dict[Symbol, float] = defaultdict(float)
+        for (left, _), probability in table.items():
+            totals[left] += probability
+        # A sum over 1 is scaled down, unless an artifact of format 1 has it as written.
+        grammar, stored = self._grammar, defaultdict[Symbol, float](float)
+        for rule, probability in zip(grammar.rules, grammar.probabilities or (), strict=False):
+            stored[grammar.symbols[rule.category]] += probability
+        over = {left for left, total in totals.items() if total > 1 + 1e-12 >= stored.get(left, 2)}
+        return {rule: p / totals[rule[0]] if rule[0] in over else p for rule, p in table.items()}
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -58,7 +68,8 @@ class Judge:
         return frozenset(s.name for right in sides for s in right if s.kind is Kind.WORD)
 
     def licenses(self, tree: Tree) -> bool:
-        if isinstance(tree, str) or tree.label != self.start.name:
+        tree = self._own(tree)
+        if isinstance(tree, str) or self._production(tree)[0].name != self.start.name:
             return False
         return all(self._licenses_node(node) for node in subtrees(tree) if isinstance(node, Node))
 
@@ -68,7 +79,8 @@ class Judge:
 
     def productions_of(self, tree: Tree) -> list[Production]:
         """Each node with its children, parents first."""
-        return [self._production(node) for node in subtrees(tree) if isinstance(node, Node)]
+        nodes = subtrees(self._own(tree))
+        return [self._production(node) for node in nodes if isinstance(node, Node)]
 
     def words_of(self, tree: Tree) -> tuple[str, ...]:
         """The grammar's word for each leaf; a Lark grammar's leaves are raw text."""
@@ -112,13 +124,19 @@ class Judge:
         chart = parser.chart_parse(words)
         return Forest(chart, self._cfg.start(), _symbol, work)
 
+    def _own(self, tree: Tree) -> Tree:
+        has = self._grammar.numbers.__contains__
+        return under_own_root(tree, self.start.name, lambda name: has(Symbol(Kind.CATEGORY, name)))
+
     def _production(self, node: Node) -> Production:
         lexer = self._grammar.lexer
 
         def symbol(child: Tree) -> Symbol:
             if isinstance(child, Node):
-                return Symbol(Kind.CATEGORY, child.label)
-            return Symbol(Kind.WORD, lexer.word_for(node.label, child) if lexer else child)
+                return Symbol(Kind.CATEGORY, child.label if lexer else composed(child.label))
+            return Symbol(
+                Kind.WORD, lexer.word_for(node.label, child) if lexer else composed(child)
+            )
 
         return symbol(node), tuple(map(symbol, node.children))
 

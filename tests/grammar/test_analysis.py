@@ -18,6 +18,7 @@ def test_warnings_name_each_kind_of_useless_category():
     with pytest.warns(GrammarWarning) as caught:
         hgcompile.compile(Grammar.fromstring(text))
     found = {str(w.message).split()[0]: str(w.message).split(": ")[-1] for w in caught}
+    assert "'Typo' has no rule" in found.pop("<string>:1:")
     assert found == {"undefined": "Typo", "unproductive": "Loop", "unreachable": "Island"}
 
 
@@ -25,8 +26,7 @@ def test_warnings_name_each_kind_of_useless_category():
     ("text", "cause"), [("S -> 'a' End", "no rule is given for End"), ("S -> 'a' S", "never ends")]
 )
 def test_a_grammar_that_derives_nothing_gives_the_cause(text, cause):
-    warning = find_warnings(Grammar.fromstring(text))[0]
-    assert "derives nothing" in warning
+    [warning] = [w for w in find_warnings(Grammar.fromstring(text)) if "derives nothing" in w]
     assert cause in warning
 
 

@@ -104,7 +104,7 @@ def test_rules_of_probability_zero_stay_in_the_language():
     assert sentence_weights(strict) == {("b",): 1, ("a", "b"): 0}
 
 
-@pytest.mark.parametrize("text", ["S -> S [1.0] | 'a' [0.005]", "S -> S S [0.504] | [0.504]"])
+@pytest.mark.parametrize("text", ["S -> S [1.0] | 'a' [0.0]", "S -> S [1.0] | [1e-13]"])
 def test_unbounded_probabilities_are_refused(text):
     with pytest.raises(HgcompileError, match="--normalize"):
         printed(text, "strict")

@@ -158,9 +158,9 @@ def test_probability_through_a_critical_empty_cycle():
 @pytest.mark.parametrize(
     "rules", ["S -> S [1.0] | 'a' [0.005]", "S -> 'a' E [1.0]\nE -> E E [0.504] | [0.504]"]
 )
-def test_probabilities_that_add_up_to_more_than_one_can_diverge(rules):
+def test_probabilities_that_add_up_to_more_than_one_are_scaled_down(rules):
     result = network(rules).parse("a")
-    assert result.probability == math.inf
+    assert result.probability == pytest.approx(1, abs=1e-6)
     assert result.cost < math.inf
 
 

@@ -1,13 +1,11 @@
 """A short, seeded run of the fuzzer."""
 
 import runpy
-import signal
 
 import pytest
 from support import ROOT
 
 
-@pytest.mark.skipif(not hasattr(signal, "alarm"), reason="needs an alarm for hangs")
 @pytest.mark.parametrize(
     ("target", "cases"), [("grammars", 400), ("trees", 300), ("sentences", 300), ("artifacts", 60)]
 )

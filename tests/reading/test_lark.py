@@ -8,7 +8,7 @@ import pytest
 
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.reading import lark_loading, read_file, read_string
+from hgcompile.reading import read_file, read_string
 from hgcompile.text import lexer as lexing
 from hgcompile.text.lattice import Lattice, Token
 from hgcompile.text.lexer import Lexer, UnsplittableError
@@ -205,6 +205,6 @@ def test_faults(text, places, cause, problems):
     ids=["templates", "terminals", "brackets"],
 )
 def test_growth_without_end_is_refused(text, monkeypatch):
-    monkeypatch.setattr(lark_loading, "LOAD_SECONDS", 1)
+    monkeypatch.delattr(lexing.signal, "setitimer", raising=False)
     with pytest.raises(LimitError, match="limit"):
         read_string(text)

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from hgcompile.grammar.model import HELPERS, NONE, Grammar, Kind, Rule, Symbol
+from hgcompile.text.decoding import composed
+from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Site, Tree, fold
 
 
@@ -142,6 +144,8 @@ class Transform:
 
         Each node has the first of the symbols that look like it, or NONE if there is none.
         """
+        start = self.source.shown(self.source.start).name
+        tree = under_own_root(tree, start, lambda label: self._number(Kind.CATEGORY, label) != NONE)
         return fold(Site(tree), Site.children, self._flexible)
 
     def reshaped(self, flexible: Branch) -> Branch:
@@ -166,11 +170,12 @@ class Transform:
         return Fragment(rule, tuple(range(len(rule.children))))
 
     def symbol_of(self, tree: Tree, parent: Tree | None = None) -> int:
+        lexer = self.source.lexer
         if isinstance(tree, Node):
-            return self._number(Kind.CATEGORY, tree.label)
-        if self.source.lexer and isinstance(parent, Node):
-            tree = self.source.lexer.word_for(parent.label, tree)
-        return self._number(Kind.WORD, tree)
+            return self._number(Kind.CATEGORY, tree.label if lexer else composed(tree.label))
+        if lexer and isinstance(parent, Node):
+            tree = lexer.word_for(parent.label, tree)
+        return self._number(Kind.WORD, tree if lexer else composed(tree))
 
     def _number(self, kind: Kind, name: str, *parts: int) -> int:
         return self.looks.numbers.get(Symbol(kind, name, parts), NONE)
