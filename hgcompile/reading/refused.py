@@ -24,6 +24,7 @@ _ARROW_RULE = r"(?:[\d.]++[ \t]++)?(?:<[^<>\n]+>|[^\s(]\S*?)\s*+(?:->|=>|→|::=
 _COLON_RULE = r"[^\W\d]\w*+\s*+:(?![:=])"
 
 _FORMATS = [
+    _Format("a terminal's output with colour codes", "save it as plain text", r".*\x1b\[[\d;]*m"),
     _Format(
         "a JSGF grammar",
         _REWRITE,

@@ -164,7 +164,7 @@ def _decode(data: bytes, name: str) -> tuple[str, str]:
 
 def _check_text(text: str, name: str, encoding: str, first_line: int) -> None:
     if "\0" in text:
-        raise _not_text(name)
+        raise _not_text(f"{name} holds NUL characters, and so")
     if not text.isascii() and (stray := _SURROGATE.search(text)):
         line = first_line + clean(text[: stray.start()]).count("\n")
         raise HgcompileError(
@@ -179,8 +179,8 @@ def _tell_encoding(place: str, encoding: str) -> None:
     warnings.warn(message, GrammarWarning, stacklevel=3)
 
 
-def _not_text(name: str) -> HgcompileError:
+def _not_text(subject: str) -> HgcompileError:
     return HgcompileError(
-        f"{name} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark; "
+        f"{subject} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark; "
         "if it is text, name its encoding with --encoding"
     )

@@ -164,6 +164,7 @@ OTHER_FORMATS = [
     ("tree file", "(S (NP Ada) (VP runs))\n(S (NP Bob) (VP runs))"),
     ("tree file", "(ROOT\n  (S\n    (NP|<CD--NONE-> (: ;) (X a:))))"),
     ("tree file", "1\t(S a)"),
+    ("colour codes", "S -> \x1b[32ma\x1b[0m"),
     ("tree file", '["S", ["NP", "Ada"]]'),
 ]
 
