@@ -33,7 +33,8 @@ def _useful_cycle(grammar: Grammar) -> list[int]:
     """A cycle that some sentence's tree can go round."""
     has_empty = not all(rule.children for rule in grammar.rules)
     is_nullable = RuleGraph.of(grammar).nullable() if has_empty else None
-    if not _cycle(grammar.rules, is_nullable):
+    is_word = grammar.is_word.__getitem__
+    if not _cycle([r for r in grammar.rules if not any(map(is_word, r.children))], is_nullable):
         return []
     derives = RuleGraph.of(grammar).productive()
     rules = tuple(rule for rule in grammar.rules if all(derives[child] for child in rule.children))

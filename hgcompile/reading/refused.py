@@ -88,7 +88,7 @@ def refuse_other_formats(request: Request, sample: str) -> None:
     """`sample` is the start of the text, with comments blanked and quoted words filled in."""
 
     def line_with(form: str) -> re.Match[str] | None:
-        return re.search(rf"(?m)^[ \t]*+(?:{form})", sample)
+        return re.search(rf"(?m)\n[ \t]*+(?:{form})", "\n" + sample)
 
     for name, advice, signature, unless in _FORMATS:
         if line_with(signature) and not (unless and line_with(unless)):
@@ -96,6 +96,8 @@ def refuse_other_formats(request: Request, sample: str) -> None:
 
 
 def refuse_features(request: Request, shape: str, is_quoted: bool) -> None:
+    if "[" not in shape and "/?" not in shape:
+        return
     # Without quotes, brackets are words, so there a feature must cling to a name.
     forms = _FEATURE_ON_THE_LEFT, _FEATURE if is_quoted else rf"(?<=[^\W_]){_FEATURE}"
     if offsets := [match.start("at") for form in forms if (match := re.search(form, shape))]:

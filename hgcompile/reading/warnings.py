@@ -126,10 +126,11 @@ def _undefined_categories(draft: Draft) -> Iterator[Finding]:
         written
         for written in (draft.undefined if draft.notation == "quoted" else ())
         if written not in draft.empty_names and not draft.is_bracketed(written)
-    ]
-    names = sorted(draft.categories, reverse=True) if undefined else []
+    ][:_MAX_UNDEFINED]
+    lengths = {len(label(written)) + more for written in undefined for more in (-1, 0, 1)}
+    names = sorted((name for name in draft.categories if len(name) in lengths), reverse=True)
     near = {key: name for name in names for key in _near_spellings(name.lower()) | {name.lower()}}
-    for written in undefined[:_MAX_UNDEFINED]:
+    for written in undefined:
         name = label(written)
         keys = [name.lower(), *sorted(_near_spellings(name.lower()))]
         meant = next((near[key] for key in keys if key in near), None)
