@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +24,7 @@ from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.table import row_count
-from hgcompile.support.files import PathLike, write_bytes
+from hgcompile.support.files import PathLike
 
 if TYPE_CHECKING:
     from hgcompile.parsing.parser import Parser
@@ -79,6 +80,26 @@ class Artifact:
     def sha256(self) -> str:
         return self.file_digest or hashlib.sha256(self.to_bytes()).hexdigest()
 
+    @cached_property
+    def units_digest(self) -> bytes:
+        """The same for two networks exactly if a state means the same to both."""
+        options, constraints = self.options, self.constraints
+        seed = None if (options.binding, options.basis) == ("tpr", "local") else options.seed
+        parts = [
+            options.binding,
+            options.basis,
+            options.dim,
+            seed,
+            options.circulant == "cancelling",
+        ]
+        arrays = [tensor for name, tensor in self.binding.tensors().items() if name == "vectors"]
+        # An HRR's vectors follow from their names, so other grammars may share them.
+        if not options.dim:
+            parts.append(constraints.digest.hex())
+        return hashlib.sha256(
+            b"".join([repr(parts).encode(), *(a.tobytes() for a in arrays)])
+        ).digest()
+
     def summary(self) -> list[tuple[str, str]]:
         """The start, and the sizes at each stage of the compiler."""
         grammar, constraints, source = self.grammar, self.constraints, self.grammar.source
@@ -111,13 +132,15 @@ class Artifact:
         text = json.dumps(metadata, sort_keys=True, separators=(",", ":"), check_circular=False)
         # safetensors scrambles an array that is not C-contiguous.
         contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
-        try:
+        data = b""
+        # Older releases of safetensors write a header that none will read.
+        with suppress(safetensors.SafetensorError):
             data = safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
-        except safetensors.SafetensorError as error:
+        if not 0 < int.from_bytes(data[:8], "little") <= _LONGEST_HEADER:
             raise LimitError(
                 "this grammar's text and tables do not fit in an artifact, whose header holds "
                 f"{_LONGEST_HEADER:,} bytes"
-            ) from error
+            )
         return _with_checksum(data, _BLANK_CHECKSUM, hashlib.sha256(data).hexdigest())
 
 
@@ -147,11 +170,13 @@ def is_artifact(path: PathLike) -> bool:
         return False
 
 
-def save(artifact: Artifact, path: PathLike) -> Path:
-    """Write to a path that ends in .safetensors, or else into that folder."""
-    target = file_in(path)
-    write_bytes(target, artifact.to_bytes())
-    return target
+def is_foreign(path: Path) -> bool:
+    """Whether a file is a sound safetensors file that some other program wrote."""
+    try:
+        with safetensors.safe_open(path, "numpy") as stored:
+            return _METADATA_KEY not in (stored.metadata() or {})
+    except (OSError, safetensors.SafetensorError):
+        return False
 
 
 def load(path: PathLike) -> Artifact:

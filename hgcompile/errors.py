@@ -47,6 +47,14 @@ class InputError(HgcompileError):
         return "\n".join(map(str, self.problems))
 
 
+class BadLineError(HgcompileError):
+    """One row of a table cannot be used, though the others can."""
+
+
+class WrongTypeError(HgcompileError, TypeError):
+    """A Python caller passed one kind of thing where another belongs."""
+
+
 class LimitError(HgcompileError):
     """Input, or the work that it asks for, is past a stated limit."""
 

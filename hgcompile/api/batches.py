@@ -4,21 +4,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from hgcompile.api.given import as_sentences
 from hgcompile.artifact import Artifact
-from hgcompile.errors import HgcompileError, listing
+from hgcompile.errors import HgcompileError, WrongTypeError, listing
 from hgcompile.parallel import map_in_order
 from hgcompile.parsing.result import FIGURES, Parse
+from hgcompile.text.sentences import Sentence
 
 SENTENCES_A_CHUNK = 100
 
 
 def parse_all(
     artifact: Artifact,
-    sentences: Iterable[str | Sequence[str]],
+    sentences: Any,
     *,
     jobs: int | None = None,
     figures: Iterable[str] = FIGURES,
     trees: int = 1,
+    encoding: str | None = None,
     **options: Any,
 ) -> Iterator[Parse]:
     """One result a sentence, as `Parser.parse` gives it with these `options`.
@@ -27,7 +30,8 @@ def parse_all(
     trees. No chart comes back, so anything else that is read costs this process a parse.
     """
     if isinstance(sentences, str):
-        raise HgcompileError("parse_all takes a list of sentences; for one, use parse")
+        raise WrongTypeError("parse_all takes a list of sentences, or a Path; for one, use parse")
+    sentences = as_sentences(sentences, encoding, artifact.parser.knows)
     figures = [figures] if isinstance(figures, str) else list(figures)
     if unknown := [repr(figure) for figure in figures if figure not in FIGURES]:
         raise HgcompileError(f"the figures are {listing(FIGURES)}, not {listing(unknown)}")
@@ -35,15 +39,24 @@ def parse_all(
     return _attached(artifact, map_in_order(job, artifact, sentences, jobs, SENTENCES_A_CHUNK))
 
 
+def parse_line(artifact: Artifact, sentence: Sentence | Sequence[str], **options: Any) -> Parse:
+    """A line of a file is also held to its expectation."""
+    if not isinstance(sentence, Sentence):
+        return artifact.parser.parse(sentence, **options)
+    result = artifact.parser.parse(sentence.sound_text(), **options)
+    result.sentence, result.expectation = sentence, result.judged(sentence)
+    return result
+
+
 def _parse_one(
     artifact: Artifact,
-    sentence: str | Sequence[str],
+    sentence: Sentence | Sequence[str],
     figures: list[str],
     trees: int,
     options: dict[str, Any],
 ) -> Parse | HgcompileError:
     try:
-        return artifact.parser.parse(sentence, **options).detached(figures, trees)
+        return parse_line(artifact, sentence, **options).detached(figures, trees)
     except HgcompileError as error:
         # Raised here, it would take the results before it in its chunk along.
         return error

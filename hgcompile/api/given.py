@@ -3,21 +3,23 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from hgcompile.binding.protocol import LARGEST_NUMBER, Binding, State
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, WrongTypeError
 from hgcompile.reading.sources import sentences_in, trees_in
 from hgcompile.support.arrays import from_tensor
 from hgcompile.text.decoding import clean
-from hgcompile.text.sentences import Sentence, read_sentences
+from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import read_tree
 from hgcompile.text.trees import Node, Tree, from_nested
 
+_makers: dict[int, object] = {}
 _TREE_TEXT = re.compile(r"\s*[(\[].*[)\]]\s*", re.DOTALL)
 
 
@@ -25,7 +27,7 @@ def as_tree(value: Any) -> Tree:
     if isinstance(value, str):
         return read_tree(value)
     if not isinstance(value, list | Node):
-        raise HgcompileError(f"expected a tree or a state of this network, not {value!r:.60}")
+        raise WrongTypeError(f"expected a tree or a state of this network, not {value!r:.60}")
     return from_nested(value)
 
 
@@ -38,13 +40,43 @@ def as_trees(value: Any, encoding: str | None) -> list[Tree] | None:
     )
 
 
-def as_sentences(value: Any, encoding: str | None) -> Iterable[Sentence | Sequence[str]] | None:
-    """A file's lines may carry expectations, whether it comes as a path or open."""
+def as_sentences(
+    value: Any, encoding: str | None, knows: Knows
+) -> Iterable[Sentence | Sequence[str]]:
+    """A file's lines may carry expectations, or be a table, whether it comes as a path or open."""
     if isinstance(value, str | os.PathLike):
-        return sentences_in(value, encoding)
+        return sentences_in(value, encoding, knows)
     if isinstance(value, io.TextIOBase):
-        return read_sentences(clean(line).removesuffix("\n") for line in value)
-    return None if value is None else iter(value)
+        lines = (clean(line).removesuffix("\n") for line in value)
+        return read_sentences(lines, str(getattr(value, "name", "<file>")), knows)
+    if (
+        isinstance(value, io.IOBase | Mapping)
+        or hasattr(value, "columns")
+        or not isinstance(value, Iterable)
+    ):
+        raise WrongTypeError(
+            f"sentences are a list, a path or an open text file, not {value!r:.60}"
+        )
+    return iter(value)
+
+
+def mark(thing: Any, maker: object) -> None:
+    """Remember which kind of network made a state or a structure, for as long as that lives.
+
+    Arrays are handed out as plain NumPy arrays, so they cannot carry this themselves.
+    """
+    if id(thing) not in _makers:
+        weakref.finalize(thing, _makers.pop, id(thing), None).atexit = False
+    _makers[id(thing)] = maker
+
+
+def check_maker(thing: Any, maker: object) -> None:
+    # A row of a batch is a view of it.
+    for one in (thing, getattr(thing, "base", None)):
+        if _makers.get(id(one), maker) != maker:
+            raise HgcompileError(
+                "this state was made by another network, whose units mean other things"
+            )
 
 
 def as_state(binding: Binding, value: Any) -> State | None:

@@ -14,6 +14,7 @@ import numpy as np
 from hgcompile import artifact as artifacts
 from hgcompile import binding as bindings
 from hgcompile.api import given
+from hgcompile.api.scoring import score
 from hgcompile.artifact import Artifact
 from hgcompile.binding.protocol import Options, Reading, State, Vectors
 from hgcompile.errors import (
@@ -27,17 +28,16 @@ from hgcompile.grammar import analysis, model
 from hgcompile.grammar.transforms import to_normal_form
 from hgcompile.harmony.constraints import to_constraints
 from hgcompile.harmony.mismatch import Weights, structure_cost, structure_energy
-from hgcompile.harmony.structure import Structure, to_tree
+from hgcompile.harmony.structure import Constituent, Structure, to_tree
 from hgcompile.harmony.violations import Violation, find_violations
 from hgcompile.reading import read_string
 from hgcompile.reading.sources import to_grammar
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import announce
 from hgcompile.text import trees
-from hgcompile.text.sentences import Sentence
+from hgcompile.verification.folder import save_compiled
 
 if TYPE_CHECKING:
-    from hgcompile.api.scoring import Expectation, Score
     from hgcompile.export.formats import Exported
     from hgcompile.parsing.result import Parse
     from hgcompile.verification.report import Report
@@ -124,16 +124,21 @@ class Network:
         if self._is_batch(tree):
             states = [self.encode(one, depth) for one in tree]
             shapes = {getattr(state, "shape", None) for state in states}
-            return np.array(states) if len(shapes) == 1 and None not in shapes else states
+            return (
+                self._own(np.array(states)) if len(shapes) == 1 and None not in shapes else states
+            )
         if depth is None:
-            return self._binding.encode(self._structure(tree))
-        return self._binding.flatten(self._structure(tree), self._depth(depth))
+            return self._own(self._binding.encode(self._constituents(tree)))
+        return self._own(self._binding.flatten(self._structure(tree), self._depth(depth)))
 
     def read(self, state: State) -> Any:
         """Whatever structure the state holds, with the residual; a Reading, or a list of them."""
         if self._is_batch(state):
             return [self.read(one) for one in state]
-        return self._binding.read(self._state(state))
+        reading = self._binding.read(self._state(state))
+        if reading.structure:
+            given.mark(reading.structure, self._constraints.digest)
+        return reading
 
     def decode(self, state: State | Reading) -> Any:
         """The nltk.Tree that a state holds. A Reading gives what was found, even if incomplete."""
@@ -144,6 +149,7 @@ class Network:
             if not state.complete:
                 message = f"this state leaves a residual of {state.residual:.3g}: {state.advice}"
                 raise UnreadableStateError(message)
+        given.check_maker(state.structure, self._constraints.digest)
         return trees.to_nltk(to_tree(self._constraints, self.artifact.transform, state.structure))
 
     def energy(self, tree_or_state: Any, readout: str = "cleanup") -> Any:
@@ -153,29 +159,37 @@ class Network:
             return np.array([self.energy(one, readout) for one in tree_or_state])
         return self._binding.energy(self._state(tree_or_state), readout)
 
-    def score(self, tree: Any, readout: str = "cleanup") -> "Score":
+    def score(self, tree: Any, readout: str = "cleanup") -> Any:
         """A tree's energy, and the verdict that this read-out allows."""
-        from hgcompile.api.scoring import score
 
         _check_readout(readout)
-        return score(self._binding, self._structure(tree), readout)
+        if self._is_batch(tree):
+            return [self.score(one, readout) for one in tree]
+        return score(self._binding, self._constituents(tree), readout)
 
-    def cost(self, tree: Any) -> float | None:
-        """-ln p of a grammatical tree of a weighted grammar, and otherwise None."""
-        structure = self._structure(tree)
+    def cost(self, tree: Any) -> Any:
+        """-ln p of a grammatical tree of a weighted grammar, and otherwise None; or a list."""
+        if self._is_batch(tree):
+            return list(map(self.cost, tree))
+        structure = self._constituents(tree)
         if not self._constraints.weighted or structure_energy(self._constraints, structure):
             return None
         return structure_cost(self._constraints, structure)
 
-    def violations(self, tree: Any) -> list[Violation]:
+    def violations(self, tree: Any) -> list[Any]:
         """What is wrong with a tree, in the user's labels. Their energies add up to the tree's."""
+        if self._is_batch(tree):
+            return list(map(self.violations, tree))
         if tree is None:
             return [Violation(f"missing {self.grammar.symbols[self.grammar.start].name}", 1, ())]
         return find_violations(self.artifact.placer, given.as_tree(tree))
 
     def blend(self, tree_or_state: Any, word: str, other: str, share: float) -> State:
         """The state with `(1 - share) word + share other` wherever it has `word`."""
-        return bindings.blend_word(self._binding, self._state(tree_or_state), word, other, share)
+        if self._is_batch(tree_or_state):
+            return [self.blend(one, word, other, share) for one in tree_or_state]
+        state = self._state(tree_or_state)
+        return self._own(bindings.blend_word(self._binding, state, word, other, share))
 
     def repair(self, state: State) -> State:
         """The state of a grammatical tree near a damaged or partial one."""
@@ -183,7 +197,7 @@ class Network:
 
         if self._is_batch(state):
             return [self.repair(one) for one in state]
-        return repair(self._binding, self._state(state))
+        return self._own(repair(self._binding, self._state(state)))
 
     def weights(self, depth: int | None = None) -> Weights:
         weights = self._binding.weights(self._depth(depth))
@@ -196,22 +210,16 @@ class Network:
         return self.artifact.parser.parse(sentence, method, **options)
 
     def parse_all(
-        self, sentences: Iterable[str | Sequence[str]], *, jobs: int | None = None, **options: Any
+        self,
+        sentences: Path | Iterable[str | Sequence[str]],
+        *,
+        jobs: int | None = None,
+        **options: Any,
     ) -> Iterator["Parse"]:
         """Parse a stream of sentences in order, on `jobs` processes or joblib's active back end."""
         from hgcompile.api.batches import parse_all
 
         return parse_all(self.artifact, sentences, jobs=jobs, **options)
-
-    def expectations(
-        self, sentences: Any, encoding: str | None = None, **options: Any
-    ) -> Iterator[tuple[Sentence, "Expectation"]]:
-        """Each line of a sentence file, with whether its parse is as the line expects."""
-        from hgcompile.api.scoring import check_expectation
-
-        for line in given.as_sentences(sentences, encoding) or ():
-            if isinstance(line, Sentence):
-                yield line, check_expectation(self.artifact, line, self.parse(line.text, **options))
 
     def verify(
         self,
@@ -226,16 +234,13 @@ class Network:
         """Check the weights, or an `export` of them, against NLTK, on sentences and trees."""
         from hgcompile.verification.verify import verify
 
-        lines, cases = given.as_sentences(sentences, encoding), given.as_trees(trees, encoding)
+        knows, cases = self.artifact.parser.knows, given.as_trees(trees, encoding)
+        lines = None if sentences is None else given.as_sentences(sentences, encoding, knows)
         return verify(self, lines, cases, samples=samples, jobs=jobs, export=export)
 
     def save(self, path: PathLike) -> Path:
         """Write the artifact to a path that ends in .safetensors, or else into that folder."""
-        from hgcompile.verification.folder import remove_stale_reports
-
-        target = artifacts.save(self.artifact, path)
-        remove_stale_reports(target, self.artifact)
-        return target
+        return save_compiled(path, self.artifact)[0]
 
     def export(self, path: PathLike, depth: int | None = None, **options: Any) -> list[Path]:
         """Write the weights as .npz, .mat, .mtx, .onnx or .pt2, with the options of `exported`."""
@@ -284,15 +289,25 @@ class Network:
     def _depth(self, depth: int | None) -> int:
         return self.options.depth if depth is None else whole_number("depth", depth)
 
+    def _constituents(self, tree: Any) -> list[Constituent]:
+        return [] if tree is None else self.artifact.placer.constituents(given.as_tree(tree))
+
     def _structure(self, tree: Any) -> Structure:
-        return frozenset() if tree is None else self.artifact.placer.structure(given.as_tree(tree))
+        return frozenset(self._constituents(tree))
+
+    def _own(self, state: State) -> State:
+        given.mark(state, self.artifact.units_digest)
+        return state
 
     def _structures(self, trees: Any, encoding: str | None = None) -> list[Structure]:
         return list(map(self.artifact.placer.structure, given.as_trees(trees, encoding) or ()))
 
     def _state(self, value: Any) -> State:
         state = given.as_state(self._binding, value)
-        return self._binding.encode(self._structure(value)) if state is None else state
+        if state is None:
+            return self._binding.encode(self._constituents(value))
+        given.check_maker(state, self.artifact.units_digest)
+        return state
 
     def _is_batch(self, value: Any) -> bool:
         return given.is_batch(self._binding, value)

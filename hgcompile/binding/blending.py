@@ -1,13 +1,13 @@
 """States between two words."""
 
 from numbers import Real
-from unicodedata import normalize
 
 import numpy as np
 
 from hgcompile.binding.protocol import Binding, State
 from hgcompile.errors import HgcompileError, UnreadableStateError
 from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.text.decoding import composed
 
 
 def blend_word(binding: Binding, state: State, word: str, other: str, share: float) -> State:
@@ -32,7 +32,7 @@ def blend_word(binding: Binding, state: State, word: str, other: str, share: flo
 
 
 def _filler_of(constraints: Constraints, word: str) -> Filler:
-    category = constraints.words.get(normalize("NFC", str(word)))
+    category = constraints.words.get(word, constraints.words.get(composed(str(word))))
     if category is None:
         raise HgcompileError(f"the grammar lacks the word {word!r}")
     return constraints.fillers_of[category][0]

@@ -27,8 +27,8 @@ from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.mismatch import Weights, exact_to, explicit_weights, unit_count
 from hgcompile.harmony.structure import (
     ROOT,
+    Constituents,
     Position,
-    Structure,
     deepest,
     depth_of,
     position_count,
@@ -195,13 +195,13 @@ class DistributedTensorProduct(Binding):
     def depth_limit(self) -> int:
         return max(self.options.depth, depth_of(_UNITS_UNASKED // self.basis.width + 1) - 1)
 
-    def encode(self, structure: Structure) -> Floats:
+    def encode(self, structure: Constituents) -> Floats:
         depth = max(deepest(structure), self.options.depth)
         if depth > self.depth_limit:
             raise LimitError(self.shortfall(structure).message)
         return self.flatten(structure, depth)
 
-    def flatten(self, structure: Structure, depth: int) -> Floats:
+    def flatten(self, structure: Constituents, depth: int) -> Floats:
         self._check_size(depth)
         check_depth(structure, depth)
         local = self._local.flatten(structure, depth)
@@ -259,7 +259,7 @@ class DistributedTensorProduct(Binding):
     def weight_count(self, depth: int) -> int:
         return (3 * position_count(depth) - 2) * self.basis.width**2
 
-    def shortfall(self, structure: Structure) -> Shortfall:
+    def shortfall(self, structure: Constituents) -> Shortfall:
         depth = deepest(structure)
         fits = position_count(depth) * self.basis.width <= MAX_UNITS
         remedy = f"--depth {depth}" if fits else "the local basis or --binding hrr"

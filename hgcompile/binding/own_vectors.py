@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import ROOT
 from hgcompile.support.arrays import Floats, Integers, from_tensor
 from hgcompile.support.files import PathLike
+from hgcompile.text.decoding import composed
 
 _LARGEST_FILE = 2_000_000_000
 _PAIRS_AT_ONCE = 4_000_000
@@ -100,6 +100,11 @@ class OwnVectors:
         return [filler for filler in self.fillers if not self.shares[filler]]
 
     @cached_property
+    def rank(self) -> int:
+        """Of the `sole` fillers' vectors."""
+        return int(np.linalg.matrix_rank(self.vectors[self.row_of[self.sole]], tol=1e-6))
+
+    @cached_property
     def closest(self) -> tuple[float, Filler, Filler]:
         """The least distance between the vectors of two `sole` fillers, and those fillers."""
         vectors, best = self.vectors[self.row_of[self.sole]], (np.inf, NONE, NONE)
@@ -140,7 +145,7 @@ def _fillers_named(constraints: Constraints, names: list[str]) -> dict[str, list
         if kind is Kind.CATEGORY and constraints.fillers_of[number]:
             categories[name] = categories[f"{name} ->"] = number
     categories |= constraints.words
-    found = {name: categories.get(normalize("NFC", str(name))) for name in names}
+    found = {name: categories.get(name, categories.get(composed(str(name)))) for name in names}
     if lacking := [repr(name) for name, category in found.items() if category is None]:
         raise HgcompileError(
             f"vectors are given for {listing(lacking)}, but the grammar has no such word, "

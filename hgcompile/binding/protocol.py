@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hgcompile.errors import HgcompileError, whole_number
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Mismatch, Weights
-from hgcompile.harmony.structure import Position, Structure, deepest
+from hgcompile.harmony.structure import Constituents, Position, Structure, deepest
 from hgcompile.support.arrays import Arrays, Floats
 
 # A flat NumPy vector, or a binding's own more compact form.
@@ -96,10 +96,10 @@ class Binding(Protocol):
     constraints: Constraints
     options: Options
 
-    def encode(self, structure: Structure) -> State:
+    def encode(self, structure: Constituents) -> State:
         """The state that holds a structure of any depth."""
 
-    def flatten(self, structure: Structure, depth: int) -> Floats:
+    def flatten(self, structure: Constituents, depth: int) -> Floats:
         """The same state as a flat vector, in the order of `weights(depth)`."""
 
     def is_state(self, value: object) -> bool:
@@ -128,11 +128,11 @@ class Binding(Protocol):
     def weight_count(self, depth: int) -> int:
         """At most how many numbers `weights(depth).W` takes, found without building it."""
 
-    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
+    def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
         """How far this value, the linear read-out of a structure, may be from its energy."""
         return ErrorBar()
 
-    def shortfall(self, structure: Structure) -> Shortfall:
+    def shortfall(self, structure: Constituents) -> Shortfall:
         """What to compile with, given that this structure could not be encoded or read back."""
 
     def faults(self) -> Iterator[Fault | None]:
@@ -151,7 +151,7 @@ class Binding(Protocol):
         return {}
 
 
-def check_depth(structure: Structure, depth: int) -> None:
+def check_depth(structure: Constituents, depth: int) -> None:
     if deepest(structure) > depth:
         raise HgcompileError(
             f"this tree's normal form has depth {deepest(structure)}, "

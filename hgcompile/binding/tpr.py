@@ -1,8 +1,9 @@
 """Tensor products in the local basis: one unit for each filler at each position."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -20,21 +21,20 @@ from hgcompile.binding.protocol import (
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import (
+    Activations,
     Mismatch,
     Weights,
     among,
     down_to,
-    energy,
     entry_count,
     explicit_weights,
     flat_energy,
-    fully_active,
     unit_count,
 )
 from hgcompile.harmony.structure import (
     Constituent,
+    Constituents,
     Position,
-    Structure,
     depth_of,
     position_count,
     show_position,
@@ -43,11 +43,25 @@ from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 
 
-@dataclass(frozen=True)
 class SparseState:
     """The activation of each active (position, filler). Every other unit is 0."""
 
-    activations: dict[Constituent, float]
+    def __init__(self, activations: Activations | Iterable[tuple[Constituent, float]]) -> None:
+        self._pairs = list(activations.items() if isinstance(activations, Mapping) else activations)
+
+    @cached_property
+    def activations(self) -> dict[Constituent, float]:
+        """Made on demand, since the hashes of deep positions collide."""
+        return dict(self._pairs)
+
+    def pairs(self) -> list[tuple[Constituent, float]]:
+        return list(self.activations.items()) if "activations" in vars(self) else self._pairs
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SparseState) and self.activations == other.activations
+
+    def __repr__(self) -> str:
+        return f"SparseState(activations={self.activations})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +82,10 @@ class LocalTensorProduct(Binding):
     def restore(cls, constraints: Constraints, options: Options, tensors: Tensors) -> Self:
         return cls(constraints, options)
 
-    def encode(self, structure: Structure) -> SparseState:
-        return SparseState(dict(fully_active(structure)))
+    def encode(self, structure: Constituents) -> SparseState:
+        return SparseState((constituent, 1.0) for constituent in sorted(structure))
 
-    def flatten(self, structure: Structure, depth: int) -> Floats:
+    def flatten(self, structure: Constituents, depth: int) -> Floats:
         units = unit_count(self.constraints, depth)
         check_depth(structure, depth)
         if units > limits.WEIGHT_ENTRIES:
@@ -84,28 +98,27 @@ class LocalTensorProduct(Binding):
         return isinstance(value, SparseState) or super().is_state(value)
 
     def read(self, state: State) -> Reading:
-        activations = self._activations(state)
-        structure = frozenset(unit for unit, level in activations.items() if level > 0.5)
-        errors = [level - (unit in structure) for unit, level in activations.items()]
+        active = self._active(state)
+        structure = frozenset(unit for unit, level in active if level > 0.5)
+        errors = [level - (level > 0.5) for _, level in active]
         complete = all(abs(error) < 0.25 for error in errors)
         advice = "" if complete else "some units are neither on nor off"
         return Reading(structure, math.hypot(*errors), complete, advice)
 
     def energy(self, state: State, readout: str) -> float:
-        if readout == "linear":
-            activations = self._activations(state)
-            weights = among(self.constraints, list(activations)).weights()
-            return weights.energy(np.array(list(activations.values())))
-        if isinstance(state, SparseState):
-            return energy(self.constraints, self._activations(state))
-        return flat_energy(self.constraints, self._by_position(state).ravel())
+        if readout != "linear" and not isinstance(state, SparseState):
+            return flat_energy(self.constraints, self._by_position(state).ravel())
+        active = self._active(state)
+        mismatch = among(self.constraints, [unit for unit, _ in active])
+        form = mismatch.weights() if readout == "linear" else mismatch
+        return form.energy(np.array([level for _, level in active]))
 
     def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
         if not isinstance(state, SparseState):
             return rows_at(self._by_position(state), positions)
         rows = {position: row for row, position in enumerate(dict.fromkeys(positions))}
         table = np.zeros((len(rows), self.constraints.filler_count))
-        for (position, filler), level in self._activations(state).items():
+        for (position, filler), level in self._active(state):
             if position in rows:
                 table[rows[position], filler] = level
         return table[[rows[position] for position in positions]]
@@ -125,7 +138,7 @@ class LocalTensorProduct(Binding):
     def weight_count(self, depth: int) -> int:
         return entry_count(self.constraints, depth)
 
-    def shortfall(self, structure: Structure) -> Shortfall:
+    def shortfall(self, structure: Constituents) -> Shortfall:
         return Shortfall(0, "a sparse state holds any structure, so no option would help")
 
     def energy_form(self, depth: int) -> Mismatch | Weights:
@@ -141,14 +154,14 @@ class LocalTensorProduct(Binding):
     def _by_position(self, vector: State) -> Floats:
         return by_position(vector, self.constraints.filler_count)
 
-    def _activations(self, state: State) -> dict[Constituent, float]:
+    def _active(self, state: State) -> list[tuple[Constituent, float]]:
         if isinstance(state, SparseState):
-            fillers = range(self.constraints.filler_count)
-            if not all(p >= 1 and filler in fillers for p, filler in state.activations):
+            fillers, active = range(self.constraints.filler_count), state.pairs()
+            if not all(p >= 1 and filler in fillers for (p, filler), _ in active):
                 raise HgcompileError("this state has units that this network lacks")
-            return state.activations
+            return active
         table = self._by_position(state)
-        return {(p + 1, f): float(table[p, f]) for p, f in np.argwhere(table).tolist()}
+        return [((p + 1, f), float(table[p, f])) for p, f in np.argwhere(table).tolist()]
 
 
 def by_position(vector: State, width: int) -> Floats:

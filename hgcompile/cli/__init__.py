@@ -1,6 +1,7 @@
 """The `hgcompile` command. Commands import what they need when they run, so help is quick."""
 
 import io
+import os
 import re
 import signal
 import sys
@@ -48,6 +49,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Plots go to files. A notebook's back end, which a command inherits, may not exist here.
+    os.environ["MPLBACKEND"] = "agg"
     # As for Ctrl-C, unwind, so that a half-written temporary file is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     app(_sentences_last(sys.argv[1:]), prog_name="hgcompile")

@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +11,8 @@ from hgcompile.errors import HgcompileError
 
 if TYPE_CHECKING:
     from hgcompile.api.network import Network
+    from hgcompile.artifact import Artifact
+    from hgcompile.text.sentences import Sentence
 
 
 class NormalForm(StrEnum):
@@ -39,7 +42,8 @@ Encoding = Annotated[
     Option(metavar="NAME", help="The files' encoding, if not UTF-8, UTF-16 or Windows-1252."),
 ]
 SentenceFile = Annotated[
-    str | None, Option(metavar="FILE", help="Sentences, one a line; - is standard input.")
+    str | None,
+    Option(metavar="FILE", help="Sentences, one a line or as a table; - is standard input."),
 ]
 TreeFile = Annotated[
     str | None, Option(metavar="FILE", help="Trees, bracketed or JSON; - is standard input.")
@@ -48,6 +52,10 @@ VectorFile = Annotated[
     Path | None, Option(metavar="FILE", help="Your own vectors, in an .npz file.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+Csv = Annotated[bool, Option("--csv", help="Print a table, which keeps your table's columns.")]
+Loose = Annotated[
+    bool, Option("--loose", help="Match words in any case, and part punctuation from them.")
+]
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a processor.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is random.")]
 
@@ -63,6 +71,26 @@ def open_network(net: str, start: str | None, normalize: bool, encoding: str | N
             f"{net} is compiled already; --start and --normalize apply to a grammar file"
         )
     return network.load(net)
+
+
+def check_one_source(net: str, sentence: str | None, sentences: str | None) -> None:
+    if (sentence is None) == (sentences is None):
+        raise HgcompileError("give either a SENTENCE, in quotes, or --sentences FILE")
+    one_standard_input(net, sentences)
+
+
+def sentence_lines(
+    artifact: "Artifact", sentence: str | None, path: str | None, encoding: str | None
+) -> Iterable["Sentence"]:
+    """A file's lines, or the one sentence, whose line number is 0."""
+    from hgcompile.reading.sources import sentences_in
+    from hgcompile.text.sentences import Sentence
+
+    return (
+        [Sentence(sentence or "")]
+        if path is None
+        else sentences_in(path, encoding, artifact.parser.knows)
+    )
 
 
 def one_standard_input(*paths: str | None) -> None:

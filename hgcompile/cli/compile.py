@@ -25,7 +25,12 @@ def compile(
     grammar: arguments.GrammarFile,
     output: Annotated[
         Path | None,
-        Option("-o", "--output", metavar="DIR", help="Default: out/<file name>-<binding>."),
+        Option(
+            "-o",
+            "--output",
+            metavar="DIR",
+            help="Or a .safetensors file. Default: out/<file name>-<binding>.",
+        ),
     ] = None,
     binding: Annotated[
         BindingName, Option(help="Tensor products, or holographic reduced representations.")

@@ -55,17 +55,23 @@ def energy(
         except LimitError as error:
             status = _refuse(entry.line, str(error), f"line {entry.line}: {error}", json)
             continue
-        _report(network, entry.tree, score, json, f"line {entry.line}: ")
+        _report(network, entry.tree, score, json, entry.line)
         if score.energy is None and status is Exit.DONE:
             status = Exit.UNDECIDED
     return status
 
 
-def _report(network: "Network", tree: "Tree", score: "Score", json: bool, lead: str = "") -> None:
+def _report(network: "Network", tree: "Tree", score: "Score", json: bool, line: int = 0) -> None:
+    from hgcompile.text.trees import leaves
+
     cost, violations = network.cost(tree), network.violations(tree)
     if json:
         faults = [{"message": v.message, "energy": v.energy, "path": v.path} for v in violations]
-        extras = {"spread": score.spread, "residual": score.residual, "undecided": score.undecided}
+        extras = {"line": line or None, "sentence": " ".join(leaves(tree))} | {
+            "spread": score.spread,
+            "residual": score.residual,
+            "undecided": score.undecided,
+        }
         say_json(
             {"energy": score.energy, "cost": json_number(cost), "violations": faults}
             | {name: value for name, value in extras.items() if value is not None}
@@ -78,7 +84,7 @@ def _report(network: "Network", tree: "Tree", score: "Score", json: bool, lead: 
     ]
     parts += [f"spread {score.spread:.3g}"] if score.spread else []
     parts += [] if cost is None else [f"cost {cost:.4f}"]
-    say(lead + ", ".join(parts))
+    say((f"line {line}: " if line else "") + ", ".join(parts))
     if score.undecided:
         say(f"  undecided: {score.undecided}")
     for violation in violations:

@@ -1,8 +1,6 @@
-"""A parse result as the lines that `parse` prints."""
-
 import math
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
@@ -13,123 +11,20 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import Exit, complain, json_number, say, verdict_status
+from hgcompile.cli.batch import Answer, Form, answer_all, identity
+from hgcompile.cli.terminal import Exit, complain, json_number, verdict_status
 from hgcompile.errors import HgcompileError, LimitError, plural
 from hgcompile.support.plots import plot_format
 
 if TYPE_CHECKING:
-    from hgcompile.parsing.result import Parse, Ranked
-
-_Figure = TypeVar("_Figure")
-
-
-class Request(NamedTuple):
-    method: str
-    steps: int | None
-    trees: int
-    json: bool
-    width: int
-
-
-class Output:
-    """A result as text or JSON. A figure past a limit is left out, and noted in `refusals`."""
-
-    def __init__(self, result: "Parse", request: Request, line: int | None = None) -> None:
-        self._result, self._request, self._line = result, request, line
-        self.refusals: list[str] = []
-        self.count = self._unless_refused(lambda: result.count)
-        self._cost = self._unless_refused(lambda: result.cost)
-        self._log_probability = self._unless_refused(lambda: result.log_probability)
-        self._violations = self._unless_refused(lambda: result.violations)
-        self._energy = None if self._violations is None else result.energy
-
-    def lines(self) -> Iterator[str]:
-        from hgcompile.text.drawing import draw
-
-        if self._request.json:
-            yield self._json()
-            return
-        yield (f"line {self._line}: " if self._line else "") + ", ".join(self._headline())
-        yield from (f"  {violation.message}" for violation in self._violations or ())
-        if self._violations is None:
-            yield from (f"  unknown word {word!r}" for word in self._result.unknown_words)
-        for number, (tree, cost) in enumerate(self._trees(), 1):
-            if self._request.trees > 1:
-                yield f"\ntree {number}" + ("" if cost is None else f", cost {cost:.4f}")
-            yield "\n".join(draw(tree, self._request.width))
-
-    def _headline(self) -> Iterator[str]:
-        from hgcompile.parsing.result import describe_count
-
-        result = self._result
-        steps = result.steps
-        yield result.status + ("" if steps is None else f" after {steps:,} {plural('step', steps)}")
-        if self.count:
-            yield describe_count(self.count, longest=math.inf)
-        if self._energy:
-            yield f"energy {self._energy:.4g}"
-        if self._cost is not None:
-            yield f"cost {self._cost:.4f}"
-        if result.optimal is not None:
-            yield f"{'' if result.optimal else 'not '}proved the most probable"
-        if self.count and self._log_probability is not None:
-            # A Decimal reaches on where a float has underflowed to 0.
-            yield f"probability {result.probability or Decimal(self._log_probability).exp():.4g}"
-
-    def _json(self) -> str:
-        from hgcompile.parsing.result import count_text
-        from hgcompile.text.tree_text import to_json
-
-        result, log, trees = self._result, self._log_probability, list(self._trees())
-        record: dict[str, Any] = {"line": self._line} if self._line else {}
-        record |= {
-            "status": result.status,
-            "method": result.method,
-            "energy": self._energy,
-            "cost": json_number(self._cost),
-            "count": None if self.count is None else count_text(self.count),
-            "probability": None if log is None else json_number(result.probability),
-            "log_probability": None if log == -math.inf else json_number(log),
-            "costs": None if self._cost is None else [json_number(cost) for _, cost in trees],
-            "violations": [
-                {"message": violation.message, "energy": violation.energy, "span": violation.span}
-                for violation in self._violations or ()
-            ],
-            "unknown_words": result.unknown_words,
-            "near_spellings": result.near_spellings,
-        }
-        if result.method == "settle":
-            record |= {"units": result.units, "steps": result.steps, "optimal": result.optimal}
-        if self.refusals:
-            record["refused"] = self.refusals
-        # The json module would recurse once for each level of a tree.
-        text = dumps(record, ensure_ascii=False, allow_nan=False).removesuffix("}")
-        return f'{text}, "trees": [{", ".join(to_json(tree) for tree, _ in trees)}]}}'
-
-    def _trees(self) -> Iterator["Ranked"]:
-        ranked = self._result.ranked()
-        for _ in range(self._request.trees):
-            if (tree := self._unless_refused(lambda: next(ranked, None))) is None:
-                return
-            yield tree
-
-    def _unless_refused(self, figure: Callable[[], _Figure]) -> _Figure | None:
-        try:
-            return figure()
-        except LimitError as error:
-            if str(error) not in self.refusals:
-                self.refusals.append(str(error))
-            return None
-
-
-if TYPE_CHECKING:
     from hgcompile.artifact import Artifact
-    from hgcompile.parsing.result import Parse
+    from hgcompile.parsing.result import Parse, Ranked
     from hgcompile.text.sentences import Sentence
 
+_Figure = TypeVar("_Figure")
 _EXITS = {"grammatical": Exit.DONE, "ungrammatical": Exit.FAILED, "undecided": Exit.UNDECIDED}
-# A batch exits with the gravest status of its lines.
-_GRAVITY = [Exit.DONE, Exit.UNDECIDED, Exit.FAILED, Exit.UNUSABLE]
+_HEADINGS = ["status", "energy", "count", "cost", "probability", "log_probability"]
+_HEADINGS += ["unknown_words", "violations", "tree"]
 
 
 class Method(StrEnum):
@@ -137,12 +32,14 @@ class Method(StrEnum):
     SETTLE = "settle"
 
 
-class _Answer(NamedTuple):
-    """What one line of a batch prints, and what it complains of."""
-
-    text: str
-    complaints: list[str]
-    status: Exit
+class Request(NamedTuple):
+    method: str
+    loose: bool
+    steps: int | None
+    plot: Path | None
+    trees: int
+    form: Form
+    width: int
 
 
 def parse(
@@ -155,7 +52,9 @@ def parse(
         Method, Option(help="An exact chart, or a network that settles.")
     ] = Method.CHART,
     k: Annotated[int, Option("-k", min=0, metavar="N", help="Trees to show, cheapest first.")] = 1,
+    loose: arguments.Loose = False,
     json: arguments.Json = False,
+    csv: arguments.Csv = False,
     jobs: arguments.Jobs = 1,
     steps: Annotated[
         int | None, Option(min=1, metavar="N", help="The most steps of settling.")
@@ -168,80 +67,162 @@ def parse(
     encoding: arguments.Encoding = None,
 ) -> Exit:
     """Find a sentence's trees, or what is wrong with it."""
-    from hgcompile.reading.sources import sentences_in
-
-    if (sentence is None) == (sentences is None):
-        raise HgcompileError("give either a SENTENCE, in quotes, or --sentences FILE")
+    form = Form.chosen(json, csv)
+    arguments.check_one_source(net, sentence, sentences)
     if method is Method.CHART and (steps or plot):
         raise HgcompileError("--steps and --plot need --method settle")
     if plot and sentences is not None:
         raise HgcompileError("--plot draws one SENTENCE, not a file of them")
+    if csv and k > 1:
+        raise HgcompileError("a table has one tree a row; for more, use --json")
     if plot:
         plot_format(plot)
-    arguments.one_standard_input(net, sentences)
     artifact = arguments.open_network(net, start, normalize, encoding).artifact
     if not artifact.transform.keeps_trees:
         complain("note: counts and costs are those of the strict normal form, which merges trees")
-    request = Request(method.value, steps, k, json, shutil.get_terminal_size((100, 24)).columns)
-    if sentences is None:
-        return _parse_one(artifact, sentence or "", request, plot)
-    return _parse_many(artifact, sentences_in(sentences, encoding), request, jobs)
+    width = shutil.get_terminal_size((100, 24)).columns
+    job = partial(_answer, request=Request(method.value, loose, steps, plot, k, form, width))
+    lines = arguments.sentence_lines(artifact, sentence, sentences, encoding)
+    return answer_all(job, artifact, lines, form, _HEADINGS, jobs if sentences else 1)
 
 
-def _parse_one(artifact: "Artifact", text: str, request: Request, plot: Path | None) -> Exit:
-    result = _parse(artifact, text, request, "", trajectory=plot is not None)
-    output = Output(result, request)
-    for line in output.lines():
-        say(line)
-    for refusal in output.refusals:
-        complain(refusal)
-    if plot and result.trajectory:
-        result.trajectory.plot(plot)
-    if plot:
-        complain(f"wrote {plot}" if result.trajectory else "no network ran, so there is no plot")
-    return _EXITS[result.status]
+def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> Answer:
+    from hgcompile.api.batches import parse_line
 
-
-def _parse_many(
-    artifact: "Artifact", sentences: Iterable["Sentence"], request: Request, jobs: int
-) -> Exit:
-    from hgcompile.api.batches import SENTENCES_A_CHUNK
-    from hgcompile.parallel import map_in_order
-    from hgcompile.support.progress import track
-
-    job, status = partial(_answer, request=request), Exit.DONE
-    answers = map_in_order(job, artifact, sentences, jobs, SENTENCES_A_CHUNK)
-    for answer in track(answers, "Parsing sentences"):
-        if answer.text:
-            say(answer.text)
-        for complaint in answer.complaints:
-            complain(complaint)
-        status = max(status, answer.status, key=_GRAVITY.index)
-    return status
-
-
-def _parse(
-    artifact: "Artifact", text: str, request: Request, lead: str, trajectory: bool = False
-) -> "Parse":
-    def state_size(units: int) -> None:
-        complain(f"{lead}settling a network of {units:,} units")
-
-    return artifact.parser.parse(
-        text, request.method, steps=request.steps, trajectory=trajectory, on_units=state_size
+    lead = f"line {sentence.line}: " if sentence.line else ""
+    result = parse_line(
+        artifact,
+        sentence,
+        method=request.method,
+        loose=request.loose,
+        steps=request.steps,
+        trajectory=request.plot is not None,
+        on_units=lambda units: complain(f"{lead}settling a network of {units:,} units"),
     )
+    output = _Output(result, sentence, request)
+    rows = [output.row()] if request.form is Form.CSV else []
+    text = (
+        ""
+        if rows
+        else output.json()
+        if request.form is Form.JSON
+        else "\n".join(output.lines(lead))
+    )
+    holds, remark = result.expectation or (True, "")
+    if request.plot and result.trajectory:
+        result.trajectory.plot(request.plot)
+    if request.plot:
+        remark = (
+            f"wrote {request.plot}" if result.trajectory else "no network ran, so there is no plot"
+        )
+    status = verdict_status(holds) if sentence.line else _EXITS[result.status]
+    return Answer(status, text, rows, list(filter(None, [*output.refusals, remark])))
 
 
-def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> _Answer:
-    """One line of a batch. Workers run this, so that drawing is shared out as parsing is."""
-    from hgcompile.api.scoring import check_expectation
+class _Output:
+    """A result in each form. A figure past a limit is left out, and noted in `refusals`."""
 
-    lead = f"line {sentence.line}: "
-    try:
-        result = _parse(artifact, sentence.text, request, lead)
-    except LimitError as error:
-        text = dumps({"line": sentence.line, "error": str(error)}) if request.json else ""
-        return _Answer(text, [f"{lead}{error}"], Exit.UNUSABLE)
-    output = Output(result, request, sentence.line)
-    text, (holds, remark) = "\n".join(output.lines()), check_expectation(artifact, sentence, result)
-    complaints = [lead + complaint for complaint in (*output.refusals, remark) if complaint]
-    return _Answer(text, complaints, verdict_status(holds))
+    def __init__(self, result: "Parse", sentence: "Sentence", request: Request) -> None:
+        self._result, self._sentence, self._request = result, sentence, request
+        self.refusals: list[str] = []
+        self._count = self._unless_refused(lambda: result.count)
+        self._cost = self._unless_refused(lambda: result.cost)
+        self._log_probability = self._unless_refused(lambda: result.log_probability)
+        self._violations = self._unless_refused(lambda: result.violations)
+        self._energy = None if self._violations is None else result.energy
+
+    def lines(self, lead: str) -> Iterator[str]:
+        from hgcompile.text.drawing import draw
+
+        yield lead + ", ".join(self._headline())
+        if self._result.ignored:
+            ignored = " ".join(map(repr, self._result.ignored))
+            yield f"  passed over {ignored}, which the grammar lacks"
+        yield from (f"  {violation.message}" for violation in self._violations or ())
+        if self._violations is None:
+            yield from (f"  unknown word {word!r}" for word in self._result.unknown_words)
+        for number, (tree, cost) in enumerate(self._trees(), 1):
+            if self._request.trees > 1:
+                yield f"\ntree {number}" + ("" if cost is None else f", cost {cost:.4f}")
+            yield "\n".join(draw(tree, self._request.width))
+
+    def json(self) -> str:
+        from hgcompile.parsing.result import count_text
+        from hgcompile.text.tree_text import to_json
+
+        result, log, trees = self._result, self._log_probability, list(self._trees())
+        record = identity(self._sentence) | {
+            "status": result.status,
+            "method": result.method,
+            "energy": self._energy,
+            "cost": json_number(self._cost),
+            "count": None if self._count is None else count_text(self._count),
+            "probability": None if log is None else json_number(result.probability),
+            "log_probability": None if log == -math.inf else json_number(log),
+            "costs": None if self._cost is None else [json_number(cost) for _, cost in trees],
+            "violations": [
+                {"message": violation.message, "energy": violation.energy, "span": violation.span}
+                for violation in self._violations or ()
+            ],
+            "unknown_words": result.unknown_words,
+            "near_spellings": result.near_spellings,
+        }
+        if self._request.loose:
+            record["ignored"] = result.ignored
+        if result.method == "settle":
+            record |= {"units": result.units, "steps": result.steps, "optimal": result.optimal}
+        if self.refusals:
+            record["refused"] = self.refusals
+        # The json module would recurse once for each level of a tree.
+        text = dumps(record, ensure_ascii=False, allow_nan=False).removesuffix("}")
+        return f'{text}, "trees": [{", ".join(to_json(tree) for tree, _ in trees)}]}}'
+
+    def row(self) -> dict[str, Any]:
+        from hgcompile.text.tree_text import to_brackets
+
+        result, log = self._result, self._log_probability
+        trees = [to_brackets(tree) for tree, _ in self._trees()]
+        return {
+            "status": result.status,
+            "energy": self._energy,
+            "count": self._count if self._count in (None, math.inf) else Decimal(self._count or 0),
+            "cost": self._cost,
+            "probability": None if log is None else result.probability,
+            "log_probability": log,
+            "unknown_words": " ".join(result.unknown_words),
+            "violations": "; ".join(map(str, self._violations or ())),
+            "tree": "".join(trees),
+            "error": "; ".join(self.refusals),
+        }
+
+    def _headline(self) -> Iterator[str]:
+        from hgcompile.parsing.result import describe_count
+
+        result, steps = self._result, self._result.steps
+        yield result.status + ("" if steps is None else f" after {steps:,} {plural('step', steps)}")
+        if self._count:
+            yield describe_count(self._count, longest=math.inf)
+        if self._energy:
+            yield f"energy {self._energy:.4g}"
+        if self._cost is not None:
+            yield f"cost {self._cost:.4f}"
+        if result.optimal is not None:
+            yield f"{'' if result.optimal else 'not '}proved the most probable"
+        if self._count and self._log_probability is not None:
+            # A Decimal reaches on where a float has underflowed to 0.
+            yield f"probability {result.probability or Decimal(self._log_probability).exp():.4g}"
+
+    def _trees(self) -> Iterator["Ranked"]:
+        ranked = self._result.plain_trees()
+        for _ in range(self._request.trees):
+            if (tree := self._unless_refused(lambda: next(ranked, None))) is None:
+                return
+            yield tree
+
+    def _unless_refused(self, figure: Callable[[], _Figure]) -> _Figure | None:
+        try:
+            return figure()
+        except LimitError as error:
+            if str(error) not in self.refusals:
+                self.refusals.append(str(error))
+            return None

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Iterable
 from enum import IntEnum
@@ -22,6 +23,7 @@ class Exit(IntEnum):
     FAILED = 1
     UNUSABLE = 2
     UNDECIDED = 3
+    INTERNAL = 4
     PIPE_CLOSED = 141
 
 
@@ -109,6 +111,15 @@ def guarded(command: Callable[..., Exit | None]) -> Callable[..., None]:
             status = Exit.PIPE_CLOSED if isinstance(error, BrokenPipeError) else Exit.UNUSABLE
             if status is Exit.UNUSABLE:
                 complain(f"{error.filename or 'standard output'}: {error.strerror or error}")
+        except Exception as error:
+            # Python would exit with 1, which here means that the input is not grammatical.
+            if os.environ.get("HGCOMPILE_TRACEBACK"):
+                traceback.print_exc()
+            complain(
+                f"hgcompile itself failed, which says nothing on your input: {error!r}\n"
+                "HGCOMPILE_TRACEBACK=1 shows where"
+            )
+            status = Exit.INTERNAL
         finally:
             progress.listener.reset(listening)
             _progress.clear()

@@ -36,6 +36,7 @@ def verify(
 ) -> Exit:
     """Check the stored weights against NLTK."""
     from hgcompile import artifact
+    from hgcompile.verification.folder import keeps_reports
 
     arguments.one_standard_input(net, sentences, trees)
     network = arguments.open_network(net, start, normalize, encoding)
@@ -53,14 +54,9 @@ def verify(
         say_json(report.to_json())
     else:
         say_rows(report_rows(report))
-    if (
-        not output
-        and artifact.is_artifact(net)
-        and artifact.file_in(net).name == artifact.FILE_NAME
-    ):
-        output = artifact.file_in(net).parent
-    if output:
-        written = report.save(output)
+    # An artifact under a name of its own gets new reports only if it has some.
+    if output or (artifact.is_artifact(net) and keeps_reports(artifact.file_in(net))):
+        written = report.save(output) if output else report.save_beside(artifact.file_in(net))
         say_rows([] if json else [("wrote", "\n".join(map(str, written)))])
     return report_status(report)
 

@@ -41,7 +41,7 @@ class Reproduction:
             "claims.md": self.to_markdown().encode(),
             "claims.csv": to_csv(("source", "claim", "measured", "verdict"), rows),
         }
-        return write_together(folder, self.files | tables)
+        return write_together({Path(folder, n): data for n, data in (self.files | tables).items()})
 
     def to_markdown(self) -> str:
         lines = [f"# {self.title}"]

@@ -2,17 +2,15 @@
 
 import csv
 import io
-import re
 import textwrap
 from collections.abc import Callable, Iterator
 
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.table import LEGEND, constraint_rows
+from hgcompile.text.tables import as_text
 
 _HEADINGS = ["number", "filler", "place", "category", "harmony", "cost"]
 _WIDEST_COLUMN = 60
-# A spreadsheet runs a cell that starts with one of these as a formula.
-_FORMULA_START = re.compile(r"(?=[=+\-@\\\s])")
 _LATEX_ESCAPES = {letter: f"\\symbol{{{ord(letter)}}}" for letter in "\\{}$&#^_%~[]*"} | {
     " ": "\\ ",
     "'": "\\textquotesingle{}",
@@ -50,10 +48,7 @@ def to_tsv(constraints: Constraints) -> str:
     stream = io.StringIO()
     writer = csv.writer(stream, "excel-tab", lineterminator="\n")
     for row in _cells(constraints, cost_format=""):
-        for column in (1, 3):
-            if _FORMULA_START.match(row[column]):
-                row[column] = "\\" + row[column]
-        writer.writerow(row)
+        writer.writerow(map(as_text, row))
     return stream.getvalue()
 
 

@@ -1,5 +1,6 @@
 """The three matrices that hold a grammar's Hale-Smolensky constraints."""
 
+import hashlib
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -90,6 +91,12 @@ class Constraints:
     def penalty(self) -> Floats:
         """What each filler adds to the energy by being there."""
         return np.zeros(self.filler_count)
+
+    @cached_property
+    def digest(self) -> bytes:
+        """The same for two sets of constraints exactly if their fillers are."""
+        tables = [repr(self.symbols).encode(), *(rows.tobytes() for rows in self.rows)]
+        return hashlib.sha256(b"".join(tables)).digest()
 
     def factors(self) -> dict[str, NDArray[Any]]:
         """The three matrices and the start, by the names that files give them."""

@@ -11,6 +11,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,14 @@ from numpy.typing import NDArray
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, position_count
+from hgcompile.harmony.structure import (
+    ROOT,
+    Constituent,
+    Constituents,
+    Position,
+    key_of,
+    position_count,
+)
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats, Longs, from_tensor
 from hgcompile.support.progress import announce
@@ -135,12 +143,11 @@ class TreeMismatch(Mismatch):
 
 def among(constraints: Constraints, units: Sequence[Constituent]) -> TreeMismatch:
     """For some constituents, at any depth."""
-    numbers = {ROOT: 0}
-    places = [
-        numbers.setdefault(at, len(numbers)) for p, _ in units for at in (p, 2 * p, 2 * p + 1)
-    ]
+    positions = [ROOT, *(at for p, _ in units for at in (p, 2 * p, 2 * p + 1))]
+    firsts: dict[int | bytes, int] = {}
+    places = list(map(firsts.setdefault, map(key_of, positions), count()))[1:]
     fillers = np.array([filler for _, filler in units], int)
-    return _wired(constraints, list(numbers), np.array(places, int).reshape(-1, 3).T, fillers)
+    return _wired(constraints, positions, np.array(places, int).reshape(-1, 3).T, fillers)
 
 
 def down_to(constraints: Constraints, depth: int) -> TreeMismatch:
@@ -186,15 +193,15 @@ def flat_energy(constraints: Constraints, vector: Floats) -> float:
     return _flat(constraints, active).energy(vector[active])
 
 
-def fully_active(structure: Structure) -> Activations:
+def fully_active(structure: Constituents) -> Activations:
     return dict.fromkeys(sorted(structure), 1.0)
 
 
-def structure_energy(constraints: Constraints, structure: Structure) -> float:
-    return energy(constraints, fully_active(structure))
+def structure_energy(constraints: Constraints, structure: Constituents) -> float:
+    return among(constraints, list(structure)).energy(np.ones(len(structure)))
 
 
-def structure_cost(constraints: Constraints, structure: Structure) -> float:
+def structure_cost(constraints: Constraints, structure: Constituents) -> float:
     """-ln of the product of the fillers' probabilities."""
     return math.fsum(constraints.cost[[filler for _, filler in structure]])
 

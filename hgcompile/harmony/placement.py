@@ -12,7 +12,7 @@ from hgcompile.grammar.model import NONE
 from hgcompile.grammar.transforms.flexible import Branch, Transform
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, to_constraints
 from hgcompile.harmony.fillers import Fillers
-from hgcompile.harmony.structure import ROOT, Position, Structure, depth_of
+from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, depth_of
 from hgcompile.support import limits
 from hgcompile.support.arrays import Integers, Longs
 from hgcompile.text.trees import Site, Tree, fold
@@ -22,6 +22,7 @@ Scores = NDArray[np.complex128]
 
 
 class Placed(NamedTuple):
+    position: Position
     filler: Filler
     site: Site
 
@@ -35,10 +36,14 @@ class Placer:
         self._strength = np.append(constraints.strength, 0)
 
     def structure(self, tree: Tree) -> Structure:
-        return frozenset((position, at.filler) for position, at in self.place(tree).items())
+        return frozenset(self.constituents(tree))
 
-    def place(self, tree: Tree) -> dict[Position, Placed]:
-        placed: dict[Position, Placed] = {}
+    def constituents(self, tree: Tree) -> list[Constituent]:
+        """The same as a list, which is quicker to make for a deep tree."""
+        return [(position, filler) for position, filler, _ in self.place(tree)]
+
+    def place(self, tree: Tree) -> list[Placed]:
+        placed: list[Placed] = []
 
         def children_of(item: tuple[Position, Branch]) -> list[tuple[Position, Branch]]:
             if depth_of(item[0]) > limits.NORMAL_FORM_DEPTH:
@@ -52,7 +57,7 @@ class Placer:
             position, branch = item
             left, right = (*categories, NONE, NONE)[:2]
             filler = self._best_filler(branch.symbol, left, right)
-            placed[position] = Placed(filler, branch.site)
+            placed.append(Placed(position, filler, branch.site))
             return self.constraints.columns[filler][0]
 
         flexible = self.transform.split(tree)

@@ -1,5 +1,7 @@
 """Structures, which put fillers at positions, and the trees that they show."""
 
+from collections.abc import Collection
+
 from hgcompile.errors import UnreadableStateError, listing
 from hgcompile.grammar.model import HELPERS, Kind, Symbol
 from hgcompile.grammar.transforms.flexible import Transform, spliced
@@ -12,6 +14,8 @@ ROOT: Position = 1
 
 Constituent = tuple[Position, Filler]
 Structure = frozenset[Constituent]
+# A structure, or the same as a list.
+Constituents = Collection[Constituent]
 
 MISSING_LABEL = "<missing>"
 
@@ -20,8 +24,13 @@ def depth_of(position: Position) -> int:
     return position.bit_length() - 1
 
 
-def deepest(structure: Structure) -> int:
+def deepest(structure: Constituents) -> int:
     return depth_of(max(structure)[0]) if structure else 0
+
+
+def key_of(position: Position) -> int | bytes:
+    """For a table of deep positions. Python hashes an int modulo 2^61 - 1, so a path's collide."""
+    return position if position < 1 << 60 else position.to_bytes(position.bit_length() // 8 + 1)
 
 
 def position_count(depth: int) -> int:

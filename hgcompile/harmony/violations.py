@@ -12,7 +12,7 @@ from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import UNKNOWN
 from hgcompile.harmony.mismatch import among
 from hgcompile.harmony.placement import Placer
-from hgcompile.harmony.structure import ROOT
+from hgcompile.harmony.structure import ROOT, key_of
 from hgcompile.text.trees import Node, Site, Tree
 
 
@@ -34,17 +34,17 @@ class Violation(NamedTuple):
 
 def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
     """One violation for each node at which the weights find mismatches, from the root down."""
-    placed = placer.place(tree)
-    mismatch = among(placer.constraints, [(p, at.filler) for p, at in placed.items()])
+    placed = {key_of(at.position): at for at in placer.place(tree)}
+    mismatch = among(placer.constraints, [(at.position, at.filler) for at in placed.values()])
     squares = mismatch.balance(np.ones(len(placed))) ** 2
     blame: Counter[Site | None] = Counter()
     for slot in np.flatnonzero(squares).tolist():
         position, _ = mismatch.slot(slot)
-        here = placed.get(position)
+        here = placed.get(key_of(position))
         if here and here.filler == UNKNOWN and isinstance(here.site.tree, Node):
             site: Site | None = here.site
         else:
-            site = None if position == ROOT else placed[position // 2].site
+            site = None if position == ROOT else placed[key_of(position // 2)].site
         blame[site] += round(squares[slot])
     violations = []
     if None in blame:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
@@ -16,10 +16,11 @@ from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import ROOT, Structure
 from hgcompile.harmony.violations import Violation
-from hgcompile.parsing.vocabulary import Vocabulary, unknown_word
+from hgcompile.parsing.vocabulary import Vocabulary
 from hgcompile.text.drawing import to_svg
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.lexer import UnsplittableError
+from hgcompile.text.sentences import Sentence
 from hgcompile.text.trees import Node, Tree, to_nltk
 
 
@@ -90,8 +91,15 @@ class Context:
 
 
 class Ranked(NamedTuple):
-    tree: Tree
+    tree: Any
     cost: float | None
+
+
+class Expectation(NamedTuple):
+    """Whether a line's expectation `holds`, or None if the parse is undecided; and a remark."""
+
+    holds: bool | None
+    remark: str = ""
 
 
 class Parse:
@@ -104,6 +112,11 @@ class Parse:
     # What `detached` drops. An nltk.Tree is among it, since pickling one recurses.
     _LEFT_BEHIND: tuple[str, ...] = ("_context", "best")
 
+    # The punctuation that loose matching passed over.
+    ignored: Sequence[str] = ()
+    # In a batch from a file: the sentence's line, and how its expectation fared.
+    sentence: Sentence | None = None
+    expectation: Expectation | None = None
     # These belong to settling.
     units: int | None = None
     steps: int | None = None
@@ -166,20 +179,45 @@ class Parse:
         return self._context.vocabulary.near_spellings(self.unknown_words)
 
     def ranked(self) -> Iterator[Ranked]:
-        """The trees with their costs, as plain tuples that need no NLTK."""
+        """The trees with their costs, cheapest first."""
+        return (Ranked(to_nltk(tree), cost) for tree, cost in self.plain_trees())
+
+    def plain_trees(self) -> Iterator[Ranked]:
+        """The same, with the trees as tuples, so that the command need not wait for NLTK."""
         constraints, transform = self._context.constraints, self._context.transform
         for derivation in self._all_derivations():
             yield Ranked(derivation.tree(constraints, transform), derivation.cost(constraints))
 
     def __iter__(self) -> Iterator[Any]:
-        return (to_nltk(tree) for tree, _ in self.ranked())
+        return (tree for tree, _ in self.ranked())
+
+    def __bool__(self) -> bool:
+        return self.status == GRAMMATICAL
+
+    def judged(self, sentence: Sentence) -> Expectation:
+        """Whether this is what a line expects."""
+        if self.status == "undecided":
+            return Expectation(None)
+        count = None
+        # The strict form merges trees, so its count says nothing of the user's grammar.
+        if sentence.parses is not None and self._context.transform.keeps_trees:
+            with suppress(LimitError):
+                count = self.count
+        if not sentence.contradicts(bool(self), count):
+            remark = "only the verdict was checked, not the expected count"
+            return Expectation(True, remark if sentence.parses and count is None else "")
+        if sentence.parses is None or count is None:
+            expected = "a grammatical" if sentence.grammatical else "an ungrammatical"
+            return Expectation(False, f"expected {expected} sentence, but it is {self.status}")
+        expected, found = describe_count(sentence.parses), describe_count(count)
+        return Expectation(False, f"expected {expected}, but found {found}")
 
     def __repr__(self) -> str:
         return f"<Parse by {self.method}: {self._summary()}>"
 
     def _repr_html_(self) -> str:
         try:
-            best = next(self.ranked(), None)
+            best = next(self.plain_trees(), None)
             lines, picture = list(map(str, self.violations)), to_svg(best.tree) if best else ""
         except LimitError as error:
             lines, picture = [str(error)], ""
@@ -205,6 +243,14 @@ class Parse:
         """Make a detached result whole again, with this process's parser for the same weights."""
         self._context = context
         return self
+
+    def _unknown_word(self, text: str, place: int) -> Violation | None:
+        if text not in self.near_spellings:
+            return None
+        context, hints = self._context, self.near_spellings[text]
+        return context.vocabulary.unknown_word(
+            text, place, hints, not context.transform.source.lexer
+        )
 
     def _summary(self) -> str:
         parts = [self.status]
@@ -295,5 +341,6 @@ class SettledParse(Parse):
         return iter(self._found)
 
     def _violations(self) -> list[Violation]:
-        hints, tokens = self.near_spellings, self._lattice.tokens
-        return [unknown_word(t.text, t.begin, hints[t.text]) for t in tokens if t.text in hints]
+        return list(
+            filter(None, (self._unknown_word(t.text, t.begin) for t in self._lattice.tokens))
+        )

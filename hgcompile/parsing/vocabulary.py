@@ -1,17 +1,31 @@
-"""Words that a grammar lacks, and what may have been meant."""
+"""A grammar's words: which a sentence lacks, what may have been meant, and loose matches."""
 
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
 
 from hgcompile.harmony.violations import Violation
-from hgcompile.text.lattice import Lattice
+from hgcompile.text.decoding import composed
+from hgcompile.text.lattice import Lattice, Token
 
 MAX_HINTS = 3
 # Each search reads the whole vocabulary, and a sentence with more is in another language.
 MAX_SEARCHES = 10
 _LONGEST_QUOTE = 80
+# What loose matching passes over if the grammar lacks it. Signs such as - and % say too much.
+_PUNCTUATION = frozenset(".,;:!?…\"'“”„‘’«»¿¡()[]—–。、，！？；：「」")
+_MAX_PIECES_A_WORD = 12
+
+
+class Loose(NamedTuple):
+    """A sentence in the grammar's own spellings, and the punctuation that the grammar lacks."""
+
+    lattice: Lattice
+    ignored: list[str]
 
 
 def quoted(text: str) -> str:
@@ -35,20 +49,54 @@ class Vocabulary:
     def near_spellings(self, words: Iterable[str]) -> dict[str, list[str]]:
         return {w: self._near(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
 
+    def loosely(self, words: Iterable[str]) -> Loose:
+        """Each word in every letter case that the grammar has, with punctuation parted from it."""
+        pieces = [piece for word in words for piece in self._parted(word)]
+        is_ignored = {p: p in _PUNCTUATION and _folded(p) not in self._by_folded for p in pieces}
+        kept = [piece for piece in pieces if not is_ignored[piece]]
+        tokens = (
+            Token(at, at + 1, spelling, spelling)
+            for at, piece in enumerate(kept)
+            for spelling in self._by_folded.get(_folded(piece), [piece])
+        )
+        return Loose(Lattice(len(kept), tuple(tokens)), list(filter(is_ignored.get, pieces)))
+
+    def unknown_word(
+        self, text: str, place: int, hints: Sequence[str], hint_loose: bool
+    ) -> Violation:
+        """Nothing needs the unknown filler, so such a word is always a stray."""
+        message = f"unknown word {quoted(text)} at word {place + 1}"
+        if hint_loose and not self.unknown_words(self.loosely([text]).lattice):
+            message += ", which --loose would accept"
+        hint = f"; did you mean {' or '.join(map(quoted, hints))}?" if hints else ""
+        return Violation(message + hint, 1, span=(place, place + 1))
+
+    def _parted(self, word: str) -> Iterator[str]:
+        """From the left, the longest run of letters and signs that is a word, such as U.S."""
+        pieces = []
+        for is_sign, run in groupby(word, lambda letter: unicodedata.category(letter)[0] in "PS"):
+            text = "".join(run)
+            pieces += list(text) if is_sign else [text]
+        at = 0
+        while at < len(pieces):
+            ends = range(min(len(pieces), at + _MAX_PIECES_A_WORD), at, -1)
+            end = next(
+                (e for e in ends if _folded("".join(pieces[at:e])) in self._by_folded), at + 1
+            )
+            yield "".join(pieces[at:end])
+            at = end
+
     def _near(self, word: str) -> list[str]:
-        matches = get_close_matches(word.casefold(), self._by_folded, MAX_HINTS, cutoff=0.65)
+        matches = get_close_matches(_folded(word), self._by_folded, MAX_HINTS, cutoff=0.65)
         return [known for match in matches for known in self._by_folded[match]][:MAX_HINTS]
 
     @cached_property
     def _by_folded(self) -> dict[str, list[str]]:
         table = defaultdict(list)
         for word in self._words:
-            table[word.casefold()].append(word)
+            table[_folded(word)].append(word)
         return dict(table)
 
 
-def unknown_word(text: str, place: int, hints: Sequence[str]) -> Violation:
-    """Nothing needs the unknown filler, so such a word is always a stray."""
-    hint = f"; did you mean {' or '.join(map(quoted, hints))}?" if hints else ""
-    message = f"unknown word {quoted(text)} at word {place + 1}{hint}"
-    return Violation(message, 1, span=(place, place + 1))
+def _folded(word: str) -> str:
+    return composed(word.casefold()).replace("’", "'")

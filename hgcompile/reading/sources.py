@@ -11,7 +11,7 @@ from hgcompile.errors import HgcompileError, InputError, Problem
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import clean, display_name, read_lines, read_plain
-from hgcompile.text.sentences import Sentence, read_sentences
+from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import NumberedTree, read_trees
 from hgcompile.text.trees import Tree
 
@@ -49,8 +49,11 @@ def _restarted(grammar: Grammar, start: str) -> Grammar:
     return replace(grammar, start=number, source=source)
 
 
-def sentences_in(path: PathLike, encoding: str | None = None) -> Iterator[Sentence]:
-    return _expecting_some(read_sentences(read_lines(path, encoding)), path, "sentence")
+def sentences_in(
+    path: PathLike, encoding: str | None = None, knows: Knows = lambda _: False
+) -> Iterator[Sentence]:
+    sentences = read_sentences(read_lines(path, encoding), display_name(path), knows)
+    return _expecting_some(sentences, path, "sentence")
 
 
 def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[NumberedTree | Problem]:

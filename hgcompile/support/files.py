@@ -1,6 +1,7 @@
 """Writing files so that a failure leaves earlier output whole."""
 
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -21,6 +22,8 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             raise HgcompileError(f"{path}: cannot write here: this is not a regular file")
         target.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("x+b") as stream:
+            if target.exists():
+                shutil.copymode(target, temporary)
             yield stream
         temporary.replace(target)
     except OSError as error:
@@ -35,11 +38,11 @@ def write_bytes(path: PathLike, data: bytes) -> None:
         stream.write(data)
 
 
-def write_together(folder: PathLike, files: Mapping[str, bytes]) -> list[Path]:
+def write_together(files: Mapping[Path, bytes]) -> list[Path]:
     """Write several files, of which none takes its place until all are complete."""
     with ExitStack() as stack:
-        for name, data in files.items():
-            stream = stack.enter_context(replacing(Path(folder, name)))
+        for path, data in files.items():
+            stream = stack.enter_context(replacing(path))
             stream.write(data)
             stream.flush()
-    return [Path(folder, name) for name in files]
+    return list(files)

@@ -1,9 +1,11 @@
 """Numba compilation for the parsers' hot loops."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -12,16 +14,31 @@ _Result = TypeVar("_Result")
 _OPTIONS = {"nogil": True, "no_cfunc_wrapper": True}
 
 
+class _DispensableCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own lets a damaged file or a full disk stop the call, which needs neither."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
+
+
 def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Compile a function on its first call, and keep the machine code on disk for later runs.
 
     Numba notices edits only in the kernel's own file, so a kernel calls no kernel of another.
     """
-    try:
-        compiled = numba.njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:
-        # Numba found no folder that it may write to.
-        compiled = numba.njit(function, **_OPTIONS)
+    compiled = numba.njit(function, **_OPTIONS)
+    # This is what cache=True does. It raises if there is no folder that Numba may write to.
+    with suppress(RuntimeError):
+        compiled._cache = _DispensableCache(function)
     return cast(Callable[_Arguments, _Result], compiled)
 
 

@@ -26,7 +26,7 @@ from hgcompile.support.files import PathLike, write_together
 from hgcompile.text.drawing import to_svg
 from hgcompile.text.trees import Tree, leaves, subtrees
 from hgcompile.verification.check import Check, clipped
-from hgcompile.verification.folder import HTML_NAME, JSON_NAME
+from hgcompile.verification.folder import report_files
 from hgcompile.verification.sentences import Tally
 from hgcompile.verification.trees import Scored
 
@@ -116,17 +116,23 @@ class Report:
         return _render(self)
 
     def files(self) -> dict[str, bytes]:
+        """The two forms, by their files' endings."""
         data = json.dumps(self.to_json(), indent=2, ensure_ascii=False) + "\n"
-        texts = {JSON_NAME: data, HTML_NAME: self.to_html()}
+        texts = {"json": data, "html": self.to_html()}
         return {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
 
     def save(self, folder: PathLike) -> list[Path]:
         """Write report.json and report.html into a folder."""
-        return write_together(folder, self.files())
+        return self.save_beside(Path(folder, FILE_NAME))
+
+    def save_beside(self, artifact_file: Path) -> list[Path]:
+        return write_together(report_files(artifact_file, self.files()))
 
 
 MAX_ROWS = 300
 _TOP_ENERGY = 10
+# From dark red through white to dark blue.
+_RAMP = [(120, 10, 30), (225, 120, 95), (248, 248, 248), (95, 160, 205), (10, 50, 110)]
 _COMFORTABLE_NODES, MAX_NODES = 14, 300
 
 
@@ -209,9 +215,11 @@ def _examples(artifact: Artifact, trees: Iterable[Tree], most: int) -> list[Exam
 
 
 def _png(weights: Floats) -> str:
-    from matplotlib.image import imsave
+    from PIL import Image
 
-    extreme, stream = np.abs(weights).max() or 1, io.BytesIO()
-    bare = {"Software": None}
-    imsave(stream, weights, -extreme, extreme, "RdBu", "png", metadata=bare)  # type: ignore[arg-type]
+    shares, stream = weights / (np.abs(weights).max() or 1), io.BytesIO()
+    channels = [
+        np.interp(shares, np.linspace(-1, 1, len(_RAMP)), part) for part in zip(*_RAMP, strict=True)
+    ]
+    Image.fromarray(np.dstack(channels).round().astype(np.uint8)).save(stream, "png")
     return base64.b64encode(stream.getvalue()).decode()

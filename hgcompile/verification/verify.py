@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from hgcompile.errors import whole_number
+from hgcompile.artifact import Artifact
+from hgcompile.errors import BadLineError, whole_number
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.parallel import map_in_order
 from hgcompile.support.files import PathLike
@@ -69,7 +70,7 @@ def verify(
     tally = Tally(random.Random(seed), sentences is None, len(usable_rules))
     generated = _cases_of(covering, _TREES_A_GENERATED_SENTENCE)
     if sentences is not None:
-        outcomes = run(map(_given_case, sentences))
+        outcomes = run(_given_case(artifact, sentence) for sentence in sentences)
     elif samples is not None:
         outcomes = run(islice(generated, samples))
     else:
@@ -95,12 +96,14 @@ def verify(
     )
 
 
-def _given_case(sentence: Sentence | Sequence[str]) -> Case:
+def _given_case(artifact: Artifact, sentence: Sentence | Sequence[str]) -> Case:
     if isinstance(sentence, Sentence):
+        if sentence.fault:
+            raise BadLineError(f"line {sentence.line}: {sentence.fault}")
         return Case(sentence, None, _WORK_A_GIVEN_SENTENCE)
     if isinstance(sentence, str):
         return Case(Sentence(sentence), None, _WORK_A_GIVEN_SENTENCE)
-    words = tuple(map(str, sentence))
+    words = tuple(token.text for token in artifact.parser.words_of(sentence).lattice.tokens)
     return Case(Sentence(" ".join(words)), words, _WORK_A_GIVEN_SENTENCE)
 
 

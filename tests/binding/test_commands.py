@@ -58,7 +58,7 @@ def test_an_unreadable_tree_is_undecided_and_a_batch_goes_on(run):
     batch = run("energy", net, "--trees", "-", "--json", stdin=f"{DEEP}\n{SMALL}\n")
     first, second = map(json.loads, batch.stdout.splitlines())
     assert batch.exit_code == 3 and first["energy"] is None and first["residual"] > 1
-    assert second == {"energy": 0, "cost": None, "violations": []}
+    assert second == {"energy": 0, "cost": None, "violations": [], "line": 2, "sentence": "a b"}
 
 
 def test_a_tree_too_deep_to_encode_is_a_bad_line(run):

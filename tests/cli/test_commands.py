@@ -139,11 +139,11 @@ def test_output_never_replaces_the_grammar(run, command):
 
 
 def test_saving_from_python_removes_only_another_artifacts_report(run):
-    run("compile", PAPER, "-o", "net.safetensors")
-    hgcompile.load("net.safetensors").save("net.safetensors")
-    assert len(contents(Path("net.safetensors"))) == 3
-    hgcompile.compile(ENGLISH).save("net.safetensors")
-    assert list(contents(Path("net.safetensors"))) == ["network.safetensors"]
+    run("compile", PAPER, "-o", "net")
+    hgcompile.load("net").save("net")
+    assert len(contents(Path("net"))) == 3
+    hgcompile.compile(ENGLISH).save("net")
+    assert list(contents(Path("net"))) == ["network.safetensors"]
 
 
 def test_a_closed_pipe_is_not_taken_for_a_verdict():

@@ -1,4 +1,4 @@
-"""Feed damaged files to the readers and the artifact loader: `python -m benchmarks.fuzz`.
+"""Feed damaged files to the readers and the artifact loader: `python -m tests.oracles.fuzz`.
 
 Input may be read or refused. Any other exception is a finding. A hang ends the run with a
 traceback, and leaves its input in a temporary folder named hgcompile-fuzz-*.

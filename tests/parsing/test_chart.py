@@ -137,7 +137,7 @@ def test_trees_come_cheapest_first(grammar, data):
         prices.append(sum(price_of[rule.lhs(), rule.rhs()] for rule in tree.productions()))
     assert prices == pytest.approx(plain_chart.least_prices(grammar, lattice, 8))
     if isinstance(grammar, nltk.PCFG):
-        assert [cost for _, cost in islice(result.ranked(), 8)] == pytest.approx(prices)
+        assert [cost for _, cost in islice(result.plain_trees(), 8)] == pytest.approx(prices)
 
 
 @given(grammars(weighted=True), st.data())
@@ -172,7 +172,7 @@ def test_the_log_probability_does_not_underflow():
 
 def test_a_tree_of_probability_zero_is_grammatical_and_comes_last():
     net = network("S -> A [0.0] | B [1.0]\nA -> 'a' [0.5] | 'b' [0.5]\nB -> 'a' [1.0]")
-    assert [cost for _, cost in net.parse("a").ranked()] == [0, math.inf]
+    assert [cost for _, cost in net.parse("a").plain_trees()] == [0, math.inf]
     result = net.parse("b")
     assert (result.status, result.cost, result.probability) == ("grammatical", math.inf, 0)
 
@@ -199,7 +199,7 @@ def test_a_long_sentence_and_a_long_chain_of_rules():
     chain = "\n".join(f"A{n} -> A{n + 1}" for n in range(3000))
     result = network(f"S -> 'a' S | A0\n{chain}\nA3000 -> 'b'").parse(["a"] * 999 + ["b"])
     assert result.count == 1
-    assert [leaves(tree) for tree, _ in result.ranked()] == [["a"] * 999 + ["b"]]
+    assert [leaves(tree) for tree, _ in result.plain_trees()] == [["a"] * 999 + ["b"]]
 
 
 def test_the_binding_makes_no_difference():
@@ -208,7 +208,7 @@ def test_the_binding_makes_no_difference():
         list(
             hgcompile.compile(GRAMMARS / "english.pcfg", binding=name, dim=dim)
             .parse(sentence)
-            .ranked()
+            .plain_trees()
         )
         for name, dim in [("tpr", None), ("hrr", 64)]
     )
@@ -255,7 +255,7 @@ def test_tampered_matrices_are_parsed_with_or_refused(grammar, data):
         assert "cannot parse with these weights" in str(error)
         return
     assert (result.count > 0) == (result.energy == 0) == (result.status == "grammatical")
-    assert all(leaves(tree) == words for tree, _ in islice(result.ranked(), 3))
+    assert all(leaves(tree) == words for tree, _ in islice(result.plain_trees(), 3))
     assert result.probability >= 0
 
 

@@ -110,7 +110,7 @@ def test_a_batch_goes_on_after_a_bad_line_with_any_number_of_jobs(run):
     )
     assert (alone.exit_code, alone.stdout) == (shared.exit_code, shared.stdout)
     assert [record["line"] for record in records(alone)] == list(range(1, 16))
-    assert set(records(alone)[1]) == {"line", "error"}
+    assert set(records(alone)[1]) == {"line", "sentence", "error"}
 
 
 def test_a_strict_artifact_is_held_to_verdicts_but_not_to_counts(run):

@@ -1,16 +1,13 @@
 """A short, seeded run of the fuzzer."""
 
-import runpy
-
 import pytest
-from support import ROOT
+from oracles.fuzz import fuzz
 
 
 @pytest.mark.parametrize(
     ("target", "cases"), [("grammars", 400), ("trees", 300), ("sentences", 300), ("artifacts", 60)]
 )
 def test_damaged_input_is_read_or_refused(target, cases):
-    fuzz = runpy.run_path(str(ROOT / "benchmarks" / "fuzz.py"))["fuzz"]
     outcomes, failures = fuzz(target, seed=0, seconds=600, cases=cases)
     assert failures == {}
     assert outcomes["read"] > 0

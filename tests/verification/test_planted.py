@@ -90,7 +90,7 @@ FAULTS = {
         lambda s: frozenset(sorted(s)[:3]),
         {},
     ),
-    "the energy is 0": ("harmony.mismatch.energy", lambda _: 0.0, {}),
+    "the energy is 0": ("harmony.mismatch.Mismatch.energy", lambda _: 0.0, {}),
     "an HRR's energy is 0": ("binding.hrr.holographic.Holographic.energy", lambda _: 0.0, HRR),
     "net.energy is 0": ("api.network.Network.energy", lambda _: 0.0, {}),
     "net.energy is doubled": ("api.network.Network.energy", lambda energy: 2 * energy, {}),

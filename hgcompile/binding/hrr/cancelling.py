@@ -28,7 +28,7 @@ from hgcompile.binding.protocol import ErrorBar, Tensors
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Activations, Weights
-from hgcompile.harmony.structure import Constituent, Position, Structure
+from hgcompile.harmony.structure import Constituent, Constituents, Position
 from hgcompile.support.arrays import Floats
 
 _SPACING = 4
@@ -129,7 +129,7 @@ class CancellingReadout:
     def tensors(self) -> Tensors:
         return {"column": self.column, "bias": self.bias}
 
-    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
+    def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
         """At one frequency, n terms of random phase have a power of mean n and variance n^2 - n."""
         spread = math.sqrt(max(value * (value - 1), 0) / len(self.band)) if value > 0.5 else 0.0
         doubtful = value < 0.5 and not self._gives_verdicts

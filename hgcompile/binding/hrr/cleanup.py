@@ -1,6 +1,7 @@
 """The clean-up read-out: what a vector holds, and whether that can be trusted."""
 
 import math
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from hgcompile.binding.hrr.message_passing import Beliefs
 from hgcompile.binding.hrr.pursuit import Pursuit, best_matches
 from hgcompile.binding.protocol import Reading
 from hgcompile.binding.seeded import LEVELS, Spectra
+from hgcompile.grammar.model import NONE
 from hgcompile.harmony.mismatch import Activations, fully_active
 from hgcompile.harmony.structure import ROOT, Constituent
 from hgcompile.support.arrays import Floats
@@ -66,6 +68,10 @@ def _clean_up(codebook: Codebook, spectrum: Spectra) -> Cleaned:
     structure, residual = frozenset(pursuit.found), unexplained
     if not pursuit.settled and pursuit.power < _NEAR:
         activations, unexplained = grade(pursuit, spectrum)
+        if (plain := _without_aliases(codebook, activations)) is None:
+            advice = "it is scaled or a blend, and the given vectors add up to it in several ways"
+            return Cleaned(Reading(structure, residual, False, advice))
+        activations = plain
         structure = frozenset(one for one, level in activations.items() if level > 0.5)
         residual = math.sqrt(Pursuit(codebook, spectrum, structure).power)
     if unexplained >= tolerance(codebook, len(activations)):
@@ -77,6 +83,32 @@ def _clean_up(codebook: Codebook, spectrum: Spectra) -> Cleaned:
     # One word blended halfway with another, and the rule above it, is exactly 1 from either tree.
     is_near = math.hypot(*errors) < 1 + 1e-6 and all(level < 1.25 for level in activations.values())
     return Cleaned(reading, activations if is_near else None, unexplained)
+
+
+def _without_aliases(
+    codebook: Codebook, activations: dict[Constituent, float]
+) -> dict[Constituent, float] | None:
+    """Given vectors may be dependent, so that a few at one position add up to some other one.
+
+    One that points the same way takes their place. None if as many others would do as well.
+    """
+    own, plain = codebook.own, dict(activations)
+    at_position = defaultdict(list)
+    for position, filler in activations:
+        if own.row_of[filler] != NONE and not own.shares[filler]:
+            at_position[position].append(filler)
+    vectors = own.vectors[own.row_of[own.sole]]
+    for position, fillers in at_position.items():
+        levels = [activations[position, filler] for filler in fillers]
+        mixture = np.array(levels) @ own.vectors[own.row_of[fillers]]
+        matches = vectors @ mixture
+        if matches.max() > np.linalg.norm(mixture) * (1 - 1e-9):
+            for filler in fillers:
+                del plain[position, filler]
+            plain[position, own.sole[matches.argmax()]] = float(matches.max())
+        elif len(fillers) >= own.rank < len(vectors):
+            return None
+    return plain
 
 
 def tolerance(codebook: Codebook, nodes: int) -> float:

@@ -17,7 +17,7 @@ from hgcompile.binding.seeded import PHASORS, Phases, Spectra
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Filler
 from hgcompile.harmony.mismatch import fully_active
-from hgcompile.harmony.structure import Constituent, Position, Structure, depth_of
+from hgcompile.harmony.structure import Constituent, Constituents, Position, depth_of
 from hgcompile.support.arrays import Floats
 
 # Spectra in single precision, with real and imaginary parts side by side, for matching.
@@ -113,7 +113,7 @@ class Codebook:
             total += self.bound(*constituent)
         return total
 
-    def state(self, structure: Structure) -> Floats:
+    def state(self, structure: Constituents) -> Floats:
         in_band = self.band.code(fully_active(structure))
         return self.to_states(self.code(structure), in_band)
 

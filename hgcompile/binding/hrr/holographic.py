@@ -37,7 +37,7 @@ from hgcompile.binding.usable import usable_count
 from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, listing
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Weights, energy
-from hgcompile.harmony.structure import Constituent, Position, Structure
+from hgcompile.harmony.structure import Constituent, Constituents, Position
 from hgcompile.support.arrays import Arrays, Floats
 
 DEFAULT_NODES = 100
@@ -98,10 +98,10 @@ class Holographic(Binding):
     def tensors(self) -> Tensors:
         return self._stored.tensors() | self.codebook.own.tensors()
 
-    def encode(self, structure: Structure) -> Floats:
+    def encode(self, structure: Constituents) -> Floats:
         return self.codebook.state(structure)
 
-    def flatten(self, structure: Structure, depth: int) -> Floats:
+    def flatten(self, structure: Constituents, depth: int) -> Floats:
         check_depth(structure, depth)
         return self.encode(structure)
 
@@ -150,10 +150,10 @@ class Holographic(Binding):
     def weight_count(self, depth: int) -> int:
         return self.dim
 
-    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
+    def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
         return self._stored.error_bar(structure, value)
 
-    def shortfall(self, structure: Structure) -> Shortfall:
+    def shortfall(self, structure: Constituents) -> Shortfall:
         nodes = len(structure)
         dim = max(dim_for(nodes), 1 << self.dim.bit_length())
         return Shortfall(

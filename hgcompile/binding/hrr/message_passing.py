@@ -35,6 +35,11 @@ _PROMISING = 0.15
 _LOG_ODDS_OF_A_GAP = -30.0
 _DAMPING = 0.4
 _NEGLIGIBLE = 1e-4
+# Work is counted in multiplications, and not timed, so that every machine reads alike. This much
+# takes about two seconds, and is all that a vector gets which has too few dimensions for each node.
+_WORK, _CROWDED = 6e9, 6.5
+_WORK_A_CANDIDATE, _WORK_A_SLOT = 1_500, 20_000
+_FEWEST_ROUNDS = 12
 
 
 class _Level:
@@ -53,6 +58,13 @@ class _Level:
         # One entry a slot, and a last one of 0 for NONE: what is unseen counts for nothing.
         self.inside = np.zeros(1)
         self.numbers: dict[tuple[Position, int], int] = {}
+
+    @property
+    def work(self) -> int:
+        """Of one round."""
+        frequencies = self.codebook.frequencies
+        by_slot = len(self.slots) * (_WORK_A_SLOT + 10 * frequencies)
+        return len(self.fillers) * (_WORK_A_CANDIDATE + frequencies) + by_slot
 
     def add(self, slots: list[tuple[Position, int]]) -> None:
         first, fillers_of = len(self.slots), self.codebook.constraints.fillers_of
@@ -127,6 +139,8 @@ class Beliefs:
         self._codebook, self._spectrum, self._residual = codebook, spectrum, spectrum
         self._nodes = codebook.inner(spectrum, spectrum)
         self._room = _SLOTS_A_NODE * (self._nodes + 5)
+        is_crowded = codebook.dim < _CROWDED * self._nodes
+        self._work = self._work_left = _WORK * (1 if is_crowded else max(4, codebook.dim / 1000))
         self._levels = [_Level(codebook, 0)]
         self._levels[0].add([(ROOT, codebook.constraints.start)])
 
@@ -143,8 +157,9 @@ class Beliefs:
         for _ in range(MAX_ROUNDS):
             powers.append(power := codebook.inner(self._residual, self._residual))
             stalled = min(powers) > min(powers[:-_PATIENCE], default=math.inf) - 0.5
-            if power < 0.5 or stalled:
+            if power < 0.5 or stalled or self._work_left < 0:
                 break
+            self._work_left -= sum(level.work for level in self._levels)
             variance = power / codebook.dim
             for level in self._levels:
                 level.listen(self._residual, variance)
@@ -171,7 +186,8 @@ class Beliefs:
         for above, below in reversed(list(pairwise(self._levels))):
             links = [link for link in above.open_links(least) if fillers_of[link[2][1]]]
             new = sorted({slot for _, _, slot in links} - below.numbers.keys())
-            if new and self._has_room(len(new)):
+            candidates = sum(len(fillers_of[category]) for _, category in new)
+            if new and self._has_room(len(new), candidates):
                 self._room -= len(new)
                 below.add(new)
                 below.listen(self._residual, variance, len(below.slots) - len(new))
@@ -182,7 +198,10 @@ class Beliefs:
             self._levels.pop()
         return grown
 
-    def _has_room(self, slots: int) -> bool:
+    def _has_room(self, slots: int, candidates: int) -> bool:
+        more = candidates * (_WORK_A_CANDIDATE + self._codebook.frequencies)
+        if _FEWEST_ROUNDS * (sum(level.work for level in self._levels) + more) > self._work:
+            return False
         positions = sum(len(level.bases) for level in self._levels) + slots
         return slots <= self._room and positions * self._codebook.frequencies <= MAX_TERMS
 

@@ -26,7 +26,7 @@ from hgcompile.errors import LimitError, plural
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Filler
 from hgcompile.harmony.mismatch import Weights
-from hgcompile.harmony.structure import Constituent, Structure, deepest
+from hgcompile.harmony.structure import Constituent, Constituents, deepest
 from hgcompile.support.arrays import Floats
 from hgcompile.support.progress import track
 
@@ -132,8 +132,8 @@ class LinearReadout:
         flag = np.array([self.fitted], np.int32)
         return {"column": self.column, "bias": self.bias, "fitted": flag}
 
-    def error_bar(self, structure: Structure, value: float) -> ErrorBar:
-        if not structure or (self.fitted and structure.issubset(self._usable)):
+    def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
+        if not structure or (self.fitted and set(structure).issubset(self._usable)):
             return ErrorBar()
         return ErrorBar(self._spread_at(len(structure)), self._caveat(structure))
 
@@ -163,7 +163,7 @@ class LinearReadout:
     def _usable(self) -> list[Constituent]:
         return usable_constituents(self.codebook.constraints, self.depth)
 
-    def _caveat(self, structure: Structure) -> str:
+    def _caveat(self, structure: Constituents) -> str:
         if (depth := deepest(structure)) > self.depth:
             return f"the circulant stops at depth {self.depth}, and this tree needs --depth {depth}"
         if len(dict(structure)) < len(structure):

@@ -1,13 +1,13 @@
 """A structure of least energy, read from left to right and put into the user's words."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from hgcompile.grammar.model import HELPERS, NONE
 from hgcompile.harmony.violations import Violation
 from hgcompile.parsing.chart.least_energy import LeastEnergy
-from hgcompile.parsing.vocabulary import quoted, unknown_word
+from hgcompile.parsing.vocabulary import quoted
 from hgcompile.text.lattice import Lattice, Token
 
 MAX_SHOWN = 8
@@ -16,11 +16,11 @@ Step = Callable[[], None]
 
 
 def find_violations(
-    search: LeastEnergy, lattice: Lattice, hints: Mapping[str, list[str]]
+    search: LeastEnergy, lattice: Lattice, unknown: Callable[[str, int], Violation | None]
 ) -> list[Violation]:
     """One violation of energy 1 for each missing or stray constituent, from left to right.
 
-    `hints` has the unknown words, each with its near spellings.
+    `unknown` gives the violation of a word at a place, if the grammar lacks that word.
     """
     reading = _Reading(search, lattice)
     texts = [token.text for token in reading.words]
@@ -31,8 +31,8 @@ def find_violations(
         )
     ]
     for begin, end in reading.strays:
-        if end == begin + 1 and texts[begin] in hints:
-            violations.append(unknown_word(texts[begin], begin, hints[texts[begin]]))
+        if end == begin + 1 and (violation := unknown(texts[begin], begin)):
+            violations.append(violation)
         else:
             place = f"word {end}" if end == begin + 1 else f"words {begin + 1} to {end}"
             shown = quoted(" ".join(_shortened(texts[begin:end])))

@@ -89,7 +89,7 @@ class ChartParse(Parse):
 
     def _violations(self) -> list[Violation]:
         try:
-            return find_violations(self._shared.least_energy, self._lattice, self.near_spellings)
+            return find_violations(self._shared.least_energy, self._lattice, self._unknown_word)
         except LimitError as error:
             raise LimitError(f"{error}; {self._first_fault()}") from None
 

@@ -1,0 +1,108 @@
+"""Answering each line of a sentence file, as text, JSON or rows of a table."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hgcompile.cli.terminal import Exit, complain, say
+from hgcompile.errors import BadLineError, HgcompileError, LimitError
+from hgcompile.support.progress import track
+
+if TYPE_CHECKING:
+    from hgcompile.artifact import Artifact
+    from hgcompile.text.sentences import Sentence
+
+# A batch exits with the gravest status of its lines.
+_GRAVITY = [Exit.DONE, Exit.UNDECIDED, Exit.FAILED, Exit.UNUSABLE]
+
+
+class Form(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    CSV = "csv"
+
+    @classmethod
+    def chosen(cls, json: bool, csv: bool) -> "Form":
+        if json and csv:
+            raise HgcompileError("give --json or --csv, not both")
+        return cls.JSON if json else cls.CSV if csv else cls.TEXT
+
+
+class Answer(NamedTuple):
+    """What one sentence prints: `text`, or for a table `rows`, by heading."""
+
+    status: Exit
+    text: str = ""
+    rows: Sequence[dict[str, Any]] = ()
+    complaints: Sequence[str] = ()
+
+
+Job = Callable[["Artifact", "Sentence"], Answer]
+
+
+def identity(sentence: "Sentence") -> dict[str, Any]:
+    """The keys by which a JSON record says whose it is."""
+    line = {"line": sentence.line} if sentence.line else {}
+    cells = {"columns": dict(sentence.cells)} if sentence.cells else {}
+    return line | {"sentence": sentence.text.strip()} | cells
+
+
+def answer_all(
+    job: Job,
+    artifact: "Artifact",
+    sentences: Iterable["Sentence"],
+    form: Form,
+    headings: Sequence[str],
+    jobs: int = 1,
+) -> Exit:
+    """Workers run the job, so that drawing is shared out as parsing is."""
+    status, is_first = Exit.DONE, True
+    for sentence, answer in track(
+        _answers(job, artifact, sentences, form, jobs), "Reading sentences"
+    ):
+        if form is Form.CSV:
+            _say_rows(sentence, answer, [*headings, "error"], is_first)
+        elif answer.text:
+            say(answer.text)
+        for complaint in answer.complaints:
+            complain(f"line {sentence.line}: {complaint}" if sentence.line else complaint)
+        status, is_first = max(status, answer.status, key=_GRAVITY.index), False
+    return status
+
+
+def _answers(
+    job: Job, artifact: "Artifact", sentences: Iterable["Sentence"], form: Form, jobs: int
+) -> Iterable[tuple["Sentence", Answer]]:
+    if jobs == 1:
+        return (_answer(job, form, artifact, sentence) for sentence in sentences)
+    from hgcompile.api.batches import SENTENCES_A_CHUNK
+    from hgcompile.parallel import map_in_order
+
+    return map_in_order(partial(_answer, job, form), artifact, sentences, jobs, SENTENCES_A_CHUNK)
+
+
+def _answer(
+    job: Job, form: Form, artifact: "Artifact", sentence: "Sentence"
+) -> tuple["Sentence", Answer]:
+    try:
+        return sentence, job(artifact, sentence)
+    except (LimitError, BadLineError) as error:
+        record = json.dumps(identity(sentence) | {"error": str(error)}, ensure_ascii=False)
+        text = record if form is Form.JSON and sentence.line else ""
+        return sentence, Answer(Exit.UNUSABLE, text, [{"error": str(error)}], [str(error)])
+
+
+def _say_rows(sentence: "Sentence", answer: Answer, headings: list[str], with_header: bool) -> None:
+    from hgcompile.text.tables import csv_line
+
+    own, cells = zip(*sentence.cells or [("sentence", sentence.text.strip())], strict=True)
+    if with_header:
+        taken = {heading.casefold() for heading in own}
+        line, *ours = (
+            f"hgcompile_{h}" if h.casefold() in taken else h for h in ["line", *headings]
+        )
+        say(csv_line([line, *own, *ours]))
+    for row in answer.rows:
+        say(csv_line([sentence.line or None, *cells, *map(row.get, headings)]))
