@@ -177,15 +177,10 @@ def test_a_table_keeps_its_columns_and_its_text_stays_text(run, text):
 
 
 def test_a_bad_row_costs_one_error_and_a_clashing_heading_loses_nothing(run):
-    text = 'Sentence,cost\nshe slept,-1\nshe,slept,2\n"she" slept,3\nthey slept,4\n'
+    text = 'Sentence,cost\nshe slept,-1\nshe,slept,2\n"she" slept,3\nthey slept,4\n,5\n```\n'
     result = run("parse", ENGLISH, "--sentences", "-", "--csv", stdin=text)
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
-    assert result.exit_code == 2 and [bool(row["error"]) for row in rows] == [
-        False,
-        True,
-        True,
-        False,
-    ]
+    assert result.exit_code == 2 and [bool(row["error"]) for row in rows] == [0, 1, 1, 0, 1]
     assert (rows[0]["cost"], rows[0]["hgcompile_cost"][:4], rows[3]["line"]) == ("-1", "7.30", "5")
 
 

@@ -69,7 +69,9 @@ def read_sentences(
             if len(header.headings) == 1:
                 header = header._replace(delimiter="\t")
             for row in header.rows(remaining, name, [_COLUMN]):
-                yield Sentence(row.cell(_COLUMN), row.line, cells=row.cells, fault=row.fault)
+                cell = row.cell(_COLUMN)
+                fault = row.fault or ("" if cell.strip() else "this row has no sentence")
+                yield Sentence(cell, row.line, cells=row.cells, fault=fault)
             return
         # Someone who types sentences must not wait for an answer.
         if not _is_skipped(text) and (name == "<stdin>" or (knows(text) and not is_named_table)):

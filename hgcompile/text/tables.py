@@ -71,7 +71,7 @@ class Header(NamedTuple):
                     line, [], f"the quotes of this row do not pair up{reach} ({error}); {advice}"
                 )
                 continue
-            if any(map(str.strip, cells)) and list(map(_key, cells)) != keys:
+            if "".join(cells).strip() not in ("", "```") and list(map(_key, cells)) != keys:
                 yield self._row(line, cells)
 
     def _row(self, line: int, cells: list[str], fault: str = "") -> Row:
