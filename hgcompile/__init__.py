@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hgcompile.api.network import Grammar, Network, compile, load
+    from hgcompile.api.network import Grammar, Network, compile, induce, load
     from hgcompile.errors import GrammarWarning, HgcompileError
     from hgcompile.programs import TreeProgram
 
@@ -15,6 +15,7 @@ __all__ = [
     "Network",
     "TreeProgram",
     "compile",
+    "induce",
     "load",
 ]
 

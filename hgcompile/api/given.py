@@ -23,6 +23,10 @@ _makers: dict[int, object] = {}
 _TREE_TEXT = re.compile(r"\s*[(\[].*[)\]]\s*", re.DOTALL)
 
 
+def is_tree_text(text: str) -> bool:
+    return bool(_TREE_TEXT.fullmatch(text)) and not os.path.exists(text)
+
+
 def as_tree(value: Any) -> Tree:
     if isinstance(value, str):
         return read_tree(value)

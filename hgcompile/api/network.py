@@ -13,7 +13,7 @@ import numpy as np
 
 from hgcompile import artifact as artifacts
 from hgcompile import binding as bindings
-from hgcompile.api import given
+from hgcompile.api import given, treebanks
 from hgcompile.api.scoring import score
 from hgcompile.artifact import Artifact
 from hgcompile.binding.protocol import Options, Reading, State, Vectors
@@ -25,6 +25,7 @@ from hgcompile.errors import (
     whole_number,
 )
 from hgcompile.grammar import analysis, model
+from hgcompile.grammar.printing import to_text
 from hgcompile.grammar.transforms import to_normal_form
 from hgcompile.harmony.constraints import to_constraints
 from hgcompile.harmony.mismatch import Weights, structure_cost, structure_energy
@@ -32,9 +33,11 @@ from hgcompile.harmony.structure import Constituent, Structure, to_tree
 from hgcompile.harmony.violations import Violation, find_violations
 from hgcompile.reading import read_string
 from hgcompile.reading.sources import to_grammar
-from hgcompile.support.files import PathLike
+from hgcompile.support.files import PathLike, write_bytes
 from hgcompile.support.progress import announce
 from hgcompile.text import trees
+from hgcompile.treebank import induction
+from hgcompile.treebank.evalb import Scores
 from hgcompile.verification.folder import save_compiled
 
 if TYPE_CHECKING:
@@ -50,6 +53,14 @@ class Grammar(model.Grammar):
     def fromstring(cls, text: str, *, start: str | None = None, normalize: bool = False) -> Self:
         """Read a grammar in any notation that a grammar file may have."""
         return cls.of(read_string(text, start=start, normalize=normalize))
+
+    def save(self, path: PathLike) -> Path:
+        """Write the text that it was read from, or else its rules as NLTK writes them."""
+        keeps_text = self.source and not self.source.start_given
+        write_bytes(
+            path, (self.source.text if self.source and keeps_text else to_text(self)).encode()
+        )
+        return Path(path)
 
     @classmethod
     def of(cls, grammar: model.Grammar) -> Self:
@@ -85,6 +96,15 @@ def compile(
     for warning in artifact.warnings:
         warnings.warn(warning, GrammarWarning, stacklevel=2)
     return Network(artifact)
+
+
+def induce(trees: Any, *, plain: bool = False, encoding: str | None = None) -> Grammar:
+    """A weighted grammar from trees, or from their files or folders.
+
+    It has annotated names and classes for unknown words, unless it is to be `plain`.
+    """
+    text = induction.induce(treebanks.all_trees(trees, encoding), plain).text
+    return Grammar.of(read_string(text, name="<induced>"))
 
 
 def load(path: PathLike) -> "Network":
@@ -220,6 +240,12 @@ class Network:
         from hgcompile.api.batches import parse_all
 
         return parse_all(self.artifact, sentences, jobs=jobs, **options)
+
+    def evaluate(
+        self, gold: Any, method: str = "chart", *, encoding: str | None = None
+    ) -> "Scores":
+        """Parse the words of trees, or of their files or folders, and score as evalb does."""
+        return treebanks.evaluate(self.artifact, gold, encoding, method)
 
     def verify(
         self,

@@ -48,6 +48,10 @@ def parse(
         str | None, Argument(metavar="[SENTENCE]", help="Words, or text for a Lark grammar.")
     ] = None,
     sentences: arguments.SentenceFile = None,
+    gold: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Parse these trees' words, and score as evalb does."),
+    ] = None,
     method: Annotated[
         Method, Option(help="An exact chart, or a network that settles.")
     ] = Method.CHART,
@@ -68,7 +72,12 @@ def parse(
 ) -> Exit:
     """Find a sentence's trees, or what is wrong with it."""
     form = Form.chosen(json, csv)
-    arguments.check_one_source(net, sentence, sentences)
+    if not gold:
+        arguments.check_one_source(net, sentence, sentences)
+    elif sentence is not None or sentences or plot or loose or k != 1:
+        raise HgcompileError("--gold takes no other sentences, and no -k, --loose or --plot")
+    else:
+        arguments.one_standard_input(net, *gold)
     if method is Method.CHART and (steps or plot):
         raise HgcompileError("--steps and --plot need --method settle")
     if plot and sentences is not None:
@@ -80,6 +89,12 @@ def parse(
     artifact = arguments.open_network(net, start, normalize, encoding).artifact
     if not artifact.transform.keeps_trees:
         complain("note: counts and costs are those of the strict normal form, which merges trees")
+    if gold:
+        from hgcompile.api.treebanks import gold_bracketings
+        from hgcompile.cli.gold import score_all
+
+        golds = gold_bracketings(list(map(Path, gold)), encoding)
+        return score_all(artifact, golds, form, jobs, method=method.value, steps=steps)
     width = shutil.get_terminal_size((100, 24)).columns
     job = partial(_answer, request=Request(method.value, loose, steps, plot, k, form, width))
     lines = arguments.sentence_lines(artifact, sentence, sentences, encoding)
@@ -138,6 +153,7 @@ class _Output:
         if self._result.ignored:
             ignored = " ".join(map(repr, self._result.ignored))
             yield f"  passed over {ignored}, which the grammar lacks"
+        yield from (f"  took {word!r} as {taken}" for word, taken in self._result.taken_as.items())
         yield from (f"  {violation.message}" for violation in self._violations or ())
         if self._violations is None:
             yield from (f"  unknown word {word!r}" for word in self._result.unknown_words)
@@ -167,6 +183,8 @@ class _Output:
             "unknown_words": result.unknown_words,
             "near_spellings": result.near_spellings,
         }
+        if result.taken_as:
+            record["taken_as"] = result.taken_as
         if self._request.loose:
             record["ignored"] = result.ignored
         if result.method == "settle":
@@ -189,7 +207,7 @@ class _Output:
             "cost": self._cost,
             "probability": None if log is None else result.probability,
             "log_probability": log,
-            "unknown_words": " ".join(result.unknown_words),
+            "unknown_words": " ".join(result.unknown_words or result.taken_as),
             "violations": "; ".join(map(str, self._violations or ())),
             "tree": "".join(trees),
             "error": "; ".join(self.refusals),

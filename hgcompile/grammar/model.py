@@ -10,6 +10,8 @@ from hgcompile.text.lexer import Lexer
 
 # Stands for the child that a rule does not have, and for a symbol that a grammar lacks.
 NONE = -1
+# The notation of a text whose names carry annotation.
+ANNOTATED = "annotated"
 
 
 class Kind(StrEnum):
@@ -92,8 +94,17 @@ class Grammar:
             return symbol._replace(name=self.labels[number])
         return symbol
 
+    @property
+    def is_annotated(self) -> bool:
+        return self.source is not None and self.source.notation == ANNOTATED
+
     def names(self, kind: Kind) -> list[str]:
         return [symbol.name for symbol in self.symbols if symbol.kind is kind]
+
+    def looks(self, kind: Kind) -> list[str]:
+        """The labels that trees show, each once."""
+        shown = map(self.shown, range(len(self.symbols)))
+        return list(dict.fromkeys(symbol.name for symbol in shown if symbol.kind is kind))
 
     def __repr__(self) -> str:
         return f"<Grammar of {len(self.rules):,} rules, start {self.symbols[self.start].name}>"

@@ -75,4 +75,4 @@ def to_tree(constraints: Constraints, transform: Transform, structure: Structure
             return spliced(Symbol(Kind.CATEGORY, constraints.show_category(rule.category)), parts)
         return transform.restored(rule, parts)
 
-    return fold(ROOT, children_of, splice)[0]
+    return transform.shown(fold(ROOT, children_of, splice)[0])

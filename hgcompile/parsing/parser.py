@@ -58,12 +58,12 @@ class Parser(Context):
         """What a caller gave, as a lattice. Raises UnsplittableError for a Lark grammar's text."""
         lattice = self._lattice(sentence)
         if not loose:
-            return Loose(lattice, [])
+            return Loose(lattice if isinstance(sentence, Lattice) else self._classed(lattice), [])
         if self.transform.source.lexer or isinstance(sentence, Lattice):
             raise HgcompileError("--loose is for words; a Lark grammar's terminals split its text")
         matched = self.vocabulary.loosely(token.text for token in lattice.tokens)
         within_limit(matched.lattice)
-        return matched
+        return matched._replace(lattice=self._classed(matched.lattice))
 
     def knows(self, text: str) -> bool:
         """Whether a text has words, and only the grammar's."""
@@ -72,6 +72,10 @@ class Parser(Context):
         except HgcompileError:
             return False
         return bool(lattice.length) and not self.vocabulary.unknown_words(lattice)
+
+    def _classed(self, lattice: Lattice) -> Lattice:
+        annotation = self.transform.annotation
+        return annotation.classes.applied_to(lattice) if annotation else lattice
 
     def _word_list(self, sentence: Any) -> list[Any]:
         """NLTK's grammars may have words of any type, so another type is right if it names one."""

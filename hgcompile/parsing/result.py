@@ -55,7 +55,7 @@ class Derivation(NamedTuple):
             finished.append([texts.pop()] if kind is Kind.WORD else transform.restored(rule, parts))
         if kind in HELPERS:
             return Node(constraints.show_category(rule.category), tuple(finished[0]))
-        return finished[0][0]
+        return transform.shown(finished[0][0])
 
 
 if TYPE_CHECKING:
@@ -172,6 +172,12 @@ class Parse:
     @cached_property
     def unknown_words(self) -> list[str]:
         return self._context.vocabulary.unknown_words(self._lattice)
+
+    @property
+    def taken_as(self) -> dict[str, str]:
+        """The words that an annotated grammar lacks, each with the class or word that stood in."""
+        tokens = self._lattice.tokens if self._context.transform.source.is_annotated else ()
+        return {token.text: token.word for token in tokens if token.word != token.text}
 
     @cached_property
     def near_spellings(self) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from hgcompile.grammar.model import Grammar, Source
+from hgcompile.grammar.model import ANNOTATED, Grammar, Source
 from hgcompile.reading.build import build
 from hgcompile.reading.faults import find_faults
 from hgcompile.reading.lark_grammars import read_lark
@@ -78,6 +78,8 @@ def _read(as_written: Request) -> Grammar:
     request.refuse(find_faults(draft))
     warnings = tuple(map(request.warning, find_warnings(draft)))
     grammar = replace(build(draft), warnings=warnings)
+    if draft.is_annotated:
+        return _finished(grammar, request, ANNOTATED)
     return _finished(grammar, request, "nltk" if nltk_reads_alike(draft) else draft.notation)
 
 

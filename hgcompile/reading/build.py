@@ -6,6 +6,7 @@ from typing import Any
 
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.grammar.model import Grammar, Kind, Rule, Symbol
+from hgcompile.reading.annotated import annotated_symbol, with_labels
 from hgcompile.reading.draft import GR_STARTS, Draft, Item
 from hgcompile.reading.ebnf import Expander, Group, reach
 from hgcompile.text.decoding import composed
@@ -16,13 +17,17 @@ _ROUNDING = 1e-12
 
 def build(draft: Draft) -> Grammar:
     builder = Builder(draft.request.file)
-    category = cache(builder.category)
+
+    def number(symbol: Symbol) -> int:
+        return builder.number(annotated_symbol(symbol) if draft.is_annotated else symbol)
+
+    category = cache(lambda name: number(Symbol(Kind.CATEGORY, name)))
 
     @cache
     def numbered(written: str) -> tuple[int | Group[int], ...]:
         if draft.is_bracketed(written) and (choice := draft.choice_in(written)):
             return (Group([[builder.number(symbol)] for symbol in choice[0]], choice[1]),)
-        return tuple(map(builder.number, draft.meanings[written]))
+        return tuple(map(number, draft.meanings[written]))
 
     for statement in draft.statements if draft.has_ebnf else ():
         if any(alternative.has_ebnf for alternative in statement.alternatives):
@@ -36,7 +41,8 @@ def build(draft: Draft) -> Grammar:
                 builder.add(left, (builder.number(Symbol(Kind.WORD, name)),), weight)
             else:
                 builder.add(left, _side(items, draft, numbered), weight)
-    return builder.grammar(draft.request.start, _starts(draft), draft.normalize)
+    grammar = builder.grammar(draft.request.start, _starts(draft), draft.normalize)
+    return with_labels(grammar) if draft.is_annotated else grammar
 
 
 def _side(items: Sequence[Item], draft: Draft, numbered: Callable[[str], Any]) -> tuple[Any, ...]:

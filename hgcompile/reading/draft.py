@@ -61,6 +61,7 @@ class Draft:
         are_counts = all(statement.first_weight.isdigit() for statement in statements)
         self.normalize = request.normalize or self.notation == "gr" or are_counts
         self.starts = {line.offset: label(line.value) for line in lines if line.kind == "start"}
+        self.is_annotated = any(line.kind == "annotated" for line in lines)
         # Where each left side and each symbol of a right side is first written.
         self.heads = {statement.head: statement.offset for statement in reversed(statements)}
         self._first_uses: dict[str, int] = {}

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from hgcompile.reading.annotated import helper_faults
 from hgcompile.reading.draft import Draft
 from hgcompile.reading.request import ACCEPTED_WEIGHTS, Finding
 from hgcompile.reading.spelling import pattern, shown
@@ -38,6 +39,7 @@ def find_faults(draft: Draft) -> Iterator[Finding]:
         _stray_tokens,
         _weights,
         _sums,
+        helper_faults,
     ]
     return chain.from_iterable(check(draft) for check in checks)
 
@@ -61,7 +63,7 @@ def _lines(draft: Draft) -> Iterator[Finding]:
         if kind == "STRAY_LINE":
             yield offset, _why_no_rule(value, draft.notation)
         elif kind == "DIRECTIVE":
-            yield offset, "the only directive is %start NAME; comments start with #"
+            yield offset, "the directives are %start NAME and %annotated; comments start with #"
         elif weight != 1:
             yield offset, "a grammar has one start, so its weight is 1.0"
         elif kind == "start" and draft.starts[offset] != next(iter(draft.starts.values())):

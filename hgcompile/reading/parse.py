@@ -18,6 +18,7 @@ from hgcompile.support import limits
 _DIRECTIVES = {
     r"%\s*start\s+(<[^<>]+>|\S+?)(?:\s*;)?": "start",
     PRINTED_HEADER: "start",
+    r"%\s*(annotated)": "annotated",
 }
 
 _BRACKETS = {"(": (")", 1, 1), "[": ("]", 0, 1), "{": ("}", 0, None)}

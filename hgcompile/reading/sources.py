@@ -1,21 +1,30 @@
 """Grammars, sentences and trees from whatever the user has: files or Python objects."""
 
 import os
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 from hgcompile import reading
-from hgcompile.errors import HgcompileError, InputError, Problem
+from hgcompile.errors import HgcompileError, InputError, Problem, listing
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.support.files import PathLike
+from hgcompile.support.progress import track
 from hgcompile.text.decoding import clean, display_name, read_lines, read_plain
 from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import NumberedTree, read_trees
 from hgcompile.text.trees import Tree
 
 Item = TypeVar("Item")
+
+_TREE_SUFFIXES = {".mrg", ".ptb", ".penn", ".psd", ".tree", ".trees", ".parse", ".fid"}
+# Notes, which may hold a line in brackets, and editors' copies, which would count twice.
+_NO_TREES = re.compile(r"(?i)^(?:readme|licen[cs]e|copying)|\.(?:md|bak|orig)$|~$")
+_FIRST_ENTRIES = 3
 
 
 def to_grammar(
@@ -67,6 +76,54 @@ def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:
     if problems := [entry for entry in entries if isinstance(entry, Problem)]:
         raise InputError(problems)
     return [entry.tree for entry in entries if isinstance(entry, NumberedTree)]
+
+
+def trees_of_all(files: Sequence[PathLike], encoding: str | None) -> list[Tree]:
+    trees: list[Tree] = []
+    problems: list[Problem] = []
+    for file in track(files, "Reading tree files"):
+        try:
+            trees += trees_in(file, encoding)
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(problems)
+    return trees
+
+
+def tree_files(paths: Iterable[PathLike], encoding: str | None) -> list[PathLike]:
+    """A folder stands for the files in it, at any depth, that begin with a tree."""
+    files: list[PathLike] = []
+    for path in paths:
+        if not os.path.isdir(path):
+            files.append(path)
+            continue
+        found = [
+            file
+            for file in sorted(Path(path).rglob("*"))
+            if file.is_file() and not any(p.startswith(".") for p in file.relative_to(path).parts)
+        ]
+        taken = dict.fromkeys(file for file in found if _holds_trees(file, encoding))
+        if not taken:
+            raise HgcompileError(f"{path}: this folder has no file of trees")
+        if others := [str(file.relative_to(path)) for file in found if file not in taken]:
+            warnings.warn(f"{path}: these are not read as trees: {listing(others)}", stacklevel=2)
+        files += taken
+    # A file that is named twice would count twice.
+    return list({os.path.realpath(file): file for file in files}.values())
+
+
+def _holds_trees(file: Path, encoding: str | None) -> bool:
+    if file.suffix.lower() in _TREE_SUFFIXES:
+        return True
+    if _NO_TREES.search(file.name):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            entries = islice(numbered_trees_in(file, encoding), _FIRST_ENTRIES)
+            return any(isinstance(entry, NumberedTree) for entry in entries)
+    except HgcompileError:
+        return False
 
 
 def _expecting_some(items: Iterator[Item], path: PathLike, kind: str) -> Iterator[Item]:

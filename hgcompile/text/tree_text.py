@@ -25,7 +25,7 @@ _SPACES = re.compile(r"\s*")
 _REST_OF_LINE = re.compile(".*")
 # A line without brackets is one fault, and takes no trees below it along.
 _TITLE = re.compile(r"[^()\[\]\n]*+(?![^\n])")
-_WRAPPERS = ("ROOT", "TOP", "VROOT", "S1")
+ROOT_LABELS = ("ROOT", "TOP", "VROOT", "S1")
 _GOES_ON = "the tree has ended, but the text goes on"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -240,7 +240,7 @@ def under_own_root(tree: Tree, start: str, is_category: Callable[[str], bool]) -
 
     A grammar that was induced from trees in their outer brackets starts with a nameless category.
     """
-    while isinstance(tree, Node) and tree.label in _WRAPPERS and not is_category(tree.label):
+    while isinstance(tree, Node) and tree.label in ROOT_LABELS and not is_category(tree.label):
         if (inner := without_outer_bracket(bare := tree._replace(label=""))) is bare:
             break
         tree = inner

@@ -94,6 +94,10 @@ class Judge:
                 pending += [(item.label, child) for child in reversed(item.children)]
         return tuple(words)
 
+    def shown(self, tree: Tree) -> Tree:
+        """A tree of NLTK's chart, as a user would write it."""
+        return tree
+
     def touched_by(self, tree: Tree) -> set[Production]:
         """The productions that a licensed tree uses, those of its EBNF groups too."""
         touched = set()

@@ -15,9 +15,10 @@ from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.parsing.result import Parse
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.lexer import UnsplittableError
-from hgcompile.text.sentences import Sentence, to_lattice
+from hgcompile.text.sentences import Sentence
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import from_nested
+from hgcompile.verification.annotated import AnnotatedJudge
 from hgcompile.verification.check import Check
 from hgcompile.verification.forest import Forest
 from hgcompile.verification.judge import GaveUpError, Judge, Production, cost_of
@@ -67,7 +68,8 @@ class Outcome:
 
 def judge_of(artifact: Artifact) -> Judge:
     if artifact not in _judges:
-        _judges[artifact] = Judge(artifact.grammar)
+        grammar = artifact.grammar
+        _judges[artifact] = (AnnotatedJudge if grammar.is_annotated else Judge)(grammar)
     return _judges[artifact]
 
 
@@ -83,7 +85,7 @@ def examine(network: type[Subject], artifact: Artifact, case: Case) -> Outcome:
     count = _count(forests)
     outcome.grammatical = count > 0
     trees = (tree for forest in forests for tree in forest.trees(case.most_trees))
-    for tree in islice(trees, case.most_trees):
+    for tree in map(judge.shown, islice(trees, case.most_trees)):
         outcome.example = outcome.example or to_brackets(tree)
         if (energy := outcome.parses.score(net, judge, tree).energy) is not None:
             outcome.energies.append(energy)
@@ -108,7 +110,7 @@ def _input(case: Case) -> str | tuple[str, ...]:
 def _forests(artifact: Artifact, judge: Judge, case: Case, outcome: Outcome) -> list[Forest]:
     """NLTK's forest for each way to split the sentence into words that the grammar has."""
     try:
-        lattice = to_lattice(_input(case), artifact.grammar.lexer)
+        lattice = artifact.parser.words_of(_input(case)).lattice
     except UnsplittableError as error:
         outcome.unknown_words = [error.piece]
         return []

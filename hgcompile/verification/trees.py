@@ -109,7 +109,7 @@ def check_mutants(
     claim = "a changed tree has energy 1 or more, unless NLTK's productions license it"
     check = TreeCheck("mutants", claim, reason="there was no grammatical tree to change")
     artifact, chance = net.artifact, random.Random(seed)
-    categories, words = artifact.grammar.names(Kind.CATEGORY), artifact.grammar.names(Kind.WORD)
+    categories, words = artifact.grammar.looks(Kind.CATEGORY), artifact.grammar.looks(Kind.WORD)
     mutants = {}
     codebook_size = artifact.constraints.filler_count * (artifact.options.dim or 0)
     count = _MUTANTS if codebook_size < _LARGE_CODEBOOK else _MUTANTS_OF_A_LARGE_CODEBOOK

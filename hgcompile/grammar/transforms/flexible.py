@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from operator import methodcaller
 from typing import NamedTuple, Self
 
+from hgcompile.grammar.annotation import Annotation
 from hgcompile.grammar.model import HELPERS, NONE, Grammar, Kind, Rule, Symbol
 from hgcompile.text.decoding import composed
 from hgcompile.text.tree_text import under_own_root
@@ -144,9 +146,19 @@ class Transform:
 
         Each node has the first of the symbols that look like it, or NONE if there is none.
         """
+        if self.annotation:
+            return fold(self.annotation.fitted(tree), methodcaller("children"), self._flexible)
         start = self.source.shown(self.source.start).name
         tree = under_own_root(tree, start, lambda label: self._number(Kind.CATEGORY, label) != NONE)
         return fold(Site(tree), Site.children, self._flexible)
+
+    @cached_property
+    def annotation(self) -> Annotation | None:
+        return Annotation(self.source) if self.source.is_annotated else None
+
+    def shown(self, restored: Tree) -> Tree:
+        """A whole restored tree, as the user gets it."""
+        return self.annotation.shown(restored) if self.annotation else restored
 
     def reshaped(self, flexible: Branch) -> Branch:
         """A tree of the flexible form, in this form."""
@@ -184,7 +196,8 @@ class Transform:
         symbol = self.symbol_of(site.tree, site.parent.tree if site.parent else None)
         grouped: list[Branch] = []
         used = 0
-        for group, end in self.groups.over(symbol, [child.symbol for child in children]):
+        over = self.annotation.helpers_over if self.annotation else self.groups.over
+        for group, end in over(symbol, [child.symbol for child in children]):
             grouped = [self._split(group, grouped + children[used:end], site)]
             used = end
         return self._split(symbol, grouped + children[used:], site)

@@ -1,0 +1,41 @@
+"""Inducing a grammar from trees, and holding a network's parses against trees."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from hgcompile.api.given import as_tree, is_tree_text
+from hgcompile.artifact import Artifact
+from hgcompile.errors import HgcompileError, WrongTypeError
+from hgcompile.reading.sources import tree_files, trees_of_all
+from hgcompile.support.progress import track
+from hgcompile.text.trees import Node, Tree
+from hgcompile.treebank.evalb import Bracketing, Scores, compare
+
+
+def all_trees(source: Any, encoding: str | None) -> list[Tree]:
+    """Of a file, a folder or a tree, or of a list of them."""
+    is_one = isinstance(source, str | os.PathLike | Node) or hasattr(source, "label")
+    if not is_one and not isinstance(source, Iterable):
+        raise WrongTypeError(f"expected trees, or their files or folders, not {source!r:.60}")
+    paths, trees = [], []
+    for item in [source] if is_one else source:
+        if isinstance(item, os.PathLike) or (isinstance(item, str) and not is_tree_text(item)):
+            paths.append(item)
+        else:
+            trees.append(as_tree(item))
+    return trees + trees_of_all(tree_files(paths, encoding), encoding)
+
+
+def evaluate(artifact: Artifact, source: Any, encoding: str | None, method: str) -> Scores:
+    total = Scores()
+    for gold in track(gold_bracketings(source, encoding), "Parsing"):
+        best = next(artifact.parser.parse(gold.words, method).plain_trees(), None)
+        total += compare(gold, best and best.tree)
+    return total
+
+
+def gold_bracketings(source: Any, encoding: str | None) -> list[Bracketing]:
+    if not (golds := list(map(Bracketing.of, all_trees(source, encoding)))):
+        raise HgcompileError("there is no tree to compare parses with")
+    return golds

@@ -1,0 +1,59 @@
+"""Classes for unknown words, by shape and ending. `<unk:Aa:ing>` holds Harding and Beijing."""
+
+import re
+from collections.abc import Collection
+
+from hgcompile.text.lattice import Lattice
+
+_CLASS = re.compile(r"<unk(?::([^:]+)(?::(.+))?)?>")
+_SHORTEST_STEM = 2
+
+
+def class_name(*parts: str) -> str:
+    return f"<{':'.join(['unk', *parts])}>"
+
+
+def is_class(word: str) -> bool:
+    return bool(_CLASS.fullmatch(word))
+
+
+def shape_of(word: str, is_first: bool) -> str:
+    """a, Aa, AA, or ^Aa first in a sentence; then 0 for a digit, - for a hyphen. Else 0 or `.`."""
+    has_letters, has_digits = any(map(str.isalpha, word)), any(map(str.isdigit, word))
+    if not has_letters:
+        return "0" if has_digits else "."
+    case = "AA" if word.isupper() else ("^Aa" if is_first else "Aa") if word[0].isupper() else "a"
+    return case + ("0" if has_digits else "") + ("-" if "-" in word else "")
+
+
+def endings_of(word: str, longest: int) -> list[str]:
+    """Those that are all letters, longest first."""
+    lengths = range(min(longest, len(word) - _SHORTEST_STEM), 0, -1)
+    return list(filter(str.isalpha, (word[-length:].lower() for length in lengths)))
+
+
+class WordClasses:
+    """Takes each word that a grammar lacks to the narrowest of its classes that fits."""
+
+    def __init__(self, words: Collection[str]) -> None:
+        self._words = words
+        endings = (match[2] or "" for match in map(_CLASS.fullmatch, words) if match)
+        self._longest_ending = max(map(len, endings), default=0)
+
+    def applied_to(self, lattice: Lattice) -> Lattice:
+        tokens = (t._replace(word=self.word_for(t.word, t.begin == 0)) for t in lattice.tokens)
+        return lattice._replace(tokens=tuple(tokens))
+
+    def word_for(self, text: str, is_first: bool) -> str:
+        if text in self._words:
+            return text
+        if is_first and text.lower() in self._words:
+            return text.lower()
+        return self.class_of(text, is_first) or text
+
+    def class_of(self, text: str, is_first: bool) -> str | None:
+        shape = shape_of(text, is_first)
+        names = [class_name(shape, ending) for ending in endings_of(text, self._longest_ending)]
+        return next(
+            filter(self._words.__contains__, [*names, class_name(shape), class_name()]), None
+        )

@@ -1,0 +1,115 @@
+"""The rules that trees use, counted: plainly, or in annotated names."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from hgcompile.grammar.annotation import ROOT, is_tag
+from hgcompile.text.trees import Node, Tree, subtrees
+
+_FLAT = "flat"
+# What a first tag must tell of a phrase's surroundings, in bits a phrase, to become annotation.
+_TELLING = 0.1
+
+
+class Name(NamedTuple):
+    """A category. A helper has no parent, and its last mark is the label that follows it."""
+
+    label: str
+    parent: str = ""
+    marks: tuple[str, ...] = ()
+    is_helper: bool = False
+
+
+Item = Name | str
+# For each category, the weight of each right side.
+Weights = dict[Name, dict[tuple[Item, ...], float]]
+
+
+def no_weights() -> Weights:
+    return defaultdict(lambda: defaultdict(float))
+
+
+def nodes_of(trees: Iterable[Tree]) -> list[Node]:
+    return [node for tree in trees for node in subtrees(tree) if isinstance(node, Node)]
+
+
+def plain_counts(trees: Sequence[Node]) -> Weights:
+    weights, name = no_weights(), cache(Name)
+    for label, children in nodes_of(trees):
+        weights[name(label)][
+            tuple(c if isinstance(c, str) else name(c.label) for c in children)
+        ] += 1
+    return weights
+
+
+def annotated_counts(trees: Sequence[Node]) -> Weights:
+    """Every mark is a function of the tree, so a tree has one derivation."""
+    weights, name, telling = no_weights(), cache(Name), _labels_with_telling_tags(trees)
+
+    def marks(label: str, children: Sequence[Tree], tags: int, end: int) -> tuple[str, ...]:
+        """For the first `end` children, of which the first `tags` are known to be tags."""
+        first = children[0] if tags and label in telling else ""
+        return (*((first.label,) if isinstance(first, Node) else ()), *(_FLAT,) * (tags >= end > 0))
+
+    pending = [(tree, "") for tree in reversed(trees)]
+    # Children are named when they are counted, so parents come last.
+    order: list[tuple[Node, str]] = []
+    while pending:
+        node, _ = entry = pending.pop()
+        order.append(entry)
+        pending += [(c, node.label) for c in reversed(node.children) if isinstance(c, Node)]
+    names: list[Name] = []
+    for (label, children), parent in reversed(order):
+        right: list[Item] = [c if isinstance(c, str) else names.pop() for c in children]
+        tags = next((n for n, c in enumerate(children) if not is_tag(c)), len(children))
+        tags *= label != ROOT
+        left = name(label, parent, marks(label, children, tags, len(children)))
+        if parent:
+            names.append(left)
+        for end in range(len(children) - 1, shortest_helper(label) - 1, -1):
+            last = right.pop()
+            after = last.label if isinstance(last, Name) else last
+            helper = name(label, "", (*marks(label, children, tags, end), after), True)
+            weights[left][helper, last] += 1
+            left = helper
+        weights[left][tuple(right)] += 1
+    return weights
+
+
+def shortest_helper(label: str) -> int:
+    """The root's helpers start from one child, as those that join pieces must."""
+    return 1 if label == ROOT else 2
+
+
+def _labels_with_telling_tags(trees: Sequence[Node]) -> set[str]:
+    """Where a phrase's first tag depends on its left sibling, as a verb's form on its auxiliary.
+
+    The test is the Bayesian information criterion, so it asks nothing of the language.
+    """
+    cases: dict[str, Counter[tuple[str, str, str]]] = defaultdict(Counter)
+    for parent, children in nodes_of(trees):
+        before = ""
+        for label, below in (child for child in children if isinstance(child, Node)):
+            if below and isinstance(below[0], Node) and is_tag(below[0]):
+                cases[label][parent, before, below[0].label] += 1
+            before = label
+    return {label for label, seen in cases.items() if _gain(seen) > _TELLING * seen.total()}
+
+
+def _gain(seen: Counter[tuple[str, str, str]]) -> float:
+    """The bits saved on the tags by knowing the sibling beside the parent, less the price."""
+
+    def margin(*columns: int) -> list[int]:
+        totals: Counter[tuple[str, ...]] = Counter()
+        for case, number in seen.items():
+            totals[tuple(case[column] for column in columns)] += number
+        return list(totals.values())
+
+    def bits(*columns: int) -> float:
+        return sum(number * math.log2(number) for number in margin(*columns))
+
+    saved = bits(0, 1, 2) - bits(0, 1) - bits(0, 2) + bits(0)
+    return saved - math.log2(seen.total()) / 2 * (len(seen) - len(margin(0, 2)))

@@ -1,0 +1,135 @@
+"""Weight for what the trees do not show: unknown words, other tags, and sentences in pieces."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from hgcompile.grammar.annotation import ROOT
+from hgcompile.grammar.word_classes import WordClasses, class_name, endings_of, shape_of
+from hgcompile.text.trees import Node, subtrees
+from hgcompile.treebank.counts import Item, Name, Weights
+
+_LONGEST_ENDING = 3
+# Of the rarest words, so many must have an ending for it to have a class.
+_WORDS_AN_ENDING = 20
+# A word seen at most so often also takes its class's tags, as if seen so much more.
+_RARE, _RARE_PRIOR = 10, 0.5
+# The share of its words that each copy of a tag has from all the copies.
+_SHARED = 0.3
+# Smaller counts are dropped, or the file would be ten times as long.
+_SMALLEST = 0.02
+# What each rare word adds to the class of all words, which is the last resort.
+_LAST_RESORT = 0.001
+_IN_PIECES = 1e-4
+
+# For each word, its count under each tag.
+Lexicon = dict[str, dict[Name, float]]
+
+
+def smooth(weights: Weights, trees: Sequence[Node]) -> None:
+    """Afterwards every sequence of words has a tree."""
+    seen: Lexicon = defaultdict(dict)
+    for tag, rules in weights.items():
+        for right, number in rules.items():
+            if len(right) == 1 and isinstance(right[0], str) and not tag.is_helper:
+                seen[right[0]][tag] = number
+    pieces = _pieces(weights, {tag for tags in seen.values() for tag in tags})
+    classes = _classes(seen, Counter(map(_first_word, trees)))
+    lexicon = _with_class_tags(seen, classes) | classes
+    sizes: dict[Name, float] = defaultdict(float)
+    for tags in lexicon.values():
+        for tag, number in tags.items():
+            sizes[tag] += number
+    copies = _copies(sizes)
+    for word, tags in lexicon.items():
+        own = seen.get(word) or classes[word]
+        labels = {tag.label for tag in own}
+        for label in dict.fromkeys(tag.label for tag in tags):
+            total = sum(number for tag, number in tags.items() if tag.label == label)
+            for tag, share in copies[label].items():
+                number = (1 - _SHARED) * tags.get(tag, 0) + _SHARED * total * share
+                if number >= _SMALLEST or tag in own or (label in labels and tag in pieces):
+                    weights[tag][word,] = number
+    _join(weights, pieces, len(trees))
+
+
+def _first_word(tree: Node) -> str:
+    return next((word for word in subtrees(tree) if isinstance(word, str)), "")
+
+
+def _classes(seen: Lexicon, firsts: Counter[str]) -> Lexicon:
+    """Unknown words are taken to be like the rarest of the known, as a rule those seen once."""
+    totals = {word: sum(tags.values()) for word, tags in seen.items()}
+    least = min(totals.values(), default=0)
+    shapes = {word: shape_of(word, word in firsts) for word in seen if totals[word] == least}
+    endings = Counter(
+        class_name(shape, ending)
+        for word, shape in shapes.items()
+        for ending in endings_of(word, _LONGEST_ENDING)
+    )
+    names = {name for name, words in endings.items() if words >= _WORDS_AN_ENDING}
+    narrowest = WordClasses(names | set(map(class_name, shapes.values())))
+    classes: Lexicon = defaultdict(lambda: defaultdict(float))
+    for word in shapes:
+        for tag, number in seen[word].items():
+            classes[narrowest.class_of(word, word in firsts) or word][tag] += number / least
+            classes[class_name()][tag] += _LAST_RESORT
+    # A treebank may have had its rare words replaced by these very names.
+    return {name: dict(tags) for name, tags in classes.items() if name not in seen}
+
+
+def _with_class_tags(seen: Lexicon, classes: Lexicon) -> Lexicon:
+    narrowest, lexicon = WordClasses(classes), dict(seen)
+    for word, tags in seen.items():
+        total = sum(tags.values())
+        if total <= _RARE and (like := classes.get(narrowest.class_of(word, False) or "")):
+            scale, prior = total / (total + _RARE_PRIOR), _RARE_PRIOR / sum(like.values())
+            lexicon[word] = {
+                t: scale * (tags.get(t, 0) + prior * like.get(t, 0)) for t in tags | like
+            }
+    return lexicon
+
+
+def _copies(sizes: dict[Name, float]) -> dict[str, dict[Name, float]]:
+    """For each label, its tags with their shares of its words."""
+    totals: dict[str, float] = defaultdict(float)
+    for tag, size in sizes.items():
+        totals[tag.label] += size
+    copies: dict[str, dict[Name, float]] = defaultdict(dict)
+    for tag, size in sizes.items():
+        copies[tag.label][tag] = size / totals[tag.label]
+    return copies
+
+
+def _pieces(weights: Weights, tags: set[Name]) -> dict[Item, float]:
+    """What may stand loose under the root, with its count.
+
+    That is each label under one parent only, so that a tree keeps its one derivation; and each
+    word that stands somewhere without a tag.
+    """
+    sizes: dict[tuple[str, tuple[str, ...]], dict[Name, float]] = defaultdict(dict)
+    pieces: dict[Item, float] = defaultdict(float)
+    for name, rules in weights.items():
+        if name.parent:
+            sizes[name.label, name.marks][name] = sum(rules.values())
+        for right, number in rules.items():
+            for word in right if len(right) > 1 or not name.parent else ():
+                if isinstance(word, str):
+                    pieces[word] += number
+    for copies in sizes.values():
+        alone = [name for name in copies if name.parent == ROOT and name in tags]
+        usable = [name for name in copies if name in tags] or list(copies)
+        pieces[max(alone or usable, key=copies.__getitem__)] = sum(copies.values())
+    return pieces
+
+
+def _join(weights: Weights, pieces: dict[Item, float], sentences: int) -> None:
+    root, joined, total = Name(ROOT), Name(ROOT, is_helper=True), sum(pieces.values())
+    for piece, number in pieces.items():
+        weight = _IN_PIECES * sentences * number / total
+        weights[root][joined, piece] += weight
+        weights[joined][joined, piece] = weights[joined][piece,] = number
+        is_word = isinstance(piece, str) or any(
+            len(right) == 1 and isinstance(right[0], str) for right in weights[piece]
+        )
+        if is_word and (piece,) not in weights[root]:
+            weights[root][piece,] = weight

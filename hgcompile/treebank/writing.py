@@ -1,0 +1,69 @@
+"""Weighted rules as a grammar file, in which any label and any word stay as they are."""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from hgcompile.grammar.annotation import ANNOTATION_MARK, HELPER_MARK
+from hgcompile.treebank.counts import Item, Name, Weights
+
+_DIGITS = 6
+# The Penn Treebank's signs read back as they are. So does a letter or digit of any script.
+_ODD_IN_LABEL = re.compile(r"[^\w$,.:`-]|(?<=-)-|(?<=[,.:])\d|(?<=:):")
+_ODD_IN_WORD = re.compile(
+    r"""[\s‘’‚“”„«»|]|%(?=[0-9A-Fa-f]{2})|\\(?=['"]|\Z)|(?<=.)"(?=.*')|"(?=.*')"""
+)
+_EMPTY_NAME = re.compile(r"(?i:epsilon|lambda|ε|λ)")
+
+
+def rule_lines(weights: Weights, start: Name, exact: bool) -> Iterator[str]:
+    """The start first and the lexicon last; a category's likeliest rule first."""
+
+    def place(name: Name) -> tuple[bool, bool, str, bool, Name]:
+        is_tag = all(isinstance(item, str) for right in weights[name] for item in right)
+        return name.label != start.label, is_tag, name.label, name.is_helper, name
+
+    text_of = cache(written)
+    for name in sorted(weights, key=place):
+        sides = {" ".join(map(text_of, right)): number for right, number in weights[name].items()}
+        rules = sorted(sides, key=lambda side: (-sides[side], side))
+        total = math.fsum(sides.values())
+        shares = [sides[side] / total for side in rules]
+        if not exact:
+            shares = [float(f"{share:.{_DIGITS}g}") for share in shares]
+            shares[0] = round(1 - math.fsum(shares[1:]), 15)
+        yield ""
+        for side, share in zip(rules, shares, strict=True):
+            yield f"{text_of(name)} -> {side}{side and ' '}[{_digits(share)}]"
+
+
+def written(item: Item) -> str:
+    if isinstance(item, str):
+        word = _escaped(item, _ODD_IN_WORD)
+        return f'"{word}"' if "'" in word else f"'{word}'"
+    parts = [_label(item.label), *map(_label, filter(None, (item.parent, *item.marks)))]
+    return HELPER_MARK * item.is_helper + ANNOTATION_MARK.join(parts)
+
+
+def _label(label: str) -> str:
+    if _EMPTY_NAME.fullmatch(label):
+        return _percent(label[0]) + label[1:]
+    return _escaped(label, _ODD_IN_LABEL)
+
+
+def _escaped(text: str, odd: re.Pattern[str]) -> str:
+    text = odd.sub(lambda match: _percent(match[0]), text)
+    return "".join(c if c.isprintable() else _percent(c) for c in text)
+
+
+def _percent(letter: str) -> str:
+    return "%" + letter.encode().hex("%").upper()
+
+
+def _digits(share: float) -> str:
+    """NLTK reads no exponent."""
+    text = repr(share)
+    return np.format_float_positional(share) if "e" in text else text
