@@ -103,8 +103,7 @@ def induce(trees: Any, *, plain: bool = False, encoding: str | None = None) -> G
 
     It has annotated names and classes for unknown words, unless it is to be `plain`.
     """
-    text = induction.induce(treebanks.all_trees(trees, encoding), plain).text
-    return Grammar.of(read_string(text, name="<induced>"))
+    return Grammar.of(induction.induce(treebanks.all_trees(trees, encoding), plain).grammar)
 
 
 def load(path: PathLike) -> "Network":

@@ -8,7 +8,6 @@ from hgcompile.cli import arguments
 from hgcompile.cli.terminal import complain, say, say_rows
 from hgcompile.errors import HgcompileError
 from hgcompile.support.files import write_bytes
-from hgcompile.support.limits import FILE_BYTES
 from hgcompile.support.progress import announce
 
 
@@ -35,12 +34,10 @@ def induce(
         raise HgcompileError(f"{output}: the grammar would take the place of these trees")
     given = trees_of_all(files, encoding)
     announce("Inducing")
-    text, summary = induction.induce(given, plain)
-    if len(data := text.encode()) > FILE_BYTES:
-        raise HgcompileError(f"this grammar is larger than the limit of {FILE_BYTES:,} bytes")
+    text, _, summary = induction.induce(given, plain)
     if output is None or str(output) == "-":
         say(text, end="")
         complain("; ".join(f"{label}: {value}" for label, value in summary))
     else:
-        write_bytes(output, data)
+        write_bytes(output, text.encode())
         say_rows([*summary, ("wrote", str(output))])

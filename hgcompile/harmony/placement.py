@@ -1,14 +1,15 @@
 """Turning any tree, grammatical or not, into the structure of least energy that it shows."""
 
 from collections import defaultdict
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.errors import LimitError
-from hgcompile.grammar.model import NONE
+from hgcompile.grammar.model import NONE, Kind
 from hgcompile.grammar.transforms.flexible import Branch, Transform
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, to_constraints
 from hgcompile.harmony.fillers import Fillers
@@ -19,6 +20,8 @@ from hgcompile.text.trees import Site, Tree, fold
 
 # Scores are complex numbers, which NumPy orders by the energy and then by the imaginary cost.
 Scores = NDArray[np.complex128]
+# Subtrees recur, and a tree is often placed again for its cost or its violations.
+_KEPT_TABLES = 4_096
 
 
 class Placed(NamedTuple):
@@ -85,13 +88,17 @@ class Placer:
         return fillers[int(energies.argmin())]
 
 
-class _Options(NamedTuple):
+@dataclass(eq=False, slots=True)
+class _Table:
     """A node's possible categories, in order; for each, its best score and its children's rows."""
 
-    branch: Branch
+    look: int
     categories: Integers
     scores: Scores
-    below: list[tuple["_Options", Longs]]
+    below: list[tuple["_Table", Longs]]
+
+
+_Choice = tuple[Branch, _Table, int]
 
 
 class _Identities:
@@ -100,37 +107,51 @@ class _Identities:
     def __init__(self, constraints: Constraints, first_alike: list[int]) -> None:
         self._constraints, self._strength = constraints, np.append(constraints.strength, 0)
         self._own = constraints.penalty + 1j * Fillers(constraints).price
+        # A tag has thousands of fillers. Only those for the node's own word can beat the best.
         self._fillers: dict[int, list[Filler]] = defaultdict(list)
-        for filler, category in enumerate(constraints.category.tolist()):
-            self._fillers[NONE if filler == UNKNOWN else first_alike[category]].append(filler)
+        self._for_word: dict[tuple[int, int], list[Filler]] = defaultdict(list)
+        unmet = self._own + self._strength[constraints.rows[1]]
+        with_best: set[int] = set()
+        for filler in np.lexsort([unmet.imag, unmet.real]).tolist():
+            category, left, _ = constraints.columns[filler]
+            look = NONE if filler == UNKNOWN else first_alike[category]
+            is_lexical = left != NONE and constraints.symbols[left].kind is Kind.WORD
+            is_left_out = is_lexical and category in with_best
+            (self._for_word[look, left] if is_left_out else self._fillers[look]).append(filler)
+            with_best.update([category] * is_lexical)
+        self._table = lru_cache(_KEPT_TABLES)(self._new_table)
 
     def resolved(self, root: Branch) -> Branch:
-        def children(item: tuple[_Options, int]) -> list[tuple[_Options, int]]:
-            return [(options, int(rows[item[1]])) for options, rows in item[0].below]
+        def children(item: _Choice) -> list[_Choice]:
+            branch, table, row = item
+            below = zip(branch.children, table.below, strict=True)
+            return [(child, options, int(rows[row])) for child, (options, rows) in below]
 
-        def build(item: tuple[_Options, int], parts: list[Branch]) -> Branch:
-            (branch, categories, _, _), row = item
-            known = branch.symbol != NONE and self._fillers.get(branch.symbol)
-            return Branch(
-                int(categories[row]) if known else branch.symbol, tuple(parts), branch.site
-            )
+        def build(item: _Choice, parts: list[Branch]) -> Branch:
+            (symbol, _, site), table, row = item
+            known = symbol != NONE and symbol in self._fillers
+            return Branch(int(table.categories[row]) if known else symbol, tuple(parts), site)
 
-        top = fold(root, lambda branch: branch.children, self._options)
+        def table_of(branch: Branch, below: list[_Table]) -> _Table:
+            return self._table(branch.symbol, *below)
+
+        top = fold(root, lambda branch: branch.children, table_of)
         _, (row,) = self._edge(np.array([self._constraints.start]), top)
-        return fold((top, int(row)), children, build)
+        return fold((root, top, int(row)), children, build)
 
-    def _options(self, branch: Branch, children: list[_Options]) -> _Options:
-        fillers = np.array(self._fillers.get(branch.symbol) or [UNKNOWN])
+    def _new_table(self, look: int, *children: _Table) -> _Table:
+        own_word = self._for_word.get((look, children[0].look), []) if children else []
+        fillers = np.array(self._fillers.get(look, [UNKNOWN]) + own_word)
         categories, *needs = (rows[fillers] for rows in self._constraints.rows)
         edges = list(map(self._edge, needs, children))
         unmet = sum(self._strength[side] for side in needs[len(children) :])
         scores = self._own[fillers] + unmet + sum(score for score, _ in edges)
-        order = np.lexsort([scores.imag, scores.real, categories])
+        order = np.lexsort([fillers, scores.imag, scores.real, categories])
         best = order[np.unique(categories[order], return_index=True)[1]]
         below = [(child, rows[best]) for child, (_, rows) in zip(children, edges, strict=True)]
-        return _Options(branch, categories[best], scores[best], below)
+        return _Table(look, categories[best], scores[best], below)
 
-    def _edge(self, needs: Integers, child: _Options) -> tuple[Scores, Longs]:
+    def _edge(self, needs: Integers, child: _Table) -> tuple[Scores, Longs]:
         """For each need, the child's best score with the edge's own, and the row that gives it."""
         as_stray = child.scores + self._strength[child.categories]
         unmet = as_stray.min() + self._strength[needs]

@@ -51,7 +51,8 @@ def helper_faults(draft: Draft) -> Iterator[Finding]:
                 if length > fewest or (is_helper and (length < fewest or not length)):
                     why = f"the helpers of {label} begin with {max(fewest, 1)} of its children"
                     yield offset, f"{why}, and add one at a time; this rule has {length}"
-    for offset, start in draft.starts.items():
+    first = draft.statements[:1]
+    for offset, start in (draft.starts or {s.offset: draft.labels[s.head] for s in first}).items():
         if start.startswith(HELPER_MARK):
             yield offset, "a helper cannot be the start"
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from hgcompile.grammar.annotation import ROOT, is_tag
 from hgcompile.text.trees import Node, Tree, subtrees
 
-_FLAT = "flat"
+# The marks of a phrase that has only tags, and of a tag whose label also names phrases.
+_FLAT, _TAG = "flat", "tag"
 # What a first tag must tell of a phrase's surroundings, in bits a phrase, to become annotation.
 _TELLING = 0.1
 
@@ -47,10 +48,14 @@ def plain_counts(trees: Sequence[Node]) -> Weights:
 
 def annotated_counts(trees: Sequence[Node]) -> Weights:
     """Every mark is a function of the tree, so a tree has one derivation."""
-    weights, name, telling = no_weights(), cache(Name), _labels_with_telling_tags(trees)
+    weights, name, nodes = no_weights(), cache(Name), nodes_of(trees)
+    telling = _labels_with_telling_tags(nodes)
+    phrase_labels = {node.label for node in nodes if not is_tag(node)} - {ROOT}
 
     def marks(label: str, children: Sequence[Tree], tags: int, end: int) -> tuple[str, ...]:
         """For the first `end` children, of which the first `tags` are known to be tags."""
+        if len(children) == 1 and isinstance(children[0], str):
+            return (_TAG,) * (label in phrase_labels)
         first = children[0] if tags and label in telling else ""
         return (*((first.label,) if isinstance(first, Node) else ()), *(_FLAT,) * (tags >= end > 0))
 
@@ -84,13 +89,13 @@ def shortest_helper(label: str) -> int:
     return 1 if label == ROOT else 2
 
 
-def _labels_with_telling_tags(trees: Sequence[Node]) -> set[str]:
+def _labels_with_telling_tags(nodes: Sequence[Node]) -> set[str]:
     """Where a phrase's first tag depends on its left sibling, as a verb's form on its auxiliary.
 
     The test is the Bayesian information criterion, so it asks nothing of the language.
     """
     cases: dict[str, Counter[tuple[str, str, str]]] = defaultdict(Counter)
-    for parent, children in nodes_of(trees):
+    for parent, children in nodes:
         before = ""
         for label, below in (child for child in children if isinstance(child, Node)):
             if below and isinstance(below[0], Node) and is_tag(below[0]):

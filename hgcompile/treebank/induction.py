@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hgcompile.errors import HgcompileError, plural
+from hgcompile.errors import HgcompileError, listing, plural
 from hgcompile.grammar.annotation import DIRECTIVE, ROOT, Cleaner, under_root
+from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.grammar.word_classes import is_class
+from hgcompile.reading import read_string
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Node, Tree
 from hgcompile.treebank.counts import Name, annotated_counts, plain_counts
@@ -23,6 +25,7 @@ _PLAIN_KEY = ["# Each rule's probability is its share of its category's nodes."]
 
 class Induced(NamedTuple):
     text: str
+    grammar: Grammar
     summary: list[tuple[str, str]]
 
 
@@ -50,6 +53,11 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
     lines = [f"# Induced from {source}.", *(_PLAIN_KEY if plain else _KEY)]
     lines += [*[DIRECTIVE] * (not is_textbook), f"%start {written(start)}"]
     lines += rule_lines(weights, start, exact=plain)
+    text = "\n".join([*lines, ""])
+    # The grammar is what the text says, so a file and an object cannot differ.
+    grammar = read_string(text, name="<induced>")
+    if lost := words.symmetric_difference(grammar.names(Kind.WORD)):
+        raise HgcompileError(f"a grammar file cannot hold {listing(map(repr, sorted(lost)))}")
     classes = 0 if plain else sum(map(is_class, words))
     empty = len(given) - len(trees)
     summary = [
@@ -58,7 +66,7 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
         ("categories", f"{len(weights):,}, for {len({name.label for name in weights}):,} labels"),
         ("words", f"{len(words) - classes:,}, and {classes:,} classes for unknown words"),
     ]
-    return Induced("\n".join([*lines, ""]), summary)
+    return Induced(text, grammar, summary)
 
 
 def _same(first: Tree, second: Tree | None) -> bool:

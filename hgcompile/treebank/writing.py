@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from functools import cache
+from unicodedata import combining
 
 import numpy as np
 
@@ -13,9 +14,7 @@ from hgcompile.treebank.counts import Item, Name, Weights
 _DIGITS = 6
 # The Penn Treebank's signs read back as they are. So does a letter or digit of any script.
 _ODD_IN_LABEL = re.compile(r"[^\w$,.:`-]|(?<=-)-|(?<=[,.:])\d|(?<=:):")
-_ODD_IN_WORD = re.compile(
-    r"""[\s‘’‚“”„«»|]|%(?=[0-9A-Fa-f]{2})|\\(?=['"]|\Z)|(?<=.)"(?=.*')|"(?=.*')"""
-)
+_ODD_IN_WORD = re.compile(r"""[\s‘’‚“”„«»|]|%(?=[0-9A-Fa-f]{2})|\\(?=['"]|\Z)""")
 _EMPTY_NAME = re.compile(r"(?i:epsilon|lambda|ε|λ)")
 
 
@@ -43,7 +42,7 @@ def rule_lines(weights: Weights, start: Name, exact: bool) -> Iterator[str]:
 def written(item: Item) -> str:
     if isinstance(item, str):
         word = _escaped(item, _ODD_IN_WORD)
-        return f'"{word}"' if "'" in word else f"'{word}'"
+        return '"' + word.replace('"', "%22") + '"' if "'" in word else f"'{word}'"
     parts = [_label(item.label), *map(_label, filter(None, (item.parent, *item.marks)))]
     return HELPER_MARK * item.is_helper + ANNOTATION_MARK.join(parts)
 
@@ -55,8 +54,11 @@ def _label(label: str) -> str:
 
 
 def _escaped(text: str, odd: re.Pattern[str]) -> str:
-    text = odd.sub(lambda match: _percent(match[0]), text)
-    return "".join(c if c.isprintable() else _percent(c) for c in text)
+    escaped = odd.sub(lambda match: _percent(match[0]), text)
+    if escaped == text and text.isprintable():
+        return text
+    # An accent would join the letter that ends an escape.
+    return "".join(c if c.isprintable() and not combining(c) else _percent(c) for c in escaped)
 
 
 def _percent(letter: str) -> str:
