@@ -84,7 +84,8 @@ class Annotation:
     def __init__(self, grammar: Grammar) -> None:
         shown = list(map(grammar.shown, range(len(grammar.symbols))))
         self._labels = {name for kind, name, _ in shown if kind is Kind.CATEGORY}
-        units = (rule for rule in grammar.rules if len(rule.children) == 1)
+        below_root = (rule for rule in grammar.rules if grammar.symbols[rule.category].name != ROOT)
+        units = (rule for rule in below_root if len(rule.children) == 1)
         repeats = {shown[left].name for left, (only,) in units if shown[left] == shown[only]}
         self._cleaner = Cleaner(self._labels, repeats)
         self._has_root = grammar.symbols[grammar.start].name == ROOT
