@@ -6,9 +6,11 @@ traceback, and leaves its input in a temporary folder named hgcompile-fuzz-*.
 
 import argparse
 import faulthandler
+import hashlib
 import json
 import os
 import random
+import re
 import sys
 import tempfile
 import time
@@ -95,12 +97,20 @@ def damage_artifact(data: bytes, chance: random.Random) -> bytes:
         return damage_text(data, chance)
     if roll < 0.4:
         at = chance.randrange(tensors_begin, len(data))
-        return data[:at] + bytes([chance.choice([0, 1, 2, 3, 127, 255])]) + data[at + 1 :]
+        return _sealed(data[:at] + bytes([chance.choice([0, 1, 2, 3, 127, 255])]) + data[at + 1 :])
     header = json.loads(data[8:tensors_begin])
     for key, text in header["__metadata__"].items():
-        header["__metadata__"][key] = json.dumps(_damage_json(json.loads(text), chance))
+        damaged = _damage_json(json.loads(text), chance)
+        header["__metadata__"][key] = json.dumps(damaged, separators=(",", ":"))
     encoded = json.dumps(header).encode()
-    return len(encoded).to_bytes(8, "little") + encoded + data[tensors_begin:]
+    return _sealed(len(encoded).to_bytes(8, "little") + encoded + data[tensors_begin:])
+
+
+def _sealed(data: bytes) -> bytes:
+    """With a checksum that fits, as another program would write it."""
+    checksum = re.compile(rb'(?<=\\"checksum\\":\\")[0-9a-f]{64}')
+    blank = checksum.sub(b"0" * 64, data, 1)
+    return checksum.sub(hashlib.sha256(blank).hexdigest().encode(), blank, 1)
 
 
 def _damage_json(value: Any, chance: random.Random) -> Any:
