@@ -245,6 +245,23 @@ class Network:
     ) -> "Scores":
         """Parse the words of trees, or of their files or folders, and score as evalb does."""
         return treebanks.evaluate(self.artifact, gold, encoding, method)
+    def surprisal(self, sentence: str | Sequence[str], **options: Any) -> Any:
+        """One step for each word and one for the end, with its surprisal and entropy in bits."""
+        from hgcompile.api.word_by_word import surprisal
+
+        return surprisal(self.artifact, sentence, **options)
+
+    def prefix(self, words: str | Sequence[str] = (), **options: Any) -> Any:
+        """The state after these words, which can be advanced and branched."""
+        from hgcompile.api.word_by_word import prefix
+
+        return prefix(self.artifact, words, **options)
+
+    def generate(self, count: int | None = 10, **options: Any) -> Any:
+        """Trees drawn by the grammar's probabilities."""
+        from hgcompile.api.word_by_word import generate
+
+        return generate(self.artifact, count, **options)
 
     def verify(
         self,

@@ -8,10 +8,14 @@ import numpy as np
 from hgcompile.errors import listing
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import Grammar, Kind, Rule
+from hgcompile.grammar.totals import DivergenceError, Equations
+from hgcompile.grammar.transforms.flexible import to_flexible
+from hgcompile.support.arrays import Floats
 
 # Up to 1% may go to rounding, as it may in a category's sum.
 _ENOUGH_PROBABILITY = 0.99
-_MAX_STEPS = 2_000
+# Enough for nearly all grammars, which then need not wait for SciPy's import.
+_SWEEPS = 5_000
 
 
 def recursion_warnings(grammar: Grammar) -> Iterator[str]:
@@ -56,23 +60,25 @@ def _cycle(rules: Sequence[Rule], is_nullable: list[bool] | None) -> list[int]:
 
 
 def _endless_probability(grammar: Grammar) -> float:
-    """1 - Z[start], for the least Z with Z[A] = sum over A's rules of p * prod(Z[child]).
+    """The probability that a tree never ends; 0 where that is little, or all.
 
-    It is 0 where that is little, or all, or where Z has not settled within the steps allowed.
+    What is lost to rounding or to a category without rules has warnings of its own, so here each
+    category's probabilities sum to 1, and one without rules ends as a word does.
     """
-    size = len(grammar.symbols) + 1
-    categories = np.array([rule.category for rule in grammar.rules])
-    totals = np.bincount(categories, grammar.probabilities, size)
-    shares = np.array(grammar.probabilities) / totals[categories]
-    # The extra symbol gives an empty rule a factor. Like a word it has no rules, and so ends.
-    factors = np.array([child for rule in grammar.rules for child in (size - 1, *rule.children)])
-    firsts = np.flatnonzero(factors == size - 1)
-    ending = leaves = (totals == 0).astype(float)
-    for _ in range(_MAX_STEPS):
-        products = shares * np.multiply.reduceat(ending[factors], firsts)
-        ending, before = leaves + np.bincount(categories, products, size), ending
-        if ending[grammar.start] > _ENOUGH_PROBABILITY:
-            break
-        if np.all(ending - before <= 1e-7 * ending):
-            return float(1 - ending[grammar.start]) if ending[grammar.start] else 0.0
-    return 0.0
+    flexible = to_flexible(grammar)
+    categories = np.array([rule.category for rule in flexible.rules])
+    sums = np.bincount(categories, flexible.probabilities, len(flexible.symbols))
+    leaves = [Rule(symbol, ()) for symbol in np.flatnonzero(sums == 0).tolist()]
+    shares = np.append(np.array(flexible.probabilities) / sums[categories], [1.0] * len(leaves))
+    equations = Equations([*flexible.rules, *leaves], shares, len(sums))
+
+    def is_enough(ending: Floats) -> bool:
+        return bool(ending[grammar.start] > _ENOUGH_PROBABILITY)
+
+    try:
+        ending = equations.least_solution(1e-7, _SWEEPS, is_enough)
+    except DivergenceError:
+        return 0.0
+    return (
+        0.0 if is_enough(ending) or not ending[grammar.start] else 1 - float(ending[grammar.start])
+    )

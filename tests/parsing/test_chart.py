@@ -24,7 +24,7 @@ from hgcompile.parsing.chart.tables import Tables
 from hgcompile.parsing.parser import Parser
 from hgcompile.reading.sources import sentences_in
 from hgcompile.support import limits
-from hgcompile.text.lattice import Lattice
+from hgcompile.text.lattice import Lattice, Token
 from hgcompile.text.trees import leaves
 
 
@@ -268,14 +268,13 @@ def test_a_word_that_needs_a_child_is_refused():
         parser_of(tampered).parse(Lattice.of_words(["a"]))
 
 
-@pytest.mark.parametrize("look_ahead", [True, False])
 @given(grammars(), st.lists(st.sampled_from(WORDS), max_size=5))
-def test_a_chart_that_takes_one_word_at_a_time_counts_each_prefix(look_ahead, grammar, words):
+def test_a_chart_that_takes_one_word_at_a_time_counts_each_prefix(grammar, words):
     net = hgcompile.compile(grammar)
     tables = Tables(net.artifact.constraints)
-    growing, counter = GrowingChart(tables, look_ahead), TreeCounter(tables)
+    growing, counter = GrowingChart(tables), TreeCounter(tables)
     for length, word in enumerate(words, 1):
-        growing.push(word)
+        growing.extend([Token(length - 1, length, word, word)], length)
         chart = growing.chart()
         assert (counter.count(chart) if chart.root >= 0 else 0) == net.parse(words[:length]).count
 

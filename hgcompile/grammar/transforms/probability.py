@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from hgcompile.errors import HgcompileError
-from hgcompile.grammar.model import NONE, Grammar, Rule
-
-_NEWTON_STEPS = 200
+from hgcompile.grammar.model import Grammar, Rule
+from hgcompile.grammar.totals import DivergenceError, Equations, linear_solver
 
 
 def unbounded(kind: str) -> HgcompileError:
@@ -19,44 +17,17 @@ def unbounded(kind: str) -> HgcompileError:
     )
 
 
-def _solver(size: int, rows: Any, columns: Any, values: Any, kind: str) -> Any:
-    """A function from b to the x with x = Mx + b, for the matrix M with these entries."""
-    from scipy import sparse
-
-    matrix = sparse.csc_array((values, (rows, columns)), shape=(size, size))
-    try:
-        return sparse.linalg.splu(sparse.eye_array(size, format="csc") - matrix).solve
-    except RuntimeError:
-        raise unbounded(kind) from None
-
-
 def empty_probabilities(flexible: Grammar, nullable: list[bool]) -> list[float]:
-    """The least e with e[A] = sum over A's rules of p * prod(e[child]).
-
-    Newton's method, since plain iteration stalls on near-critical grammars.
-    """
     weighted = zip(flexible.rules, flexible.probabilities or (), strict=True)
-    rules = [(r, p) for r, p in weighted if p and all(nullable[child] for child in r.children)]
-    size = len(nullable) + 1
-    if not rules:
-        return [0.0] * (size - 1)
-    probability = np.array([p for _, p in rules])
-    # An absent child is the extra last symbol, which is always empty.
-    table = np.array([(r.category, *r.children, NONE, NONE)[:3] for r, _ in rules]) % size
-    category, left, right = table.T
-    empty = np.zeros(size)
-    empty[-1] = 1
-    for _ in range(_NEWTON_STEPS):
-        shortfall = np.bincount(category, probability * empty[left] * empty[right], size) - empty
-        shortfall[-1] = 0
-        if np.all(np.abs(shortfall) <= 1e-15 * empty):
-            break
-        slopes = np.concatenate([probability * empty[right], probability * empty[left]])
-        columns = np.concatenate([left, right])
-        empty += _solver(size, np.tile(category, 2), columns, slopes, "empty")(shortfall)
-    if not np.all((np.abs(shortfall) < 1e-12) & (empty > -1e-12)):
-        raise unbounded("empty")
-    return [max(0.0, value) for value in empty[:-1].tolist()]
+    kept = [(r, p) for r, p in weighted if p and all(nullable[child] for child in r.children)]
+    if not kept:
+        return [0.0] * len(nullable)
+    rules, probabilities = zip(*kept, strict=True)
+    try:
+        empty = Equations(rules, probabilities, len(nullable)).least_solution(tolerance=1e-15)
+    except DivergenceError:
+        raise unbounded("empty") from None
+    return list(map(float, empty))
 
 
 class UnitChains:
@@ -73,7 +44,12 @@ class UnitChains:
         if weighted and units:
             rows = [self._index[rule.children[0]] for rule in units]
             columns = [self._index[rule.category] for rule in units]
-            self._solve = _solver(len(self._index), rows, columns, list(units.values()), "unit")
+            try:
+                self._solve = linear_solver(
+                    len(self._index), rows, columns, [*units.values()]
+                ).solve
+            except DivergenceError:
+                raise unbounded("unit") from None
 
     def ends(self, category: int) -> Iterable[tuple[int, float]]:
         """Each category that zero or more unit rules lead to, with the chains' probability."""

@@ -24,6 +24,7 @@ from hgcompile.support.jit import kernel
 
 # An edge, as a wait and the child item that meets it, with the least price of a tree through it.
 PRICED = record("wait", "child", price=np.float64)
+_NO_TOLLS = np.empty(0)
 
 
 class Prices:
@@ -39,9 +40,14 @@ class Prices:
 
 
 class Forest:
-    """A filled chart, seen from the root down."""
+    """A filled chart, seen from the root down.
 
-    def __init__(self, tables: Tables, chart: Chart, prices: Prices) -> None:
+    With `tolls`, one for each goal, an item also pays its goal's. Only the best edges know of them.
+    """
+
+    def __init__(
+        self, tables: Tables, chart: Chart, prices: Prices, tolls: Floats = _NO_TOLLS
+    ) -> None:
         self._tables, self._chart, self._prices = tables, chart, prices
         self._best = np.empty(len(chart.items), PRICED)
         self._best["price"][: len(tables.empties)] = prices.empties
@@ -50,9 +56,14 @@ class Forest:
         offers = np.empty(len(chart.goals), PRICED)
         for first, last in chart.stretches():
             _find_cheapest(
-                tables.categories, prices.links, chart.points, chart.goals, chart.waits,
+                tables.categories, prices.links, tolls, chart.points, chart.goals, chart.waits,
                 chart.items, self._best, offers, first, last,
             )  # fmt: skip
+
+    @property
+    def least_prices(self) -> Floats:
+        """The price of each item's cheapest tree."""
+        return np.ascontiguousarray(self._best["price"])
 
     def best_edge(self, item: int) -> Edge | None:
         """The top of an item's cheapest tree, or None for a word."""
@@ -106,6 +117,7 @@ class Forest:
 def _find_cheapest(
     categories: Records,
     prices: Floats,
+    tolls: Floats,
     points: Records,
     goals: Records,
     waits: Records,
@@ -132,9 +144,10 @@ def _find_cheapest(
             cheaper = False
             for child in range(item, item + max(size, 1)):
                 goal = items[child]
-                least = offers[goal].price
+                least = offers[goal].price + (tolls[goal] if len(tolls) else 0.0)
                 if least < best[child].price:
                     best[child], cheaper = offers[goal], True
+                    best[child].price = least
                     for number in range(goals[goal].first_wait, goals[goal + 1].first_wait):
                         wait = waits[number]
                         price = prices[wait.link] + best[wait.sibling].price + least

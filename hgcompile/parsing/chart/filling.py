@@ -14,8 +14,9 @@ An item and a wait of its goal make one edge of the parse forest. Edges can be c
 they are not stored; every later pass runs through them again, column by column.
 """
 
+import copy
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -68,7 +69,6 @@ def advance(
     links: Records,
     start: int,
     tokens: Records,
-    ahead: Records,
     scratch: Scratch,
     points: Records,
     goals: Records,
@@ -80,7 +80,7 @@ def advance(
 ) -> tuple[int, int, int, int, int]:
     """Set each point's goals and fill the next column, from `point` up to the column `last`.
 
-    Only what can begin with a token of `ahead` becomes a goal. It stops after a short while, or
+    Only what can begin with one of the `tokens` becomes a goal. It stops after a short while, or
     when a store is nearly full.
 
     Returns the next point, and how many goals, corners, waits and items there are.
@@ -103,7 +103,7 @@ def advance(
             return point, goal_count, corner_count, wait_count, item_count
         first_item = points[point].first_item
         column = items[first_item:item_count]
-        _mark_beginnings(categories, links, ahead, states, marks, chains, point)
+        _mark_beginnings(categories, links, tokens, states, marks, chains, point)
         _mark_goals(links, NONE if point else start, states, marks, chains, goals, corners, column)
         _add_goals(tokens, states, state_blocks, marks, points, goals, point)
         _add_links(categories, links, states, marks, points, goals, corners, waits, point)
@@ -298,6 +298,8 @@ def _add_waits(
 # An item's own size, and that of the values which later passes give it.
 _BYTES_AN_ITEM = 36
 _LEAST_ROOM = 1_000
+# Goals, waits and items; a whole sentence's passes need no corners.
+_SHOWN_STORES = (0, 2, 3)
 
 
 class Chart(NamedTuple):
@@ -321,35 +323,47 @@ class Chart(NamedTuple):
 def fill(tables: Tables, lattice: Lattice) -> Chart:
     growing = GrowingChart(tables)
     growing.extend(lattice.tokens, lattice.length)
+    growing.trim()
     return growing.chart()
 
 
 class GrowingChart:
-    """A chart over the words so far.
+    """A chart over the words so far. Its stores are only ever added to."""
 
-    Without `look_ahead`, a point has all the goals that the words before it allow, and not only
-    those that its own words can begin.
-    """
-
-    def __init__(self, tables: Tables, look_ahead: bool = True) -> None:
-        self.tables, self._look_ahead = tables, look_ahead
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
         self._points = np.array([(0, len(tables.empties))] * 2, POINT)
         room = 2 * (len(tables.categories) + len(tables.links)) + _LEAST_ROOM
         self._stores = [np.empty(room, kind) for kind in (GOAL, CORNER, WAIT, np.int32)]
         self._counts, self._stops = [1, 0, 0, len(tables.empties)], [0]
         self.length = 0
 
-    def push(self, word: str) -> None:
-        self.extend([Token(self.length, self.length + 1, word, word)], self.length + 1)
+    @property
+    def corners(self) -> Records:
+        return self._stores[1][: self._counts[1]]
+
+    def branch(self) -> Self:
+        """A chart that can grow while this one stays as it is.
+
+        It takes over the stores' spare room, so only a second branch has to copy them.
+        """
+        other = copy.copy(self)
+        other._points, other._stops = self._points.copy(), list(self._stops)
+        self._stores = [
+            store[:used] for store, used in zip(self._stores, self._counts, strict=True)
+        ]
+        return other
+
+    def trim(self) -> None:
+        """Free the spare room of the stores that `chart` shows."""
+        for at in _SHOWN_STORES:
+            self._stores[at] = trimmed(self._stores[at], self._counts[at])
 
     def extend(self, tokens: Iterable[Token], last: int) -> None:
         """Take tokens that lie between the present end and the point `last`."""
         categories, links, ranks = self.tables.categories, self.tables.links, self.tables.word_ranks
         known = [(t.begin, t.end, ranks[t.word], NONE) for t in tokens if t.word in ranks]
-        ahead = records = np.array(known, TOKEN)
-        if not self._look_ahead:
-            every = product(range(self.length, last), ranks.values())
-            ahead = np.array([(point, point + 1, rank, NONE) for point, rank in every], TOKEN)
+        records = np.array(known, TOKEN)
         self._points = with_room(self._points, self.length + 2, last - self.length)
         while self.length < last:
             goal_count, corner_count, wait_count, item_count = self._counts
@@ -364,7 +378,7 @@ class GrowingChart:
             goals, corners, waits, items = self._stores
             scratch = Scratch.sized(len(categories), len(links), len(goals))
             self.length, goal_count, corner_count, wait_count, item_count = advance(
-                categories, links, self.tables.start, records, ahead, scratch,
+                categories, links, self.tables.start, records, scratch,
                 self._points, goals, corners, waits, items, self.length, last,
             )  # fmt: skip
             # The goal after the last one holds the ends of its waits and corners.
@@ -373,7 +387,7 @@ class GrowingChart:
             _check_size(goal_count + corner_count + wait_count, item_count, self.length, last)
 
     def chart(self) -> Chart:
-        goals, waits, items = (trimmed(self._stores[at], self._counts[at]) for at in (0, 2, 3))
+        goals, waits, items = (self._stores[at][: self._counts[at]] for at in _SHOWN_STORES)
         points = self._points[: self.length + 2]
         root = _root(self.tables, points, goals, items)
         return Chart(points, goals, waits, items, root, list(self._stops))

@@ -1,4 +1,4 @@
-"""Sums over all of a sentence's trees, in floating point with a range that has no practical end."""
+"""Sums over a chart's trees, in floating point with a range that has no practical end."""
 
 import math
 from typing import Any, NamedTuple
@@ -22,6 +22,9 @@ _LOG_STEP = math.log(_STEP)
 # Four steps down, a term is lost in rounding whatever the mantissas are.
 _STEPS_DOWN = _STEP ** -np.arange(5.0)
 MAX_STEPS = 2.0**36
+# A turn scales a `source` and then passes it on along its arcs, which run up to the next turn's.
+TURN = record("source", "first_arc", scale=np.float64)
+ARC = record("target", mantissa=np.float64, exponent=np.int64)
 
 
 class WideWeights(NamedTuple):
@@ -50,17 +53,31 @@ def to_log(mantissa: float, exponent: int) -> float:
     return math.log(mantissa) + exponent * _LOG_STEP if mantissa else -math.inf
 
 
+def to_logs(wide: Records) -> Floats:
+    with np.errstate(divide="ignore"):
+        logs: Floats = np.log(wide["mantissa"]) + wide["exponent"] * _LOG_STEP
+    return logs
+
+
 def total(tables: Tables, chart: Chart, weights: WideWeights) -> tuple[float, int]:
     """The mantissa and exponent of the sum, over the trees, of the product of their weights."""
-    inside, sums = np.empty(len(chart.items), WIDE), np.empty(len(chart.goals), WIDE)
+    inside = np.empty(len(chart.items), WIDE)
     inside[: len(weights.empties)] = weights.empties
     for first, last in chart.stretches():
-        _add_up(
-            tables.categories, weights.links, weights.closures, weights.closure_starts,
-            chart.points, chart.goals, chart.waits, chart.items, inside, sums, first, last,
-        )  # fmt: skip
+        add_up(tables, chart, weights, inside, first, last)
     mantissa, exponent = inside[chart.root].item()
     return mantissa, exponent
+
+
+def add_up(
+    tables: Tables, chart: Chart, weights: WideWeights, inside: Records, first: int, last: int
+) -> None:
+    """Give each item of these columns the total weight of its trees, in `inside`."""
+    sums = np.empty(len(chart.goals), WIDE)
+    _add_up(
+        tables.categories, weights.links, weights.closures, weights.closure_starts,
+        chart.points, chart.goals, chart.waits, chart.items, inside, sums, first, last,
+    )  # fmt: skip
 
 
 @kernel
@@ -94,10 +111,7 @@ def _add_up(
                 child.mantissa = math.inf
             elif categories[rank].cycle_place == 0:
                 _close(closures[closure_starts[rank] :], size, inside, item, sums, goal)
-            while _HALF_STEP < child.mantissa < math.inf:
-                child.mantissa, child.exponent = child.mantissa / _STEP, child.exponent + 1
-            while 0 < child.mantissa < 1 / _HALF_STEP:
-                child.mantissa, child.exponent = child.mantissa * _STEP, child.exponent - 1
+            _normalise(child)
             mantissa, exponent = child.mantissa, child.exponent
             for wait in waits[goals[goal].first_wait : goals[goal + 1].first_wait]:
                 weight, sibling = weights[wait.link], inside[wait.sibling]
@@ -106,6 +120,52 @@ def _add_up(
                     weight.mantissa * sibling.mantissa * mantissa,
                     weight.exponent + sibling.exponent + exponent,
                 )
+
+
+@kernel
+def add_needs(
+    weights: Records,
+    goals: Records,
+    corners: Records,
+    column: Integers,
+    inside: Records,
+    forward: Records,
+    needs: Records,
+) -> None:
+    """need(C) = the sum over a column's items B and corners A -> B C of forward(A) * p * inside(B).
+
+    `inside` holds this column's items alone, and `forward` the goals.
+    """
+    for item, goal in enumerate(column):
+        child = inside[item]
+        for corner in corners[goals[goal].first_corner : goals[goal + 1].first_corner]:
+            weight, parent = weights[corner.link], forward[corner.parent]
+            _add(
+                needs[corner.need],
+                weight.mantissa * parent.mantissa * child.mantissa,
+                weight.exponent + parent.exponent + child.exponent,
+            )
+
+
+@kernel
+def pass_on(turns: Records, arcs: Records, values: Records) -> None:
+    """Turn by turn: value(source) *= scale, and then value(target) += weight * value(source)."""
+    for turn in range(len(turns) - 1):
+        source = values[turns[turn].source]
+        if source.mantissa:
+            source.mantissa *= turns[turn].scale
+            _normalise(source)
+            mantissa, exponent = source.mantissa, source.exponent
+            for arc in arcs[turns[turn].first_arc : turns[turn + 1].first_arc]:
+                _add(values[arc.target], arc.mantissa * mantissa, arc.exponent + exponent)
+
+
+@subkernel
+def _normalise(wide: Any) -> None:
+    while _HALF_STEP < wide.mantissa < math.inf:
+        wide.mantissa, wide.exponent = wide.mantissa / _STEP, wide.exponent + 1
+    while 0 < wide.mantissa < 1 / _HALF_STEP:
+        wide.mantissa, wide.exponent = wide.mantissa * _STEP, wide.exponent - 1
 
 
 @subkernel
@@ -135,8 +195,11 @@ def _add(wide: Any, mantissa: float, exponent: int) -> None:
 
 
 def probability_weights(tables: Tables) -> WideWeights:
-    link_logs = -tables.constraints.cost[tables.links["filler"]]
-    empty_logs = np.array(tables.empties.log_probabilities)
+    logs = -tables.constraints.cost
+    return wide_weights(tables, logs[tables.links["filler"]], tables.empties.log_weights(logs))
+
+
+def wide_weights(tables: Tables, link_logs: Floats, empty_logs: Floats) -> WideWeights:
     with np.errstate(all="ignore"):
         unit_weights = np.exp(link_logs + empty_logs[tables.links["sibling"]])
     unit_weights[np.isnan(unit_weights) | (tables.links["need"] != NONE)] = 0

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile.errors import HgcompileError
-from hgcompile.grammar.graph import Component, components
-from hgcompile.grammar.model import NONE, Grammar, Rule
-from hgcompile.grammar.transforms.probability import empty_probabilities
+from hgcompile.grammar.graph import components
+from hgcompile.grammar.model import NONE, Rule
+from hgcompile.grammar.totals import log_totals
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.support import limits
@@ -42,9 +41,10 @@ class Empties:
         self.item_of = np.zeros(len(constraints.symbols) + 1, np.int32)
         self.item_of[self._nullable] = np.arange(1, len(self._nullable) + 1)
         self.edges: list[list[Edge]] = [[] for _ in range(len(self._nullable) + 1)]
-        for item, category in enumerate(self._nullable.tolist(), 1):
-            edges = map(self._edge, constraints.fillers_of[category])
-            self.edges[item] = [edge for edge in edges if NOTHING not in edge.children]
+        items = self.item_of[constraints.category[fillers.rules]]
+        for filler in fillers.rules[items != NOTHING].tolist():
+            if NOTHING not in (edge := self._edge(filler)).children:
+                self.edges[self.item_of[constraints.category[filler]]].append(edge)
 
     def __len__(self) -> int:
         return len(self.edges)
@@ -66,7 +66,12 @@ class Empties:
     def counts(self) -> list[int | None]:
         """Each item's number of trees, or None if that is infinite. Counts stop at the limit."""
         counts: dict[int, int] = {NOTHING: 1}
-        for (item, *_), cyclic in self._components:
+        below = {
+            item: [child for edge in edges for child in edge.children]
+            for item, edges in enumerate(self.edges)
+            if item != NOTHING
+        }
+        for (item, *_), cyclic in components(below):
             edges = self.edges[item]
             if not cyclic and all(child in counts for edge in edges for child in edge.children):
                 count = sum(math.prod(counts[child] for child in edge.children) for edge in edges)
@@ -74,48 +79,11 @@ class Empties:
                 counts[item] = min(count, 1 << 4 * limits.COUNT_DIGITS)
         return [counts.get(item) for item in range(len(self))]
 
-    @cached_property
-    def log_probabilities(self) -> list[float]:
-        """The logarithm of the total probability of each item's trees; infinite if it diverges."""
-        logs = [0.0] * len(self)
-        for members, cyclic in self._components:
-            if cyclic:
-                for item, log in zip(members, self._solve(members, logs), strict=True):
-                    logs[item] = log
-            else:
-                terms = [self._log_weight(edge, logs) for edge in self.edges[members[0]]]
-                logs[members[0]] = float(np.logaddexp.reduce(terms))
-        return logs
-
-    @cached_property
-    def _components(self) -> list[Component]:
-        children = {
-            item: [child for edge in edges for child in edge.children]
-            for item, edges in enumerate(self.edges)
-            if item != NOTHING
-        }
-        return list(components(children))
-
-    def _log_weight(self, edge: Edge, logs: list[float]) -> float:
-        terms = [-float(self._fillers.constraints.cost[edge.filler])]
-        terms += [logs[child] for child in edge.children]
-        return -math.inf if -math.inf in terms else sum(terms)
-
-    def _solve(self, members: list[int], logs: list[float]) -> list[float]:
-        """The members of a cycle, as a grammar whose rules have absorbed their other children."""
-        number = {item: at for at, item in enumerate(members)}
-        edges = [(item, edge) for item in members for edge in self.edges[item]]
-        rules = tuple(
-            Rule(number[item], tuple(number[child] for child in edge.children if child in number))
-            for item, edge in edges
-        )
-        with np.errstate(all="ignore"):
-            weights = np.exp([self._log_weight(edge, logs) for _, edge in edges])
-            cycle = Grammar((), rules, 0, tuple(weights.tolist()))
-            try:
-                return list(np.log(empty_probabilities(cycle, [True] * len(members))))
-            except HgcompileError:
-                return [math.inf] * len(members)
+    def log_weights(self, rule_logs: Floats) -> Floats:
+        """The logarithm of the total weight of each item's trees; infinite if it diverges."""
+        rules = [Rule(item, edge.children) for item, own in enumerate(self.edges) for edge in own]
+        logs = rule_logs[[edge.filler for own in self.edges for edge in own]].tolist()
+        return np.array(log_totals(rules, logs, [item == NOTHING for item in range(len(self))]))
 
 
 # A category's links begin at `first_link`. One in a cycle of unit links knows the `cycle_size`,

@@ -1,0 +1,1 @@
+"""Making sentences: by chance (`sampling`), all of them (`language`), or wrong (`neighbours`)."""
