@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import GRAMMARS, ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # A file that the reader is told to save: its name in the sentence before a `text` block.
 SAVED_FILE = re.compile(r"as `([\w.]+)`:\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -67,4 +67,5 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in readme] == []

@@ -1,5 +1,6 @@
 """Surprisal, prefixes and generated sentences, as callers and the commands ask for them."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -21,6 +22,8 @@ from hgcompile.text.lattice import Lattice
 from hgcompile.text.sentence_writing import is_writable
 from hgcompile.text.trees import Tree, leaves, to_nltk
 
+_NEARLY_ALL = 0.99
+
 
 def surprisal(
     artifact: Artifact,
@@ -31,7 +34,7 @@ def surprisal(
     likeliest: int = 0,
 ) -> Steps:
     check_measurable(artifact)
-    _warn(caveats(artifact))
+    _warn(caveats(artifact, as_written))
     likeliest = whole_number("likeliest", likeliest)
     return find_steps(artifact.parser, sentence, as_written, loose, likeliest)
 
@@ -39,7 +42,7 @@ def surprisal(
 def prefix(
     artifact: Artifact, words: str | Sequence[str], *, as_written: bool = False, loose: bool = False
 ) -> Prefix:
-    _warn(caveats(artifact))
+    _warn(caveats(artifact, as_written))
     return Prefix.of(artifact.parser, words, as_written, loose)
 
 
@@ -98,13 +101,16 @@ def check_measurable(artifact: Artifact) -> None:
         )
 
 
-def caveats(artifact: Artifact) -> Iterator[str]:
+def caveats(artifact: Artifact, as_written: bool = False) -> Iterator[str]:
     """Where the probabilities or the trees are not simply those that the user wrote."""
     keeps_trees = artifact.transform.keeps_trees
     if not artifact.constraints.weighted:
         whose = "" if keeps_trees else " in the strict normal form"
         yield f"this grammar has no weights, so each category's rules{whose} are equally probable"
-    elif not keeps_trees:
+        return
+    if (kept := math.exp(probabilities_of(artifact.parser, as_written).log_total)) < _NEARLY_ALL:
+        yield f"this grammar's sentences have a probability of {kept:.3g} in all, scaled here to 1"
+    if not keeps_trees:
         yield (
             "the strict normal form merges trees: sentences keep their probabilities, but a tree "
             "stands for all that were merged with it"

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from hgcompile.cli import arguments
 from hgcompile.cli.batch import Answer, Form, answer_all, identity
 from hgcompile.cli.terminal import Exit, complain, json_number, verdict_status
-from hgcompile.errors import BadLineError, HgcompileError, LimitError
+from hgcompile.errors import BadLineError, LimitError
 from hgcompile.support.plots import plot_format
 
 if TYPE_CHECKING:
@@ -64,20 +64,18 @@ def surprisal(
 
     artifact = arguments.open_network(net, start, normalize, encoding).artifact
     check_measurable(artifact)
-    for caveat in caveats(artifact):
+    for caveat in caveats(artifact, as_written):
         complain(f"note: {caveat}")
     request = Request(as_written, loose, min(likeliest, len(artifact.constraints.words) + 1), form)
     lines = iter(arguments.sentence_lines(artifact, sentence, sentences, encoding))
     first = list(islice(lines, MAX_SENTENCES + 1 if plot else 0))
+    # The plot comes first, so that a pipe that closes early does not cost it.
+    if plot:
+        _plot(plot, artifact, first, request)
     headings = [*_HEADINGS, "ignored"] if loose else list(_HEADINGS)
     headings += [heading for n in range(request.likeliest) for heading in _next_headings(n)]
     job = partial(_answer, request=request)
-    status = answer_all(
-        job, artifact, chain(first, lines), form, headings, jobs if sentences else 1
-    )
-    if plot:
-        _plot(plot, artifact, first, request)
-    return status
+    return answer_all(job, artifact, chain(first, lines), form, headings, jobs if sentences else 1)
 
 
 def _steps(artifact: "Artifact", sentence: "Sentence", request: Request) -> "Steps":
@@ -188,11 +186,12 @@ def _plot(path: Path, artifact: "Artifact", lines: Sequence["Sentence"], request
 
     panels = []
     for line in lines[:MAX_SENTENCES]:
-        # The batch has told of such a line already.
+        # The batch will tell of such a line.
         with suppress(LimitError, BadLineError):
             panels.append((_title(line) if line.line else "", _steps(artifact, line, request)))
     if not panels:
-        raise HgcompileError(f"there is no sentence to draw in {path}")
+        complain("there is no usable sentence, and so no plot")
+        return
     plot_steps(path, panels)
     cut = f", with only the first {MAX_SENTENCES} sentences" if lines[MAX_SENTENCES:] else ""
     complain(f"wrote {path}{cut}")

@@ -4,6 +4,7 @@ import csv
 import heapq
 import itertools
 import math
+import pickle
 from dataclasses import replace
 
 import nltk
@@ -121,7 +122,8 @@ def test_hales_figures(cases):
 
 def test_as_written_leaves_lost_probability_lost():
     net = network("S -> 'a' [0.25] | 'b' [0.25] | 'b' Undefined [0.5]")
-    assert net.prefix().next_words == pytest.approx({"a": 0.5, "b": 0.5})
+    with pytest.warns(GrammarWarning, match="0.5 in all"):
+        assert net.prefix().next_words == pytest.approx({"a": 0.5, "b": 0.5})
     assert net.prefix(as_written=True).next_words == pytest.approx({"a": 0.25, "b": 0.75})
     assert net.surprisal("b", as_written=True).total == pytest.approx(2)
     assert net.surprisal("b", as_written=True)[1].entropy == 0
@@ -164,7 +166,7 @@ def test_no_figure_applies_after_a_word_that_cannot_follow():
     net = hgcompile.compile(GARDEN)
     steps = net.surprisal("the horse sent fell past")
     assert [step.surprisal for step in steps[3:]] == [math.inf, None, None]
-    assert steps[3].problem.startswith("'fell' cannot be word 4; expected 'the', 'a', 'near'")
+    assert steps[3].problem.startswith("'fell' cannot be word 4 (expected 'the', 'a', 'near'")
     assert "did you mean 'horse'" in net.surprisal("the hoarse fell")[1].problem
     assert "cannot end here" in net.surprisal("the horse")[-1].problem
     dead = net.prefix("horse").advance("fell")
@@ -186,6 +188,21 @@ def test_without_weights_the_next_words_are_those_of_the_language(grammar, data)
     weights = {word: plain.weight([*words, word], True) for word in WORDS}
     expected = {w: weight / plain.weight(words, True) for w, weight in weights.items() if weight}
     assert prefix.next_words == pytest.approx(expected)
+
+
+def test_next_words_are_looked_up_and_listed_alike():
+    words = network("S -> 'a' 'z' [0.2] | 'b' [0.5] | 'c' 'y' [0.3]").prefix().next_words
+    looked_up = [words.get(word) for word in "bcazyx"]
+    assert looked_up == pytest.approx([0.5, 0.3, 0.2, None, None, None])
+    assert list(words.items()) == list(zip("bca", looked_up, strict=False))
+
+
+def test_a_prefix_pickles():
+    net = network("S -> 'Bill' 'x' [0.2] | 'bill' 'y' [0.3] | 'bill' Undefined [0.5]")
+    prefixes = [net.prefix("BILL", loose=True, as_written=True), net.prefix("x")]
+    live, dead = pickle.loads(pickle.dumps(prefixes))
+    assert live.next_words == pytest.approx({"x": 0.2, "y": 0.3})
+    assert live.advance("X") and not dead and dead.words == ("x",)
 
 
 def test_branches_leave_each_other_alone():

@@ -406,10 +406,10 @@ def _check_size(record_count: int, item_count: int, points_done: int, length: in
 def _root(tables: Tables, points: Records, goals: Records, items: Integers) -> int:
     if len(points) == 2:
         return int(tables.empties.item_of[tables.constraints.start]) or NONE
-    first_goals = int(points["first_goal"][1])
-    for item in range(len(items) - 1, int(points["first_item"][-2]) - 1, -1):
-        if items[item] >= first_goals:
-            break
-        if goals["category"][items[item]] == tables.start:
-            return item
-    return NONE
+    # The first point's goals are in the order of their ranks, and a column holds each goal once.
+    ranks, first_item = goals["category"][: points["first_goal"][1]], int(points["first_item"][-2])
+    goal = int(ranks.searchsorted(tables.start))
+    if goal == len(ranks) or ranks[goal] != tables.start:
+        return NONE
+    found = (items[first_item:] == goal).nonzero()[0]
+    return first_item + int(found[0]) if len(found) else NONE

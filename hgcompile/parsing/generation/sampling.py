@@ -81,7 +81,7 @@ def _join(rules: Records, table: Floats, longest: Integers, length: int, sums: R
 class _Sampler:
     def __init__(self, probabilities: Probabilities, seed: int) -> None:
         self._tables, self._lengths = probabilities.tables, _Lengths(probabilities)
-        self._total = math.exp(probabilities.open_logs[self._tables.start])
+        self._total = math.exp(probabilities.log_total)
         # Of Python's methods, only this one is promised to give the same numbers in each release.
         self._random = random.Random(seed).random
         self._rules = self._lengths.rules[["left", "right", "filler"]].tolist()

@@ -8,6 +8,7 @@ its right.
 import math
 from collections import Counter
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from hgcompile.grammar.transforms.flexible import Transform, spliced
 from hgcompile.parsing.chart.enumeration import Forest, Prices
 from hgcompile.parsing.chart.tables import NOTHING
 from hgcompile.parsing.incremental.forward import ForwardChart
+from hgcompile.parsing.incremental.probabilities import Probabilities
 from hgcompile.parsing.vocabulary import quoted
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Records, record
@@ -29,6 +31,7 @@ DESCENT = record("parent", "link", "sibling", price=np.float64)
 # Otherwise rounding would choose among equally probable analyses, and anew at each word.
 _GRAIN = 2.0**-38
 _HIGHEST_PRICE = 1e100
+_PRICES: WeakKeyDictionary[Probabilities, tuple[Prices, Floats, Floats]] = WeakKeyDictionary()
 
 
 class Constituent(NamedTuple):
@@ -51,16 +54,12 @@ class Analyses:
             (t.begin, tables.constraints.words.get(t.word)): t.text for t in forward.tokens
         }
         self._finished: dict[int, tuple[tuple[Tree, ...], int]] = {}
-        # Ties are broken by a few grains for each rule, and for each node by its distance from the
-        # sentence's end, so that of two attachments with the same rules the lower one wins.
-        grains = np.arange(len(probabilities.rule_logs)) * 619 % 1021
-        prices = Prices(tables, _prices(probabilities.rule_logs) + _GRAIN * grains)
+        prices, links, opening = _PRICES.get(probabilities) or _priced(probabilities)
         firsts = chart.points["first_goal"]
+        # Of two attachments with the same rules, the lower one wins.
         distances = limits.SENTENCE_WORDS - np.arange(len(firsts) - 1)
         tolls = np.repeat(_GRAIN * distances, np.diff(firsts)).astype(float)
         self._forest = Forest(tables, chart, prices, tolls)
-        links = np.where(probabilities.is_left_corner, prices.links, math.inf)
-        opening = links + _prices(probabilities.open_logs)[tables.links["need"]]
         self._descents, items = np.empty(len(chart.goals), DESCENT), self._forest.least_prices
         for point in range(forward.length):
             _find_descents(
@@ -123,6 +122,17 @@ class Analyses:
             return self._finished[item]
 
         return list(fold(top, unmade, make)[0])
+
+
+def _priced(probabilities: Probabilities) -> tuple[Prices, Floats, Floats]:
+    """The fillers' prices, and those of the links on a spine: as they are, and as corners."""
+    tables = probabilities.tables
+    # A few grains, different for each rule, break ties.
+    grains = np.arange(len(probabilities.rule_logs)) * 619 % 1021
+    prices = Prices(tables, _prices(probabilities.rule_logs) + _GRAIN * grains)
+    links = np.where(probabilities.is_left_corner, prices.links, math.inf)
+    opening = links + _prices(probabilities.open_logs)[tables.links["need"]]
+    return _PRICES.setdefault(probabilities, (prices, links, opening))
 
 
 def _prices(logs: Floats) -> Floats:

@@ -8,16 +8,15 @@ last point is the weight of the prefix with that word added.
 import copy
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hgcompile.grammar.model import NONE
 from hgcompile.parsing.chart.filling import GrowingChart
 from hgcompile.parsing.chart.sums import WIDE, add_needs, add_up, to_log, to_logs
 from hgcompile.parsing.incremental.probabilities import Probabilities
-from hgcompile.support.arrays import Floats, with_room
+from hgcompile.support.arrays import Floats, Longs, with_room
 from hgcompile.text.lattice import Lattice, Token
 from hgcompile.text.sentences import within_limit
 
@@ -35,7 +34,7 @@ class ForwardChart:
         self._ahead = np.zeros(len(tables.categories), WIDE)
         self._ahead[tables.start] = (1, 0)
         probabilities.left_corners.spread(self._ahead)
-        self._log_weight = float(probabilities.open_logs[tables.start])
+        self._log_weight = probabilities.log_total
 
     @property
     def length(self) -> int:
@@ -44,9 +43,7 @@ class ForwardChart:
     @property
     def log_probability(self) -> float:
         """That a sentence begins with these words."""
-        return self._log_weight - float(
-            self.probabilities.open_logs[self.probabilities.tables.start]
-        )
+        return self._log_weight - self.probabilities.log_total
 
     @property
     def end_log(self) -> float:
@@ -60,12 +57,12 @@ class ForwardChart:
         rank = self.probabilities.tables.word_ranks.get(word)
         return -math.inf if rank is None else to_log(*self._ahead[rank].item()) - self._log_weight
 
-    def next_words(self) -> tuple[NDArray[Any], Floats]:
-        """The words that may come next, in the grammar's order, and their log-probabilities."""
+    def next_words(self) -> tuple[Longs, Floats]:
+        """The places in `words` of those that may come next, and their log-probabilities."""
         ranks = self.probabilities.word_ranks
-        possible = np.flatnonzero(self._ahead["mantissa"][ranks])
-        logs = to_logs(self._ahead.take(ranks[possible])) - self._log_weight
-        return self.probabilities.words[possible], logs
+        possible = np.flatnonzero(self._ahead["mantissa"].take(ranks) > 0)
+        logs = to_logs(self._ahead.take(ranks.take(possible))) - self._log_weight
+        return possible, logs
 
     def log_of(self, tokens: Sequence[Token]) -> float:
         """The log-probability that one of these tokens' words comes next."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +16,7 @@ from hgcompile.parsing.incremental.forward import ForwardChart
 from hgcompile.parsing.incremental.probabilities import probabilities_of
 from hgcompile.parsing.parser import Parser
 from hgcompile.parsing.vocabulary import quoted
+from hgcompile.support.arrays import Floats, Longs
 from hgcompile.text.lattice import Lattice, Token
 from hgcompile.text.trees import to_nltk
 
@@ -74,6 +75,46 @@ def _lasts(forward: ForwardChart, tokens: list[Token], lattice: Lattice, whole: 
     return chart.root != NONE if whole else chart.points["first_item"][-2] < len(chart.items)
 
 
+class NextWords(Mapping[str, float]):
+    """A dict of a treebank's words takes longer to fill than the chart, so it waits for a loop."""
+
+    def __init__(self, forward: ForwardChart) -> None:
+        self._shared = forward.probabilities
+        self._places, self._logs = forward.next_words()
+        self._values = np.exp(self._logs)
+        self._listed: dict[str, float] = {}
+
+    def __getitem__(self, word: str) -> float:
+        if self._listed:
+            return self._listed[word]
+        at = self._places.searchsorted(place := self._shared.word_places[word])
+        if at == len(self) or self._places[at] != place:
+            raise KeyError(word)
+        return float(self._values[at])
+
+    def __iter__(self) -> Iterator[str]:
+        if not self._listed:
+            order = likeliest_first(self._logs, len(self))
+            words = self._shared.words[self._places[order]].tolist()
+            self._listed = dict(zip(words, self._values[order].tolist(), strict=True))
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def likeliest_first(logs: Floats, count: int) -> Longs:
+    """The places of the greatest logs. Those that differ only by rounding keep their order."""
+    keys = -np.round(logs, 10)
+    places = np.arange(len(keys))
+    if 0 < count < len(keys):
+        places = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+    return places[np.argsort(keys[places], kind="stable")[:count]]
+
+
 class Prefix:
     """A sentence's first `words`. It never changes, so one prefix can be advanced in many ways.
 
@@ -107,13 +148,9 @@ class Prefix:
         return self._after(parser.words_of(words, self._loose).lattice, known)
 
     @cached_property
-    def next_words(self) -> dict[str, float]:
+    def next_words(self) -> Mapping[str, float]:
         """Each word that may come next, with its probability, likeliest first."""
-        if not self._forward:
-            return {}
-        words, logs = self._forward.next_words()
-        order = np.argsort(-logs, kind="stable")
-        return dict(zip(words[order].tolist(), np.exp(logs[order]).tolist(), strict=True))
+        return NextWords(self._forward) if self._forward else {}
 
     @property
     def end_probability(self) -> float:
@@ -146,6 +183,15 @@ class Prefix:
         earlier, later = (Outline.of(analyses.partial(n)) for n in (length - 1, length))
         return earlier.given_up_in(later)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as the words, which are read again."""
+        forward = self._forward
+        state = forward and (
+            forward.probabilities.as_written,
+            Lattice(forward.length, forward.tokens),
+        )
+        return _read_again, (self._parser, self._loose, state, self.words)
+
     def __bool__(self) -> bool:
         return self._forward is not None
 
@@ -159,3 +205,11 @@ class Prefix:
             forward = position.after
             words.append(position.token.text)
         return type(self)(self._parser, self._loose, forward, tuple(words))
+
+
+def _read_again(
+    parser: Parser, loose: bool, state: tuple[bool, Lattice] | None, words: tuple[str, ...]
+) -> Prefix:
+    if not state:
+        return Prefix(parser, loose, None, words)
+    return Prefix(parser, loose, ForwardChart(probabilities_of(parser, state[0])))._after(state[1])

@@ -38,12 +38,16 @@ class Probabilities:
             raise HgcompileError(f"this grammar has no {kind}")
         if not (np.all(totals < math.inf) and np.all(self.empty_logs < math.inf)):
             raise HgcompileError(_DIVERGES)
+        self.as_written = as_written
         self.open_logs = np.zeros_like(totals) if as_written else totals
+        self.log_total = float(self.open_logs[tables.start])
         # What follows a link's child is open, so an empty right sibling is counted there.
         self.is_left_corner = (links["sibling"] == NOTHING) | (links["sibling_first"] == 1)
         logs = self.rule_logs[links["filler"]]
         self._link_logs = np.where(self._have_words(logs)[links["child"]], logs, -math.inf)
-        self.words = np.array(list(tables.word_ranks), object)
+        # The last place stands for the sentence's end.
+        self.words = np.array([*tables.word_ranks, None], object)
+        self.word_places = {word: place for place, word in enumerate(tables.word_ranks)}
         self.word_ranks = np.array(list(tables.word_ranks.values()), int)
         # Charts that branch from one prefix share their stores.
         self.lock = threading.Lock()

@@ -10,7 +10,7 @@ import numpy as np
 from hgcompile.errors import listing
 from hgcompile.parsing.incremental.analyses import Analyses, Outline
 from hgcompile.parsing.incremental.forward import ForwardChart
-from hgcompile.parsing.incremental.prefix import read
+from hgcompile.parsing.incremental.prefix import likeliest_first, read
 from hgcompile.parsing.incremental.probabilities import probabilities_of
 from hgcompile.parsing.parser import Parser
 from hgcompile.parsing.vocabulary import quoted
@@ -69,7 +69,7 @@ def find_steps(
             step = outcomes.measured(step, before.log_of(tokens), likeliest)
             if not after:
                 fault = _fault(parser, token, len(steps), loose)
-                step = step._replace(problem=f"{fault}; {outcomes.offer()}")
+                step = step._replace(problem=f"{fault} ({outcomes.offer()})")
         steps.append(step)
         last, ending = after or last, after
     step = Step(None)
@@ -77,7 +77,7 @@ def find_steps(
         outcomes = _Outcomes(ending)
         step = outcomes.measured(step, ending.end_log, likeliest)
         if step.surprisal == math.inf:
-            step = step._replace(problem=f"the sentence cannot end here; {outcomes.offer()}")
+            step = step._replace(problem=f"the sentence cannot end here ({outcomes.offer()})")
     steps.append(step)
     steps.ignored = ignored
     _mark_reanalyses(steps, Analyses(last, parser.transform, empties=False))
@@ -88,9 +88,10 @@ class _Outcomes:
     """What may come after some words: each word, and the end as None."""
 
     def __init__(self, forward: ForwardChart) -> None:
-        self._words, self._logs = forward.next_words()
+        self._words = forward.probabilities.words
+        self._places, self._logs = forward.next_words()
         if forward.end_log > -math.inf:
-            self._words = np.append(self._words, np.array([None]))
+            self._places = np.append(self._places, len(self._words) - 1)
             self._logs = np.append(self._logs, forward.end_log)
 
     def measured(self, step: Step, log: float, likeliest: int) -> Step:
@@ -112,8 +113,9 @@ class _Outcomes:
         return f"expected {listing(names, _WORDS_OFFERED) or 'nothing that ends'}"
 
     def _likeliest(self, count: int) -> list[tuple[str | None, float]]:
-        order = np.argsort(-self._logs, kind="stable")[:count]
-        return list(zip(self._words[order], np.exp(self._logs[order]).tolist(), strict=True))
+        order = likeliest_first(self._logs, count)
+        words = self._words[self._places[order]]
+        return list(zip(words, np.exp(self._logs[order]).tolist(), strict=True))
 
 
 def _bits(nats: float) -> float:
