@@ -28,12 +28,12 @@ class Settled(NamedTuple):
 
     A grammatical sentence has a `structure` of zero energy, with `tokens` at its leaves, and under
     a weighted grammar its `cost`. `optimal` is then whether it is proved to be the most probable.
-    For any other sentence `energy` is the network's at its last step.
+    `network_energy` is that of the activations at the last step, whatever the status.
     """
 
     status: Status
     steps: int
-    energy: float
+    network_energy: float
     structure: Structure | None = None
     tokens: tuple[Token, ...] = ()
     cost: float | None = None
@@ -88,7 +88,9 @@ class SpanNetwork:
         if self._constraints.weighted:
             cost, optimal = structure_cost(self._constraints, structure), run.optimal
         tokens = self._tokens(run.choice)
-        return Settled(run.status, run.steps, 0.0, structure, tokens, cost, optimal, trajectory)
+        return Settled(
+            run.status, run.steps, run.energy, structure, tokens, cost, optimal, trajectory
+        )
 
     def _unit_costs(self) -> Floats | None:
         if not self._constraints.weighted:

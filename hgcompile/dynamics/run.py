@@ -97,10 +97,14 @@ class Run:
         descent = Descent(wiring)
         self._observe(descent)
         self.status = self._decide(descent)
-        self.energy = descent.energy
         self.optimal = False
         if cost is not None and self.status == "grammatical":
             self.optimal = self._find_cheapest(cost, tolerance, descent)
+
+    @property
+    def energy(self) -> float:
+        """The network's, at the last step."""
+        return self._latest.energy
 
     def _decide(self, descent: Descent) -> Status:
         for _ in self._looks(descent):
@@ -138,6 +142,7 @@ class Run:
                 yield
 
     def _observe(self, dynamics: Descent | PrimalDual) -> None:
+        self._latest = dynamics
         if self._observer:
             self._observer(dynamics.energy, dynamics.activations)
 

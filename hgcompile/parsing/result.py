@@ -121,6 +121,7 @@ class Parse:
     units: int | None = None
     steps: int | None = None
     optimal: bool | None = None
+    network_energy: float | None = None
     trajectory: "Trajectory | None" = None
 
     def __init__(self, context: Context, lattice: Lattice, method: str, status: str) -> None:
@@ -329,16 +330,16 @@ class SettledParse(Parse):
     def __init__(self, context: Context, lattice: Lattice, units: int, settled: "Settled") -> None:
         super().__init__(context, lattice, "settle", settled.status)
         self.units, self.steps, self.optimal = units, settled.steps, settled.optimal
-        self.trajectory, self._energy = settled.trajectory, settled.energy
+        self.trajectory, self.network_energy = settled.trajectory, settled.network_energy
         texts = [token.text for token in settled.tokens]
         self._found = (
             [Derivation.of_structure(settled.structure, texts)] if settled.structure else []
         )
 
     @property
-    def energy(self) -> float:
-        """0 for a grammatical sentence, and otherwise the network's last energy."""
-        return self._energy
+    def energy(self) -> float | None:
+        """That of the tree found, which is 0. With no tree there is only `network_energy`."""
+        return 0.0 if self._found else self.network_energy
 
     def _count(self) -> int | None:
         return 0 if self.unknown_words else None

@@ -45,7 +45,7 @@ def tree_of(constraints, structure):
 
 def check_parse(constraints, lattice, settled):
     """A structure of zero energy, over one path of the lattice."""
-    assert settled.energy == structure_energy(constraints, settled.structure) == 0
+    assert structure_energy(constraints, settled.structure) == 0
     assert leaves(tree_of(constraints, settled.structure)) == [t.word for t in settled.tokens]
     assert set(settled.tokens) <= set(lattice.tokens)
     points = [0, *(token.end for token in settled.tokens)]
@@ -108,7 +108,7 @@ def test_verdicts_on_random_lattices(grammar, normal_form, data):
             check_parse(artifact.constraints, lattice, settled)
         else:
             assert (settled.structure, settled.tokens) == (None, ())
-            assert settled.energy > 0
+            assert settled.network_energy > 0
 
 
 @given(grammars(), st.data())
@@ -228,7 +228,7 @@ def test_too_few_steps_decide_nothing(extra):
     sentence = "a " * 20 + "b " * 20 + extra
     early = settle(grammar, sentence, steps=1)
     assert early[:2] == ("undecided", 1)
-    assert early.structure is None and early.energy > 0
+    assert early.structure is None and early.network_energy > 0
     assert settle(grammar, sentence).status == ("ungrammatical" if extra else "grammatical")
 
 
@@ -237,6 +237,22 @@ def test_a_parse_is_not_called_optimal_before_the_proof():
     early, late = (settle(GRAMMARS / "english.pcfg", sentence, steps=n) for n in (20, None))
     assert (early.status, early.optimal, late.optimal) == ("grammatical", False, True)
     assert early.cost >= late.cost
+
+
+@pytest.mark.parametrize(
+    ("grammar", "sentence"),
+    [
+        ("english.pcfg", "she saw the dog with a telescope"),
+        ("english.pcfg", "she saw the"),
+        ("blouw2015.cfg", "c a b b"),
+    ],
+)
+def test_the_networks_energy_is_told_apart_from_the_trees(grammar, sentence):
+    net = hgcompile.compile(GRAMMARS / grammar)
+    result = net.parse(sentence, "settle", trajectory=True)
+    assert result.network_energy == result.trajectory.energy[-1] > 0
+    assert result.energy == (net.energy(result.best) if result.best else result.network_energy)
+    assert net.parse(sentence).network_energy is None
 
 
 @pytest.mark.parametrize("steps", [0, -1, 2.5, "9"])
