@@ -10,12 +10,13 @@ so far, and measured again for as long as the tree comes nearer.
 """
 
 import math
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile.binding.protocol import Binding, State
+from hgcompile.binding.protocol import Binding, Reading, State
 from hgcompile.dynamics.run import STEP_LIMIT, Choice, Run
 from hgcompile.dynamics.wiring import Wiring, refuse_if_large
 from hgcompile.errors import HgcompileError, LimitError
@@ -27,9 +28,11 @@ from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, 
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Integers
 
-MAX_ROUNDS = 10
+MAX_ROUNDS = 30
 # Loud noise holds some evidence everywhere, and the tree would grow for ever.
 MAX_GROWTH = 4
+# Prices cross a gap one level in about 15 steps, so a deep state gets STEP_LIMIT more for these.
+_LEVELS_A_LIMIT = 1_000
 _LEVELS_BENEATH = 2
 _CHEAP_UNITS = 40_000
 # A position with no more evidence than this for any filler counts as empty, and gets no units.
@@ -41,6 +44,10 @@ _PRECISION = 1e-6
 _UNBOUNDED_DEPTH = 40
 
 
+class RepairWarning(UserWarning):
+    """The tree that repair gives is grammatical, but may be far from the state."""
+
+
 def repair(binding: Binding, state: State) -> State:
     """The state of a grammatical tree near this one, in the same form."""
     reading = binding.read(state)
@@ -50,25 +57,43 @@ def repair(binding: Binding, state: State) -> State:
     if reading.complete:
         tree = _settle(binding, state, reading.structure, _spanned(reading.structure), smallest)
     else:
-        tree = _approach(binding, state, reading.structure, smallest)
+        tree, cut_short = _approach(binding, state, reading.structure, smallest)
+        if doubt := cut_short or _left_unexplained(binding, state, reading, tree):
+            message = f"the repaired tree may be far from this state: {doubt}"
+            warnings.warn(message, RepairWarning, stacklevel=3)
     return _encode(binding, tree, state)
 
 
 def _approach(
     binding: Binding, state: State, account: Structure, smallest: "SmallestTrees"
-) -> Structure:
-    """Settle again and again, each time from the last tree, while the trees come nearer."""
+) -> tuple[Structure, str]:
+    """Settle again and again, each time from the last tree, while the trees come nearer.
+
+    The text says which limit came first, if one did.
+    """
     least, room = math.inf, math.inf
     for _ in range(MAX_ROUNDS):
         nearby = _with_descendants(_spanned(account), binding.constraints.filler_count)
         room = min(room, MAX_GROWTH * len(nearby))
         if len(nearby) > room:
-            break
+            return account, f"the search was still growing at {len(nearby):,} positions"
         tree = _settle(binding, state, account, nearby, smallest)
         if (distance := _distance(binding, state, tree)) > least - _TOLERANCE:
-            break
+            return account, ""
         account, least = tree, distance
-    return account
+    return account, f"the trees were still coming nearer in round {MAX_ROUNDS}, the last"
+
+
+def _left_unexplained(binding: Binding, state: State, reading: Reading, tree: Structure) -> str:
+    """Bindings beneath a gap that the search did not cross look just like noise."""
+    whole = reading.residual**2 - _distance(binding, state, reading.structure)
+    left = whole + _distance(binding, state, tree)
+    if left <= whole / 2:
+        return ""
+    return (
+        f"their squared distance is {left:.3g}, where the state's squared length is {whole:.3g}; "
+        "the rest is noise, or lies beneath a gap of many levels"
+    )
 
 
 def _settle(
@@ -86,10 +111,13 @@ def _settle(
     # The dynamics are paced for costs near 1.
     scale = float(support.max(initial=1))
     cost, tolerance = (network.sizes - 2 * support) / scale, max(_TOLERANCE / scale, _PRECISION)
-    run = Run(network.wiring, cost, tolerance, STEP_LIMIT)
-    if run.status != "grammatical":
-        raise HgcompileError(f"this state did not settle on a tree in {run.steps:,} steps")
-    return network.structure(run.choice)
+    steps = STEP_LIMIT * (1 + depth_of(positions[-1]) // _LEVELS_A_LIMIT)
+    run = Run(network.wiring, cost, tolerance, steps)
+    # A tree that is too large to build is refused as that, proved or not.
+    tree = network.structure(run.choice)
+    if not run.optimal:
+        raise HgcompileError(f"this state did not settle on a nearest tree in {run.steps:,} steps")
+    return tree
 
 
 def _evidence(

@@ -13,9 +13,12 @@ from support import GRAMMARS, grammars
 
 import hgcompile
 from hgcompile.binding.tpr import SparseState
+from hgcompile.dynamics.repair import RepairWarning
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.harmony.structure import depth_of
 from hgcompile.reading.sources import sentences_in
+from hgcompile.text.tree_text import read_tree
 
 FORMS = {
     "sparse": ({}, None),
@@ -23,6 +26,7 @@ FORMS = {
     "distributed": ({"basis": "distributed"}, 8),
     "hrr": ({"binding": "hrr", "dim": 1024}, None),
 }
+pytestmark = pytest.mark.filterwarnings("error::hgcompile.dynamics.repair.RepairWarning")
 every_form = pytest.mark.parametrize("form", FORMS)
 
 
@@ -122,13 +126,23 @@ def test_noise_is_removed(form):
     normal = np.random.default_rng(0).normal
     for tree in english_trees(2):
         state = state_of(form, tree)
-        assert repaired(english(form), state + normal(0, 0.2, state.shape)) == tree
+        with pytest.warns(RepairWarning, match="the rest is noise"):
+            assert repaired(english(form), state + normal(0, 0.2, state.shape)) == tree
 
 
-def test_loud_noise_still_gives_a_tree():
+@pytest.mark.parametrize("form", ["flat", "distributed", "hrr"])
+def test_faint_noise_is_removed_without_a_warning(form):
+    [tree] = english_trees(1)
+    state = state_of(form, tree - {max(tree)})
+    noise = np.random.default_rng(0).normal(0, 2 / math.sqrt(state.size), state.shape)
+    assert repaired(english(form), state + noise) == tree
+
+
+def test_loud_noise_gives_a_tree_and_a_warning():
     net = english("flat")
     noise = np.random.default_rng(0).normal(0, 1e30, net.encode(None, depth=5).shape)
-    assert len(repaired(net, noise)) > 7
+    with pytest.warns(RepairWarning, match="may be far"):
+        assert len(repaired(net, noise)) > 7
 
 
 def test_atis(nltk_data):
@@ -162,6 +176,42 @@ def test_no_tree_is_made_up_when_the_steps_run_out(monkeypatch):
     [tree] = english_trees(1)
     with pytest.raises(HgcompileError, match="did not settle"):
         english("sparse").repair(state_of("sparse", tree - {min(tree)}))
+
+
+def chain_with_a_gap(levels, gap, **options):
+    """A network, a tree of one long branch, and its state without the depths in `gap`."""
+    net = network("S -> 'a' S | 'b'", **options)
+    tree = net.artifact.placer.structure(read_tree("(S a " * levels + "(S b)" + ")" * levels))
+    kept = frozenset(unit for unit in tree if depth_of(unit[0]) not in gap)
+    return net, tree, net.artifact.binding.encode(kept)
+
+
+def test_a_far_tree_is_not_given_when_the_steps_run_out(monkeypatch):
+    net, tree, state = chain_with_a_gap(100, range(40))
+    assert repaired(net, state) == tree
+    # Enough to find some tree, but not for word of the deep evidence to reach the root.
+    monkeypatch.setattr("hgcompile.dynamics.repair.STEP_LIMIT", 200)
+    with pytest.raises(HgcompileError, match="did not settle on a nearest tree in 200 steps"):
+        net.repair(state)
+    monkeypatch.setattr("hgcompile.dynamics.repair._LEVELS_A_LIMIT", 20)
+    assert repaired(net, state) == tree
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("MAX_ROUNDS", "nearer in round 1"), ("MAX_GROWTH", "still growing")]
+)
+def test_a_search_that_is_cut_short_says_so(monkeypatch, limit, cause):
+    net, tree, state = chain_with_a_gap(20, range(3, 7), binding="hrr", dim=4096)
+    assert repaired(net, state) == tree
+    monkeypatch.setattr(f"hgcompile.dynamics.repair.{limit}", 1)
+    with pytest.warns(RepairWarning, match=cause):
+        assert repaired(net, state) != tree
+
+
+def test_bindings_beneath_a_long_gap_are_not_dropped_silently():
+    net, tree, state = chain_with_a_gap(20, range(3, 9), binding="hrr", dim=2048)
+    with pytest.warns(RepairWarning, match="beneath a gap"):
+        assert repaired(net, state) != tree
 
 
 def test_an_astronomical_smallest_tree_is_refused():
