@@ -1,13 +1,23 @@
-"""Settling beside NLTK's chart, and how often repair restores a damaged tree."""
+"""Settling beside NLTK's chart and beside chance, and how often repair restores a damaged tree."""
 
 from collections.abc import Iterator
+from itertools import islice
+from unittest import mock
+
+import numpy as np
 
 import hgcompile
 from benchmarks import measuring
 from benchmarks.measuring import Row, seconds, speedup
+from hgcompile.dynamics import spans
+from hgcompile.dynamics.network import Settler
+from hgcompile.dynamics.run import read_out
+from hgcompile.text.lattice import Lattice
 from tests.oracles.repair import repairs_that_restore
+from tests.oracles.sentences import ENGLISH, drawn, english
 
 REPAIR_RATE = 0.98
+SEEDS = 100
 
 
 def rows() -> Iterator[Row]:
@@ -15,6 +25,12 @@ def rows() -> Iterator[Row]:
     yield speedup("ATIS, settling", settling_seconds("atis"), peer, chart_seconds("atis"), 5)
     ours, theirs = settling_seconds("commandtalk"), chart_seconds("commandtalk")
     yield speedup("CommandTalk, settling", ours, peer, theirs, 1)._replace(target="", met=None)
+    sampled = [(words, True) for words in islice(drawn(english(), 2, 20), 64)]
+    yield control("English", ENGLISH, sampled)
+    with mock.patch.object(spans, "MAX_UNPRUNED_UNITS", -1):
+        yield control("English, if it were pruned", ENGLISH, sampled)
+    for name in ("ATIS", "CommandTalk"):
+        yield control(name, measuring.large_grammar(name.lower()), known_sentences(name.lower()))
     cases = 600
     restored = repairs_that_restore(cases)
     yield Row(
@@ -22,6 +38,29 @@ def rows() -> Iterator[Row]:
         f"{restored} of {cases} restored",
         target=f"{REPAIR_RATE:.0%}",
         met=restored >= REPAIR_RATE * cases,
+    )
+
+
+def control(name: str, grammar: object, sentences: list[tuple[list[str], bool]]) -> Row:
+    """What the dynamics decide, beside what the wiring and the read-out decide without them."""
+    settler = Settler(hgcompile.compile(grammar).artifact.constraints)
+    units, steps, right, guessed, refuted = [], [], 0, [], []
+    for words, grammatical in sentences:
+        network = settler.network(Lattice.of_words(words))
+        wiring, settled = network.wiring, network.settle()
+        units.append(network.unit_count)
+        steps.append(settled.steps)
+        right += settled.status == ("grammatical" if grammatical else "ungrammatical")
+        if grammatical:
+            draws = (np.random.default_rng(seed).random(units[-1]) for seed in range(SEEDS))
+            guessed += [read_out(wiring, activations) is not None for activations in draws]
+        else:
+            refuted.append(not np.isin(wiring.target.nonzero(), wiring.units).all())
+    return Row(
+        f"settling against chance, {name}",
+        f"{right} of {len(sentences)} decided rightly, in at most {max(steps):,} steps; "
+        f"{np.median(units):,.0f} units, and {max(units):,} at most; random activations parse "
+        f"{sum(guessed):,} of {len(guessed):,}; the tables refute {sum(refuted)} of {len(refuted)}",
     )
 
 

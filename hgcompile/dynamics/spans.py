@@ -1,5 +1,6 @@
 """Laying out one sentence's network: a unit for each rule whose slots all exist."""
 
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,10 @@ from hgcompile.support.jit import kernel
 from hgcompile.text.lattice import Lattice, Token
 
 
+# A network of up to this many units is laid out without a look at the words.
+MAX_UNPRUNED_UNITS = 30_000
+
+
 class Allowed(NamedTuple):
     """A category may cover (i, j) if it may begin at i and end at j, and j - i is within bounds.
 
@@ -28,6 +33,20 @@ class Allowed(NamedTuple):
 
 
 def allowed_in(tables: SpanTables, words: Mapping[str, int], lattice: Lattice) -> Allowed:
+    """Every category on every span that its length allows, unless that takes too many units."""
+    widest = max((token.end - token.begin for token in lattice.tokens), default=1)
+    anywhere = np.ones((len(tables.shortest), lattice.length + 1), bool)
+    allowed = Allowed(anywhere, anywhere, tables.shortest, tables.longest * widest)
+    every_rule = np.arange(len(tables.rules.category))
+    if _count_units(tables.rules, every_rule, allowed, MAX_UNPRUNED_UNITS) <= MAX_UNPRUNED_UNITS:
+        return allowed
+    begins, ends = _beside_the_words(tables, words, lattice)
+    return allowed._replace(begins=begins, ends=ends)
+
+
+def _beside_the_words(
+    tables: SpanTables, words: Mapping[str, int], lattice: Lattice
+) -> tuple[Flags, Flags]:
     """Look up the words on either side of each point. No span's inside is looked at."""
     shape = (lattice.length + 1, len(tables.shortest))
     first, follows, last, precedes = (np.zeros(shape, bool) for _ in range(4))
@@ -41,9 +60,7 @@ def allowed_in(tables: SpanTables, words: Mapping[str, int], lattice: Lattice) -
             at, beside = tables.endings.at_and_beside(words[token.word])
             last[token.end] |= at
             precedes[token.end] |= beside
-    widest = max((token.end - token.begin for token in lattice.tokens), default=1)
-    begins, ends = (first & precedes).T.copy(), (last & follows).T.copy()
-    return Allowed(begins, ends, tables.shortest, tables.longest * widest)
+    return (first & precedes).T.copy(), (last & follows).T.copy()
 
 
 class Slots(NamedTuple):
@@ -112,7 +129,7 @@ def lay_out(constraints: Constraints, tables: SpanTables, lattice: Lattice) -> L
     category, first, second = tables.rules[:3]
     candidates = np.flatnonzero(present[category] & present[first] & present[second])
     slots = number_slots(allowed, np.flatnonzero(present[:-1]))
-    count = _count_units(tables.rules, candidates, allowed)
+    count = _count_units(tables.rules, candidates, allowed, sys.maxsize)
     refuse_if_large(count, slots.total, "this sentence", "; the chart needs far less memory")
 
     root = slots.find(constraints.start, 0, lattice.length) or slots.total
@@ -153,10 +170,11 @@ def _on_every_path(lattice: Lattice) -> set[tuple[int, int, str]]:
 
 
 @kernel
-def _count_units(rules: SpanRules, candidates: Longs, allowed: Allowed) -> int:
+def _count_units(rules: SpanRules, candidates: Longs, allowed: Allowed, enough: int) -> int:
     """The sum over rules and points k of (beginnings i that fit k) x (ends j that fit k).
 
     The last child of a rule ends at j. A parent's length bounds follow from its children's.
+    Counting stops once it is past `enough`.
     """
     begins, ends, shortest, longest = allowed
     points, count = begins.shape[1], 0
@@ -175,6 +193,8 @@ def _count_units(rules: SpanRules, candidates: Longs, allowed: Allowed) -> int:
                     past = ended[min(k + longest[second] + 1, points)]
                     ways *= past - ended[min(k + shortest[second], points)]
                 count += ways
+        if count > enough:
+            break
     return count
 
 

@@ -1,6 +1,7 @@
 """What the grammar alone says of where a category can stand: its length and its neighbours.
 
-Nothing here sees a sentence. Each table answers for one category and one word at a time.
+Nothing here sees a sentence. Each table answers for one category and one word at a time. Only a
+large network is pruned by its neighbours.
 """
 
 from functools import lru_cache

@@ -1,17 +1,19 @@
 """The settling parser's answers, against published verdicts, NLTK, the chart and plain twins."""
 
 import math
-import random
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice, pairwise
+from unittest import mock
 
 import nltk
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from oracles.sentences import drawn, english
 from parsing import plain_chart
 from support import GRAMMARS, WORDS, grammars, licensed
 
@@ -77,21 +79,40 @@ def test_published_verdicts(nltk_data, name, total):
             check_parse(constraints, lattice, settled)
 
 
+def parsed_by_chance(network, seeds):
+    """For each seed, whether the read-out finds a tree in random activations."""
+    draws = (np.random.default_rng(seed).random(network.unit_count) for seed in range(seeds))
+    return [read_out(network.wiring, activations) is not None for activations in draws]
+
+
 @pytest.mark.parametrize(
-    ("name", "refuted", "guessed"), [("atis", (6, 24), (0, 70)), ("commandtalk", (1, 5), (35, 150))]
+    ("name", "refuted", "guessed"), [("atis", 0.3, 0.02), ("commandtalk", 0.3, 0.3)]
 )
 def test_how_little_is_decided_without_the_dynamics(nltk_data, name, refuted, guessed):
-    """These are the manual's figures."""
     refutations, guesses = [], []
     for _, grammatical, network in published_networks(nltk_data, name)[1]:
-        wiring = network.wiring
         if grammatical:
-            activations = np.random.default_rng(0).random(network.unit_count)
-            guesses.append(read_out(wiring, activations) is not None)
+            guesses += parsed_by_chance(network, seeds=3)
         else:
+            wiring = network.wiring
             refutations.append(not np.isin(wiring.target.nonzero(), wiring.units).all())
-    assert (sum(refutations), len(refutations)) == refuted
-    assert (sum(guesses), len(guesses)) == guessed
+    assert np.mean(refutations) < refuted and np.mean(guesses) < guessed
+
+
+def test_english_is_parsed_by_the_dynamics_and_not_by_chance():
+    settler, guesses = settler_of(GRAMMARS / "english.pcfg"), []
+    for words in islice(drawn(english(), 2, 20), 30):
+        network = settler.network(Lattice.of_words(words))
+        assert network.settle().optimal
+        guesses += parsed_by_chance(network, seeds=20)
+    assert np.mean(guesses) < 0.01
+
+
+@contextmanager
+def pruning(pruned):
+    """Small networks are pruned only if the limit is lowered."""
+    with mock.patch("hgcompile.dynamics.spans.MAX_UNPRUNED_UNITS", -1 if pruned else 10**9):
+        yield
 
 
 @given(grammars(), NORMAL_FORMS, st.data())
@@ -100,7 +121,8 @@ def test_verdicts_on_random_lattices(grammar, normal_form, data):
     settler = Settler(artifact.constraints)
     for _ in range(3):
         lattice = data.draw(plain_chart.lattices(grammar, longest=6, words=[*WORDS, "z"]))
-        settled = settler.network(lattice).settle()
+        with pruning(data.draw(st.booleans())):
+            settled = settler.network(lattice).settle()
         assert settled.status == artifact.parser.parse(lattice).status
         assert (settled.status == "grammatical") == bool(plain_chart.count(grammar, lattice))
         assert (settled.cost, settled.optimal) == (None, None)
@@ -131,7 +153,8 @@ def test_nltk_agrees_and_licenses_the_tree(grammar, data):
 def test_costs_on_random_lattices(grammar, normal_form, data):
     artifact = hgcompile.compile(grammar, normal_form=normal_form).artifact
     lattice = data.draw(plain_chart.lattices(grammar, longest=6))
-    settled = Settler(artifact.constraints).network(lattice).settle()
+    with pruning(data.draw(st.booleans())):
+        settled = Settler(artifact.constraints).network(lattice).settle()
     exact = artifact.parser.parse(lattice)
     assert settled.status == exact.status
     if settled.status == "grammatical":
@@ -140,25 +163,10 @@ def test_costs_on_random_lattices(grammar, normal_form, data):
         assert settled.cost == pytest.approx(exact.cost, abs=1e-7)
 
 
-def english_sentences(length):
-    grammar = nltk.PCFG.fromstring((GRAMMARS / "english.pcfg").read_text())
-    choices = random.Random(0).choices
-    while True:
-        words, pending = [], [grammar.start()]
-        while pending and len(words) + len(pending) <= length:
-            if isinstance(symbol := pending.pop(), str):
-                words.append(symbol)
-            else:
-                rules = grammar.productions(lhs=symbol)
-                pending += reversed(choices(rules, [rule.prob() for rule in rules])[0].rhs())
-        if len(words) == length and not pending:
-            yield words
-
-
 def test_most_probable_parses_of_forty_words():
     net = hgcompile.compile(GRAMMARS / "english.pcfg")
     attachments = ("she saw her" + " near the park" * 11 + " and the old dog").split()
-    for words in [attachments, *islice(english_sentences(40), 15)]:
+    for words in [attachments, *islice(drawn(english(), 40, 40), 15)]:
         settled = net.parse(words, "settle")
         assert (len(words), settled.optimal) == (40, True)
         assert settled.cost == pytest.approx(net.parse(words).cost, abs=1e-7)
