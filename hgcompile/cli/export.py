@@ -11,6 +11,7 @@ from hgcompile.cli.terminal import say_rows
 class Kind(StrEnum):
     FLAT = "flat"
     TREE = "tree"
+    PARSER = "parser"
 
 
 def export(
@@ -24,17 +25,33 @@ def export(
     ] = None,
     trees: arguments.TreeFile = None,
     kind: Annotated[
-        Kind | None, Option(help="A model's input: flat states (default), or trees of any depth.")
+        Kind | None, Option(help="A model of flat states (default), of trees, or that parses.")
     ] = None,
     soft: Annotated[
         bool, Option("--soft", help="A model of trees takes activations, not filler numbers.")
     ] = False,
+    words: Annotated[
+        int | None, Option(min=1, metavar="N", help="A parser's longest sentence. Default: 20.")
+    ] = None,
+    temperature: Annotated[
+        float | None,
+        Option(metavar="T", help="A parser gives the best tree at 0, and sums all at 1 (default)."),
+    ] = None,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
 ) -> None:
-    """Write the weights for other tools, with the states of your trees."""
+    """Write the weights or a parser for other tools."""
     arguments.one_standard_input(net, trees)
     network = arguments.open_network(net, start, normalize, encoding)
-    written = network.exported(output, depth, trees=trees, kind=kind, soft=soft, encoding=encoding)
+    written = network.exported(
+        output,
+        depth,
+        trees=trees,
+        kind=kind,
+        soft=soft,
+        words=words,
+        temperature=temperature,
+        encoding=encoding,
+    )
     say_rows([("weights", "\n".join(written.notes)), ("wrote", "\n".join(map(str, written.paths)))])

@@ -15,7 +15,6 @@ from hgcompile.support.arrays import Flags, Integers, Longs
 from hgcompile.support.jit import kernel
 from hgcompile.text.lattice import Lattice, Token
 
-
 # A network of up to this many units is laid out without a look at the words.
 MAX_UNPRUNED_UNITS = 30_000
 

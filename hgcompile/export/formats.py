@@ -14,29 +14,36 @@ from hgcompile.artifact import Artifact
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.arrays import WRITERS, write_arrays
 from hgcompile.export.nodes import end_to_end, model_inputs, state_table
+from hgcompile.export.parsers import checked_temperature
 from hgcompile.export.readme import readme
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import DEEPEST_FLAT, Mismatch, Weights
 from hgcompile.harmony.structure import Structure, deepest
 from hgcompile.support.arrays import Arrays, Floats
+from hgcompile.support.extras import require
 from hgcompile.support.files import PathLike, replacing
-from hgcompile.support.progress import track
+from hgcompile.support.progress import announce, track
 
 # Unless a depth is asked for, a larger W is left out.
 MAX_ENTRIES_UNASKED = 10_000_000
-KINDS = ("flat", "tree")
+KINDS = ("flat", "tree", "parser")
 _MODELS = {".onnx": "onnx_model", ".pt2": "torch_module"}
 _GENERATED_TREES = 200
 
 
 class Request(NamedTuple):
-    """`depth` is None for the artifact's own. `kind` and `soft` choose a model's inputs."""
+    """`depth` is None for the artifact's own. `kind` and `soft` choose a model's inputs.
+
+    `words` and `temperature` are a parser's, and None for the defaults.
+    """
 
     depth: int | None = None
     kind: str | None = None
     soft: bool = False
     structures: Sequence[Structure] | None = None
+    words: int | None = None
+    temperature: float | None = None
 
 
 class Exported(NamedTuple):
@@ -49,6 +56,10 @@ class Exported(NamedTuple):
 
 def export(artifact: Artifact, path: PathLike, request: Request) -> Exported:
     extension = Path(path).suffix.lower()
+    if request.kind == "parser":
+        return _export_parser(artifact, Path(path), request)
+    if (request.words, request.temperature) != (None, None):
+        raise HgcompileError("--words and --temperature go with --kind parser")
     if extension in _MODELS:
         return _export_model(artifact, Path(path), request)
     if extension not in WRITERS:
@@ -65,10 +76,10 @@ def export(artifact: Artifact, path: PathLike, request: Request) -> Exported:
 def check_kind(kind: str | None, depth: int | None, soft: bool = False) -> None:
     if kind not in (None, *KINDS):
         raise HgcompileError(f"the kind is one of {listing(KINDS)}, not {kind!r}")
-    if kind == "tree" and depth is not None:
-        raise HgcompileError("the kind 'tree' holds any depth, so it takes none")
+    if kind in ("tree", "parser") and depth is not None:
+        raise HgcompileError(f"the kind '{kind}' holds any depth, so it takes none")
     if soft and kind != "tree":
-        raise HgcompileError("--soft goes with --kind tree; a flat state may be soft as it is")
+        raise HgcompileError("--soft goes with --kind tree; other inputs may be soft as they are")
 
 
 def _export_arrays(artifact: Artifact, path: Path, request: Request) -> Exported:
@@ -126,16 +137,50 @@ def _export_model(artifact: Artifact, path: Path, request: Request) -> Exported:
             limit = binding.depth_held(depth)
             encode = binding.encode if limit is None else partial(binding.flatten, depth=limit)
             inputs["states"] = _states(structures, form.width, encode)
-    texts = {
-        name: json.dumps(value if isinstance(value, list) else value.tolist(), ensure_ascii=False)
-        for name, value in about.items()
-    }
-    notes_in_file = [*notes, "The entries below are stored beside this text, each as JSON."]
-    texts["readme"] = readme(about, notes_in_file, not artifact.transform.keeps_trees)
+    texts = _texts(artifact, about, notes)
     with replacing(path) as stream:
         writer.write_model(stream, form, request.soft, texts)
         beside = write_arrays(path.with_suffix(".inputs.npz"), inputs) if inputs else []
     return Exported([path, *beside], notes, warnings)
+
+
+def _export_parser(artifact: Artifact, path: Path, request: Request) -> Exported:
+    check_kind(request.kind, request.depth, request.soft)
+    if path.suffix.lower() != ".pt2":
+        raise HgcompileError(f"{path}: a parser is exported as .pt2, a PyTorch program")
+    if request.structures is not None:
+        raise HgcompileError("a parser takes sentences, so --trees does not go with it")
+    require("torch")
+    from hgcompile.export.parser import program
+    from hgcompile.export.parser.wiring import Wiring
+
+    temperature = checked_temperature(1 if request.temperature is None else request.temperature)
+    wiring = Wiring(artifact) if request.words is None else Wiring(artifact, request.words)
+    shape = listing(map(str, wiring.scores_shape(wiring.longest)))
+    notes = [
+        f"a parser of {wiring}, at temperature {temperature:g}",
+        f"it takes scores (batch, {shape}) and lengths (batch,)",
+    ]
+    announce(f"Exporting a parser of {wiring}")
+    texts = _texts(artifact, _factors(artifact.constraints), notes)
+    texts["readme"] += program.README
+    with replacing(path) as stream:
+        texts |= _as_json(program.tables(wiring, temperature))
+        program.write_program(stream, wiring, temperature, texts)
+    return Exported([path], notes, [])
+
+
+def _texts(artifact: Artifact, about: Arrays, notes: list[str]) -> dict[str, str]:
+    """What a model file holds beside the model."""
+    notes = [*notes, "The entries below are stored beside this text, each as JSON."]
+    return _as_json(about) | {"readme": readme(about, notes, not artifact.transform.keeps_trees)}
+
+
+def _as_json(arrays: Arrays) -> dict[str, str]:
+    return {
+        name: json.dumps(value if isinstance(value, list) else value.tolist(), ensure_ascii=False)
+        for name, value in arrays.items()
+    }
 
 
 _FLAT_INPUTS = "the model takes states (batch, units) and gives constant - bias.a - a.W.a"

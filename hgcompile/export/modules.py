@@ -5,18 +5,33 @@ from collections.abc import Callable
 from typing import Any
 
 from hgcompile.artifact import Artifact
-from hgcompile.errors import WeightsWarning
+from hgcompile.errors import HgcompileError, WeightsWarning, listing
 from hgcompile.export.formats import check_kind
+from hgcompile.export.parsers import checked_temperature, tell
 from hgcompile.harmony.structure import Structure
+
+_PARSER_OPTIONS = ("words", "temperature", "normalize", "max_units", "quiet")
 
 
 def to_torch(
-    artifact: Artifact, place: Callable[[Any], list[Structure]], depth: int | None, kind: str
+    artifact: Artifact,
+    place: Callable[[Any], list[Structure]],
+    depth: int | None,
+    kind: str,
+    **options: Any,
 ) -> Any:
     """`place` turns whatever trees a caller has into structures."""
     from hgcompile.export.torch_module import TreeEnergy, flat_module
 
     check_kind(kind, depth)
+    for name in options:
+        if name not in _PARSER_OPTIONS or kind != "parser":
+            raise HgcompileError(
+                f"the kind {kind!r} has no option {name!r}; the kind 'parser' has "
+                f"{listing(_PARSER_OPTIONS)}"
+            )
+    if kind == "parser":
+        return _torch_parser(artifact, **options)
     if kind == "tree":
         return TreeEnergy(artifact.constraints, place)
     form = artifact.binding.energy_form(artifact.options.depth if depth is None else depth)
@@ -25,7 +40,28 @@ def to_torch(
     return flat_module(form)
 
 
-def to_nengo(artifact: Artifact, **options: Any) -> Any:
+def _torch_parser(
+    artifact: Artifact,
+    temperature: float = 1.0,
+    normalize: bool = False,
+    quiet: bool = False,
+    **sizes: int,
+) -> Any:
+    from hgcompile.export.parser.module import TorchParser
+    from hgcompile.export.parser.wiring import Wiring
+
+    temperature, wiring = checked_temperature(temperature), Wiring(artifact, **sizes)
+    tell(str(wiring), quiet)
+    return TorchParser(artifact, wiring, temperature, normalize)
+
+
+def to_nengo(artifact: Artifact, kind: str = "energy", **options: Any) -> Any:
+    if kind == "parser":
+        from hgcompile.export.spiking.parser import SpikingParser
+
+        return SpikingParser(artifact, **options)
+    if kind != "energy":
+        raise HgcompileError(f"the kind is 'energy' or 'parser', not {kind!r}")
     from hgcompile.export.spiking import model
 
     return model.to_nengo(artifact, **options)

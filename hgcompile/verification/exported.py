@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +11,14 @@ import numpy as np
 from hgcompile.binding.seeded import Spectra
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.readme import CODE_HEADING
-from hgcompile.support.arrays import Arrays, Floats, Integers
+from hgcompile.support.arrays import Arrays, Floats, Integers, from_tensor
 from hgcompile.support.extras import require
 from hgcompile.support.files import PathLike
 
 _NAMES = ("is", "need_left", "need_right", "start", "cost", "strength", "penalty", "depth")
+_OF_A_PARSER = ("words", "temperature", "vocabulary", "span_categories")
 _TEXTS = ("filler_names", "category_names")
+_STORED = (*_NAMES, *_TEXTS, *_OF_A_PARSER)
 _VECTORS = {*_NAMES, "bias", "column", "band", "own_rows", "filler", "left", "right", "root"}
 
 
@@ -26,7 +28,25 @@ class ExportedFile(NamedTuple):
     name: str
     arrays: Arrays
     inputs: tuple[str, ...] = ()
-    run: Callable[..., Floats] | None = None
+    run: Callable[..., Any] | None = None
+
+    @property
+    def is_parser(self) -> bool:
+        return "scores" in self.inputs
+
+    def parse(self, words: Sequence[str]) -> tuple[Floats, Arrays]:
+        """Where each word is, and a parser's outputs."""
+        vocabulary, longest = self.arrays["vocabulary"], self.arrays["words"]
+        heard = np.zeros((longest,) * self.arrays["places"] + (len(vocabulary),))
+        try:
+            for place, word in enumerate(words):
+                heard[place].reshape(-1, len(vocabulary))[0, vocabulary.index(word)] = 1
+            scores = np.where(heard, 0, -np.inf)[None]
+            outputs = self.run(scores, np.array([len(words)])) if self.run else {}
+        except Exception as error:
+            # Whatever stops the program is a fault of the file.
+            raise HgcompileError(f"an error: {error}") from None
+        return heard, {name: value[0] for name, value in outputs.items()}
 
     def tree_energies(self, nodes: Arrays) -> Floats:
         """The factors' formula, for trees whose nodes lie end to end."""
@@ -45,7 +65,7 @@ class ExportedFile(NamedTuple):
 
     def state_energies(self, states: Floats) -> Floats:
         if self.run:
-            return self.run(states)
+            return np.asarray(self.run(states))
         pairs = np.vecdot(states, self.times_w(states))
         return np.asarray(self.arrays["constant"].item() - states @ self.arrays["bias"] - pairs)
 
@@ -79,7 +99,8 @@ def open_export(path: PathLike) -> ExportedFile:
         file = readers[path.suffix.lower()](path)
         for name in _VECTORS & file.arrays.keys():
             file.arrays[name] = np.ravel(file.arrays[name])
-        if lacking := [name for name in (*_NAMES[:-1], *_TEXTS) if name not in file.arrays]:
+        expected = (*_NAMES[:-1], *_TEXTS, *(_OF_A_PARSER if file.is_parser else ()))
+        if lacking := [name for name in expected if name not in file.arrays]:
             raise ValueError(f"it lacks {listing(lacking)}")
     except HgcompileError:
         raise
@@ -135,15 +156,20 @@ def _onnx(path: Path) -> ExportedFile:
 
 
 def _pt2(path: Path) -> ExportedFile:
-    torch, texts = require("torch"), dict.fromkeys((*_NAMES, *_TEXTS), "")
+    torch, texts = require("torch"), dict.fromkeys(_STORED, "")
     program = torch.export.load(path, extra_files=texts)
     module = program.module()
 
-    def run(*inputs: Any) -> Floats:
-        return np.asarray(module(*map(torch.tensor, inputs)).numpy())
+    def run(*inputs: Any) -> Any:
+        outputs = module(*map(torch.tensor, inputs))
+        if isinstance(outputs, dict):
+            return {name: from_tensor(tensor) for name, tensor in outputs.items()}
+        return from_tensor(outputs)
 
-    return ExportedFile(path.name, _stored(texts), program.graph_signature.user_inputs, run)
+    # A parser's scores have one axis for a word's place, or two.
+    arrays = _stored(texts) | {"places": program.example_inputs[0][0].ndim - 2}
+    return ExportedFile(path.name, arrays, program.graph_signature.user_inputs, run)
 
 
 def _stored(texts: Mapping[str, str]) -> Arrays:
-    return {name: json.loads(texts[name]) for name in (*_NAMES, *_TEXTS) if texts.get(name)}
+    return {name: json.loads(texts[name]) for name in _STORED if texts.get(name)}

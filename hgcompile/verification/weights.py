@@ -21,6 +21,7 @@ from hgcompile.text.tree_text import to_brackets
 from hgcompile.verification.check import Check
 from hgcompile.verification.circulants import circulant_faults, rebuilt_state
 from hgcompile.verification.exported import ExportedFile, open_export
+from hgcompile.verification.exported_parser import check_parser
 from hgcompile.verification.trees import TOLERANCE, Scored, Subject, energy_fault
 
 MAX_ALGEBRA_FILLERS = 30
@@ -88,6 +89,8 @@ def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | No
             f"From the file, grammatical trees score below {highest:g}, and the others "
             f"{check.lowest_other:.2f} or more."
         )
+    if file.is_parser:
+        check_parser(check, artifact, file, cases)
     return check
 
 

@@ -1,0 +1,1 @@
+"""The parser as one fixed network of two sweeps, for PyTorch."""

@@ -1,0 +1,111 @@
+"""From a weight for each filler to the user's own rules with probabilities.
+
+With Z[A] the sum over A's trees of exp(harmony), the probability exp(w) Z[B] Z[C] / Z[A] for each
+rule A -> B C gives every tree exp(harmony) / Z[start]. A helper has one rule, which so gets 1.
+"""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from hgcompile.artifact import Artifact
+from hgcompile.errors import GrammarWarning, HgcompileError
+from hgcompile.export.parser.wiring import Wiring
+from hgcompile.grammar.model import Grammar, Kind
+from hgcompile.grammar.printing import to_text
+from hgcompile.grammar.transforms.probability import empty_probabilities
+from hgcompile.support.arrays import Floats
+from hgcompile.support.files import PathLike, write_bytes
+
+# Sums within this of 1 are those of probabilities, even in float32.
+_ROUNDING = 1e-5
+# What each word is weighted by, in turn, until the sum over all sentences is finite.
+_WORD_FACTORS = 0.1 ** np.arange(9)
+_LARGEST_WEIGHT = 300
+
+
+def learned_grammar(artifact: Artifact, wiring: Wiring, weights: Floats) -> Grammar:
+    source, constraints, rules = artifact.grammar, artifact.constraints, wiring.rules
+    if not artifact.transform.keeps_trees:
+        raise HgcompileError(
+            "a weight of the strict normal form stands for many of your rules at once, so it "
+            'cannot be given back to them; learn under normal_form="flexible"'
+        )
+    if not (weights < _LARGEST_WEIGHT).all():
+        raise HgcompileError(
+            f"a weight is not a number, or is above {_LARGEST_WEIGHT}; to learn probabilities from "
+            "sentences, make the parser with normalize=True"
+        )
+    shares = np.zeros(len(weights))
+    shares[rules] = np.exp(weights[rules])
+    category = constraints.category
+    sums = np.bincount(category, shares)[category]
+    if np.abs(sums[rules] - 1).max(initial=0) > _ROUNDING or weights[wiring.word_fillers].any():
+        totals = np.append(_totals(wiring, weights), 1)
+        below = totals[constraints.need_left] * totals[constraints.need_right]
+        # A category without a tree has no say in any tree's probability.
+        shares *= np.where(totals[category] > 0, below, 1)
+    shares[rules[np.bincount(category, shares)[category[rules]] == 0]] = 1
+    shares[rules] /= np.bincount(category, shares)[category[rules]]
+    probabilities = tuple(shares[constraints.first_rule :][: len(source.rules)].tolist())
+    return _without_groups(replace(source, probabilities=probabilities, source=None, warnings=()))
+
+
+def write_grammar(grammar: Grammar, path: PathLike) -> None:
+    if grammar.lexer or grammar.labels:
+        lost = "a Lark grammar's terminals" if grammar.lexer else "labels that categories share"
+        raise HgcompileError(
+            f"{path}: a file of weighted rules cannot hold {lost}; compile the result of "
+            "to_grammar(), and save that network"
+        )
+    write_bytes(path, to_text(grammar).encode())
+
+
+def _totals(wiring: Wiring, weights: Floats) -> Floats:
+    """Z. A word is taken for an empty rule, so these are the weights of being empty."""
+    constraints = wiring.constraints
+    fillers = [*wiring.word_fillers.tolist(), *wiring.usable.tolist()]
+    rules, everything = tuple(map(constraints.rule, fillers)), [True] * len(constraints.symbols)
+    for factor in _WORD_FACTORS:
+        scaled = np.exp(weights[fillers])
+        scaled[: len(wiring.word_fillers)] *= factor
+        wordless = Grammar(constraints.symbols, rules, constraints.start, tuple(scaled.tolist()))
+        try:
+            with np.errstate(all="ignore"):
+                totals = np.array(empty_probabilities(wordless, everything))
+        except HgcompileError:
+            continue
+        if factor < 1:
+            warnings.warn(
+                f"these weights have no finite sum over all sentences, so each word was weighted "
+                f"by {factor:g}; sentences of one length, and their trees, keep their odds",
+                GrammarWarning,
+                stacklevel=4,
+            )
+        return totals
+    raise HgcompileError(
+        "under these weights a cycle of unit or empty rules never fades, so no probabilities "
+        "match them; make the parser with normalize=True"
+    )
+
+
+def _without_groups(grammar: Grammar) -> Grammar:
+    """Only a plain rule can have a probability, so each EBNF group becomes a category."""
+    groups = [number for number, symbol in enumerate(grammar.symbols) if symbol.kind is Kind.GROUP]
+    if not groups:
+        return grammar
+    symbols, taken = list(grammar.symbols), set(grammar.names(Kind.CATEGORY))
+    for number in groups:
+        name = symbols[number].name
+        while name in taken:
+            name += "_"
+        symbols[number] = symbols[number]._replace(kind=Kind.CATEGORY, name=name)
+        taken.add(name)
+    warnings.warn(
+        f"a rule with EBNF cannot have a probability, so the new grammar's trees show its groups "
+        f"as categories, such as {symbols[groups[0]].name}",
+        GrammarWarning,
+        stacklevel=4,
+    )
+    return replace(grammar, symbols=tuple(symbols))
