@@ -1,7 +1,8 @@
-"""How often the spiking network's energy rounds to the exact one, and where its error arises."""
+"""How often the spiking energy rounds to the exact one, and the spiking parser is right."""
 
 import random
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import nengo
@@ -16,6 +17,10 @@ from hgcompile.export.spiking.detectors import to_mismatches
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import Structure
 from hgcompile.text.trees import from_nested
+from tests.oracles.garden_paths import brackets, garden_paths, near_misses
+from tests.oracles.sentences import ENGLISH as ENGLISH_GRAMMAR
+from tests.oracles.sentences import drawn, english
+from tests.oracles.spikes import A_WORD, LEAD_IN, Heard, hear
 
 SEEDS = 10
 TARGET = 0.98
@@ -138,7 +143,58 @@ def band_accuracy(dim: int) -> Row:
     )
 
 
+def is_best(net: hgcompile.Network, parser, words: list[str], heard: Heard) -> bool:
+    """Whether the run ends on "grammatical", with a tree as probable as NLTK's best."""
+    tree, best = parser.tree(heard.parse), nltk.ViterbiParser(english()).parse_one(words)
+    if tree is None or heard.grammatical[-1] < 0.5 or tree.leaves() != words:
+        return False
+    return bool(np.isclose(net.cost(tree), -np.log(best.prob())))
+
+
+def parser_rows(longest: int = 8) -> Iterator[Row]:
+    """Each seed has new neurons and new sentences, and each run lasts 1 s past the sentence."""
+    net = hgcompile.compile(ENGLISH_GRAMMAR)
+    best, times, rejected, recovered, misled = [], [], [], [], []
+    for seed in range(SEEDS):
+        parser = net.to_nengo(kind="parser", words=longest, seed=seed, quiet=True)
+        for length in range(2, longest + 1):
+            for words in islice(drawn(english(), length, length, seed), 3):
+                heard = hear(parser, words)
+                best.append(is_best(net, parser, words, heard))
+                times.append((np.flatnonzero(heard.grammatical < 0.5)[-1] + 1) / 100)
+        for number, words in enumerate(islice(near_misses(net, longest, seed), 12)):
+            heard = hear(parser, words, one_by_one=number < 2)
+            rejected.append(heard.grammatical.max() < 0.5 and parser.tree(heard.parse) is None)
+        for words, prefix, wrong in islice(garden_paths(net, longest, seed), 6):
+            heard = hear(parser, words, one_by_one=True)
+            recovered.append(is_best(net, parser, words, heard))
+            held = parser.tree(heard.until(LEAD_IN + prefix * A_WORD).parse)
+            misled.append(held is not None and wrong in brackets(held))
+    name = f"Spiking parser, English to {longest} words, {parser.n_neurons:,} neurons"
+    yield Row(
+        f"{name}, words at once",
+        f"{sum(best)} of {len(best)} best parses; settled after {np.median(times):.2f} s as a "
+        f"median, and {max(times):.2f} s at most",
+        target="98%",
+        met=np.mean(best) >= 0.98,
+    )
+    yield Row(
+        f"{name}, near misses",
+        f"{sum(rejected)} of {len(rejected)} never signalled grammatical",
+        target="all",
+        met=all(rejected),
+    )
+    yield Row(
+        f"{name}, garden paths word by word",
+        f"{sum(recovered)} of {len(recovered)} end on the best parse; {sum(misled)} held the "
+        f"wrong reading first, of which {np.sum(np.logical_and(misled, recovered))} recover",
+        target="95%",
+        met=np.mean(recovered) >= 0.95,
+    )
+
+
 def rows() -> Iterator[Row]:
+    yield from parser_rows()
     yield from map(band_accuracy, (4096, 1024))
     for dim in (512, 256, 128):
         for change in (with_deletions, with_subtrees_cut, with_strays):

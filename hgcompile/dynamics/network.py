@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hgcompile.dynamics.run import STEP_LIMIT, Choice, Run, Status
-from hgcompile.dynamics.spans import lay_out
+from hgcompile.dynamics.spans import Layout, lay_out
 from hgcompile.dynamics.tables import SpanRules, SpanTables
 from hgcompile.dynamics.trajectory import Trajectory, Unit, record
 from hgcompile.errors import whole_number
@@ -59,56 +59,32 @@ class Settler:
         return SpanNetwork(self, lattice)
 
 
-class SpanNetwork:
-    def __init__(self, settler: Settler, lattice: Lattice) -> None:
+class SpanUnits:
+    """Units on spans, and the trees and names that they stand for."""
+
+    def __init__(self, settler: Settler, layout: Layout) -> None:
         self._constraints, self._empty_tree = settler.constraints, settler.empty_tree
-        self._rules, self._lattice = settler.tables.rules, lattice
-        layout = lay_out(settler.constraints, settler.tables, lattice)
+        self._rules = settler.tables.rules
         self.wiring, self._slots, self._rule_of, self._leaves = layout
-        if not lattice.length and settler.empty_trees.rule[self._constraints.start] != NONE:
-            # A nullable category is free on an empty span, so nothing is needed.
-            self.wiring.target[self.wiring.root] = 0
 
     @property
     def unit_count(self) -> int:
         return len(self._rule_of)
 
-    def settle(self, steps: int | None = None, keep_trajectory: bool = False) -> Settled:
-        """Run from rest, for at most `steps` steps."""
-        limit = STEP_LIMIT if steps is None else whole_number("steps", steps, least=1)
-        start = partial(Run, self.wiring, self._unit_costs(), _COST_TOLERANCE, limit)
-        if keep_trajectory:
-            run, trajectory = record(start, self.describe, self._lattice)
-        else:
-            run, trajectory = start(), None
-        if run.status != "grammatical":
-            return Settled(run.status, run.steps, run.energy, trajectory=trajectory)
-        structure = frozenset(self._constituents(run.choice))
-        cost, optimal = None, None
-        if self._constraints.weighted:
-            cost, optimal = structure_cost(self._constraints, structure), run.optimal
-        tokens = self._tokens(run.choice)
-        return Settled(
-            run.status, run.steps, run.energy, structure, tokens, cost, optimal, trajectory
-        )
-
-    def _unit_costs(self) -> Floats | None:
-        if not self._constraints.weighted:
-            return None
+    def rule_costs(self) -> Floats:
         # NONE, the rule of a token, picks the 0 at the end.
         return np.append(self._rules.cost, 0)[self._rule_of]
 
-    def _tokens(self, choice: Choice) -> tuple[Token, ...]:
+    def tokens(self, choice: Choice) -> tuple[Token, ...]:
         units, leaves = self.wiring.units, self._leaves
         chosen = list(choice.values())
         needed = [*units.first[chosen].tolist(), *units.second[chosen].tolist()]
         return tuple(sorted(leaves[slot] for slot in needed if slot in leaves))
 
-    def _constituents(self, choice: Choice) -> Iterator[Constituent]:
+    def constituents(self, choice: Choice, root: int | None) -> Iterator[Constituent]:
+        """The tree under the `root` slot, which is None if the sentence has no words."""
         constraints, leaves = self._constraints, self._leaves
-        pending: list[tuple[Position, int, int | None]] = [
-            (ROOT, constraints.start, self.wiring.root if self._lattice.length else None)
-        ]
+        pending: list[tuple[Position, int, int | None]] = [(ROOT, constraints.start, root)]
         while pending:
             position, category, slot = pending.pop()
             if slot is None:
@@ -144,3 +120,33 @@ class SpanNetwork:
             *slots.span_of(rules.first[rule], first),
         }
         return Unit(self._constraints.show_filler(rules.filler[rule]), tuple(sorted(points)))
+
+
+class SpanNetwork(SpanUnits):
+    def __init__(self, settler: Settler, lattice: Lattice) -> None:
+        super().__init__(settler, lay_out(settler.constraints, settler.tables, lattice))
+        self._lattice = lattice
+        if not lattice.length and settler.empty_trees.rule[self._constraints.start] != NONE:
+            # A nullable category is free on an empty span, so nothing is needed.
+            self.wiring.target[self.wiring.root] = 0
+
+    def settle(self, steps: int | None = None, keep_trajectory: bool = False) -> Settled:
+        """Run from rest, for at most `steps` steps."""
+        limit = STEP_LIMIT if steps is None else whole_number("steps", steps, least=1)
+        costs = self.rule_costs() if self._constraints.weighted else None
+        start = partial(Run, self.wiring, costs, _COST_TOLERANCE, limit)
+        if keep_trajectory:
+            run, trajectory = record(start, self.describe, self._lattice)
+        else:
+            run, trajectory = start(), None
+        if run.status != "grammatical":
+            return Settled(run.status, run.steps, run.energy, trajectory=trajectory)
+        root = self.wiring.root if self._lattice.length else None
+        structure = frozenset(self.constituents(run.choice, root))
+        cost, optimal = None, None
+        if self._constraints.weighted:
+            cost, optimal = structure_cost(self._constraints, structure), run.optimal
+        tokens = self.tokens(run.choice)
+        return Settled(
+            run.status, run.steps, run.energy, structure, tokens, cost, optimal, trajectory
+        )

@@ -31,13 +31,20 @@ class Allowed(NamedTuple):
     longest: Longs
 
 
+def anywhere(tables: SpanTables, length: int, widest_word: int = 1) -> Allowed:
+    everywhere = np.ones((len(tables.shortest), length + 1), bool)
+    return Allowed(everywhere, everywhere, tables.shortest, tables.longest * widest_word)
+
+
+def fits(rules: SpanRules, allowed: Allowed, units: int) -> bool:
+    return _count_units(rules, np.arange(len(rules.category)), allowed, units) <= units
+
+
 def allowed_in(tables: SpanTables, words: Mapping[str, int], lattice: Lattice) -> Allowed:
     """Every category on every span that its length allows, unless that takes too many units."""
     widest = max((token.end - token.begin for token in lattice.tokens), default=1)
-    anywhere = np.ones((len(tables.shortest), lattice.length + 1), bool)
-    allowed = Allowed(anywhere, anywhere, tables.shortest, tables.longest * widest)
-    every_rule = np.arange(len(tables.rules.category))
-    if _count_units(tables.rules, every_rule, allowed, MAX_UNPRUNED_UNITS) <= MAX_UNPRUNED_UNITS:
+    allowed = anywhere(tables, lattice.length, widest)
+    if fits(tables.rules, allowed, MAX_UNPRUNED_UNITS):
         return allowed
     begins, ends = _beside_the_words(tables, words, lattice)
     return allowed._replace(begins=begins, ends=ends)
@@ -122,15 +129,21 @@ class Layout(NamedTuple):
     leaves: dict[int, Token]
 
 
-def lay_out(constraints: Constraints, tables: SpanTables, lattice: Lattice) -> Layout:
-    allowed = allowed_in(tables, constraints.words, lattice)
+def units_within(rules: SpanRules, allowed: Allowed) -> tuple[Slots, Units, Integers]:
+    """A unit for each rule wherever its slots exist, and each unit's row of the rules."""
     present = np.append(allowed.begins.any(axis=1) & allowed.ends.any(axis=1), True)
-    category, first, second = tables.rules[:3]
+    category, first, second = rules[:3]
     candidates = np.flatnonzero(present[category] & present[first] & present[second])
     slots = number_slots(allowed, np.flatnonzero(present[:-1]))
-    count = _count_units(tables.rules, candidates, allowed, sys.maxsize)
+    count = _count_units(rules, candidates, allowed, sys.maxsize)
     refuse_if_large(count, slots.total, "this sentence", "; the chart needs far less memory")
+    units, rule = Units(*np.full((3, count), NO_SLOT, np.uint32)), np.empty(count, np.int32)
+    _fill_units(rules, candidates, slots, units, rule)
+    return slots, units, rule
 
+
+def lay_out(constraints: Constraints, tables: SpanTables, lattice: Lattice) -> Layout:
+    slots, units, rule = units_within(tables.rules, allowed_in(tables, constraints.words, lattice))
     root = slots.find(constraints.start, 0, lattice.length) or slots.total
     leaves = _leaves(constraints.words, lattice, slots)
     clamped = _on_every_path(lattice)
@@ -139,12 +152,12 @@ def lay_out(constraints: Constraints, tables: SpanTables, lattice: Lattice) -> L
     demand[[slot for slot, token in leaves.items() if token[:3] in clamped]] = -1
 
     choices = [slot for slot in leaves if slot < slots.total and not demand[slot]]
-    columns = np.full((3, count + len(choices)), NO_SLOT, np.uint32)
-    rule = np.full(count + len(choices), NONE, np.int32)
-    _fill_units(tables.rules, candidates, slots, Units(*columns), rule)
-    columns[0, count:] = choices
-    order = np.argsort(columns[0], kind="stable")
-    units = Units._make(column[order] for column in columns)
+    if choices:
+        units = Units._make(np.pad(column, (0, len(choices))) for column in units)
+        units.supplies[len(rule) :] = choices
+        rule = np.pad(rule, (0, len(choices)), constant_values=NONE)
+    order = np.argsort(units.supplies, kind="stable")
+    units = Units._make(column[order] for column in units)
     return Layout(Wiring(units, demand, root=root, leaves=leaves), slots, rule[order], leaves)
 
 

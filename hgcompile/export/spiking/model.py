@@ -1,7 +1,6 @@
 """An HRR vector's energy as a nengo.Network."""
 
 import math
-import sys
 import warnings
 from functools import cached_property
 from numbers import Integral, Real
@@ -12,6 +11,7 @@ import numpy as np
 from hgcompile.artifact import Artifact
 from hgcompile.binding.hrr.cancelling import Band
 from hgcompile.errors import HgcompileError, LimitError, WeightsWarning, whole_number
+from hgcompile.export.parsers import tell
 from hgcompile.export.spiking.detectors import (
     MAX_FREQUENCIES,
     Mismatches,
@@ -51,13 +51,21 @@ def to_nengo(
     `seed` draws the neurons, and is by default the artifact's. `synapse` is the time constant, in
     seconds, that smooths the outputs.
     """
+    seed, room = checked_seed(artifact, seed), whole_number("max_neurons", max_neurons)
+    return EnergyNetwork(artifact, seed, checked_time("synapse", synapse), room, quiet)
+
+
+def checked_seed(artifact: Artifact, seed: object) -> int:
     seed = artifact.options.seed % 2**32 if seed is None else seed
     if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
         raise HgcompileError(f"seed is a whole number from 0 up and below 2^32, not {seed!r}")
-    if not (isinstance(synapse, Real) and 0 < float(synapse) < math.inf):
-        raise HgcompileError(f"synapse is a time above 0, in seconds, not {synapse!r}")
-    room = whole_number("max_neurons", max_neurons)
-    return EnergyNetwork(artifact, int(seed), float(synapse), room, quiet)
+    return int(seed)
+
+
+def checked_time(name: str, seconds: object) -> float:
+    if not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
+        raise HgcompileError(f"{name} is a time above 0, in seconds, not {seconds!r}")
+    return float(seconds)
 
 
 class EnergyNetwork(nengo.Network):  # type: ignore[misc]
@@ -179,5 +187,4 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
         self._room -= squares.ensemble.n_neurons
 
     def _tell(self, message: str) -> None:
-        if not self._quiet:
-            print(f"hgcompile: {message}", file=sys.stderr)
+        tell(message, self._quiet)
