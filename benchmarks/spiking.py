@@ -1,6 +1,7 @@
 """How often the spiking energy rounds to the exact one, and the spiking parser is right."""
 
 import random
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -193,8 +194,64 @@ def parser_rows(longest: int = 8) -> Iterator[Row]:
     )
 
 
+def longer_row(longest: int) -> Row:
+    """Each run lasts 2 s."""
+    net, best = hgcompile.compile(ENGLISH_GRAMMAR), []
+    for seed in range(SEEDS):
+        parser = net.to_nengo(kind="parser", words=longest, seed=seed, quiet=True)
+        for words in islice(drawn(english(), longest - 3, longest, seed), 3):
+            best.append(is_best(net, parser, words, hear(parser, words, seconds=2)))
+    name = f"Spiking parser, English of {longest - 3} to {longest} words"
+    return Row(f"{name}, {parser.n_neurons:,} neurons", f"{sum(best)} of {len(best)} best parses")
+
+
+def random_grammar(draw: random.Random, weighted: bool) -> nltk.CFG:
+    """Tiny and very ambiguous, and mostly with empty rules or cycles."""
+    categories, rules = [nltk.Nonterminal(name) for name in "SABC"[: draw.randint(2, 4)]], []
+    for category in categories:
+        sides = [
+            (draw.choice("abc"),),
+            *(draw.choices(categories, k=draw.randrange(3)) for _ in range(2)),
+        ]
+        sides.append(draw.choices([*categories, *"abc"], k=draw.randrange(4)))
+        weights = {tuple(side): draw.randint(1, 5) for side in sides}
+        for side, weight in weights.items():
+            rules.append(
+                nltk.ProbabilisticProduction(category, side, prob=weight / sum(weights.values()))
+            )
+    if weighted:
+        return nltk.PCFG(categories[0], rules)
+    return nltk.CFG(categories[0], [nltk.Production(rule.lhs(), rule.rhs()) for rule in rules])
+
+
+def random_grammar_row(grammars: int = 100, longest: int = 6) -> Row:
+    """Each run lasts 2 s. The chart judges, since NLTK's parsers cannot weigh empty rules."""
+    tally: Counter[str] = Counter()
+    for seed in range(grammars):
+        draw = random.Random(seed)
+        net = hgcompile.compile(random_grammar(draw, weighted=seed % 2 == 1))
+        parser = net.to_nengo(kind="parser", words=longest, seed=seed, quiet=True)
+        strings = [draw.choices(parser.vocabulary, k=draw.randint(0, longest)) for _ in range(50)]
+        for status, count in (("grammatical", 2), ("ungrammatical", 1)):
+            for words in [s for s in strings if net.parse(s).status == status][:count]:
+                heard = hear(parser, words, seconds=2)
+                tree, least = parser.tree(heard.parse), net.parse(words).cost
+                tally[status] += 1
+                tally["rejected"] += status == "ungrammatical" and heard.grammatical.max() < 0.5
+                if tree is not None and tree.leaves() == words and not net.energy(tree):
+                    tally["legal"] += 1
+                    tally["best"] += least is None or net.cost(tree) < least + 1e-9
+    return Row(
+        f"Spiking parser, {grammars} random grammars, up to {longest} words",
+        f"of {tally['grammatical']} sentences, {tally['legal']} get a tree and {tally['best']} a "
+        f"best one; {tally['rejected']} of {tally['ungrammatical']} other strings rejected",
+    )
+
+
 def rows() -> Iterator[Row]:
     yield from parser_rows()
+    yield from map(longer_row, (12, 16))
+    yield random_grammar_row()
     yield from map(band_accuracy, (4096, 1024))
     for dim in (512, 256, 128):
         for change in (with_deletions, with_subtrees_cut, with_strays):

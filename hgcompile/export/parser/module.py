@@ -97,10 +97,9 @@ class TorchParser(Sweeps):
         scores, lengths = as_tensor(scores, self.weight), as_tensor(lengths, self.weight)
         checked_temperature(self.temperature)
         longest = self._longest(scores, lengths)
-        size = self._wiring.size(longest, scores.shape[1])
-        self._check_room(
-            len(lengths), size + by_span * (scores.shape[1] + 1) ** 2 * len(self.weight)
-        )
+        if can_look_at(lengths):
+            of_rules = (scores.shape[1] + 1) ** 2 * len(self.weight) if by_span else 0
+            self._check_room(len(lengths), self._wiring.size(longest, scores.shape[1]) + of_rules)
         lengths = lengths.to(scores.device, torch.int64)
         found = self.sweep(scores.to(self.weight.dtype), lengths, longest, by_span)
         answers = {k: v.to(scores.dtype) if v.is_floating_point() else v for k, v in found.items()}

@@ -19,7 +19,7 @@ from hgcompile.dynamics.fixed import MARGIN, FixedNetwork
 from hgcompile.dynamics.network import Settler
 from hgcompile.dynamics.spans import anywhere, fits
 from hgcompile.dynamics.trajectory import Unit
-from hgcompile.errors import HgcompileError, LimitError, whole_number
+from hgcompile.errors import HgcompileError, LimitError, plural, whole_number
 from hgcompile.export.parsers import Sentence, checked_words, lattice_of, reach, tell
 from hgcompile.export.spiking.model import MAX_NEURONS, checked_seed, checked_time
 from hgcompile.export.spiking.neurons import THRESHOLD, connect
@@ -42,10 +42,12 @@ RATE, _TOP_RATE = 200, 490
 _SWITCH_GAIN = 2000
 # Time constants, in seconds.
 _PRICES, _SLOW, _FAST, _PATIENCE = 1.5, 0.05, 0.01, 0.5
+# Two trees that tie can spike by turns, at half the rate each. Neither is then to count as active.
+_ACTIVE = 0.6
 # A mismatch neuron at this share of its top rate silences those that it inhibits.
 _ENOUGH_MISMATCH = 0.1
 # The most that doubt adds to a unit's cost.
-_DOUBT = 1.0
+_DOUBT = 2.0
 
 
 class SpikingParser(nengo.Network):  # type: ignore[misc]
@@ -156,7 +158,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
     def _add_read_out(self, generator: np.random.Generator) -> None:
         """A detector for each unit, and two neurons for each slot that watch the detectors."""
         count, matrix = self._fixed.unit_count, self._fixed.wiring.matrix
-        detectors = self._switches(count, "detectors")
+        detectors = self._layer(count, _SWITCH_GAIN, np.full(count, -_ACTIVE), "detectors")
         nengo.Connection(self.neurons, detectors, transform=1 / RATE, synapse=_SLOW)
         signs = sparse.kron(sparse.eye_array(matrix.shape[0]), np.array([[1.0], [-1.0]]), "csr")
         mismatches = self._switches(signs.shape[0], "mismatches")
@@ -224,7 +226,9 @@ def _fitting(
         raise too_many
     fixed = FixedNetwork(settler, words, generator)
     if not len(fixed.ends[0]):
-        raise HgcompileError(f"this grammar has no sentence of up to {words:,} words")
+        raise HgcompileError(
+            f"this grammar has no sentence of up to {words:,} {plural('word', words)}"
+        )
     if _neurons(fixed) > max_neurons:
         raise too_many
     if (
