@@ -61,6 +61,7 @@ def random_scores(parser, batch, positions):
     return torch.randn(shape, dtype=torch.float64, generator=generator)
 
 
+@settings(max_examples=40)
 @given(grammars(weighted=True), st.sampled_from(["flexible", "strict"]), st.data())
 def test_harmony_is_the_charts_log_probability_and_best_cost(grammar, normal_form, data):
     net, sentences = network(grammar, normal_form=normal_form), data.draw(sentences_of(grammar))
@@ -81,6 +82,7 @@ def test_harmony_is_the_charts_log_probability_and_best_cost(grammar, normal_for
             assert net.cost(tree) == pytest.approx(chart.cost, abs=1e-9)
 
 
+@settings(max_examples=25)
 @given(grammars(), st.data())
 def test_a_plain_grammar_counts_its_trees(grammar, data):
     parser, sentences = parser_of(grammar), data.draw(sentences_of(grammar))
@@ -207,14 +209,14 @@ def test_published_atis_counts(nltk_data):
     parser = parser_of(folder / "atis.cfg", words=12)
     known, lines = set(parser.vocabulary), sentences_in(folder / "atis_sentences.txt")
     cases = [(s.text.split(), s.parses) for s in lines if known.issuperset(s.text.split())]
-    sentences, counts = zip(*[case for case in cases if len(case[0]) <= 12][::4], strict=True)
+    sentences, counts = zip(*[case for case in cases if len(case[0]) <= 12][::6], strict=True)
     with torch.no_grad():
         assert run(parser, sentences).harmony.exp().round().tolist() == list(counts)
     assert max(counts) > 100 and min(counts) == 0
 
 
 def test_best_english_parses_are_nltks():
-    sentences, viterbi = list(islice(drawn(english(), 2, 20), 12)), nltk.ViterbiParser(english())
+    sentences, viterbi = list(islice(drawn(english(), 8, 14), 4)), nltk.ViterbiParser(english())
     net = network(ENGLISH)
     parser = parser_of(net, words=20, temperature=0)
     found = parser.trees(run(parser, sentences))

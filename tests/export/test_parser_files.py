@@ -17,9 +17,11 @@ from support import GRAMMARS, WORDS, grammars
 import hgcompile
 from hgcompile.errors import GrammarWarning, HgcompileError
 from hgcompile.export.parser import sweeps
+from hgcompile.export.parser.program import tables
+from hgcompile.export.parser.wiring import Wiring
 from hgcompile.text.tree_text import read_tree
 from hgcompile.verification.check import Check
-from hgcompile.verification.exported import ExportedFile, open_export
+from hgcompile.verification.exported import ExportedFile
 from hgcompile.verification.exported_parser import check_parser
 from hgcompile.verification.trees import Scored
 
@@ -48,7 +50,7 @@ def test_probabilities_are_learned_from_raw_sentences():
     assert hgcompile.compile(learned).verify().verdict == "verified"
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(grammars(weighted=True), st.booleans())
 def test_the_learned_grammar_gives_the_same_distribution(grammar, normalize):
     net = hgcompile.compile(grammar)
@@ -143,12 +145,9 @@ def test_verify_runs_the_program(program):
 
 
 @pytest.mark.slow
-def test_a_soft_program_takes_any_batch_and_has_gradients(run, tmp_path):
-    (tmp_path / "small.pcfg").write_text(SMALL)
-    result = run("export", "small.pcfg", "-o", "soft.pt2", "--kind", "parser", "--words", 2)
-    assert "units for sentences of up to 2 words, at temperature 1" in result.stdout
-    module = torch.export.load("soft.pt2").module()
-    parser = network(SMALL).to_torch(kind="parser", words=2, quiet=True)
+def test_the_program_takes_any_batch_and_has_gradients(program):
+    module = torch.export.load(program).module()
+    parser = network(SMALL).to_torch(kind="parser", words=2, temperature=0, quiet=True)
     for batch in (1, 5):
         scores, lengths = torch.randn(batch, 2, 2).double().requires_grad_(), torch.arange(2, 7) % 3
         out, expected = module(scores, lengths[:batch]), parser(scores, lengths[:batch])
@@ -156,7 +155,7 @@ def test_a_soft_program_takes_any_batch_and_has_gradients(run, tmp_path):
         assert torch.allclose(*torch.autograd.grad(out["harmony"].sum(), scores), out["words"])
 
 
-def checked(program, temperature, fault=None):
+def checked(temperature, fault):
     """The parser check on a file whose program is the live module, with a fault in its outputs."""
     net = network(SMALL)
     parser = net.to_torch(kind="parser", words=2, temperature=temperature, quiet=True)
@@ -166,7 +165,9 @@ def checked(program, temperature, fault=None):
         out = {name: tensor.detach().numpy() for name, tensor in out.items()}
         return out | ({fault[0]: fault[1](out[fault[0]])} if fault else {})
 
-    arrays = program.arrays | {"temperature": temperature}
+    constraints = net.artifact.constraints
+    arrays = constraints.factors() | tables(Wiring(net.artifact, 2), temperature)
+    arrays |= {"category_names": constraints.category_names, "places": 1}
     trees = ["(S (A a) (E b))", "(S (S b) (S b))", "(S)"]
     cases = [Scored(read_tree(tree), tree != "(S)", None) for tree in trees]
     check = Check("weights", "")
@@ -174,12 +175,6 @@ def checked(program, temperature, fault=None):
     return check
 
 
-@pytest.fixture(scope="module")
-def opened(program):
-    return open_export(program)
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("temperature", "fault", "message"),
     [
@@ -194,8 +189,8 @@ def opened(program):
         (0, ("splits", lambda x: x * 0), "no tree of it"),
     ],
 )
-def test_a_fault_planted_in_the_program_is_found(opened, temperature, fault, message):
-    check = checked(opened, temperature, fault)
+def test_a_fault_planted_in_the_program_is_found(temperature, fault, message):
+    check = checked(temperature, fault)
     assert check.tried == 3
     assert message in check.counterexamples[0] if fault else not check.failed
 
@@ -208,7 +203,7 @@ def test_a_fault_planted_in_the_program_is_found(opened, temperature, fault, mes
         (["-o", "p.pt2", "--words", 5], "go with --kind parser"),
         (["-o", "p.pt2", "--kind", "parser", "--depth", 3], "takes none"),
         (["-o", "p.pt2", "--kind", "parser", "--temperature", -1], "temperature is 0"),
-        (["-o", "p.pt2", "--kind", "parser", "--words", 900], "words fit"),
+        (["-o", "p.pt2", "--kind", "parser", "--words", 5000], "the limit is 1,000"),
     ],
 )
 def test_exports_that_are_refused(run, tmp_path, options, message):

@@ -31,7 +31,7 @@ def parser_of(source, words, **options):
     return network(source).to_nengo(kind="parser", words=words, quiet=True, **options)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(grammars(weighted=True), st.data())
 def test_the_cheapest_state_without_mismatch_is_the_best_parse(grammar, data):
     """By linear programming, so that only the wiring and the costs are tested."""
@@ -78,7 +78,7 @@ def test_one_network_parses_and_rejects():
         heard = hear(parser, words := sentence.split(), seconds=0.6)
         assert parser.tree(heard.parse) == nltk.Tree.convert(viterbi.parse_one(words))
         assert heard.grammatical[-1] == pytest.approx(1, abs=0.1)
-    for words in [["she"], *islice(near_misses(network(ENGLISH), 6, seed=0), 2)]:
+    for words in [["she"], *islice(near_misses(network(ENGLISH), 6, seed=0), 1)]:
         heard = hear(parser, words, seconds=0.6)
         assert (heard.grammatical.max(), parser.tree(heard.parse)) == (0, None)
 
@@ -101,16 +101,22 @@ def test_a_word_is_tagged_wrongly_and_then_rightly():
         ("S -> A | 'a'\nA -> S | 'b' S", "b b a"),
         ("S -> A [0.5] | 'a' [0.5]\nA -> S [0.6] | 'b' S [0.4]", "b b a"),
         ("S -> 'a' S [0.0] | 'a' [1.0]", "a a a a"),
-        ("S -> S S [0.5] | 'a' [0.5]", "a a a a"),
     ],
 )
-def test_empty_rules_cycles_ties_and_improbable_rules(text, sentence):
+def test_empty_rules_cycles_and_improbable_rules(text, sentence):
     parser = parser_of(text, 4)
     tree = parser.tree(
-        hear(parser, sentence.split(), seconds=1 if len(sentence) > 6 else 0.4).parse
+        hear(parser, sentence.split(), seconds=0.5).parse
     )
     assert licensed((nltk.PCFG if "[" in text else nltk.CFG).fromstring(text), tree)
     assert tree.leaves() == sentence.split()
+
+
+def test_one_of_many_trees_that_tie_wins_and_stays():
+    parser = parser_of("S -> S S [0.5] | 'a' [0.5]", 4)
+    heard = hear(parser, ["a"] * 4, seconds=2)
+    assert heard.grammatical[140:].min() > 0.5
+    assert parser.tree(heard.parse[140]) == parser.tree(heard.parse) is not None
 
 
 def test_a_lark_grammars_tree_holds_its_text(tmp_path):

@@ -43,11 +43,13 @@ _SWITCH_GAIN = 2000
 # Time constants, in seconds.
 _PRICES, _SLOW, _FAST, _PATIENCE = 1.5, 0.05, 0.01, 0.5
 # Two trees that tie can spike by turns, at half the rate each. Neither is then to count as active.
-_ACTIVE = 0.6
+_ACTIVE = 0.57
 # A mismatch neuron at this share of its top rate silences those that it inhibits.
 _ENOUGH_MISMATCH = 0.1
 # The most that doubt adds to a unit's cost.
 _DOUBT = 2.0
+# Reached after 0.8 s without a parse. Any sooner, and doubt would upset the recovery from a word.
+_DOUBT_THRESHOLD = 0.8
 
 
 class SpikingParser(nengo.Network):  # type: ignore[misc]
@@ -158,7 +160,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
     def _add_read_out(self, generator: np.random.Generator) -> None:
         """A detector for each unit, and two neurons for each slot that watch the detectors."""
         count, matrix = self._fixed.unit_count, self._fixed.wiring.matrix
-        detectors = self._layer(count, _SWITCH_GAIN, np.full(count, -_ACTIVE), "detectors")
+        detectors = self._switches(count, "detectors", _ACTIVE)
         nengo.Connection(self.neurons, detectors, transform=1 / RATE, synapse=_SLOW)
         signs = sparse.kron(sparse.eye_array(matrix.shape[0]), np.array([[1.0], [-1.0]]), "csr")
         mismatches = self._switches(signs.shape[0], "mismatches")
@@ -179,7 +181,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
             nengo.Connection(source, target, transform=1 / _TOP_RATE, synapse=_FAST)
 
         # Many trees that tie can blend for long. Doubt then tilts the costs, until one has won.
-        doubt = self._switches(1, "doubt")
+        doubt = self._switches(1, "doubt", _DOUBT_THRESHOLD)
         nengo.Connection(self._one, doubt, synapse=_PATIENCE)
         nengo.Connection(settled, doubt, transform=-1 / _TOP_RATE, synapse=_PATIENCE)
         tilt = generator.uniform(-_DOUBT, 0, (count, 1)) / _TOP_RATE
@@ -194,8 +196,8 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         nengo.Connection(self._one, ensemble.neurons, transform=offset[:, None], synapse=None)
         return ensemble.neurons
 
-    def _switches(self, count: int, label: str) -> Any:
-        return self._layer(count, _SWITCH_GAIN, np.full(count, -THRESHOLD), label)
+    def _switches(self, count: int, label: str, threshold: float = THRESHOLD) -> Any:
+        return self._layer(count, _SWITCH_GAIN, np.full(count, -threshold), label)
 
     def _connect_target(self, neurons: Any, matrix: Any, synapse: float) -> None:
         """Send them the matrix times d."""
