@@ -245,6 +245,7 @@ class Network:
     ) -> "Scores":
         """Parse the words of trees, or of their files or folders, and score as evalb does."""
         return treebanks.evaluate(self.artifact, gold, encoding, method)
+
     def surprisal(self, sentence: str | Sequence[str], **options: Any) -> Any:
         """One step for each word and one for the end, with its surprisal and entropy in bits."""
         from hgcompile.api.word_by_word import surprisal
