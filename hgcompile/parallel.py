@@ -5,8 +5,6 @@ from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
-import joblib
-
 from hgcompile.artifact import Artifact, from_bytes
 from hgcompile.errors import HgcompileError
 
@@ -28,10 +26,17 @@ def map_in_order(
     """Take `items` a few chunks at a time, so that memory does not grow with their number."""
     if jobs == 0:
         raise HgcompileError("the number of jobs is 1 or more, or -1 for one a processor")
+    alone = (job(artifact, item) for item in items)
+    # Importing joblib takes longer than parsing a sentence.
+    if jobs == 1:
+        yield from alone
+        return
+    import joblib
+
     with joblib.Parallel(n_jobs=jobs) as parallel:
         workers = joblib.effective_n_jobs(parallel.n_jobs)
         if workers == 1:
-            yield from (job(artifact, item) for item in items)
+            yield from alone
             return
         data, remaining = artifact.to_bytes(), iter(items)
         chunk_count = workers * _CHUNKS_A_WORKER

@@ -1,5 +1,7 @@
 """The `hgcompile` command. Commands import what they need when they run, so help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -23,6 +25,8 @@ from hgcompile.cli import (
     verify,
 )
 from hgcompile.cli.terminal import guarded
+
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 app = typer.Typer(
     help="Compile a context-free grammar to neural network weights under which exactly the "
@@ -52,6 +56,9 @@ for command in (
 
 
 def main() -> None:
+    # Imports and charts make millions of lasting objects, and few cycles to collect.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -6,6 +6,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -17,9 +18,11 @@ _OPTIONS = {"nogil": True, "no_cfunc_wrapper": True}
 class _DispensableCache(FunctionCache):  # type: ignore[misc]
     """Numba's own lets a damaged file or a full disk stop the call, which needs neither."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own first sets up its whole compiler, where stored code needs only the runtime.
         try:
-            return super().load_overload(*arguments)
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:
             with suppress(OSError):
                 self.flush()
