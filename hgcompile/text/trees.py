@@ -18,6 +18,7 @@ class Node(NamedTuple):
 
 
 Tree = Node | str
+_BRANCHES = (list, Node)
 
 
 class Site:
@@ -47,20 +48,24 @@ def fold(
     depth_limit: int | None = None,
 ) -> Result:
     """Combine each item with its children's results, bottom up and from left to right."""
-    stack: list[tuple[Item, Sequence[Item], list[Result]]] = [(root, children_of(root), [])]
+    stack: list[tuple[Item, Iterator[Item], list[Result]]] = []
+    results: list[Result] = []
+    item, waiting = root, iter(children_of(root))
     while True:
-        item, children, results = stack[-1]
-        if len(results) < len(children):
-            if depth_limit is not None and len(stack) > depth_limit:
+        for child in waiting:
+            if depth_limit is not None and len(stack) >= depth_limit:
                 raise LimitError(f"this tree is deeper than the limit of {depth_limit:,} levels")
-            child = children[len(results)]
-            stack.append((child, children_of(child), []))
-            continue
-        stack.pop()
-        result = combine(item, results)
-        if not stack:
-            return result
-        stack[-1][2].append(result)
+            if below := children_of(child):
+                stack.append((item, waiting, results))
+                item, waiting, results = child, iter(below), []
+                break
+            results.append(combine(child, []))
+        else:
+            result = combine(item, results)
+            if not stack:
+                return result
+            item, waiting, results = stack.pop()
+            results.append(result)
 
 
 def children_of(tree: Tree) -> tuple[Tree, ...]:
@@ -73,7 +78,8 @@ def subtrees(tree: Tree) -> Iterator[Tree]:
     while pending:
         subtree = pending.pop()
         yield subtree
-        pending.extend(reversed(children_of(subtree)))
+        if not isinstance(subtree, str):
+            pending += subtree.children[::-1]
 
 
 def leaves(tree: Tree) -> list[str]:
@@ -84,7 +90,7 @@ def from_nested(tree: Any) -> Tree:
     """Convert an `nltk.Tree`, or nested lists `[label, child, ...]`. Labels become strings."""
 
     def is_branch(item: Any) -> bool:
-        return isinstance(item, list | Node)
+        return isinstance(item, _BRANCHES)
 
     def children(item: Any) -> Sequence[Any]:
         if isinstance(item, Node):

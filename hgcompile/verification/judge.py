@@ -3,8 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 import nltk
 from nltk.parse import chart as charts
@@ -17,6 +18,7 @@ from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.forest import Forest
 
 MAX_LEFT_CORNERS = 3_000_000
+_KEPT_NAMES = 4_096
 
 # A rule's left side and right side.
 Production = tuple[Symbol, tuple[Symbol, ...]]
@@ -137,10 +139,9 @@ class Judge:
 
         def symbol(child: Tree) -> Symbol:
             if isinstance(child, Node):
-                return Symbol(Kind.CATEGORY, child.label if lexer else composed(child.label))
-            return Symbol(
-                Kind.WORD, lexer.word_for(node.label, child) if lexer else composed(child)
-            )
+                return _named(Kind.CATEGORY, child.label, not lexer)
+            word = lexer.word_for(node.label, child) if lexer else child
+            return _named(Kind.WORD, word, not lexer)
 
         return symbol(node), tuple(map(symbol, node.children))
 
@@ -186,12 +187,28 @@ def cost_of(probability: float) -> float:
     return -math.log(probability) if probability else math.inf
 
 
+class _Category(nltk.Nonterminal):  # type: ignore[misc]
+    """One object a name, since NLTK's chart spends a third of its time comparing its own."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+
+_categories: WeakValueDictionary[Hashable, _Category] = WeakValueDictionary()
+
+
+def _category(name: Hashable) -> _Category:
+    return _categories.setdefault(name, _Category(name))
+
+
 def _read(source: Source, weighted: bool) -> Any:
     """The start and productions, as `CFG.fromstring` reads them before it builds its tables."""
+
+    def read_category(text: str, at: int) -> tuple[_Category, int]:
+        category, end = nltk.grammar.standard_nonterm_parser(text, at)
+        return _category(category.symbol()), end
+
     try:
-        return nltk.grammar.read_grammar(
-            source.text, nltk.grammar.standard_nonterm_parser, weighted
-        )
+        return nltk.grammar.read_grammar(source.text, read_category, weighted)
     except ValueError as error:
         raise ArtifactError(f"NLTK cannot read the stored text of {source.name}: {error}") from None
 
@@ -212,8 +229,7 @@ def _has_few_left_corners(grammar: Grammar) -> bool:
 def _nltk_symbol(symbol: Symbol) -> Hashable:
     if symbol.kind is Kind.WORD:
         return symbol.name
-    nonterminal: Hashable = nltk.Nonterminal(symbol if symbol.kind is Kind.GROUP else symbol.name)
-    return nonterminal
+    return _category(symbol if symbol.kind is Kind.GROUP else symbol.name)
 
 
 def _symbol(item: nltk.Nonterminal | str) -> Symbol:
@@ -221,6 +237,11 @@ def _symbol(item: nltk.Nonterminal | str) -> Symbol:
         return Symbol(Kind.WORD, item)
     label = item.symbol()
     return label if isinstance(label, Symbol) else Symbol(Kind.CATEGORY, label)
+
+
+@lru_cache(_KEPT_NAMES)
+def _named(kind: Kind, name: str, compose: bool) -> Symbol:
+    return Symbol(kind, composed(name) if compose else name)
 
 
 def _is_group(item: nltk.Nonterminal | str) -> bool:

@@ -21,7 +21,13 @@ class Groups:
         self._automata: dict[int, dict[int, list[Rule]]] = {}
 
     def used_by(self, category: int) -> bool:
-        return category != NONE and any(group != NONE for group in self._automaton(category))
+        return category in self._owners
+
+    @cached_property
+    def _owners(self) -> frozenset[int]:
+        symbols = self._grammar.symbols
+        firsts = ((owner, children[0]) for owner, children in self._grammar.rules if children)
+        return frozenset(owner for owner, first in firsts if symbols[first].kind is Kind.GROUP)
 
     def over(self, category: int, children: list[int]) -> list[tuple[int, int]]:
         """The nested groups over these children, innermost first, each with where it ends."""
