@@ -245,6 +245,7 @@ class Network:
     ) -> "Scores":
         """Parse the words of trees, or of their files or folders, and score as evalb does."""
         return treebanks.evaluate(self.artifact, gold, encoding, method)
+
     def surprisal(self, sentence: str | Sequence[str], **options: Any) -> Any:
         """One step for each word and one for the end, with its surprisal and entropy in bits."""
         from hgcompile.api.word_by_word import surprisal
@@ -307,7 +308,7 @@ class Network:
         return export(self.artifact, path, Request(depth, structures=structures, **options))
 
     def to_torch(self, depth: int | None = None, *, kind: str = "flat", **options: Any) -> Any:
-        """A torch.nn.Module of this kind, which `docs/export.md` describes."""
+        """A torch.nn.Module of this kind, which `docs/reference/export.md` describes."""
         from hgcompile.export.modules import to_torch
 
         depth = None if depth is None else self._depth(depth)

@@ -1,4 +1,4 @@
-"""Grammars from files, strings and NLTK's objects. docs/notations.md gives the reading rules.
+"""Grammars from files, strings and NLTK's objects. See docs/reference/notations.md.
 
 A text takes four steps, each once: `recognise`, `parse`, the checks in `faults` and `warnings`,
 and `build`.

@@ -1,1 +1,1 @@
-"""Grammars from treebanks, and parses held against them. docs/guides/treebanks.md explains both."""
+"""Grammars from treebanks, and parses held against them. See docs/guides/induce-a-grammar.md."""

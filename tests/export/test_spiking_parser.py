@@ -105,9 +105,7 @@ def test_a_word_is_tagged_wrongly_and_then_rightly():
 )
 def test_empty_rules_cycles_and_improbable_rules(text, sentence):
     parser = parser_of(text, 4)
-    tree = parser.tree(
-        hear(parser, sentence.split(), seconds=0.5).parse
-    )
+    tree = parser.tree(hear(parser, sentence.split(), seconds=0.5).parse)
     assert licensed((nltk.PCFG if "[" in text else nltk.CFG).fromstring(text), tree)
     assert tree.leaves() == sentence.split()
 
