@@ -9,12 +9,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import GRAMMARS, ROOT
+from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# A file that the reader is told to save: its name in the sentence before a `text` block.
-SAVED_FILE = re.compile(r"as `([\w.]+)`:\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# Code to run, or a file to save, whose name ends the sentence before a `text` block.
+BLOCK = re.compile(
+    r"(?:^```(python|pycon|console)|as `([\w.-]+)`:\n\n```text)\n(.*?)^```",
+    re.MULTILINE | re.DOTALL,
+)
+# Whether these lines are printed depends on the machine's speed.
+PROGRESS = re.compile(r"^[\w ]+….*\n", re.MULTILINE)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -27,8 +31,9 @@ def run_console(block):
         )
         assert "Traceback" not in done.stderr
         if expected:
-            output = done.stdout or done.stderr
-            assert doctest.OutputChecker().check_output(expected, output, FLAGS), command + output
+            outputs = done.stdout, done.stdout + PROGRESS.sub("", done.stderr)
+            matches = (doctest.OutputChecker().check_output(expected, o, FLAGS) for o in outputs)
+            assert any(matches), f"{command}\n{outputs[-1]}"
         else:
             assert done.returncode == 0, command + done.stderr
 
@@ -45,12 +50,16 @@ def run_pycon(block, names):
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     text, names = page.read_text("utf-8"), {}
-    shutil.copytree(GRAMMARS, tmp_path / "grammars")
+    # A lesson starts in an empty folder, and gets only what it links to. The rest start in a clone.
+    is_lesson = page.name == "tutorial.md" or page.parent.name == "guides"
+    for folder in ("grammars", "examples"):
+        if not is_lesson or f"../{folder})" in text:
+            shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
-    for name, content in SAVED_FILE.findall(text):
-        Path(name).write_text(content, "utf-8")
-    for language, block in BLOCK.findall(text):
-        if language == "python":
+    for language, name, block in BLOCK.findall(text):
+        if name:
+            Path(name).write_text(block, "utf-8")
+        elif language == "python":
             exec(block, names)
         elif language == "pycon":
             run_pycon(block, names)

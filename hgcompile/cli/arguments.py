@@ -32,7 +32,7 @@ GrammarFile = Annotated[
 Net = Annotated[
     str, Argument(metavar="NET", help="An artifact, its folder, or a grammar file to compile.")
 ]
-NormalFormChoice = Annotated[NormalForm, Option(help="Flexible keeps unit and empty rules.")]
+NormalFormChoice = Annotated[NormalForm, Option(help="Flexible keeps unary and empty rules.")]
 Start = Annotated[str | None, Option(metavar="CATEGORY", help="The grammar's start category.")]
 Normalize = Annotated[
     bool, Option("--normalize", help="Scale each category's weights to add up to 1.")
