@@ -9,12 +9,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import GRAMMARS, ROOT
+from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# A file that the reader is told to save: its name in the sentence before a `text` block.
-SAVED_FILE = re.compile(r"as `([\w.]+)`:\n\n```text\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# Code to run, or a file to save, whose name ends the sentence before a `text` block.
+BLOCK = re.compile(
+    r"(?:^```(python|pycon|console)|as `([\w.-]+)`:\n\n```text)\n(.*?)^```",
+    re.MULTILINE | re.DOTALL,
+)
+# Whether these lines are printed depends on the machine's speed.
+PROGRESS = re.compile(r"^[\w ]+….*\n", re.MULTILINE)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -27,8 +31,9 @@ def run_console(block):
         )
         assert "Traceback" not in done.stderr
         if expected:
-            output = done.stdout or done.stderr
-            assert doctest.OutputChecker().check_output(expected, output, FLAGS), command + output
+            outputs = done.stdout, done.stdout + PROGRESS.sub("", done.stderr)
+            matches = (doctest.OutputChecker().check_output(expected, o, FLAGS) for o in outputs)
+            assert any(matches), f"{command}\n{outputs[-1]}"
         else:
             assert done.returncode == 0, command + done.stderr
 
@@ -45,12 +50,16 @@ def run_pycon(block, names):
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     text, names = page.read_text("utf-8"), {}
-    shutil.copytree(GRAMMARS, tmp_path / "grammars")
+    # A lesson starts in an empty folder, and gets only what it links to. The rest start in a clone.
+    is_lesson = page.name == "tutorial.md" or page.parent.name == "guides"
+    for folder in ("grammars", "examples"):
+        if not is_lesson or f"../{folder})" in text:
+            shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
-    for name, content in SAVED_FILE.findall(text):
-        Path(name).write_text(content, "utf-8")
-    for language, block in BLOCK.findall(text):
-        if language == "python":
+    for language, name, block in BLOCK.findall(text):
+        if name:
+            Path(name).write_text(block, "utf-8")
+        elif language == "python":
             exec(block, names)
         elif language == "pycon":
             run_pycon(block, names)
@@ -58,11 +67,34 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             run_console(block)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def is_broken(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    links = re.findall(r"\]\((?!https?:)([^)]+)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    assert list(filter(is_broken, links)) == []
+
+
+def test_the_pages_that_the_code_names_exist():
+    sources = [
+        path for kind in ("py", "lark", "html") for path in ROOT.glob(f"hgcompile/**/*.{kind}")
+    ]
+    named = re.findall(r"docs/[\w/-]+\.md", " ".join(path.read_text("utf-8") for path in sources))
+    assert named
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 def test_the_readme_lists_every_page():

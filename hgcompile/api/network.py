@@ -308,7 +308,7 @@ class Network:
         return export(self.artifact, path, Request(depth, structures=structures, **options))
 
     def to_torch(self, depth: int | None = None, *, kind: str = "flat", **options: Any) -> Any:
-        """A torch.nn.Module of this kind, which `docs/export.md` describes."""
+        """A torch.nn.Module of this kind, which `docs/reference/export.md` describes."""
         from hgcompile.export.modules import to_torch
 
         depth = None if depth is None else self._depth(depth)
