@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hgcompile.api.network import Grammar, Network, compile, induce, load
     from hgcompile.errors import GrammarWarning, HgcompileError
+    from hgcompile.learning.fitting import fit
     from hgcompile.programs import TreeProgram
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Network",
     "TreeProgram",
     "compile",
+    "fit",
     "induce",
     "load",
 ]
@@ -24,6 +26,7 @@ _HOMES = {
     "GrammarWarning": "errors",
     "HgcompileError": "errors",
     "TreeProgram": "programs",
+    "fit": "learning.fitting",
 }
 
 

@@ -14,8 +14,8 @@ import safetensors.numpy
 
 from hgcompile import binding as bindings
 from hgcompile.binding.presentation import describe
-from hgcompile.binding.protocol import Binding, Options, Tensors
-from hgcompile.errors import ArtifactError, HgcompileError, LimitError
+from hgcompile.binding.protocol import LARGEST_NUMBER, Binding, Options, Tensors
+from hgcompile.errors import ArtifactError, HgcompileError, LimitError, listing
 from hgcompile.grammar import stored
 from hgcompile.grammar.analysis import find_warnings
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol
@@ -60,7 +60,7 @@ class Artifact:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return find_warnings(self.grammar)
+        return warnings_of(self.grammar)
 
     @cached_property
     def transform(self) -> Transform:
@@ -96,6 +96,9 @@ class Artifact:
         # An HRR's vectors follow from their names, so other grammars may share them.
         if not options.dim:
             parts.append(constraints.digest.hex())
+        # Its band, though, is scaled by the strengths.
+        if options.circulant == "cancelling":
+            arrays += constraints.strengths().values()
         return hashlib.sha256(
             b"".join([repr(parts).encode(), *(a.tobytes() for a in arrays)])
         ).digest()
@@ -107,9 +110,14 @@ class Artifact:
         rules = f"{len(grammar.rules):,} {'weighted ' if constraints.weighted else ''}rules"
         normal_rules = constraints.filler_count - constraints.first_rule
         origin = f"{source.name}: " if source else ""
+        rows = {
+            "grammar": f"{origin}{rules}, {categories:,} categories, {words:,} words",
+            "start": grammar.symbols[grammar.start].name,
+        } | dict(grammar.labelling.summary(grammar))
+        if given := [f"{name} {value:g}" for name, value in grammar.strengths.items()]:
+            rows["strengths"] = listing(given)
         return [
-            ("grammar", f"{origin}{rules}, {categories:,} categories, {words:,} words"),
-            ("start", grammar.symbols[grammar.start].name),
+            *rows.items(),
             ("normal form", f"{self.options.normal_form}, {normal_rules:,} rules"),
             ("constraints", f"{row_count(constraints):,} on {constraints.filler_count:,} fillers"),
             ("weights", "\n".join(describe(self.binding))),
@@ -120,6 +128,7 @@ class Artifact:
         tensors = {
             **constraints.factors(),
             **({"cost": constraints.cost} if constraints.weighted else {}),
+            **constraints.strengths(),
             **self.binding.tensors(),
         }
         metadata = {
@@ -142,6 +151,11 @@ class Artifact:
                 f"{_LONGEST_HEADER:,} bytes"
             )
         return _with_checksum(data, _BLANK_CHECKSUM, hashlib.sha256(data).hexdigest())
+
+
+def warnings_of(grammar: Grammar) -> list[str]:
+    """A feature grammar's reader has found them all, in the names that the user wrote."""
+    return list(grammar.warnings) if grammar.has_features else find_warnings(grammar)
 
 
 def _with_checksum(data: bytes, old: str, new: str) -> bytes:
@@ -235,13 +249,15 @@ def _from_parts(metadata: dict[str, Any], tensors: Tensors, data: bytes) -> Arti
         raise ValueError("its options are unknown")
     grammar = stored.from_json(metadata["grammar"])
     symbols = stored.symbols_from_json(metadata["added_symbols"], after=grammar.symbols)
-    constraints = _take_constraints(tensors, symbols, grammar.probabilities is not None)
+    constraints = _take_constraints(tensors, symbols, grammar)
     binding = bindings.restore(constraints, options, tensors)
     return Artifact(grammar, binding, hashlib.sha256(data).hexdigest())
 
 
-def _take_constraints(tensors: Tensors, symbols: tuple[Symbol, ...], weighted: bool) -> Constraints:
-    fillers = tensors["is"].size or 1
+def _take_constraints(
+    tensors: Tensors, symbols: tuple[Symbol, ...], grammar: Grammar
+) -> Constraints:
+    fillers, weighted = tensors["is"].size or 1, grammar.probabilities is not None
 
     def take(name: str, dtype: type, length: int = fillers) -> Any:
         tensor = tensors.pop(name)
@@ -258,6 +274,12 @@ def _take_constraints(tensors: Tensors, symbols: tuple[Symbol, ...], weighted: b
     cost = take("cost", np.float64) if weighted else np.zeros(fillers)
     if not np.all(cost > -np.inf):
         raise ValueError("a cost is not a number")
+    count = len(symbols)
+    strength = take("strength", np.float64, count) if "strength" in tensors else np.ones(count)
+    penalty = take("penalty", np.float64) if "penalty" in tensors else np.zeros(fillers)
+    weights = np.append(strength, penalty[penalty != 0])
+    if not np.all((weights > 0) & (weights < LARGEST_NUMBER)):
+        raise ValueError("a strength or a penalty is not a positive number")
     return Constraints(
         symbols,
         take_rows("is", 0),
@@ -266,4 +288,7 @@ def _take_constraints(tensors: Tensors, symbols: tuple[Symbol, ...], weighted: b
         cost,
         int(take_rows("start", 0, length=1)[0]),
         weighted,
+        strength,
+        penalty,
+        grammar.labels,
     )

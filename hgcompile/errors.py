@@ -95,3 +95,8 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     every = list(names)
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(every[:most]) + rest
+
+
+def shortened(words: list[str], most: int = 8) -> list[str]:
+    """The first and the last words of a long phrase."""
+    return words if len(words) <= most else [*words[: most // 2], "…", *words[-(most // 2) :]]

@@ -26,13 +26,15 @@ from hgcompile.errors import (
 )
 from hgcompile.grammar import analysis, model
 from hgcompile.grammar.printing import to_text
+from hgcompile.grammar.strengths import constraint_strengths
 from hgcompile.grammar.transforms import to_normal_form
-from hgcompile.harmony.constraints import to_constraints
+from hgcompile.harmony.constraints import constraints_of
 from hgcompile.harmony.mismatch import Weights, structure_cost, structure_energy
 from hgcompile.harmony.structure import Constituent, Structure, to_tree
-from hgcompile.harmony.violations import Violation, find_violations
+from hgcompile.harmony.violations import Violation, find_violations, tidy
 from hgcompile.reading import read_string
 from hgcompile.reading.sources import to_grammar
+from hgcompile.reading.strengths import Strengths
 from hgcompile.support.files import PathLike, write_bytes
 from hgcompile.support.progress import announce
 from hgcompile.text import trees
@@ -81,13 +83,16 @@ def compile(
     seed: int = 0,
     vectors: Vectors | PathLike | None = None,
     circulant: str | None = None,
+    strengths: Strengths | None = None,
 ) -> "Network":
-    """Compile a grammar file, a Grammar, or an nltk.CFG or nltk.PCFG."""
+    """Compile a grammar file, a Grammar, or NLTK's CFG, PCFG or FeatureGrammar."""
     announce("Reading the grammar")
-    grammar = to_grammar(source, start=start, normalize=normalize, encoding=encoding)
+    grammar = to_grammar(
+        source, start=start, normalize=normalize, encoding=encoding, strengths=strengths
+    )
     announce("Compiling")
-    normal = to_normal_form(grammar, normal_form).grammar
-    constraints = to_constraints(normal)
+    transform = to_normal_form(grammar, normal_form)
+    normal, constraints = transform.grammar, constraints_of(transform)
     if depth is None:
         depth = analysis.depth_for_a_tree(normal, at_least=Options.depth)
     options = Options(binding, normal_form, basis, dim, depth, seed, circulant)
@@ -137,6 +142,12 @@ class Network:
     def fillers(self) -> list[str]:
         """What each filler stands for, in the order of a position's units."""
         return list(self._constraints.filler_names)
+
+    @property
+    def strengths(self) -> dict[str, float]:
+        """The strength of every constraint, whether given or inherited."""
+        named = constraint_strengths(self.artifact.transform)
+        return {name: strength.value for name, strength in named.items()}
 
     def encode(self, tree: Any, depth: int | None = None) -> State:
         """A tree's state; with `depth`, a flat vector in the order of `weights(depth)`."""
@@ -200,7 +211,8 @@ class Network:
         if self._is_batch(tree):
             return list(map(self.violations, tree))
         if tree is None:
-            return [Violation(f"missing {self.grammar.symbols[self.grammar.start].name}", 1, ())]
+            start = self.grammar.shown(self.grammar.start).name
+            return [Violation(f"missing {start}", tidy(self._constraints.constant), ())]
         return find_violations(self.artifact.placer, given.as_tree(tree))
 
     def blend(self, tree_or_state: Any, word: str, other: str, share: float) -> State:

@@ -31,7 +31,8 @@ def score(binding: Binding, structure: Constituents, readout: str) -> Score:
         return Score(value, value < _TOLERANCE)
     bar = binding.error_bar(structure, value)
     verdict = bar.verdict(value)
-    doubt = "the spread hides the gap of 1" if bar.spread else "exact weights give no such value"
+    doubt = f"the spread hides the gap of {bar.gap:g}"
+    doubt = doubt if bar.spread else "exact weights give no such value"
     return Score(
         value, verdict, bar.spread, None, (bar.caveat or doubt) if verdict is None else None
     )

@@ -140,18 +140,21 @@ def load_vectors(path: PathLike) -> dict[str, NDArray[Any]]:
 
 def _fillers_named(constraints: Constraints, names: list[str]) -> dict[str, list[Filler]]:
     """A name is a word's before it is a category's; `NAME ->` is always the category."""
-    categories = {}
-    for number, (kind, name, _) in enumerate(constraints.symbols):
-        if kind is Kind.CATEGORY and constraints.fillers_of[number]:
-            categories[name] = categories[f"{name} ->"] = number
-    categories |= constraints.words
+    categories: dict[str, list[Filler]] = {}
+    for (kind, name, _), fillers in zip(
+        constraints.shown_symbols, constraints.all_fillers_of, strict=True
+    ):
+        if kind is Kind.CATEGORY and fillers:
+            categories[f"{name} ->"] = categories.setdefault(name, [])
+            categories[name] += fillers
+    categories |= {word: constraints.fillers_of[c] for word, c in constraints.words.items()}
     found = {name: categories.get(name, categories.get(composed(str(name)))) for name in names}
     if lacking := [repr(name) for name, category in found.items() if category is None]:
         raise HgcompileError(
             f"vectors are given for {listing(lacking)}, but the grammar has no such word, "
             "and no such category with a rule"
         )
-    return {name: constraints.fillers_of[c] for name, c in found.items() if c is not None}
+    return {name: fillers for name, fillers in found.items() if fillers is not None}
 
 
 def _unit_vector(name: str, given: Any) -> Floats:

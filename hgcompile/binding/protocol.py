@@ -59,21 +59,23 @@ class ErrorBar(NamedTuple):
     """The standard deviation of a linear energy, 0 if it is exact.
 
     `caveat` says why the value may be further off than that, if it may. With `exact_at_zero`, the
-    spread is that of the violations alone, so a grammatical tree has none.
+    spread is that of the violations alone, so a grammatical tree has none. `gap` is the least
+    energy of an ungrammatical one.
     """
 
     spread: float = 0.0
     caveat: str = ""
     exact_at_zero: bool = False
+    gap: float = 1.0
 
     def verdict(self, value: float) -> bool | None:
-        """Whether the true energy is 0 and not 1 or more; None if the value cannot tell."""
+        """Whether the true energy is 0 and not the gap or more; None if the value cannot tell."""
         margin = max(0 if self.exact_at_zero else _SURE_DEVIATIONS * self.spread, _ROUNDING)
         if self.caveat or value < -margin:
             return None
         if value > margin:
             return False
-        return True if value + margin < 1 else None
+        return True if value + margin < self.gap else None
 
 
 class Shortfall(NamedTuple):

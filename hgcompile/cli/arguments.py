@@ -1,5 +1,6 @@
 """The arguments that several commands share."""
 
+import os
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
@@ -48,6 +49,10 @@ SentenceFile = Annotated[
 TreeFile = Annotated[
     str | None, Option(metavar="FILE", help="Trees, bracketed or JSON; - is standard input.")
 ]
+StrengthFile = Annotated[
+    str | None,
+    Option(metavar="FILE", help="A table of constraints and their strengths."),
+]
 VectorFile = Annotated[
     Path | None, Option(metavar="FILE", help="Your own vectors, in an .npz file.")
 ]
@@ -60,16 +65,20 @@ Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a pr
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is random.")]
 
 
-def open_network(net: str, start: str | None, normalize: bool, encoding: str | None) -> "Network":
+def open_network(
+    net: str, start: str | None, normalize: bool, encoding: str | None, strengths: str | None = None
+) -> "Network":
     from hgcompile import artifact
     from hgcompile.api import network
 
     if not artifact.is_artifact(net):
-        return network.compile(net, start=start, normalize=normalize, encoding=encoding)
-    if start is not None or normalize:
-        raise HgcompileError(
-            f"{net} is compiled already; --start and --normalize apply to a grammar file"
+        one_standard_input(net, strengths)
+        return network.compile(
+            net, start=start, normalize=normalize, encoding=encoding, strengths=strengths
         )
+    if start is not None or normalize or strengths is not None:
+        options = "--start and --normalize apply" if strengths is None else "--strengths applies"
+        raise HgcompileError(f"{net} is compiled already; {options} to a grammar file")
     return network.load(net)
 
 
@@ -96,6 +105,14 @@ def sentence_lines(
 def one_standard_input(*paths: str | None) -> None:
     if paths.count("-") > 1:
         raise HgcompileError("only one of the inputs can be - (standard input)")
+
+
+def check_not_an_input(output: Path | None, inputs: dict[str, str | None]) -> None:
+    if output is None or not os.path.exists(output):
+        return
+    for name, path in inputs.items():
+        if path and os.path.exists(path) and output.samefile(path):
+            raise HgcompileError(f"{output} is the {name} itself; give -o another name")
 
 
 def output_name(grammar: str) -> str:

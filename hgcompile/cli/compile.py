@@ -39,6 +39,7 @@ def compile(
         arguments.CirculantName | None,
         Option(help="HRR's one matrix. Default: cancelling, which is exact for any grammar."),
     ] = None,
+    strengths: arguments.StrengthFile = None,
     normal_form: arguments.NormalFormChoice = NormalForm.FLEXIBLE,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
@@ -59,6 +60,7 @@ def compile(
     from hgcompile.api import network
     from hgcompile.verification.folder import save_compiled
 
+    arguments.one_standard_input(grammar, strengths)
     net = network.compile(
         grammar,
         binding=binding.value,
@@ -72,6 +74,7 @@ def compile(
         seed=seed,
         vectors=vectors,
         circulant=circulant and circulant.value,
+        strengths=strengths,
     )
     name = arguments.output_name(grammar)
     folder = output or Path("out", f"{name}-{binding}")

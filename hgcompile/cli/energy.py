@@ -28,6 +28,7 @@ def energy(
         Readout, Option(help="Linear computes constant - bias.a - a.W.a.")
     ] = Readout.CLEANUP,
     json: arguments.Json = False,
+    strengths: arguments.StrengthFile = None,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
@@ -39,8 +40,8 @@ def energy(
 
     if (tree is None) == (trees is None):
         raise HgcompileError("give either a TREE or --trees FILE")
-    arguments.one_standard_input(net, trees)
-    network = arguments.open_network(net, start, normalize, encoding)
+    arguments.one_standard_input(net, trees, strengths)
+    network = arguments.open_network(net, start, normalize, encoding, strengths)
     if trees is None:
         score = network.score(single := read_tree(tree or ""), readout.value)
         _report(network, single, score, json)
@@ -88,7 +89,7 @@ def _report(network: "Network", tree: "Tree", score: "Score", json: bool, line: 
     if score.undecided:
         say(f"  undecided: {score.undecided}")
     for violation in violations:
-        say(f"  +{violation.energy} {violation.message}")
+        say(f"  +{violation.energy:g} {violation.message}")
 
 
 def _refuse(line: int, message: str, in_full: str, json: bool) -> Exit:

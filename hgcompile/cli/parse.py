@@ -1,6 +1,6 @@
 import math
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hgcompile.artifact import Artifact
     from hgcompile.parsing.result import Parse, Ranked
     from hgcompile.text.sentences import Sentence
+    from hgcompile.text.trees import Tree
 
 _Figure = TypeVar("_Figure")
 _EXITS = {"grammatical": Exit.DONE, "ungrammatical": Exit.FAILED, "undecided": Exit.UNDECIDED}
@@ -40,6 +41,8 @@ class Request(NamedTuple):
     trees: int
     form: Form
     width: int
+    # The constraints that get a column each.
+    constraints: Sequence[str]
 
 
 def parse(
@@ -59,6 +62,10 @@ def parse(
     loose: arguments.Loose = False,
     json: arguments.Json = False,
     csv: arguments.Csv = False,
+    by_constraint: Annotated[
+        bool,
+        Option("--by-constraint", help="With --csv or --json, count each constraint's violations."),
+    ] = False,
     jobs: arguments.Jobs = 1,
     steps: Annotated[
         int | None, Option(min=1, metavar="N", help="The most steps of settling.")
@@ -66,6 +73,7 @@ def parse(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw how one sentence's network settles.")
     ] = None,
+    strengths: arguments.StrengthFile = None,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
@@ -84,9 +92,13 @@ def parse(
         raise HgcompileError("--plot draws one SENTENCE, not a file of them")
     if csv and k > 1:
         raise HgcompileError("a table has one tree a row; for more, use --json")
+    if by_constraint and (form is Form.TEXT or method is Method.SETTLE):
+        raise HgcompileError("--by-constraint goes with --csv or --json, and the chart")
     if plot:
         plot_format(plot)
-    artifact = arguments.open_network(net, start, normalize, encoding).artifact
+    arguments.one_standard_input(sentences, strengths)
+    network = arguments.open_network(net, start, normalize, encoding, strengths)
+    artifact, constraints = network.artifact, list(network.strengths) if by_constraint else []
     if not artifact.transform.keeps_trees:
         complain("note: counts and costs are those of the strict normal form, which merges trees")
     if gold:
@@ -96,9 +108,15 @@ def parse(
         golds = gold_bracketings(list(map(Path, gold)), encoding)
         return score_all(artifact, golds, form, jobs, method=method.value, steps=steps)
     width = shutil.get_terminal_size((100, 24)).columns
-    job = partial(_answer, request=Request(method.value, loose, steps, plot, k, form, width))
+    request = Request(method.value, loose, steps, plot, k, form, width, constraints)
+    job, headings = partial(_answer, request=request), [*_HEADINGS, *map(_heading, constraints)]
     lines = arguments.sentence_lines(artifact, sentence, sentences, encoding)
-    return answer_all(job, artifact, lines, form, _HEADINGS, jobs if sentences else 1)
+    return answer_all(job, artifact, lines, form, headings, jobs if sentences else 1)
+
+
+def _heading(constraint: str) -> str:
+    """Set apart, since a category may be called `count` or `tree`."""
+    return f"*{constraint}"
 
 
 def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> Answer:
@@ -114,7 +132,7 @@ def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> Ans
         trajectory=request.plot is not None,
         on_units=lambda units: complain(f"{lead}settling a network of {units:,} units"),
     )
-    output = _Output(result, sentence, request)
+    output = _Output(result, sentence, request, artifact.constraints.counts_violations)
     rows = [output.row()] if request.form is Form.CSV else []
     text = (
         ""
@@ -137,8 +155,12 @@ def _answer(artifact: "Artifact", sentence: "Sentence", request: Request) -> Ans
 class _Output:
     """A result in each form. A figure past a limit is left out, and noted in `refusals`."""
 
-    def __init__(self, result: "Parse", sentence: "Sentence", request: Request) -> None:
+    def __init__(
+        self, result: "Parse", sentence: "Sentence", request: Request, counted: bool
+    ) -> None:
         self._result, self._sentence, self._request = result, sentence, request
+        # Whether every violation weighs 1. Settling weighs none.
+        self._are_counted = counted or result.method == "settle"
         self.refusals: list[str] = []
         self._count = self._unless_refused(lambda: result.count)
         self._cost = self._unless_refused(lambda: result.cost)
@@ -154,9 +176,12 @@ class _Output:
             ignored = " ".join(map(repr, self._result.ignored))
             yield f"  passed over {ignored}, which the grammar lacks"
         yield from (f"  took {word!r} as {taken}" for word, taken in self._result.taken_as.items())
-        yield from (f"  {violation.message}" for violation in self._violations or ())
+        for message, energy, *_ in self._violations or ():
+            yield f"  {message}" if self._are_counted else f"  +{energy:g} {message}"
         if self._violations is None:
             yield from (f"  unknown word {word!r}" for word in self._result.unknown_words)
+        if analysis := self._analysis():
+            yield "\n".join(draw(analysis, self._request.width))
         for number, (tree, cost) in enumerate(self._trees(), 1):
             if self._request.trees > 1:
                 yield f"\ntree {number}" + ("" if cost is None else f", cost {cost:.4f}")
@@ -185,6 +210,8 @@ class _Output:
         }
         if result.taken_as:
             record["taken_as"] = result.taken_as
+        if self._request.constraints:
+            record["violation_counts"] = self._counts()
         if self._request.loose:
             record["ignored"] = result.ignored
         if result.method == "settle":
@@ -193,14 +220,20 @@ class _Output:
             record["refused"] = self.refusals
         # The json module would recurse once for each level of a tree.
         text = dumps(record, ensure_ascii=False, allow_nan=False).removesuffix("}")
+        text += f', "analysis": {to_json(analysis)}' if (analysis := self._analysis()) else ""
         return f'{text}, "trees": [{", ".join(to_json(tree) for tree, _ in trees)}]}}'
 
     def row(self) -> dict[str, Any]:
         from hgcompile.text.tree_text import to_brackets
 
         result, log = self._result, self._log_probability
-        trees = [to_brackets(tree) for tree, _ in self._trees()]
+        trees, counts = [to_brackets(tree) for tree, _ in self._trees()], self._counts()
         return {
+            **{
+                _heading(name): counts[name]
+                for name in self._request.constraints
+                if counts is not None
+            },
             "status": result.status,
             "energy": self._energy,
             "count": self._count if self._count in (None, math.inf) else Decimal(self._count or 0),
@@ -212,6 +245,14 @@ class _Output:
             "tree": "".join(trees),
             "error": "; ".join(self.refusals),
         }
+
+    def _analysis(self) -> "Tree | None":
+        is_wanted = self._violations and self._request.trees
+        return self._unless_refused(self._result.plain_analysis) if is_wanted else None
+
+    def _counts(self) -> dict[str, int] | None:
+        is_wanted = self._violations is not None and self._request.constraints
+        return self._result.violation_counts if is_wanted else None
 
     def _headline(self) -> Iterator[str]:
         from hgcompile.parsing.result import describe_count

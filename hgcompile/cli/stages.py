@@ -1,6 +1,5 @@
 """The commands that show a stage on the way from grammar to weights."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,11 +9,10 @@ from typer import Option
 from hgcompile.cli import arguments
 from hgcompile.cli.arguments import NormalForm
 from hgcompile.cli.terminal import complain, say
-from hgcompile.errors import HgcompileError
 from hgcompile.support.files import write_bytes
 
 if TYPE_CHECKING:
-    from hgcompile.grammar.model import Grammar
+    from hgcompile.grammar.transforms.flexible import Transform
 
 
 class TableFormat(StrEnum):
@@ -39,7 +37,8 @@ def cnf(
     """Print the Chomsky normal form, in NLTK's notation."""
     from hgcompile.grammar.printing import to_text
 
-    _deliver(to_text(_normal(grammar, normal_form, start, normalize, encoding)), output, grammar)
+    transform = _normal(grammar, normal_form, start, normalize, encoding)
+    _deliver(to_text(transform.grammar), output, grammar)
 
 
 def constraints(
@@ -47,6 +46,7 @@ def constraints(
     format: Annotated[
         TableFormat | None, Option(help="Default: by the output's extension, or text.")
     ] = None,
+    strengths: arguments.StrengthFile = None,
     normal_form: arguments.NormalFormChoice = NormalForm.FLEXIBLE,
     output: Output = None,
     start: arguments.Start = None,
@@ -55,29 +55,41 @@ def constraints(
 ) -> None:
     """Print the table of Hale-Smolensky constraints."""
     from hgcompile.export.tables import TABLE_FORMATS
-    from hgcompile.harmony.constraints import to_constraints
+    from hgcompile.grammar.strengths import strength_rows
+    from hgcompile.harmony.constraints import constraints_of
 
     by_extension = {".tsv": "tsv", ".tex": "latex"}.get(output.suffix if output else "", "text")
-    table = to_constraints(_normal(grammar, normal_form, start, normalize, encoding))
-    _deliver(TABLE_FORMATS[format or by_extension](table), output, grammar)
+    transform = _normal(grammar, normal_form, start, normalize, encoding, strengths)
+    text = TABLE_FORMATS[format or by_extension](
+        constraints_of(transform), strength_rows(transform)
+    )
+    arguments.check_not_an_input(output, {"strengths file": strengths})
+    _deliver(text, output, grammar)
 
 
 def _normal(
-    path: str, form: NormalForm, start: str | None, normalize: bool, encoding: str | None
-) -> "Grammar":
-    from hgcompile.grammar.analysis import find_warnings
+    path: str,
+    form: NormalForm,
+    start: str | None,
+    normalize: bool,
+    encoding: str | None,
+    strengths: str | None = None,
+) -> "Transform":
+    from hgcompile.artifact import warnings_of
     from hgcompile.grammar.transforms import to_normal_form
     from hgcompile.reading.sources import to_grammar
 
-    grammar = to_grammar(path, start=start, normalize=normalize, encoding=encoding)
-    for warning in find_warnings(grammar):
+    arguments.one_standard_input(path, strengths)
+    grammar = to_grammar(
+        path, start=start, normalize=normalize, encoding=encoding, strengths=strengths
+    )
+    for warning in warnings_of(grammar):
         complain(f"warning: {warning}")
-    return to_normal_form(grammar, form).grammar
+    return to_normal_form(grammar, form)
 
 
 def _deliver(text: str, output: Path | None, grammar: str) -> None:
-    if output and os.path.exists(output) and os.path.exists(grammar) and output.samefile(grammar):
-        raise HgcompileError(f"{output} is the grammar itself; give -o another name")
+    arguments.check_not_an_input(output, {"grammar": grammar})
     if output:
         write_bytes(output, text.encode())
     else:

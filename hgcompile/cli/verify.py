@@ -30,6 +30,7 @@ def verify(
     ] = None,
     jobs: arguments.Jobs = 1,
     json: arguments.Json = False,
+    strengths: arguments.StrengthFile = None,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
@@ -38,15 +39,15 @@ def verify(
     from hgcompile import artifact
     from hgcompile.verification.folder import keeps_reports
 
-    arguments.one_standard_input(net, sentences, trees)
-    network = arguments.open_network(net, start, normalize, encoding)
+    arguments.one_standard_input(net, sentences, trees, strengths)
+    network = arguments.open_network(net, start, normalize, encoding, strengths)
     report = network.verify(
         sentences, trees, samples=samples, jobs=jobs, encoding=encoding, export=export
     )
     options = {"sentences": sentences, "trees": trees, "samples": samples, "start": start}
     words = ["hgcompile", "verify", net, *(["--normalize"] if normalize else [])]
     for name, value in (
-        options | {"encoding": encoding, "export": export, "output": output}
+        options | {"strengths": strengths, "encoding": encoding, "export": export, "output": output}
     ).items():
         words += [] if value is None else [f"--{name}", str(value)]
     report.command = shlex.join(words)

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 
 _INTRODUCTION = """\
 Weights compiled by hgcompile from a context-free grammar. A tree has energy 0 exactly if it is
-grammatical; otherwise the energy adds up its missing and stray constituents. All numbering starts
-at 0, and -1 means none.
+grammatical; otherwise the energy adds up the strengths of its missing and stray constituents, and
+the penalties of its fillers. All numbering starts at 0, and -1 means none.
 
 Trees are in a normal form with at most two children; an only child goes left. A rule with more
 is split from the left by helpers such as <Det Adj>, and a word with siblings hangs under a helper
@@ -40,12 +40,13 @@ _MEANINGS = {
     "phases": "the vectors as numpy.fft.irfft(numpy.exp(2j * numpy.pi * phases / 256), D)",
     "roles": "the left and the right role, which bind by the tensor product",
     "band": "the frequencies, as numbered by numpy.fft.rfft, in which needs cancel",
-    "filler_vectors": "each filler's own vector, which names it",
-    "category_vectors": "each category's vector, which lies in the band",
+    "filler_vectors": "each filler's own vector, which names it, and in the band holds its penalty",
+    "category_vectors": "each category's vector, which lies in the band, times sqrt(strength)",
     "role_vectors": "rows 2d and 2d + 1 lead from depth d to a left and a right child",
     "filler_phases": "each filler's own Fourier terms outside the band, in 256ths of a turn",
     "category_phases": "each category's Fourier terms in the band, likewise",
     "role_phases": "rows 2d and 2d + 1 lead from depth d to a left and a right child, likewise",
+    "penalty_phases": "for each filler that has a penalty, in order, its own terms in the band",
     "own_rows": "the rows of phases that give way to own_vectors",
     "own_vectors": "the vectors that were given for words or categories",
     "filler": "for each node of the given trees, end to end, its filler",
@@ -86,12 +87,17 @@ def spectrum(file, kind, row):
 
 _SPECTRUM_OF_PHASES = """\
 def spectrum(file, kind, row):
-    if kind == "filler" and row in file.get("own_rows", ()):
-        return np.fft.rfft(file["own_vectors"][list(file["own_rows"]).index(row)])
     terms = np.zeros(len(file["bias"]) // 2 + 1, complex)
     every, band = np.arange(len(terms)), file["band"]
     at = {"filler": np.delete(every, band), "category": band, "role": every}[kind]
     terms[at] = np.exp(2j * np.pi * file[kind + "_phases"][row] / 256)
+    if kind == "category":
+        terms *= np.sqrt(file["strength"][row])
+    if kind == "filler" and row in file.get("own_rows", ()):
+        terms = np.fft.rfft(file["own_vectors"][list(file["own_rows"]).index(row)])
+    if kind == "filler" and file["penalty"][row]:
+        phases = file["penalty_phases"][np.count_nonzero(file["penalty"][:row])]
+        terms[band] = np.sqrt(file["penalty"][row]) * np.exp(2j * np.pi * phases / 256)
     return terms"""
 
 _TREE_STATE = '''\

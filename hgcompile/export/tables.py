@@ -3,13 +3,16 @@
 import csv
 import io
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.table import LEGEND, constraint_rows
+from hgcompile.harmony.table import constraint_rows, headings, legend
 from hgcompile.text.tables import as_text
 
-_HEADINGS = ["number", "filler", "place", "category", "harmony", "cost"]
+# Each constraint by name, with its strength and where that is from.
+Strengths = Sequence[Sequence[str]]
+
+_STRENGTH_HEADINGS = ["constraint", "strength", "source"]
 _WIDEST_COLUMN = 60
 _LATEX_ESCAPES = {letter: f"\\symbol{{{ord(letter)}}}" for letter in "\\{}$&#^_%~[]*"} | {
     " ": "\\ ",
@@ -29,22 +32,29 @@ _LATEX_PREAMBLE = r"""% For labels beyond the Latin script, use lualatex and \se
 
 
 def _cells(constraints: Constraints, cost_format: str = ".4f") -> Iterator[list[str]]:
-    width = len(_HEADINGS) - (not constraints.weighted)
-    yield _HEADINGS[:width]
+    yield (names := headings(constraints))
     for row in constraint_rows(constraints):
-        cells = row.cells(cost_format)[:width]
-        yield [cell if cell.isprintable() else repr(cell) for cell in cells]
+        yield _printable(row.cells(names, cost_format))
 
 
-def to_text(constraints: Constraints) -> str:
-    rows = list(_cells(constraints))
+def _printable(cells: Sequence[str]) -> list[str]:
+    return [cell if cell.isprintable() else repr(cell) for cell in cells]
+
+
+def _aligned(rows: list[list[str]], sides: str) -> list[str]:
     widths = [min(_WIDEST_COLUMN, max(map(len, column))) for column in zip(*rows, strict=True)]
-    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip("><<<>>", widths, strict=False))
-    lines = [layout.format(*row).rstrip() for row in rows]
-    return "\n".join([*lines, "", textwrap.fill(LEGEND, 100), ""])
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=False))
+    return [layout.format(*row).rstrip() for row in rows]
 
 
-def to_tsv(constraints: Constraints) -> str:
+def to_text(constraints: Constraints, strengths: Strengths = ()) -> str:
+    named = _aligned([_STRENGTH_HEADINGS, *map(_printable, strengths)], "<><")
+    lines = [*([*named, ""] if strengths else []), *_aligned(list(_cells(constraints)), "><<<>>>>")]
+    return "\n".join([*lines, "", textwrap.fill(legend(constraints), 100), ""])
+
+
+def to_tsv(constraints: Constraints, strengths: Strengths = ()) -> str:
+    """A file holds one table, so here the strengths are only in their columns."""
     stream = io.StringIO()
     writer = csv.writer(stream, "excel-tab", lineterminator="\n")
     for row in _cells(constraints, cost_format=""):
@@ -52,18 +62,25 @@ def to_tsv(constraints: Constraints) -> str:
     return stream.getvalue()
 
 
-def to_latex(constraints: Constraints) -> str:
-    headings, *rows = _cells(constraints)
+def to_latex(constraints: Constraints, strengths: Strengths = ()) -> str:
+    names, *rows = _cells(constraints)
     label = r">{\raggedright\ttfamily\arraybackslash}p"
     # Fixed widths, or longtable needs several runs to align its head.
     figure = r">{\raggedleft\arraybackslash}p{1.4cm}"
-    columns = f"{figure}{label}{{5.5cm}}p{{1.9cm}}{label}{{3cm}}" + figure * len(headings[4:])
-    lines = [_LATEX_PREAMBLE, r"\noindent " + LEGEND.replace("-ln p", r"$-\ln p$")]
-    lines += [f"\\begin{{longtable}}{{{columns}}}", " & ".join(headings) + r" \\ \hline \endhead"]
-    escapes = str.maketrans(_LATEX_ESCAPES)
-    for number, filler, place, category, harmony, *cost in rows:
+    widest = "5.5" if constraints.counts_violations else "3.3"
+    columns = f"{figure}{label}{{{widest}cm}}p{{1.9cm}}{label}{{3cm}}" + figure * len(names[4:])
+    lines = [_LATEX_PREAMBLE, r"\noindent " + legend(constraints).replace("-ln p", r"$-\ln p$")]
+    escapes, rule = str.maketrans(_LATEX_ESCAPES), r" \\ \hline \endhead"
+    if strengths:
+        lines += [f"\\begin{{longtable}}{{{label}{{7cm}}{figure}{label}{{5cm}}}}"]
+        lines += [" & ".join(_STRENGTH_HEADINGS) + rule]
+        for row in map(_printable, strengths):
+            lines.append(" & ".join(cell.translate(escapes) for cell in row) + r" \\")
+        lines.append(r"\end{longtable}")
+    lines += [f"\\begin{{longtable}}{{{columns}}}", " & ".join(names) + rule]
+    for number, filler, place, category, harmony, *others in rows:
         cells = [number, filler.translate(escapes), place, category.translate(escapes)]
-        lines.append(" & ".join([*cells, f"${harmony}$", *cost]) + r" \\")
+        lines.append(" & ".join([*cells, f"${harmony}$", *others]) + r" \\")
     return "\n".join([*lines, r"\end{longtable}", *_polynomial(constraints), r"\end{document}", ""])
 
 
@@ -84,7 +101,7 @@ def _polynomial(constraints: Constraints) -> list[str]:
     ]
 
 
-TABLE_FORMATS: dict[str, Callable[[Constraints], str]] = {
+TABLE_FORMATS: dict[str, Callable[[Constraints, Strengths], str]] = {
     "text": to_text,
     "tsv": to_tsv,
     "latex": to_latex,

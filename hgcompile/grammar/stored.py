@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from hgcompile.grammar.model import Grammar, Kind, Rule, Source, Symbol
+from hgcompile.grammar.model import Grammar, Kind, Labelling, Rule, SoftRule, Source, Symbol
 from hgcompile.text.lexer import Lexer
 
 
@@ -25,6 +25,9 @@ def to_json(grammar: Grammar) -> dict[str, Any]:
         "lexer": grammar.lexer and grammar.lexer.to_json(),
         "warnings": grammar.warnings,
         **({"labels": grammar.labels} if grammar.labels else {}),
+        **({"soft": [(*rule, broken) for rule, broken, _ in grammar.soft]} if grammar.soft else {}),
+        **({"strengths": dict(grammar.strengths)} if grammar.strengths else {}),
+        **grammar.labelling.to_json(),
     }
 
 
@@ -46,8 +49,13 @@ def from_json(tables: dict[str, Any]) -> Grammar:
     symbols = symbols_from_json(tables["symbols"])
     rules = tuple(Rule(category, tuple(children)) for category, children in tables["rules"])
     start, probabilities, source = tables["start"], tables["probabilities"], tables["source"]
-    left_sides = [start, *(rule.category for rule in rules)]
-    used = left_sides + [child for rule in rules for child in rule.children]
+    soft = tuple(
+        SoftRule(Rule(category, tuple(children)), tuple(typed(name, str) for name in broken))
+        for category, children, broken in tables.get("soft", ())
+    )
+    every = [*rules, *(one.rule for one in soft)]
+    left_sides = [start, *(rule.category for rule in every)]
+    used = left_sides + [child for rule in every for child in rule.children]
     if set(map(type, used)) != {int} or min(used) < 0 or max(used) >= len(symbols):
         raise ValueError("a rule names a symbol that does not exist")
     if not rules or any(symbols[number].kind is Kind.WORD for number in left_sides):
@@ -65,4 +73,53 @@ def from_json(tables: dict[str, Any]) -> Grammar:
     labels = tuple(typed(label, str) for label in tables.get("labels", ())) or None
     if labels and len(labels) != len(symbols):
         raise ValueError("the labels do not fit the symbols")
-    return Grammar(symbols, rules, start, probabilities, source, lexer, warnings, labels)
+    given = typed(tables.get("strengths", {}), dict)
+    strengths = {
+        typed(name, str): float(typed(value, float | int)) for name, value in given.items()
+    }
+    if not all(0 < value < math.inf for value in strengths.values()):
+        raise ValueError("a strength is not a positive number")
+    labelling = _features(tables["features"], every) if "features" in tables else Labelling()
+    if labelling.has_features and not labels:
+        raise ValueError("its categories have no labels")
+    return Grammar(
+        symbols,
+        rules,
+        start,
+        probabilities,
+        source,
+        lexer,
+        warnings,
+        labels,
+        labelling,
+        soft,
+        strengths,
+    )
+
+
+def _features(tables: dict[str, Any], rules: list[Rule]) -> Labelling:
+    # They import NLTK, for which a plain grammar need not wait.
+    from hgcompile.grammar.features.labels import Features, Made
+    from hgcompile.grammar.features.structures import Production, name_of
+    from hgcompile.grammar.features.values import graph_from_json
+
+    productions = [
+        Production(graph_from_json(graph), tuple(words), typed(offset, int), typed(breaks, str))
+        for graph, words, offset, breaks in tables["productions"]
+    ]
+    start, *graphs = map(graph_from_json, [tables["start"], *tables["labels"]])
+    made = [Made(typed(production, int), typed(label, int)) for production, label in tables["made"]]
+    for production in productions:
+        places = [
+            at for at, word in enumerate(production.words, 1) if typed(word, str | None) is None
+        ]
+        if list(production.sides) != [0, *places] or not all(map(production.name_at, places)):
+            raise ValueError("a production's structures do not fit its words")
+    for (number, label), rule in zip(made, rules, strict=True):
+        production = productions[number]
+        if len(production.words) != len(rule.children) or production.name_at(0) != name_of(
+            graphs[label]
+        ):
+            raise ValueError("a rule does not fit its production")
+    name_of(start)
+    return Features(productions, start, graphs, made)

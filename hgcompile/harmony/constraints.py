@@ -2,21 +2,25 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, Symbol, show_symbol
-from hgcompile.support.arrays import Floats, Integers
+from hgcompile.grammar.strengths import UNKNOWN_NAME, symbol_strengths
+from hgcompile.grammar.transforms.flexible import Transform
+from hgcompile.support.arrays import Flags, Floats, Integers
 
 Filler = int
 
 UNKNOWN: Filler = 0
-UNKNOWN_SYMBOL = Symbol(Kind.UNKNOWN, "<unknown>")
+UNKNOWN_SYMBOL = Symbol(Kind.UNKNOWN, UNKNOWN_NAME)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +29,8 @@ class Constraints:
 
     A column has at most one entry, so each matrix is kept as the row of that entry, or NONE.
     The fillers are UNKNOWN, the words and the normal form's rules. `cost` is -ln p, and all zero
-    unless the grammar is `weighted`.
+    unless the grammar is `weighted`. `strength` is what a mismatch of each category weighs, and
+    `penalty` what each filler adds to the energy by being there; by default they are 1 and 0.
     """
 
     symbols: tuple[Symbol, ...]
@@ -35,9 +40,16 @@ class Constraints:
     cost: Floats
     start: int
     weighted: bool
+    strength: Floats = field(default_factory=lambda: np.zeros(0))
+    penalty: Floats = field(default_factory=lambda: np.zeros(0))
+    labels: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
-        for array in (*self.rows, self.cost):
+        if not self.strength.size:
+            object.__setattr__(self, "strength", np.ones(len(self.symbols)))
+        if not self.penalty.size:
+            object.__setattr__(self, "penalty", np.zeros(self.filler_count))
+        for array in (*self.rows, self.cost, self.strength, self.penalty):
             array.flags.writeable = False
 
     @property
@@ -59,11 +71,33 @@ class Constraints:
 
     @cached_property
     def fillers_of(self) -> list[list[Filler]]:
-        """Each category's fillers."""
+        """Each category's fillers that are `hard`."""
+        return self._by_category(np.flatnonzero(self.hard).tolist())
+
+    @cached_property
+    def all_fillers_of(self) -> list[list[Filler]]:
+        return self.fillers_of if self.hard.all() else self._by_category(range(self.filler_count))
+
+    def _by_category(self, fillers: Iterable[Filler]) -> list[list[Filler]]:
         table: list[list[Filler]] = [[] for _ in self.symbols]
-        for filler, category in enumerate(self.category.tolist()):
-            table[category].append(filler)
+        categories = self.category.tolist()
+        for filler in fillers:
+            table[categories[filler]].append(filler)
         return table
+
+    @cached_property
+    def hard(self) -> Flags:
+        """The fillers that have no penalty, and need nothing that only a penalty can supply."""
+        free: Flags = self.penalty == 0
+        if free.all():
+            return free
+
+        def productive(fillers: Iterable[Filler]) -> Flags:
+            graph = RuleGraph(list(map(self.rule, fillers)), [False] * len(self.symbols))
+            return np.append(graph.productive(), True)
+
+        sound = productive(np.flatnonzero(free).tolist()) | ~productive(range(self.filler_count))
+        return free & sound[self.need_left] & sound[self.need_right]
 
     @cached_property
     def words(self) -> dict[str, int]:
@@ -83,14 +117,24 @@ class Constraints:
         return matrix(self.category), matrix(self.need_left), matrix(self.need_right)
 
     @cached_property
-    def strength(self) -> Floats:
-        """What a mismatch of each category weighs."""
-        return np.ones(len(self.symbols))
+    def least_strength(self) -> float:
+        """No ungrammatical structure has less energy."""
+        return float(self.penalty[self.penalty > 0].min(initial=self.strength.min()))
 
     @cached_property
-    def penalty(self) -> Floats:
-        """What each filler adds to the energy by being there."""
-        return np.zeros(self.filler_count)
+    def counts_violations(self) -> bool:
+        """Whether every violation weighs 1."""
+        return not self.strengths()
+
+    def strengths(self) -> dict[str, Floats]:
+        """`strength` and `penalty`, by the names that files give them, if they are not 1 and 0."""
+        plain = {"strength": (self.strength == 1).all(), "penalty": not self.penalty.any()}
+        return {name: getattr(self, name) for name, is_plain in plain.items() if not is_plain}
+
+    @property
+    def constant(self) -> float:
+        """The energy of the empty structure, which lacks the start."""
+        return float(self.strength[self.start])
 
     @cached_property
     def digest(self) -> bytes:
@@ -123,8 +167,20 @@ class Constraints:
 
     @cached_property
     def filler_names(self) -> list[str]:
-        names = self.category_names
-        return [self.show_filler(filler, names.__getitem__) for filler in range(self.filler_count)]
+        """Twins, which are and need the same, are numbered from the second on."""
+        show, seen, names = self.category_names.__getitem__, Counter[tuple[int, ...]](), []
+        for filler, column in enumerate(self.columns):
+            seen[column] += 1
+            twin = f" ({seen[column]})" if seen[column] > 1 else ""
+            names.append(self.show_filler(filler, show) + twin)
+        return names
+
+    @cached_property
+    def shown_symbols(self) -> tuple[Symbol, ...]:
+        """The symbols under their labels."""
+        labelled = zip(self.symbols, self.labels or (), strict=False)
+        shown = tuple(symbol._replace(name=label) for symbol, label in labelled)
+        return shown + self.symbols[len(shown) :]
 
     def show_category(self, category: int) -> str:
         return show_symbol(self.symbols, category)
@@ -142,24 +198,37 @@ def _present(left: int, right: int) -> tuple[int, ...]:
     return (left,) if right == NONE else (left, right)
 
 
-def to_constraints(normal: Grammar) -> Constraints:
+def constraints_of(transform: Transform) -> Constraints:
+    """Those of a grammar's normal form, with the strengths that the grammar was given."""
+    given = symbol_strengths(transform) if transform.source.strengths else ()
+    return to_constraints(transform.grammar, [strength.value for strength in given])
+
+
+def to_constraints(normal: Grammar, strength: Sequence[float] = ()) -> Constraints:
     """Make one filler of each word and each rule of a grammar in normal form."""
     leaves = [len(normal.symbols)] + [n for n, is_word in enumerate(normal.is_word) if is_word]
 
     def column(of_leaves: list[int], of_rules: Iterable[int]) -> Integers:
         return np.array([*of_leaves, *of_rules], np.int32)
 
-    no_needs = [NONE] * len(leaves)
-    cost = np.zeros(len(leaves) + len(normal.rules))
-    if normal.probabilities:
+    no_needs, rules = [NONE] * len(leaves), normal.all_rules
+    cost, penalty = np.zeros((2, len(leaves) + len(rules)))
+    first_soft = len(leaves) + len(normal.rules)
+    penalty[first_soft:] = list(map(normal.penalty, range(len(normal.rules), len(rules))))
+    if normal.probabilities is not None:
         # math.log, since NumPy's last digit depends on the processor's vector instructions.
-        cost[len(leaves) :] = [0.0 - math.log(p) if p else math.inf for p in normal.probabilities]
+        costs = [0.0 - math.log(p) if p else math.inf for p in normal.probabilities]
+        cost[len(leaves) : first_soft] = costs
+        cost[penalty > 0] = math.inf
     return Constraints(
         symbols=(*normal.symbols, UNKNOWN_SYMBOL),
-        category=column(leaves, (category for category, _ in normal.rules)),
-        need_left=column(no_needs, (c[0] if c else NONE for _, c in normal.rules)),
-        need_right=column(no_needs, (c[1] if len(c) > 1 else NONE for _, c in normal.rules)),
+        category=column(leaves, (category for category, _ in rules)),
+        need_left=column(no_needs, (c[0] if c else NONE for _, c in rules)),
+        need_right=column(no_needs, (c[1] if len(c) > 1 else NONE for _, c in rules)),
         cost=cost,
         start=normal.start,
         weighted=normal.probabilities is not None,
+        strength=np.array(strength, float),
+        penalty=penalty,
+        labels=normal.labels,
     )

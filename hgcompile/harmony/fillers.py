@@ -9,7 +9,7 @@ import numpy as np
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.graph import BestTrees, RuleGraph
 from hgcompile.grammar.model import HELPERS, NONE, Kind
-from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler
 from hgcompile.harmony.structure import Constituent, Position
 from hgcompile.support import limits
 from hgcompile.support.arrays import Flags, Floats, Integers, Records, record
@@ -25,15 +25,18 @@ _HIGHEST_COST = 1e100
 class Fillers:
     """The fillers that are `rules`, and each filler's `price`, by which trees are ordered.
 
-    The price is the cost; in a plain grammar it is 1 for each node that the user sees.
+    The price is the cost; in a plain grammar it is 1 for each node that the user sees. Fillers
+    that only ungrammatical trees can have are no rules, unless the `penalised` are asked for.
     """
 
-    def __init__(self, constraints: Constraints) -> None:
+    def __init__(self, constraints: Constraints, penalised: bool = False) -> None:
         self.constraints = constraints
         kinds = [symbol.kind for symbol in constraints.symbols]
         self.is_word = np.array([kind is Kind.WORD for kind in kinds])
         self._is_leaf = self.is_word | [kind is Kind.UNKNOWN for kind in kinds]
-        self.rules = np.flatnonzero(~self._is_leaf[constraints.category]).astype(np.int32)
+        self._admitted = constraints.hard | penalised
+        is_rule = self._admitted & ~self._is_leaf[constraints.category]
+        self.rules = np.flatnonzero(is_rule).astype(np.int32)
         if constraints.weighted:
             self.price = np.clip(constraints.cost, 0, _HIGHEST_COST)
         else:
@@ -42,8 +45,9 @@ class Fillers:
 
     @cached_property
     def graph(self) -> RuleGraph:
-        """Its rules have their fillers' numbers."""
-        rules = map(self.constraints.rule, range(self.constraints.filler_count))
+        """Its rules have their fillers' numbers. One that is left out stands as `<unknown>`."""
+        numbers = np.where(self._admitted, np.arange(len(self._admitted)), UNKNOWN)
+        rules = map(self.constraints.rule, numbers.tolist())
         return RuleGraph(list(rules), self._is_leaf.tolist())
 
     def empty_trees(self, weights: Floats) -> BestTrees:

@@ -97,9 +97,13 @@ class Mismatch:
         balance[NO_SLOT] = 0
         return balance
 
+    def terms(self, activations: Floats) -> Floats:
+        """What each slot adds to the energy, and then each unit."""
+        squares = self.strength * self.balance(activations) ** 2
+        return np.concatenate([squares, self.penalty * activations**2])
+
     def energy(self, activations: Floats) -> float:
-        squares = np.sum(self.strength * self.balance(activations) ** 2)
-        return float(squares + np.sum(self.penalty * activations**2))
+        return float(self.terms(activations).sum())
 
     @cached_property
     def matrix(self) -> Any:

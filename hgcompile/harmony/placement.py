@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.errors import LimitError
-from hgcompile.grammar.model import NONE, Kind
-from hgcompile.grammar.transforms.flexible import Branch, Transform
+from hgcompile.grammar.model import NONE, Kind, Narrowed
+from hgcompile.grammar.transforms.flexible import Branch, Transform, Use
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, to_constraints
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, depth_of
 from hgcompile.support import limits
 from hgcompile.support.arrays import Integers, Longs
-from hgcompile.text.trees import Site, Tree, fold
+from hgcompile.text.trees import Node, Site, Tree, fold
 
 # Scores are complex numbers, which NumPy orders by the energy and then by the imaginary cost.
 Scores = NDArray[np.complex128]
@@ -28,6 +28,7 @@ class Placed(NamedTuple):
     position: Position
     filler: Filler
     site: Site
+    soft: Use | None
 
 
 class Placer:
@@ -35,7 +36,8 @@ class Placer:
 
     def __init__(self, constraints: Constraints, transform: Transform) -> None:
         self.constraints, self.transform = constraints, transform
-        self._exact = {column: filler for filler, column in enumerate(constraints.columns)}
+        free: list[Filler] = np.flatnonzero(constraints.penalty == 0)[::-1].tolist()
+        self._exact = {constraints.columns[filler]: filler for filler in free}
         self._strength = np.append(constraints.strength, 0)
 
     def structure(self, tree: Tree) -> Structure:
@@ -43,7 +45,7 @@ class Placer:
 
     def constituents(self, tree: Tree) -> list[Constituent]:
         """The same as a list, which is quicker to make for a deep tree."""
-        return [(position, filler) for position, filler, _ in self.place(tree)]
+        return [(position, filler) for position, filler, _, _ in self.place(tree)]
 
     def place(self, tree: Tree) -> list[Placed]:
         placed: list[Placed] = []
@@ -59,12 +61,16 @@ class Placer:
         def choose(item: tuple[Position, Branch], categories: list[int]) -> int:
             position, branch = item
             left, right = (*categories, NONE, NONE)[:2]
-            filler = self._best_filler(branch.symbol, left, right)
-            placed.append(Placed(position, filler, branch.site))
+            filler, soft = branch.filler, branch.soft
+            if soft and not self.transform.keeps_trees:
+                filler = self._soft.get((branch.symbol, left, right, soft.rule), UNKNOWN)
+            elif filler == NONE or not self.transform.keeps_trees:
+                filler = self._best_filler(branch.symbol, left, right)
+            placed.append(Placed(position, filler, branch.site, soft))
             return self.constraints.columns[filler][0]
 
         flexible = self.transform.split(tree)
-        if self.transform.source.labels:
+        if self.transform.source.labels or self.transform.source.soft:
             flexible = self._identities.resolved(flexible)
         fold((ROOT, self.transform.reshaped(flexible)), children_of, choose)
         return placed
@@ -73,15 +79,29 @@ class Placer:
     def _identities(self) -> "_Identities":
         """They are chosen in the flexible form, which still has every node of the tree."""
         transform = self.transform
-        own = self.constraints if transform.keeps_trees else to_constraints(transform.flexible)
-        return _Identities(own, transform.looks.first)
+        if transform.keeps_trees:
+            return _Identities(self.constraints, transform)
+        strength = self.constraints.strength.tolist()
+        del strength[len(transform.flexible.symbols) : -1]
+        own = to_constraints(transform.flexible, strength)
+        return _Identities(own, Transform(transform.source))
+
+    @cached_property
+    def _soft(self) -> dict[tuple[int, ...], Filler]:
+        """The strict form's penalised fillers, by what they are, need and stand for."""
+        constraints, source_rule = self.constraints, self.transform.source_rule
+        return {
+            (*constraints.columns[filler], source_rule(filler - constraints.first_rule)): filler
+            for filler in np.flatnonzero(constraints.penalty).tolist()
+        }
 
     def _best_filler(self, category: int, left: int, right: int) -> Filler:
+        """Of those without a penalty."""
         if (category, left, right) in self._exact:
             return self._exact[category, left, right]
         if category == NONE or not (fillers := self.constraints.fillers_of[category]):
             return UNKNOWN
-        energies = self.constraints.penalty[fillers]
+        energies = np.zeros(len(fillers))
         for needs, child in zip(self.constraints.rows[1:], (left, right), strict=True):
             both = self._strength[needs[fillers]] + self._strength[child]
             energies += np.where(needs[fillers] == child, 0, both)
@@ -90,27 +110,33 @@ class Placer:
 
 @dataclass(eq=False, slots=True)
 class _Table:
-    """A node's possible categories, in order; for each, its best score and its children's rows."""
+    """A node's possible categories, in order; for each, its best filler and its children's rows."""
 
     look: int
     categories: Integers
+    fillers: Longs
     scores: Scores
     below: list[tuple["_Table", Longs]]
 
 
 _Choice = tuple[Branch, _Table, int]
+# The rules that a label allows, and those that it prefers.
+_Narrowing = tuple[frozenset[int], frozenset[int]]
 
 
 class _Identities:
-    """Where a label stands for several categories, the best for each node (Viterbi's algorithm)."""
+    """Where a label and its children leave a choice of fillers, the best (Viterbi's algorithm)."""
 
-    def __init__(self, constraints: Constraints, first_alike: list[int]) -> None:
+    def __init__(self, constraints: Constraints, flexible: Transform) -> None:
         self._constraints, self._strength = constraints, np.append(constraints.strength, 0)
         self._own = constraints.penalty + 1j * Fillers(constraints).price
+        numbers = range(-constraints.first_rule, constraints.filler_count - constraints.first_rule)
+        self._rules = np.array(list(map(flexible.source_rule, numbers)))
         # A tag has thousands of fillers. Only those for the node's own word can beat the best.
+        self._every: dict[int, list[Filler]] = defaultdict(list)
         self._fillers: dict[int, list[Filler]] = defaultdict(list)
         self._for_word: dict[tuple[int, int], list[Filler]] = defaultdict(list)
-        unmet = self._own + self._strength[constraints.rows[1]]
+        unmet, first_alike = self._own + self._strength[constraints.rows[1]], flexible.looks.first
         with_best: set[int] = set()
         for filler in np.lexsort([unmet.imag, unmet.real]).tolist():
             category, left, _ = constraints.columns[filler]
@@ -118,6 +144,7 @@ class _Identities:
             is_lexical = left != NONE and constraints.symbols[left].kind is Kind.WORD
             is_left_out = is_lexical and category in with_best
             (self._for_word[look, left] if is_left_out else self._fillers[look]).append(filler)
+            self._every[look].append(filler)
             with_best.update([category] * is_lexical)
         self._table = lru_cache(_KEPT_TABLES)(self._new_table)
 
@@ -128,28 +155,55 @@ class _Identities:
             return [(child, options, int(rows[row])) for child, (options, rows) in below]
 
         def build(item: _Choice, parts: list[Branch]) -> Branch:
-            (symbol, _, site), table, row = item
-            known = symbol != NONE and symbol in self._fillers
-            return Branch(int(table.categories[row]) if known else symbol, tuple(parts), site)
+            branch, table, row = item
+            filler = int(table.fillers[row])
+            category, *needs = self._constraints.columns[filler]
+            if filler == UNKNOWN:
+                return Branch(branch.symbol, tuple(parts), branch.site, filler, fits=False)
+            fits = needs == [*(part.symbol for part in parts), NONE, NONE][:2]
+            is_soft = self._constraints.penalty[filler] > 0
+            soft = Use(int(self._rules[filler]), branch.site) if is_soft else None
+            return Branch(category, tuple(parts), branch.site, filler, fits, soft)
 
         def table_of(branch: Branch, below: list[_Table]) -> _Table:
-            return self._table(branch.symbol, *below)
+            return self._table(branch.symbol, self._narrowing(branch), *below)
 
         top = fold(root, lambda branch: branch.children, table_of)
         _, (row,) = self._edge(np.array([self._constraints.start]), top)
         return fold((root, top, int(row)), children, build)
 
-    def _new_table(self, look: int, *children: _Table) -> _Table:
-        own_word = self._for_word.get((look, children[0].look), []) if children else []
-        fillers = np.array(self._fillers.get(look, [UNKNOWN]) + own_word)
+    def _new_table(self, look: int, narrowing: _Narrowing | None, *children: _Table) -> _Table:
+        if narrowing:
+            fillers, own = self._allowed(look, *narrowing)
+        else:
+            own_word = self._for_word.get((look, children[0].look), []) if children else []
+            fillers = np.array(self._fillers.get(look, [UNKNOWN]) + own_word)
+            own = self._own[fillers]
         categories, *needs = (rows[fillers] for rows in self._constraints.rows)
         edges = list(map(self._edge, needs, children))
         unmet = sum(self._strength[side] for side in needs[len(children) :])
-        scores = self._own[fillers] + unmet + sum(score for score, _ in edges)
+        scores: Scores = own + unmet + sum(score for score, _ in edges)
         order = np.lexsort([fillers, scores.imag, scores.real, categories])
         best = order[np.unique(categories[order], return_index=True)[1]]
         below = [(child, rows[best]) for child, (_, rows) in zip(children, edges, strict=True)]
-        return _Table(look, categories[best], scores[best], below)
+        return _Table(look, categories[best], fillers[best], scores[best], below)
+
+    def _narrowing(self, branch: Branch) -> _Narrowing | None:
+        """A helper has no rule of the user's, and is no concern of the label."""
+        tree, fillers = branch.site.tree, self._every.get(branch.symbol, [UNKNOWN])
+        if isinstance(tree, Node) and isinstance(label := tree.label, Narrowed):
+            return None if self._rules[fillers[0]] == NONE else (label.allowed, label.preferred)
+        return None
+
+    def _allowed(
+        self, look: int, allowed: frozenset[int], preferred: frozenset[int]
+    ) -> tuple[Longs, Scores]:
+        """The fillers of these rules, with their own scores."""
+        fillers = np.array(self._every[look])
+        if not len(kept := fillers[np.isin(self._rules[fillers], list(allowed))]):
+            return np.array([UNKNOWN]), self._own[[UNKNOWN]]
+        is_second_best = ~np.isin(self._rules[kept], list(preferred))
+        return kept, self._own[kept] + 1j * is_second_best
 
     def _edge(self, needs: Integers, child: _Table) -> tuple[Scores, Longs]:
         """For each need, the child's best score with the edge's own, and the row that gives it."""

@@ -73,6 +73,6 @@ def to_tree(constraints: Constraints, transform: Transform, structure: Structure
             return [name]
         if kind in HELPERS and (position == ROOT or not any(parts)):
             return spliced(Symbol(Kind.CATEGORY, constraints.show_category(rule.category)), parts)
-        return transform.restored(rule, parts)
+        return transform.restored(rule, parts, filler_at[position] - constraints.first_rule)
 
     return transform.shown(fold(ROOT, children_of, splice)[0])

@@ -1,19 +1,18 @@
 """A tree's energy, shared out among the user's nodes and put into words."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hgcompile.errors import listing
-from hgcompile.grammar.model import NONE, show_rule, show_symbol
-from hgcompile.grammar.transforms.flexible import Transform
+from hgcompile.grammar.model import NONE, Grammar, Narrowed, show_rule, show_symbol
 from hgcompile.harmony.constraints import UNKNOWN
 from hgcompile.harmony.mismatch import among
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.structure import ROOT, key_of
-from hgcompile.text.trees import Node, Site, Tree
+from hgcompile.text.trees import Node, Site, Tree, children_of
 
 
 class Violation(NamedTuple):
@@ -24,7 +23,7 @@ class Violation(NamedTuple):
     """
 
     message: str
-    energy: int
+    energy: float
     path: tuple[int, ...] | None = None
     span: tuple[int, int] | None = None
 
@@ -32,12 +31,35 @@ class Violation(NamedTuple):
         return self.message
 
 
+def tidy(energy: float) -> float:
+    """Without the dust of adding decimals up, and an int if it is whole."""
+    rounded = float(f"{energy:.13g}")
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def soft_violations(
+    grammar: Grammar, rule: int, penalty: float, children: Sequence[Tree]
+) -> list[tuple[str, Violation]]:
+    """A filler's penalty, shared out among the constraints that the user's rule breaks."""
+    if not (names := grammar.broken_by(rule)):
+        return [("<penalty>", Violation("the weights penalise a rule here", tidy(penalty)))]
+    messages, scale = (
+        grammar.labelling.faults(grammar, rule, children),
+        penalty / grammar.penalty(rule),
+    )
+    return [
+        (name, Violation(message, tidy(scale * grammar.strength_of(name))))
+        for name, message in zip(names, messages, strict=True)
+    ]
+
+
 def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
-    """One violation for each node at which the weights find mismatches, from the root down."""
+    """From the root down, one for each node with mismatches and each soft constraint broken."""
+    constraints, grammar = placer.constraints, placer.transform.source
     placed = {key_of(at.position): at for at in placer.place(tree)}
-    mismatch = among(placer.constraints, [(at.position, at.filler) for at in placed.values()])
-    squares = mismatch.balance(np.ones(len(placed))) ** 2
-    blame: Counter[Site | None] = Counter()
+    mismatch = among(constraints, [(at.position, at.filler) for at in placed.values()])
+    squares = mismatch.terms(np.ones(len(placed)))[: len(mismatch.target)]
+    blame: dict[Site | None, float] = defaultdict(float)
     for slot in np.flatnonzero(squares).tolist():
         position, _ = mismatch.slot(slot)
         here = placed.get(key_of(position))
@@ -45,17 +67,23 @@ def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
             site: Site | None = here.site
         else:
             site = None if position == ROOT else placed[key_of(position // 2)].site
-        blame[site] += round(squares[slot])
+        blame[site] += squares[slot]
     violations = []
     if None in blame:
-        start = placer.transform.source.symbols[placer.transform.source.start].name
+        start = grammar.shown(grammar.start).name
         message = f"the root is {_show(tree)}, but the start category is {start}"
-        violations.append(Violation(message, blame[None], ()))
+        if _show(placed[ROOT].site.tree) == start:
+            message = grammar.labelling.misfit(f"the root {_show(tree)}")
+        violations.append(Violation(message, tidy(blame[None]), ()))
     nodes = [
-        Violation(_explain(placer.transform, site.tree), amount, site.path())
+        Violation(_explain(placer, site.tree), tidy(amount), site.path())
         for site, amount in blame.items()
         if site
     ]
+    for _, filler, _, soft in placed.values():
+        if soft and (penalty := float(constraints.penalty[filler])):
+            broken = soft_violations(grammar, soft.rule, penalty, children_of(soft.site.tree))
+            nodes += [violation._replace(path=soft.site.path()) for _, violation in broken]
     return violations + sorted(nodes, key=lambda violation: violation.path or ())
 
 
@@ -63,13 +91,16 @@ def _show(tree: Tree) -> str:
     return repr(tree) if isinstance(tree, str) else tree.label
 
 
-def _explain(transform: Transform, node: Tree) -> str:
+def _explain(placer: Placer, node: Tree) -> str:
+    transform, symbols = placer.transform, placer.constraints.shown_symbols
     grammar, category = transform.source, transform.symbol_of(node)
     if isinstance(node, str):
         return f"the weights have no place for {node!r} here"
     if category == NONE:
         return f"the grammar has no category {node.label}"
-    if not grammar.rules_of[category]:
+    if isinstance(node.label, Narrowed) and node.label.fault:
+        return node.label.fault
+    if not (rules := transform.rules_like[category]):
         return f"the grammar has no rule for {node.label}"
     shown = [_show(child) for child in node.children]
     local = f"{node.label} -> {' '.join(shown) or 'ε'}"
@@ -79,15 +110,15 @@ def _explain(transform: Transform, node: Tree) -> str:
         return f"no rule {local}: the grammar lacks {listing(dict.fromkeys(lacking))}"
     if transform.groups.used_by(category):
         return f"no rule {local}"
-    nearest = min(grammar.rules_of[category], key=lambda r: _distance(children, r.children))
+    nearest = min(rules, key=lambda rule: _distance(children, rule.children))
     if nearest.children == children:
-        return f"the weights have no place for {local} here"
+        return grammar.labelling.misfit(local)
     head, tail = _common_ends(children, nearest.children)
     found = " ".join(shown[head : len(shown) - tail])
     needs = nearest.children[head : len(nearest.children) - tail]
-    wanted = " ".join(show_symbol(grammar.symbols, need) for need in needs)
+    wanted = " ".join(show_symbol(symbols, need) for need in needs)
     faults = [f"{fault} {what}" for fault, what in (("missing", wanted), ("stray", found)) if what]
-    rule = show_rule(grammar.symbols, *nearest)
+    rule = show_rule(symbols, *nearest)
     return f"no rule {local}: {', '.join(faults)} (the nearest is {rule})"
 
 

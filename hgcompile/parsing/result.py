@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -12,10 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 from hgcompile.errors import LimitError, plural
 from hgcompile.grammar.model import HELPERS, Kind
+from hgcompile.grammar.strengths import Strength, symbol_strengths
 from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import ROOT, Structure
-from hgcompile.harmony.violations import Violation
+from hgcompile.harmony.violations import Violation, tidy
 from hgcompile.parsing.vocabulary import Vocabulary
 from hgcompile.text.drawing import to_svg
 from hgcompile.text.lattice import Lattice
@@ -52,7 +54,10 @@ class Derivation(NamedTuple):
                 constraints.symbols[rule.category].kind,
                 [finished.pop() for _ in rule.children],
             )
-            finished.append([texts.pop()] if kind is Kind.WORD else transform.restored(rule, parts))
+            number = filler - constraints.first_rule
+            finished.append(
+                [texts.pop()] if kind is Kind.WORD else transform.restored(rule, parts, number)
+            )
         if kind in HELPERS:
             return Node(constraints.show_category(rule.category), tuple(finished[0]))
         return transform.shown(finished[0][0])
@@ -82,6 +87,10 @@ class Context:
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.constraints, self.transform)
+
+    @cached_property
+    def strengths(self) -> list[Strength]:
+        return symbol_strengths(self.transform)
 
     def part(self, kind: Callable[[Constraints], Part]) -> Part:
         """A parser's tables, built on first use."""
@@ -164,11 +173,25 @@ class Parse:
     @property
     def energy(self) -> float | None:
         """0 for a grammatical sentence, and otherwise the least energy over its words."""
-        return float(sum(violation.energy for violation in self.violations))
+        return float(tidy(math.fsum(violation.energy for violation in self.violations)))
 
     @cached_property
     def violations(self) -> list[Violation]:
         return [] if self.status == GRAMMATICAL else self._violations()
+
+    @property
+    def violation_counts(self) -> Counter[str] | None:
+        """How often the structure of least energy breaks each constraint."""
+        return Counter() if self.status == GRAMMATICAL else self._violation_counts()
+
+    @property
+    def analysis(self) -> Any:
+        """For a sentence with no parse, the nltk.Tree of least energy, with its faults marked."""
+        tree = self.plain_analysis()
+        return None if tree is None else to_nltk(tree)
+
+    def plain_analysis(self) -> Tree | None:
+        return None if self.status == GRAMMATICAL else self._analysis()
 
     @cached_property
     def unknown_words(self) -> list[str]:
@@ -225,11 +248,13 @@ class Parse:
     def _repr_html_(self) -> str:
         try:
             best = next(self.plain_trees(), None)
-            lines, picture = list(map(str, self.violations)), to_svg(best.tree) if best else ""
+            tree = best.tree if best else self.plain_analysis()
+            lines, picture = list(map(str, self.violations)), to_svg(tree) if tree else ""
         except LimitError as error:
             lines, picture = [str(error)], ""
         faults = "".join(f"<li>{escape(line)}</li>" for line in lines)
-        body = f"<ul>{faults}</ul>" if faults else f'<div style="overflow-x:auto">{picture}</div>'
+        body = f"<ul>{faults}</ul>" if faults else ""
+        body += f'<div style="overflow-x:auto">{picture}</div>' if picture else ""
         return f"<div><p>{escape(self._summary())}</p>{body}</div>"
 
     def detached(self, figures: Iterable[str], trees: int) -> Self:
@@ -292,6 +317,12 @@ class Parse:
 
     def _violations(self) -> list[Violation]:
         return []
+
+    def _violation_counts(self) -> Counter[str] | None:
+        return None
+
+    def _analysis(self) -> Tree | None:
+        return None
 
 
 class UnsplitParse(Parse):

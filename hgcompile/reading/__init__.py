@@ -74,6 +74,11 @@ def _read(as_written: Request) -> Grammar:
     # A notation that belongs to another library is parsed and checked by that library.
     if outline.notation == "lark":
         return _finished(read_lark(as_written), as_written, "lark")
+    if outline.notation == "features":
+        from hgcompile.reading.features import read_features
+
+        grammar, notation = read_features(request)
+        return replace(grammar, source=_source(request, notation))
     draft = parse(request, outline)
     request.refuse(find_faults(draft))
     warnings = tuple(map(request.warning, find_warnings(draft)))
@@ -84,6 +89,9 @@ def _read(as_written: Request) -> Grammar:
 
 
 def _finished(grammar: Grammar, request: Request, notation: str) -> Grammar:
-    source = Source(Path(request.file).name, request.text, notation, request.start is not None)
     warnings = (*grammar.warnings, *recursion_warnings(grammar))
-    return replace(grammar, source=source, warnings=warnings)
+    return replace(grammar, source=_source(request, notation), warnings=warnings)
+
+
+def _source(request: Request, notation: str) -> Source:
+    return Source(Path(request.file).name, request.text, notation, request.start is not None)

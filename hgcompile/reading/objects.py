@@ -8,17 +8,19 @@ from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.reading.build import Builder
 from hgcompile.reading.faults import sum_fault
 from hgcompile.reading.recursion import recursion_warnings
-from hgcompile.reading.request import FEATURES, TOO_LONG, excerpt
+from hgcompile.reading.request import TOO_LONG, excerpt
 from hgcompile.support import limits
 from hgcompile.text.decoding import check_characters, composed
 
 
 def from_nltk(grammar: Any, *, start: str | None = None, normalize: bool = False) -> Grammar:
-    """Read an `nltk.CFG` or `nltk.PCFG`. Labels and words of any type are named by `str`."""
+    """Read a `CFG`, `PCFG` or `FeatureGrammar`. Labels and words of any type are named by `str`."""
     import nltk
 
     if isinstance(grammar, nltk.grammar.FeatureGrammar):
-        raise HgcompileError(FEATURES)
+        from hgcompile.reading.features import features_from_nltk
+
+        return features_from_nltk(grammar, start)
     if not isinstance(grammar, nltk.CFG):
         raise HgcompileError(f"expected an nltk.CFG or nltk.PCFG, not {type(grammar).__name__}")
     builder, productions = Builder(), grammar.productions()
@@ -32,7 +34,7 @@ def from_nltk(grammar: Any, *, start: str | None = None, normalize: bool = False
             kind = Kind.CATEGORY if isinstance(item, nltk.Nonterminal) else Kind.WORD
             label = item.symbol() if kind is Kind.CATEGORY else item
             if isinstance(label, nltk.FeatStruct):
-                raise HgcompileError(FEATURES)
+                raise HgcompileError("categories with features belong in an nltk FeatureGrammar")
             name = _name(label)
             check_characters(name, f"the {kind} {name!a}")
             numbers[item] = builder.number(Symbol(kind, name))

@@ -10,7 +10,7 @@ from io import StringIO
 from itertools import pairwise
 from typing import NamedTuple
 
-from hgcompile.reading.refused import refuse_features, refuse_other_formats
+from hgcompile.reading.refused import refuse_other_formats
 from hgcompile.reading.request import Finding, Request
 from hgcompile.reading.spelling import (
     PRINTED_HEADER,
@@ -55,6 +55,15 @@ _POUND_RULE = re.compile(
 )
 
 
+_FEATURE_ON_THE_LEFT = (
+    r"(?m)^[^\S\n]*+[^\s\[|]++(?<=\w)\[(?![\d.]+\])[^\n\]]*\]\S*[^\S\n]*(?:-+>|→)"
+)
+_FEATURE = (
+    r"(?:\[(?:[^\S\n]*[^\W\d]\w*[^\S\n]*=(?![^\S\n]*0?\.\d)(?=[^\S\n]*[\w?<\['\"(+-])"
+    r"|(?<=\w\[)(?:[+-]\w+[\],]|\?\w))|/\?\w)"
+)
+
+
 class Outline(NamedTuple):
     """`code` is the text with comments blanked; `shape` also has its quoted words filled in."""
 
@@ -89,7 +98,8 @@ def recognise(request: Request) -> Outline:
     if notation not in ("gr", "lark"):
         outline = _joined(outline)
     if notation in ("quoted", "bare"):
-        refuse_features(request, outline.shape, notation == "quoted")
+        if _has_features(request, outline.shape, notation == "quoted"):
+            return outline._replace(notation="features")
         outline = outline._replace(code=_with_hidden(outline.code, _operator_names(outline)))
     return outline
 
@@ -121,6 +131,17 @@ def _notation(sample: str) -> str | None:
         return "gr"
     weights = len(re.findall(rf"(?m){pattern('SEMICOLON_WEIGHT').pattern}[^\S\n]*$", sample))
     return "semicolon" if 2 * weights > len(heads) else None
+
+
+def _has_features(request: Request, shape: str, is_quoted: bool) -> bool:
+    """A slash alone may be part of a name, unless the file's own name says otherwise."""
+    if request.file.lower().endswith(".fcfg") and re.search(r"\w[\[/]", shape):
+        return True
+    if "[" not in shape and "/?" not in shape:
+        return False
+    # Without quotes, brackets are words, so there a feature must cling to a name.
+    forms = _FEATURE_ON_THE_LEFT, _FEATURE if is_quoted else rf"(?<=[^\W_]){_FEATURE}"
+    return any(re.search(form, shape) for form in forms)
 
 
 def _has_only_classes(shape: str) -> bool:
@@ -261,7 +282,7 @@ def _with_printed_symbols_hidden(text: str) -> str:
         return piece[0] if piece["kept"] else hidden(piece[0])
 
     text = _with_hidden(text, set(re.findall(r"""(?m)^[ \t]*(['"]\S*) ->""", text)))
-    # Features stay in sight, to be refused.
+    # Features stay in sight, to be recognised.
     kept = rf"{_POUND_COMMENT}|(?:->|\||\[[-+.\de]+\]|\w+\[\S*)(?!\S)"
     word = r"""u?(?P<word>'(?:\\.|[^'\\\n])++'|"(?:\\.|[^"\\\n])++")(?!\S)"""
     return re.sub(rf"(?m)(?P<kept>{kept})|{word}|\S+", hide, text)

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from hgcompile.errors import HgcompileError
-from hgcompile.reading.request import FEATURES, Request
+from hgcompile.reading.request import Request
 
 
 class _Format(NamedTuple):
@@ -75,14 +75,6 @@ _FORMATS = [
     ),
 ]
 
-_FEATURE_ON_THE_LEFT = (
-    r"(?m)^[^\S\n]*+[^\s\[|]++(?<=\w)(?P<at>\[)(?![\d.]+\])[^\n\]]*\]\S*[^\S\n]*-+>"
-)
-_FEATURE = (
-    r"(?P<at>\[(?:[^\S\n]*[^\W\d]\w*[^\S\n]*=(?![^\S\n]*0?\.\d)(?=[^\S\n]*[\w?<\['\"(+-])"
-    r"|(?<=\w\[)(?:[+-]\w+[\],]|\?\w))|/\?\w)"
-)
-
 
 def refuse_other_formats(request: Request, sample: str) -> None:
     """`sample` is the start of the text, with comments blanked and quoted words filled in."""
@@ -93,12 +85,3 @@ def refuse_other_formats(request: Request, sample: str) -> None:
     for name, advice, signature, unless in _FORMATS:
         if line_with(signature) and not (unless and line_with(unless)):
             raise HgcompileError(f"{request.file}: this is {name}, which is not read; {advice}")
-
-
-def refuse_features(request: Request, shape: str, is_quoted: bool) -> None:
-    if "[" not in shape and "/?" not in shape:
-        return
-    # Without quotes, brackets are words, so there a feature must cling to a name.
-    forms = _FEATURE_ON_THE_LEFT, _FEATURE if is_quoted else rf"(?<=[^\W_]){_FEATURE}"
-    if offsets := [match.start("at") for form in forms if (match := re.search(form, shape))]:
-        request.refuse([(min(offsets), FEATURES)])

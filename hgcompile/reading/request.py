@@ -14,7 +14,6 @@ _MAX_EXCERPT = 40
 
 # What more than one step has to say.
 ACCEPTED_WEIGHTS = "write each weight in square brackets after its rule, as in A -> B C [0.5]"
-FEATURES = "this is a feature grammar; only context-free grammars, with plain labels, compile"
 TOO_LONG = f"this rule is longer than the limit of {limits.RULE_LENGTH:,} symbols"
 
 

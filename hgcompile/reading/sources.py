@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from hgcompile import reading
 from hgcompile.errors import HgcompileError, InputError, Problem, listing
 from hgcompile.grammar.model import Grammar, Kind, Symbol
+from hgcompile.reading.strengths import Strengths, with_strengths
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import track
 from hgcompile.text.decoding import clean, display_name, read_lines, read_plain
@@ -28,9 +29,21 @@ _FIRST_ENTRIES = 3
 
 
 def to_grammar(
-    source: Any, *, start: str | None = None, normalize: bool = False, encoding: str | None = None
+    source: Any,
+    *,
+    start: str | None = None,
+    normalize: bool = False,
+    encoding: str | None = None,
+    strengths: Strengths | None = None,
 ) -> Grammar:
-    start = None if start is None else str(start)  # It may be an nltk.Nonterminal.
+    grammar = _read(source, start, normalize, encoding)
+    return grammar if strengths is None else with_strengths(grammar, strengths, encoding)
+
+
+def _read(source: Any, start: str | None, normalize: bool, encoding: str | None) -> Grammar:
+    if start is not None:
+        # It may be an nltk.Nonterminal, or a feature structure, which is a dict.
+        start = repr(start) if isinstance(start, dict) else str(start)
     if _is_rule_text(source):
         raise HgcompileError("a string names a grammar file; for text, use Grammar.fromstring")
     if isinstance(source, str | os.PathLike):
@@ -51,10 +64,14 @@ def _is_rule_text(source: Any) -> bool:
 
 
 def _restarted(grammar: Grammar, start: str) -> Grammar:
+    source = grammar.source and grammar.source._replace(start_given=True)
+    if grammar.has_features:
+        from hgcompile.reading.features import expanded_again
+
+        return replace(expanded_again(grammar, start, None), source=source)
     number = grammar.numbers.get(Symbol(Kind.CATEGORY, start))
     if number is None:
         raise HgcompileError(f"the start {start} is not a category of this grammar")
-    source = grammar.source and grammar.source._replace(start_given=True)
     return replace(grammar, start=number, source=source)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from hgcompile.text.tree_text import to_brackets
-from hgcompile.text.trees import Node, Site, Tree, fold
+from hgcompile.text.trees import Node, Site, Tree, fold, is_mark
 
 _GAP = 2
 # Of a letter and a level in SVG, in pixels.
@@ -38,7 +38,7 @@ class _Box(NamedTuple):
 
 
 def to_svg(tree: Tree, marked: Iterable[tuple[int, ...] | None] = ()) -> str:
-    """The nodes at the `marked` paths get a red box. Labels and words are escaped."""
+    """Marks, and the nodes at the `marked` paths, get a red box. Labels and words are escaped."""
     paths, root = set(marked), _laid_out(tree, _LONGEST_SVG_LABEL)
 
     def middle(left: int, box: _Box) -> float:
@@ -47,7 +47,7 @@ def to_svg(tree: Tree, marked: Iterable[tuple[int, ...] | None] = ()) -> str:
     shapes, pending = [], [(0, 18, root)]
     for left, y, box in pending:
         x, width = middle(left, box), _LETTER * (cell_len(box.label) + 1)
-        if paths and box.site.path() in paths:
+        if is_mark(box.site.tree) or (paths and box.site.path() in paths):
             shapes.append(
                 f'<rect x="{x - width / 2:.0f}" y="{y - 15}" height="21" rx="4" '
                 f'width="{width:.0f}" fill="#d1242f33" stroke="#d1242f"/>'
@@ -76,7 +76,8 @@ def draw(tree: Tree, width: int) -> list[str]:
 
 def _laid_out(tree: Tree, longest_label: float = math.inf) -> _Box:
     def shown_children(site: Site) -> list[Site]:
-        return site.children() or ([Site("ε", site)] if isinstance(site.tree, Node) else [])
+        is_leaf = isinstance(site.tree, str) or is_mark(site.tree)
+        return site.children() or ([] if is_leaf else [Site("ε", site)])
 
     root: _Box = fold(Site(tree), shown_children, partial(_lay_out, longest_label))
     return root
@@ -85,7 +86,8 @@ def _laid_out(tree: Tree, longest_label: float = math.inf) -> _Box:
 def _lay_out(longest_label: float, site: Site, boxes: list[_Box]) -> _Box:
     text = site.tree if isinstance(site.tree, str) else site.tree.label
     # Control characters would move the cursor, and spaces would hide where a word ends.
-    label = text if text.isprintable() and cell_len(text) and " " not in text else repr(text)
+    is_one = " " not in text or (isinstance(site.tree, Node) and text.endswith(("]", ">")))
+    label = text if text.isprintable() and cell_len(text) and is_one else repr(text)
     label = label if len(label) <= longest_label else label[: int(longest_label) - 1] + "…"
     size, before = cell_len(label), (cell_len(label) - 1) // 2
     if not boxes:

@@ -4,10 +4,12 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from hgcompile.errors import InputError, Problem
 from hgcompile.support import limits
+from hgcompile.text.feature_labels import label_end
 from hgcompile.text.trees import Node, Tree, without_outer_bracket
 
 # Any other backslash is itself, since treebanks write words such as 1\/2.
@@ -53,15 +55,25 @@ def escape(text: str) -> str:
 
 
 def to_brackets(tree: Tree) -> str:
-    return _write(tree, escape, "(", " ", ")")
+    return _write(tree, escape, _escape_label, "(", " ", ")")
+
+
+def _escape_label(label: str) -> str:
+    """One with features reads back as it is, which is also how NLTK prints it."""
+    is_safe = label_end(label, 0) == len(label) and not _ESCAPE.search(label)
+    return label if is_safe and label.isprintable() and label[0] != "(" else escape(label)
 
 
 def to_json(tree: Tree) -> str:
     """JSON text; the json module would recurse once a level."""
-    return _write(tree, lambda text: json.dumps(text, ensure_ascii=False), "[", ", ", "]")
+    quote = partial(json.dumps, ensure_ascii=False)
+    return _write(tree, quote, quote, "[", ", ", "]")
 
 
-def _write(tree: Tree, quote: Callable[[str], str], opening: str, gap: str, closing: str) -> str:
+_Quote = Callable[[str], str]
+
+
+def _write(tree: Tree, quote: _Quote, label: _Quote, opening: str, gap: str, closing: str) -> str:
     pieces: list[str] = []
     pending: list[Tree | None] = [tree]
     while pending:
@@ -71,7 +83,7 @@ def _write(tree: Tree, quote: Callable[[str], str], opening: str, gap: str, clos
         elif isinstance(item, str):
             pieces += gap, quote(item)
         else:
-            pieces += gap, opening, quote(item.label)
+            pieces += gap, opening, label(item.label)
             pending += None, *reversed(item.children)
     return "".join(pieces[1:])
 
@@ -210,9 +222,15 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def _bracket_tokens(text: str, begin: int, end: int) -> Iterator[tuple[str, str, int]]:
-    for match in _BRACKET_TOKEN.finditer(text, begin, end):
+    kind = ""
+    while match := _BRACKET_TOKEN.search(text, begin, end):
+        is_label, begin = kind == "open", match.end()
         kind = {"(": "open", ")": "close"}.get(match[0], "word")
-        yield kind, _ESCAPE.sub(_unescape, match[0]), match.start()
+        stop = label_end(text, match.start()) if is_label and "[" in match[0] else None
+        if stop and begin < stop < end:
+            yield kind, text[match.start() : (begin := stop)], match.start()
+        else:
+            yield kind, _ESCAPE.sub(_unescape, match[0]), match.start()
 
 
 def _json_tokens(text: str, begin: int, end: int) -> Iterator[tuple[str, str, int]]:

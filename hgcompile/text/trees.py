@@ -20,6 +20,16 @@ class Node(NamedTuple):
 Tree = Node | str
 
 
+class Carrying(str):
+    """A label that is some other `value` in an nltk.Tree, such as a feature structure."""
+
+    value: Any
+
+
+class Mark(str):
+    """The label of a node that is no constituent, but says what is wrong in its place."""
+
+
 class Site:
     """A place in a user's tree."""
 
@@ -67,6 +77,10 @@ def children_of(tree: Tree) -> tuple[Tree, ...]:
     return () if isinstance(tree, str) else tree.children
 
 
+def is_mark(tree: Tree) -> bool:
+    return isinstance(tree, Node) and isinstance(tree.label, Mark)
+
+
 def subtrees(tree: Tree) -> Iterator[Tree]:
     """Every node and word, parents first and from left to right."""
     pending = [tree]
@@ -110,7 +124,8 @@ def from_nested(tree: Any) -> Tree:
             raise HgcompileError(
                 "a tree given as a list starts with its label: [label, child, ...]"
             )
-        return Node(str(label), tuple(converted))
+        # A feature structure is a dict, whose str is a matrix of several lines.
+        return Node(repr(label) if isinstance(label, dict) else str(label), tuple(converted))
 
     return without_outer_bracket(fold(tree, children, convert, limits.TREE_DEPTH))
 
@@ -128,6 +143,9 @@ def to_nltk(tree: Tree) -> Any:
     import nltk
 
     def convert(item: Tree, children: list[Any]) -> Any:
-        return item if isinstance(item, str) else nltk.Tree(item.label, children)
+        if isinstance(item, str):
+            return item
+        label = item.label
+        return nltk.Tree(label.value if isinstance(label, Carrying) else str(label), children)
 
     return fold(tree, children_of, convert)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from hgcompile.grammar.annotation import Annotation, label_of
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.text.trees import Node, Tree, children_of, fold, leaves
-from hgcompile.verification.judge import Judge, Production, cost_of
+from hgcompile.verification.judge import Judge, cost_of
+from hgcompile.verification.readings import Production
 
 
 class _Way(NamedTuple):

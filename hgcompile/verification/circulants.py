@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,9 @@ _ROWS_A_CHUNK = 500
 
 def circulant_faults(file: ExportedFile, artifact: Artifact) -> Iterator[str | None]:
     """One result for each thing that is tested."""
+    constant, due = file.arrays["constant"].item(), file.arrays["strength"][file.arrays["start"][0]]
+    if constant != due:
+        yield f"the constant is {constant:.12g}, but the start's strength is {due:.12g}"
     if "band" in file.arrays:
         yield from _differences(file, *_cancelling(file))
     elif file.arrays["note"][0].startswith("one fitted"):
@@ -80,21 +84,23 @@ def _summed(file: ExportedFile) -> tuple[Floats, Spectra]:
     arrays, dim = file.arrays, len(file.arrays["bias"])
     count, needs = len(arrays["is"]), (arrays["need_left"], arrays["need_right"])
 
-    def total(chosen: NDArray[np.bool_]) -> Spectra:
-        """The sum of some fillers, at even and at odd depths."""
+    strength = np.append(arrays["strength"], 0)
+
+    def total(chosen: NDArray[Any]) -> Spectra:
+        """The sum of the fillers, each so many times, at even and at odd depths."""
         sums, fillers = np.zeros((2, dim // 2 + 1), complex), np.flatnonzero(chosen)
         for first, parity in product(range(0, len(fillers), _ROWS_A_CHUNK), (0, 1)):
-            rows = fillers[first : first + _ROWS_A_CHUNK] + parity * count
-            sums[parity] += file.spectra("", rows).sum(0)
+            rows = fillers[first : first + _ROWS_A_CHUNK]
+            sums[parity] += (chosen[rows, None] * file.spectra("", rows + parity * count)).sum(0)
         return sums
 
     pairs = np.zeros((2, 2, dim // 2 + 1), complex)
     for category in track(np.unique(arrays["is"]), "Summing the circulant afresh"):
-        children = total(arrays["is"] == category)[::-1]
+        children = strength[category] * total(arrays["is"] == category)[::-1]
         pairs += [total(need == category).conj() * children for need in needs]
-    charges = total(np.ones(count, bool)) + total(needs[0] >= 0) + total(needs[1] >= 0)
+    charges = total(arrays["penalty"] + sum(strength[rows] for rows in (arrays["is"], *needs)))
     gains, positions = np.zeros(dim // 2 + 1), np.ones(dim // 2 + 1, complex)
-    bias = 2 * total(arrays["is"] == arrays["start"])[0] - charges[0]
+    bias = 2 * strength[arrays["start"]] * total(arrays["is"] == arrays["start"])[0] - charges[0]
     for depth, roles in enumerate(
         file.spectra("", _role_rows(file, arrays["depth"][0])).reshape(-1, 2, len(gains))
     ):
@@ -117,10 +123,13 @@ def _fit_faults(file: ExportedFile, artifact: Artifact) -> Iterator[str | None]:
         for name, place in places.items():
             if (category := arrays[name][filler]) >= 0:
                 slot = slots.setdefault((place, category), len(slots))
-                balance[row, slot] = 1 if name == "is" else -1
+                balance[row, slot] = np.sqrt(arrays["strength"][category]) * (
+                    1 if name == "is" else -1
+                )
     states = np.array([artifact.binding.encode(frozenset({unit})) for unit in units])
     errors = 2 * (-states @ file.times_w(states).T - balance @ balance.T)
-    singles = np.square(balance).sum(1) - 2 * balance[:, 0] + 1
+    constant = arrays["strength"][arrays["start"][0]]
+    singles = np.square(balance).sum(1) - 2 * np.sqrt(constant) * balance[:, 0] + constant
     np.fill_diagonal(errors, file.state_energies(states) - singles)
     for first, second in zip(*np.triu_indices(len(units)), strict=True):
         if abs(errors[first, second]) < 1e-8:

@@ -11,7 +11,7 @@ from itertools import chain, permutations
 import numpy as np
 
 from hgcompile.grammar.model import Kind, Symbol
-from hgcompile.verification.judge import Production
+from hgcompile.verification.readings import Production
 
 Weighted = dict[Production, float]
 
@@ -53,9 +53,13 @@ def usable(productions: Collection[Production], start: Symbol) -> set[Production
     return {(left, right) for left in reached for right in sound[left]}
 
 
+def nullable_in(productions: Collection[Production]) -> set[Symbol]:
+    return _closure(productions, set())
+
+
 def strict_rules(binary: Weighted, start: Symbol, weighted: bool) -> tuple[Symbol, Weighted]:
     """The start, and each rule's probability, which is NaN where it does not matter."""
-    nullable = _closure(binary, set())
+    nullable = nullable_in(binary)
     empty = _empty_probabilities(binary, nullable) if weighted else {}
     shortened: Weighted = defaultdict(float)
     for (left, right), probability in binary.items():

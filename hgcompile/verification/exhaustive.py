@@ -64,13 +64,15 @@ def _shapes(root: Position, size: int) -> Iterator[list[Position]]:
 def _edge_energies(constraints: Constraints) -> list[Any]:
     """|Is x - need|^2 for the left side, the right side and the root, by parent and child.
 
-    The last child stands for an empty position.
+    The last child stands for an empty position. Strengths are positive, so they move no zero; a
+    penalised child counts 1 more.
     """
     supplies, *needs = (matrix.toarray() for matrix in constraints.matrices)
     supplies = np.pad(supplies, ((0, 0), (0, 1)))
     needs.append(np.eye(len(supplies))[:, [constraints.start]])
     squares = (((supplies[:, None] - need[:, :, None]) ** 2).sum(axis=0) for need in needs)
-    return [table.astype(np.int8) for table in squares]
+    penalised = np.append(constraints.penalty > 0, False)
+    return [(table + penalised).astype(np.int8) for table in squares]
 
 
 def _energies(tables: list[Any], positions: list[Position]) -> Any:

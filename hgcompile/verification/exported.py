@@ -63,6 +63,11 @@ class ExportedFile(NamedTuple):
         at_root = mismatch(category[nodes["root"]], arrays["start"])
         return np.add.reduceat(terms, nodes["root"]) + at_root
 
+    def unweighted(self) -> "ExportedFile":
+        """The same with every violation at 1, so that its energies count them."""
+        ones = {name: np.sign(self.arrays[name]) for name in ("strength", "penalty")}
+        return self._replace(arrays=self.arrays | ones)
+
     def state_energies(self, states: Floats) -> Floats:
         if self.run:
             return np.asarray(self.run(states))
@@ -87,6 +92,13 @@ class ExportedFile(NamedTuple):
         if "own_rows" in arrays and prefix in ("", "filler_"):
             places, own = np.nonzero(np.equal.outer(rows, arrays["own_rows"]))
             terms[places] = np.fft.rfft(arrays["own_vectors"][own])
+        if prefix == "category_":
+            terms *= np.sqrt(arrays["strength"][rows])[:, None]
+        for place in np.flatnonzero(arrays["penalty"][rows]) if prefix == "filler_" else ():
+            phases = arrays["penalty_phases"][np.count_nonzero(arrays["penalty"][: rows[place]])]
+            terms[place, band] = arrays["penalty"][rows[place]] ** 0.5 * np.exp(
+                2j * np.pi / 256 * phases
+            )
         return terms
 
 

@@ -12,9 +12,10 @@ Edge = Any
 
 
 class Forest:
-    def __init__(self, chart: Any, start: Any, symbol_of: Callable[[Any], Symbol], work: int):
+    def __init__(
+        self, chart: Any, whole: list[Edge], symbol_of: Callable[[Any], Symbol], work: int
+    ):
         self.work, self.words, self._symbol_of = work, tuple(chart.leaves()), symbol_of
-        whole = chart.select(start=0, end=chart.num_leaves(), lhs=start, is_complete=True)
         # Edges are numbered, and 0 stands for the whole sentence.
         self._edges: list[Edge] = [None]
         self._ways: list[list[tuple[int, ...]]] = []

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +14,11 @@ from hgcompile.grammar.model import Grammar, Kind, Source, Symbol
 from hgcompile.text.decoding import composed
 from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Tree, subtrees
+from hgcompile.verification.closure import usable
 from hgcompile.verification.forest import Forest
+from hgcompile.verification.readings import Production
 
 MAX_LEFT_CORNERS = 3_000_000
-
-# A rule's left side and right side.
-Production = tuple[Symbol, tuple[Symbol, ...]]
 
 
 class GaveUpError(Exception):
@@ -40,7 +39,8 @@ class Judge:
             why = "NLTK lacks this notation or reads it otherwise" if source else "there is no text"
             self.description = f"NLTK was given the rules as hgcompile read them, since {why}"
         # NLTK's fastest strategy refuses empty rules, and needs a table of all left corners.
-        fast = all(rule.rhs() for rule in rules) and _has_few_left_corners(grammar)
+        fast = not grammar.has_features and all(rule.rhs() for rule in rules)
+        fast = fast and _has_few_left_corners(grammar)
         self._strategy = charts.LC_STRATEGY if fast else charts.BU_LC_STRATEGY
         self._cfg = nltk.CFG(_nltk_symbol(self.start), rules, calculate_leftcorners=fast)
         self._local_parsers: dict[Symbol, nltk.ChartParser] = {}
@@ -67,8 +67,31 @@ class Judge:
         sides = (right for _, right in self.productions)
         return frozenset(s.name for right in sides for s in right if s.kind is Kind.WORD)
 
+    @cached_property
+    def usable(self) -> set[Hashable]:
+        """The rules that some tree has, as `touched_by` names them."""
+        return set(usable(self.productions, self.start))
+
+    def prepared(self, tree: Tree) -> Tree:
+        """A user's tree in the grammar's labels."""
+        start = self._grammar.shown(self._grammar.start).name
+        return under_own_root(tree, start, self._labels.__contains__)
+
+    def shown(self, tree: Tree) -> Tree:
+        """A tree of NLTK's chart, as a user would write it."""
+        return tree
+
+    def same(self, found: Tree, given: Tree) -> bool:
+        """Whether the network's tree is a licensed one that it was given."""
+        return self.productions_of(found) == self.productions_of(given)
+
+    def count_fault(self, forests: list[Forest], count: Any, trees: Iterator[Tree]) -> str:
+        """What is wrong with our count of a sentence's `trees`, if anything is."""
+        own = sum(forest.count for forest in forests)
+        return "" if count == own else f"the parser counts {count} parses, and NLTK {own}"
+
     def licenses(self, tree: Tree) -> bool:
-        tree = self._own(tree)
+        tree = self.prepared(tree)
         if isinstance(tree, str) or self._production(tree)[0].name != self.start.name:
             return False
         return all(self._licenses_node(node) for node in subtrees(tree) if isinstance(node, Node))
@@ -79,7 +102,7 @@ class Judge:
 
     def productions_of(self, tree: Tree) -> list[Production]:
         """Each node with its children, parents first."""
-        nodes = subtrees(self._own(tree))
+        nodes = subtrees(self.prepared(tree))
         return [self._production(node) for node in nodes if isinstance(node, Node)]
 
     def words_of(self, tree: Tree) -> tuple[str, ...]:
@@ -94,13 +117,12 @@ class Judge:
                 pending += [(item.label, child) for child in reversed(item.children)]
         return tuple(words)
 
-    def shown(self, tree: Tree) -> Tree:
-        """A tree of NLTK's chart, as a user would write it."""
-        return tree
+    def touched_in(self, forest: Forest) -> set[Hashable]:
+        return set(forest.productions())
 
-    def touched_by(self, tree: Tree) -> set[Production]:
+    def touched_by(self, tree: Tree) -> set[Hashable]:
         """The productions that a licensed tree uses, those of its EBNF groups too."""
-        touched = set()
+        touched: set[Hashable] = set()
         for production in self.productions_of(tree):
             if production in self.productions:
                 touched.add(production)
@@ -112,25 +134,14 @@ class Judge:
         """Every word must be one of `words`. Work is counted, not timed, so that runs agree."""
         if "" in words:
             raise GaveUpError("NLTK's chart builds wrong trees over an empty word")
-        work = 0
+        chart = bounded(charts.Chart, most_work)
+        parser = nltk.ChartParser(self._cfg, self._strategy, chart_class=chart, max_time=None)
+        filled = parser.chart_parse(words)
+        return Forest(filled, whole_edges(filled, self._cfg.start()), _symbol, filled.work)
 
-        class BoundedChart(charts.Chart):  # type: ignore[misc]
-            def insert(self, edge: object, *ways: object) -> bool:
-                nonlocal work
-                work += len(ways)
-                if work > most_work:
-                    raise GaveUpError("NLTK's chart for it grows too large")
-                return bool(super().insert(edge, *ways))
-
-        parser = nltk.ChartParser(
-            self._cfg, self._strategy, chart_class=BoundedChart, max_time=None
-        )
-        chart = parser.chart_parse(words)
-        return Forest(chart, self._cfg.start(), _symbol, work)
-
-    def _own(self, tree: Tree) -> Tree:
-        has = self._grammar.numbers.__contains__
-        return under_own_root(tree, self.start.name, lambda name: has(Symbol(Kind.CATEGORY, name)))
+    @cached_property
+    def _labels(self) -> frozenset[str]:
+        return frozenset(self._grammar.looks(Kind.CATEGORY))
 
     def _production(self, node: Node) -> Production:
         lexer = self._grammar.lexer
@@ -158,9 +169,8 @@ class Judge:
             chart = self._local_parser(left).chart_parse([repr(symbol) for symbol in right])
         except ValueError:  # A child that none of the category's rules has.
             return set()
-        return Forest(
-            chart, _nltk_symbol(left), lambda s: symbols.get(s) or _symbol(s), 0
-        ).productions()
+        whole = whole_edges(chart, _nltk_symbol(left))
+        return Forest(chart, whole, lambda s: symbols.get(s) or _symbol(s), 0).productions()
 
     @cached_property
     def _group_owners(self) -> frozenset[Symbol]:
@@ -180,6 +190,25 @@ class Judge:
             local = nltk.CFG(owners[0], rules, calculate_leftcorners=False)
             self._local_parsers[category] = charts.TopDownChartParser(local, max_time=None)
         return self._local_parsers[category]
+
+
+def bounded(chart_class: Any, most_work: int, weight: int = 1) -> Any:
+    """A kind of chart that counts its `work`, so much an entry, and gives up past the most."""
+
+    class BoundedChart(chart_class):  # type: ignore[misc]
+        work = 0
+
+        def insert(self, edge: object, *ways: object) -> bool:
+            self.work += weight * len(ways)
+            if self.work > most_work:
+                raise GaveUpError("NLTK's chart for it grows too large")
+            return bool(super().insert(edge, *ways))
+
+    return BoundedChart
+
+
+def whole_edges(chart: Any, start: Any) -> list[Any]:
+    return list(chart.select(start=0, end=chart.num_leaves(), lhs=start, is_complete=True))
 
 
 def cost_of(probability: float) -> float:
@@ -209,7 +238,7 @@ def _has_few_left_corners(grammar: Grammar) -> bool:
     return True
 
 
-def _nltk_symbol(symbol: Symbol) -> Hashable:
+def _nltk_symbol(symbol: Symbol) -> Any:
     if symbol.kind is Kind.WORD:
         return symbol.name
     nonterminal: Hashable = nltk.Nonterminal(symbol if symbol.kind is Kind.GROUP else symbol.name)

@@ -19,15 +19,16 @@ from markupsafe import Markup
 from hgcompile.artifact import FILE_NAME, Artifact
 from hgcompile.binding.presentation import picture
 from hgcompile.grammar.model import show_rule
+from hgcompile.grammar.strengths import strength_rows
 from hgcompile.harmony import table
-from hgcompile.harmony.violations import Violation, find_violations
+from hgcompile.harmony.violations import Violation, find_violations, tidy
 from hgcompile.support.arrays import Floats
 from hgcompile.support.files import PathLike, write_together
 from hgcompile.text.drawing import to_svg
 from hgcompile.text.trees import Tree, leaves, subtrees
 from hgcompile.verification.check import Check, clipped
 from hgcompile.verification.folder import report_files
-from hgcompile.verification.sentences import Tally
+from hgcompile.verification.sentences import Tally, rounded_up
 from hgcompile.verification.trees import Scored
 
 
@@ -96,6 +97,9 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         grammar = self.artifact.grammar
+        strengths = {
+            name: float(value) for name, value, _ in strength_rows(self.artifact.transform)
+        }
         return {
             "ok": self.ok,
             "verdict": self.verdict,
@@ -105,6 +109,7 @@ class Report:
             "start": grammar.symbols[grammar.start].name,
             "options": asdict(self.artifact.options),
             "summary": dict(self.artifact.summary()),
+            **({"strengths": strengths} if strengths else {}),
             "warnings": self.artifact.warnings,
             "judge": self.judge,
             "checks": [check.to_json() for check in self.checks],
@@ -138,6 +143,7 @@ _COMFORTABLE_NODES, MAX_NODES = 14, 300
 
 class Example(NamedTuple):
     sentence: str
+    energy: float
     picture: Markup
     violations: list[Violation]
 
@@ -156,7 +162,7 @@ def _render(report: Report) -> str:
     rule_fillers = range(constraints.first_rule, constraints.filler_count)
     weights, caption = picture(artifact.binding)
     wrong = [
-        (case.tree, round(case.energy))
+        (case.tree, rounded_up(case.energy))
         for case in report.mutants
         if not case.licensed and case.energy is not None
     ]
@@ -165,11 +171,15 @@ def _render(report: Report) -> str:
         artifact=artifact,
         name=artifact.grammar.source.name if artifact.grammar.source else "a grammar from Python",
         command=report.command or shlex.join(["hgcompile", "verify", FILE_NAME]),
+        written=artifact.grammar.labelling.written_rules(),
         rules=list(islice(_user_rules(artifact), MAX_ROWS)),
+        strengths=strength_rows(artifact.transform),
+        most_rows=MAX_ROWS,
         normal_rules=[constraints.show_filler(filler) for filler in rule_fillers[:MAX_ROWS]],
         normal_count=len(rule_fillers),
-        legend=table.LEGEND,
-        rows=[row.cells() for row in islice(table.constraint_rows(constraints), MAX_ROWS)],
+        legend=table.legend(constraints),
+        headings=(headings := table.headings(constraints)),
+        rows=[row.cells(headings) for row in islice(table.constraint_rows(constraints), MAX_ROWS)],
         row_count=table.row_count(constraints),
         picture=_png(weights),
         caption=caption,
@@ -210,7 +220,8 @@ def _examples(artifact: Artifact, trees: Iterable[Tree], most: int) -> list[Exam
     for tree in [tree for size, tree in sized if size <= MAX_NODES][:most]:
         violations = find_violations(artifact.placer, tree)
         picture = Markup(to_svg(tree, (violation.path for violation in violations)))
-        examples.append(Example(" ".join(leaves(tree)), picture, violations))
+        energy = tidy(sum(violation.energy for violation in violations))
+        examples.append(Example(" ".join(leaves(tree)), energy, picture, violations))
     return examples
 
 

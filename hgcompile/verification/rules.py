@@ -1,6 +1,7 @@
 """The `rules` check: the stored matrices license the judge's productions and nothing else."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple, cast
@@ -11,8 +12,9 @@ from hgcompile.grammar.transforms.flexible import Fragment
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler
 from hgcompile.text.trees import fold
 from hgcompile.verification.check import Check
-from hgcompile.verification.closure import binarised, strict_rules
-from hgcompile.verification.judge import Judge, Production, cost_of
+from hgcompile.verification.closure import binarised, strict_rules, usable
+from hgcompile.verification.judge import Judge, cost_of
+from hgcompile.verification.readings import Production, production_of
 
 
 class Expected(NamedTuple):
@@ -28,7 +30,8 @@ class Expected(NamedTuple):
 def expected_rules(artifact: Artifact, judge: Judge) -> Expected:
     if artifact.transform.keeps_trees:
         hidden = frozenset({Kind.PREFIX, Kind.WRAPPER})
-        return Expected(judge.start, judge.productions, hidden, "NLTK")
+        owner = "the expanded grammar" if artifact.grammar.has_features else "NLTK"
+        return Expected(judge.start, judge.productions, hidden, owner)
     binary = binarised(judge.productions, artifact.constraints.symbols)
     start, rules = strict_rules(binary, judge.start, artifact.constraints.weighted)
     # Near a critical grammar, the probability of being empty is known only so well.
@@ -47,19 +50,31 @@ def check_rules(artifact: Artifact, judge: Judge, expected: Expected) -> Check:
         return f"{show(production[0])} -> {' '.join(map(show, production[1])) or 'ε'}"
 
     faults = list(_table_faults(artifact, judge, expected))
-    licensed: dict[Production, float] = {}
+    free: list[tuple[Filler, Production]] = []
     for filler, (category, _, _) in enumerate(constraints.columns):
         symbol = constraints.symbols[category]
-        if filler == UNKNOWN or symbol.kind in (Kind.WORD, Kind.UNKNOWN, *expected.hidden):
-            continue
-        production = (symbol, _right_side(constraints, filler, expected.hidden))
-        if production in licensed:
-            faults.append(f"the weights license {show_production(production)} twice")
-        elif production not in expected.productions:
-            faults.append(
+        is_rule = filler != UNKNOWN and symbol.kind not in (
+            Kind.WORD,
+            Kind.UNKNOWN,
+            *expected.hidden,
+        )
+        if is_rule and not constraints.penalty[filler]:
+            free.append((filler, (symbol, right_side(constraints, filler, expected.hidden))))
+    licensed = {production: float(constraints.cost[filler]) for filler, production in free}
+    grammar, copies = artifact.grammar, Counter(production for _, production in free)
+    twins = Counter(production_of(grammar, n) for n in range(len(grammar.rules)) if expected.hidden)
+    # What only serves the soft rules must be part of no tree without a penalty.
+    suspect = usable(licensed, expected.start) if grammar.soft else licensed.keys()
+    for production in licensed:
+        if production not in expected.productions:
+            lacks = (
                 f"the weights license {show_production(production)}, which {expected.owner} lacks"
             )
-        licensed[production] = float(constraints.cost[filler])
+            faults += [lacks] if production in suspect else []
+        elif copies[production] != (twins[production] if grammar.has_features and twins else 1):
+            faults.append(
+                f"the weights license {show_production(production)} {copies[production]} times"
+            )
     for production, probability in expected.productions.items():
         cost, fault = licensed.get(production), None
         if cost is None:
@@ -68,7 +83,8 @@ def check_rules(artifact: Artifact, judge: Judge, expected: Expected) -> Check:
             fault = f"at cost {cost_of(probability):.12g}, but the weights charge {cost:.12g}"
         check.record(fault and f"{expected.owner} has {show_production(production)}, {fault}")
     if not artifact.transform.keeps_trees:
-        faults += _origin_faults(artifact, judge)
+        hard = [filler for filler, production in free if not grammar.soft or production in suspect]
+        faults += _origin_faults(artifact, judge, hard)
         check.notes.append("Each rule's origin is a fragment of NLTK's productions.")
     for fault in faults:
         check.record(fault)
@@ -81,7 +97,7 @@ def _agrees(cost: float, probability: float, tolerance: float) -> bool:
     return close or (tolerance > 1e-9 and cost > 0 and abs(math.exp(-cost) - probability) < 1e-13)
 
 
-def _origin_faults(artifact: Artifact, judge: Judge) -> Iterator[str]:
+def _origin_faults(artifact: Artifact, judge: Judge, fillers: list[Filler]) -> Iterator[str]:
     constraints, symbols = artifact.constraints, artifact.constraints.symbols
     binary = binarised(judge.productions, symbols)
     checked: dict[int, Fragment] = {}
@@ -105,7 +121,7 @@ def _origin_faults(artifact: Artifact, judge: Judge) -> Iterator[str]:
     def unchecked(piece: Fragment | int) -> tuple[Fragment | int, ...]:
         return () if isinstance(piece, int) or id(piece) in checked else piece.children
 
-    for filler in range(constraints.first_rule, constraints.filler_count):
+    for filler in fillers:
         rule = constraints.rule(filler)
         origin, top = artifact.transform.origin(rule), symbols[rule.category]
         if (
@@ -126,7 +142,7 @@ def _productions(grammar: Grammar) -> dict[Production, float]:
     }
 
 
-def _right_side(
+def right_side(
     constraints: Constraints, filler: Filler, hidden: frozenset[Kind]
 ) -> tuple[Symbol, ...]:
     """What a filler needs, with helpers read by their names; `_table_faults` checks those."""
@@ -165,10 +181,12 @@ def _table_faults(artifact: Artifact, judge: Judge, expected: Expected) -> Itera
             needs = parts or (constraints.words.get(name, NONE), NONE)
         else:
             continue
-        fillers = constraints.fillers_of[category]
+        fillers = constraints.all_fillers_of[category]
         if len(fillers) != 1 or (kind is Kind.UNKNOWN) != (fillers[0] == UNKNOWN):
             shown = constraints.show_category(category)
             yield f"{shown} should have one filler of its own, but has those numbered {fillers}"
+        elif constraints.penalty[fillers[0]]:
+            yield f"the weights penalise {constraints.show_category(category)}"
         elif constraints.columns[fillers[0]][1:] != needs or constraints.cost[fillers[0]]:
             shown, (_, *wrong) = (
                 constraints.show_category(category),

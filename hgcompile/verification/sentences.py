@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -20,8 +20,9 @@ from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import from_nested
 from hgcompile.verification.annotated import AnnotatedJudge
 from hgcompile.verification.check import Check
+from hgcompile.verification.feature_judge import FeatureJudge
 from hgcompile.verification.forest import Forest
-from hgcompile.verification.judge import GaveUpError, Judge, Production, cost_of
+from hgcompile.verification.judge import GaveUpError, Judge, cost_of
 from hgcompile.verification.trees import TOLERANCE, Subject, TreeCheck, parses_check
 
 MAX_TREES = 100
@@ -60,16 +61,18 @@ class Outcome:
     # Why the sentence could not be judged, if it could not.
     unjudged: str = ""
     work: int = 0
-    productions: set[Production] = field(default_factory=set)
+    productions: set[Hashable] = field(default_factory=set)
     energies: list[float] = field(default_factory=list)
     # As text, since pickling a deep tree recurses.
     example: str = ""
 
 
 def judge_of(artifact: Artifact) -> Judge:
+    """The one place that picks a judge for a kind of grammar."""
     if artifact not in _judges:
         grammar = artifact.grammar
-        _judges[artifact] = (AnnotatedJudge if grammar.is_annotated else Judge)(grammar)
+        kind = AnnotatedJudge if grammar.is_annotated else Judge
+        _judges[artifact] = (FeatureJudge if grammar.has_features else kind)(grammar)
     return _judges[artifact]
 
 
@@ -89,7 +92,7 @@ def examine(network: type[Subject], artifact: Artifact, case: Case) -> Outcome:
         outcome.example = outcome.example or to_brackets(tree)
         if (energy := outcome.parses.score(net, judge, tree).energy) is not None:
             outcome.energies.append(energy)
-    outcome.productions.update(*(forest.productions() for forest in forests))
+    outcome.productions.update(*map(judge.touched_in, forests))
     outcome.parser.record(fault and f"{describe(sentence)}: {fault}")
     if sentence.grammatical is not None:
         expected = sentence.grammatical if sentence.parses is None else sentence.parses
@@ -97,6 +100,10 @@ def examine(network: type[Subject], artifact: Artifact, case: Case) -> Outcome:
         fault = f"{describe(sentence)}: the line expects {expected}, but {found}"
         outcome.expectations.record(fault if sentence.contradicts(count > 0, count) else None)
     return outcome
+
+
+def rounded_up(energy: float) -> int:
+    return math.ceil(energy - TOLERANCE)
 
 
 def describe(sentence: Sentence) -> str:
@@ -169,8 +176,11 @@ def _disagreement(net: Subject, judge: Judge, result: Parse, forests: list[Fores
         return f"{parser} gives {fault}"
     if count == math.inf or result.method != "chart":
         return None
-    if artifact.transform.keeps_trees and result.count != count:
-        return f"the parser counts {result.count} parses, and NLTK {count}"
+    trees = (tree for tree, _ in result.plain_trees())
+    if artifact.transform.keeps_trees and (
+        fault := judge.count_fault(forests, result.count, trees)
+    ):
+        return fault
     if artifact.constraints.weighted and count:
         total = sum(forest.probability(judge.productions) for forest in forests)
         if not math.isclose(result.probability or 0.0, total, rel_tol=1e-6, abs_tol=1e-290):
@@ -206,7 +216,7 @@ class Tally:
     parser: Check = field(default_factory=parser_check)
     expectations: Check = field(default_factory=expectations_check)
     counts: Counter[str] = field(default_factory=Counter)
-    touched: set[Production] = field(default_factory=set)
+    touched: set[Hashable] = field(default_factory=set)
     energies: Counter[int] = field(default_factory=Counter)
     # One tree each from a uniform sample of the grammatical sentences.
     examples: list[str] = field(default_factory=list)
@@ -218,7 +228,7 @@ class Tally:
         self.parser.absorb(outcome.parser)
         self.expectations.absorb(outcome.expectations)
         self.touched |= outcome.productions
-        self.energies.update(map(round, outcome.energies))
+        self.energies.update(map(rounded_up, outcome.energies))
         self.counts["all"] += 1
         place = {"line": outcome.sentence.line or None, "sentence": outcome.sentence.text.strip()}
         if outcome.unknown_words:

@@ -75,7 +75,9 @@ class TreeCheck(Check):
         try:
             state = net.encode(tree)
             energy = net.energy(state)
-            fault = energy_fault(licensed, energy)
+            fault = energy_fault(
+                licensed, energy, net.artifact.constraints.least_strength - TOLERANCE
+            )
             if licensed and not fault:
                 fault = _decoding_fault(net, judge, tree, from_nested(net.decode(state)))
         except (LimitError, UnreadableStateError):
@@ -106,10 +108,14 @@ def check_coverage(net: Subject, judge: Judge, trees: Sequence[Tree]) -> tuple[C
 def check_mutants(
     net: Subject, judge: Judge, originals: Sequence[Tree], seed: int
 ) -> tuple[Check, list[Scored]]:
-    claim = "a changed tree has energy 1 or more, unless NLTK's productions license it"
+    artifact, chance, grammar = net.artifact, random.Random(seed), net.artifact.grammar
+    least = artifact.constraints.least_strength
+    claim = f"a changed tree has energy {least:g} or more, unless NLTK's productions license it"
     check = TreeCheck("mutants", claim, reason="there was no grammatical tree to change")
-    artifact, chance = net.artifact, random.Random(seed)
-    categories, words = artifact.grammar.looks(Kind.CATEGORY), artifact.grammar.looks(Kind.WORD)
+    categories, words = grammar.looks(Kind.CATEGORY), grammar.looks(Kind.WORD)
+    # The name of such a category is a label with its features.
+    full = grammar.names(Kind.CATEGORY) if grammar.has_features else []
+    categories += [pick(chance, full) for _ in categories if full]
     mutants = {}
     codebook_size = artifact.constraints.filler_count * (artifact.options.dim or 0)
     count = _MUTANTS if codebook_size < _LARGE_CODEBOOK else _MUTANTS_OF_A_LARGE_CODEBOOK
@@ -132,7 +138,7 @@ def check_given_trees(
     return check, scored
 
 
-def energy_fault(licensed: bool, energy: float, least: float = 1 - TOLERANCE) -> str | None:
+def energy_fault(licensed: bool, energy: float, least: float) -> str | None:
     if abs(energy) < TOLERANCE if licensed else energy > least:
         return None
     return f"has energy {energy:.6g}, but NLTK finds it {'' if licensed else 'un'}grammatical"
@@ -141,10 +147,10 @@ def energy_fault(licensed: bool, energy: float, least: float = 1 - TOLERANCE) ->
 def _decoding_fault(net: Subject, judge: Judge, tree: Tree, decoded: Tree) -> str | None:
     artifact = net.artifact
     if artifact.transform.keeps_trees:
-        same = judge.productions_of(decoded) == judge.productions_of(tree)
+        same = judge.same(decoded, tree)
     else:
-        structures = map(artifact.placer.structure, (decoded, tree))
-        same = judge.licenses(decoded) and len(set(structures)) == 1
+        first, second = (_shape(artifact, one) for one in (decoded, tree))
+        same = judge.licenses(decoded) and first == second
     if not same:
         return f"decodes to {to_brackets(decoded)}"
     if artifact.constraints.weighted and artifact.transform.keeps_trees:
@@ -152,6 +158,13 @@ def _decoding_fault(net: Subject, judge: Judge, tree: Tree, decoded: Tree) -> st
         if cost is None or not math.isclose(cost, expected, abs_tol=1e-9):
             return f"has cost {cost}, but NLTK's probabilities give {expected:.12g}"
     return None
+
+
+def _shape(artifact: Artifact, tree: Tree) -> set[tuple[int, int]]:
+    """A tree's structure, less the choices that its labels leave open."""
+    first, columns = artifact.transform.looks.first, artifact.constraints.columns
+    structure = artifact.placer.structure(tree)
+    return {(position, first[columns[filler][0]]) for position, filler in structure}
 
 
 Item = TypeVar("Item")

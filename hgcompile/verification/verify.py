@@ -13,14 +13,16 @@ from hgcompile.support.files import PathLike
 from hgcompile.support.progress import announce, track
 from hgcompile.text.sentences import Sentence
 from hgcompile.text.tree_text import read_tree
-from hgcompile.text.trees import Tree, leaves
+from hgcompile.text.trees import Node, Tree, leaves, subtrees
 from hgcompile.verification.check import Check
-from hgcompile.verification.closure import usable
 from hgcompile.verification.exhaustive import check_exhaustive
 from hgcompile.verification.exported import open_export
+from hgcompile.verification.feature_judge import FeatureJudge
+from hgcompile.verification.features import check_features
 from hgcompile.verification.report import Report
 from hgcompile.verification.rules import check_rules, expected_rules
 from hgcompile.verification.sentences import MAX_TREES, Case, Outcome, Tally, examine, judge_of
+from hgcompile.verification.strengths import check_strengths
 from hgcompile.verification.trees import (
     Scored,
     Subject,
@@ -39,7 +41,7 @@ MAX_GENERATED, MAX_CHANGED = 2_000, 100
 _TREES_A_GENERATED_SENTENCE = 10
 # Settling is tried on the first few sentences that are this short.
 _SETTLED, _SETTLED_WORDS = 10, 10
-_ORIGINALS = 100
+_ORIGINALS, _EXPANDED_TREES = 100, 500
 
 
 def verify(
@@ -59,15 +61,16 @@ def verify(
     judge = judge_of(artifact)
     expected = expected_rules(artifact, judge)
     rules = check_rules(artifact, judge, expected)
+    features = check_features(artifact.grammar, judge) if isinstance(judge, FeatureJudge) else None
     covering = list(covering_trees(artifact.grammar, seed))
+    covering = _thinned(covering) if features else covering
     coverage, covered = check_coverage(net, judge, covering)
 
     def run(cases: Iterable[Case]) -> Iterator[Outcome]:
         job = partial(examine, type(net))
         return map_in_order(job, artifact, _some_settled(cases), jobs, chunk_size=8)
 
-    usable_rules = usable(judge.productions, judge.start)
-    tally = Tally(random.Random(seed), sentences is None, len(usable_rules))
+    tally = Tally(random.Random(seed), sentences is None, len(judge.usable))
     generated = _cases_of(covering, _TREES_A_GENERATED_SENTENCE)
     if sentences is not None:
         outcomes = run(_given_case(artifact, sentence) for sentence in sentences)
@@ -88,12 +91,27 @@ def verify(
     _add_rejections(tally.parser, _within(_WORK_FOR_ALL_CHANGED, run(islice(wrong, MAX_CHANGED))))
     given, scored = (None, []) if trees is None else check_given_trees(net, judge, trees)
     parsed = [Scored(tree, True, None) for tree in examples]
-    weights = check_weights(net, [*changed, *parsed, *scored, *covered], exported)
-    exhaustive = check_exhaustive(artifact.constraints, expected)
-    checks = [rules, coverage, tally.parses, mutants, exhaustive, weights, tally.parser, given]
-    return Report(
-        artifact, judge.description, list(filter(None, checks)), tally, originals, changed
+    strengths, soft = check_strengths(net, judge, expected, changed)
+    weights = check_weights(
+        net, [*soft[:10], *changed, *soft[10:], *parsed, *scored, *covered], exported
     )
+    exhaustive = check_exhaustive(artifact.constraints, expected)
+    checks = [rules, features, coverage, tally.parses, mutants, strengths, exhaustive, weights]
+    made = list(filter(None, [*checks, tally.parser, given]))
+    return Report(artifact, judge.description, made, tally, originals, soft + changed)
+
+
+def _thinned(trees: list[Tree]) -> list[Tree]:
+    """A production may have thousands of expansions, so later trees must have a new shape."""
+    kept, seen = [], set[tuple[object, ...]]()
+    for number, tree in enumerate(trees):
+        nodes = (node for node in subtrees(tree) if isinstance(node, Node))
+        shapes = {
+            (n.label, *(getattr(child, "label", child) for child in n.children)) for n in nodes
+        }
+        kept += [tree] if number < _EXPANDED_TREES or not shapes <= seen else []
+        seen |= shapes
+    return kept
 
 
 def _given_case(artifact: Artifact, sentence: Sentence | Sequence[str]) -> Case:

@@ -128,11 +128,13 @@ def _check_factors(
     constraints: Constraints,
 ) -> None:
     energies = file.tree_energies(end_to_end([frozenset(), *structures]))
+    least = constraints.least_strength - TOLERANCE
     check.record(
-        None if energies[0] > 0.5 else "by the factors, the empty structure is grammatical"
+        None if energies[0] > least else "by the factors, the empty structure is grammatical"
     )
     for case, energy in zip(cases, energies[1:].tolist(), strict=True):
-        fault = energy_fault(case.licensed, energy) or _unlike(energy, case.energy, "net.energy")
+        fault = energy_fault(case.licensed, energy, least)
+        fault = fault or _unlike(energy, case.energy, "net.energy")
         check.record_tree(case, "the factors", fault)
         if "column" not in file.arrays:
             check.note_energy(case.licensed, energy)
@@ -175,11 +177,17 @@ def _check_states(
         states = np.array(list(map(encode, structures[batch])))
         exact = file.tree_energies(end_to_end(structures[batch])).tolist()
         values = file.state_energies(states).tolist()
-        for case, state, value, energy in zip(cases[batch], states, values, exact, strict=True):
+        counts = file.unweighted().tree_energies(end_to_end(structures[batch])).tolist()
+        for case, state, value, energy, faults in zip(
+            cases[batch], states, values, exact, counts, strict=True
+        ):
             if whole:
                 check.note_energy(case.licensed, value)
-                fault = energy_fault(case.licensed, value, -TOLERANCE if check.caveat else 0.5)
-                fault = fault or _unlike(value, energy if energy == 1 else None, "the factors")
+                least = binding.constraints.least_strength
+                fault = energy_fault(
+                    case.licensed, value, -TOLERANCE if check.caveat else least / 2
+                )
+                fault = fault or _unlike(value, energy if faults == 1 else None, "the factors")
             elif weights:
                 fault = _unlike(value, weights.energy(state), "net.weights")
                 errors.append(value - energy)
@@ -189,7 +197,8 @@ def _check_states(
     if errors:
         check.notes.append(
             "The circulant is held only to its definition. On those tops its measured spread is "
-            f"{math.sqrt(np.square(errors).mean()):.3g}, where the gap to be seen is 1."
+            f"{math.sqrt(np.square(errors).mean()):.3g}, where the gap to be seen is "
+            f"{binding.constraints.least_strength:g}."
         )
 
 

@@ -10,10 +10,13 @@ so a state holds c[start] and one term of length 1 for each violation. W passes 
 
 With B frequencies in the band and g = D / 2B, W's eigenvalues there are -g, and the bias is
 2 g c[start].
+
+With strengths, c is scaled by sqrt(strength), and the constant is the start's strength. A penalised
+filler also adds sqrt(penalty) times a vector of its own, which nothing cancels.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice
@@ -26,8 +29,8 @@ from hgcompile.binding.hrr.circulant import Circulant, symmetric_column
 from hgcompile.binding.hrr.roles import Roles
 from hgcompile.binding.protocol import ErrorBar, Tensors
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
-from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import Activations, Weights
+from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.mismatch import Activations, Weights, among
 from hgcompile.harmony.structure import Constituent, Constituents, Position
 from hgcompile.support.arrays import Floats
 
@@ -44,6 +47,7 @@ class Band:
         self.outside = np.delete(np.arange(dim // 2 + 1), self.frequencies)
         self._roles = Roles(seed, dim, self.frequencies)
         self._categories: dict[int, Phases] = {}
+        self._sizes = np.sqrt(constraints.strength).tolist()
 
     def __len__(self) -> int:
         return len(self.frequencies)
@@ -54,16 +58,33 @@ class Band:
         names = [digests[category] for category in categories]
         return seeded.complex_phases(self.seed, "category", names, len(self))
 
-    def categories(self, categories: Iterable[int]) -> Spectra:
-        return PHASORS.take(self.category_phases(categories))
+    def categories(self, categories: Sequence[int]) -> Spectra:
+        sizes = np.sqrt(self.constraints.strength[categories])
+        return np.asarray(sizes[:, None] * PHASORS.take(self.category_phases(categories)))
+
+    def penalty_phases(self, fillers: Iterable[Filler]) -> Phases:
+        """Shape (fillers, band)."""
+        names = seeded.filler_names(self.constraints)
+        return seeded.complex_phases(self.seed, "penalty", [names[f] for f in fillers], len(self))
+
+    def penalties(self, fillers: Sequence[Filler]) -> Spectra:
+        """Each filler's own terms in the band, which are 0 unless it is penalised."""
+        terms, sizes = (
+            np.zeros((len(fillers), len(self)), complex),
+            self.constraints.penalty[fillers],
+        )
+        if len(rows := np.flatnonzero(sizes)):
+            phases = self.penalty_phases(fillers[row] for row in rows.tolist())
+            terms[rows] = np.sqrt(sizes[rows, None]) * PHASORS.take(phases)
+        return terms
 
     def code(self, activations: Activations) -> Spectra:
         """The sum of each constituent's own terms, times its activation."""
         total, active = np.zeros(len(self), complex), iter(activations.items())
         while len(self) and (chunk := list(islice(active, _TERMS_A_CHUNK // len(self) + 1))):
-            places, categories, levels = zip(*self._terms(chunk), strict=True)
+            places, vectors, levels = zip(*self._terms(chunk), strict=True)
             phases = np.array(list(map(self._roles.position, places)))
-            phases += np.array(list(map(self._category, categories)))
+            phases += np.array(vectors)
             total += np.einsum("t,tk->k", levels, PHASORS.take(phases).view(float)).view(complex)
         return total
 
@@ -73,11 +94,14 @@ class Band:
 
     def _terms(
         self, active: list[tuple[Constituent, float]]
-    ) -> Iterator[tuple[Position, int, float]]:
+    ) -> Iterator[tuple[Position, Phases, float]]:
         for (position, filler), level in active:
-            yield position, self.constraints.columns[filler][0], level
+            category = self.constraints.columns[filler][0]
+            yield position, self._category(category), level * self._sizes[category]
             for child, need in self.constraints.needs(position, filler):
-                yield child, need, -level
+                yield child, self._category(need), -level * self._sizes[need]
+            if penalty := self.constraints.penalty[filler]:
+                yield position, self.penalty_phases([filler])[0], level * math.sqrt(penalty)
 
     def _category(self, category: int) -> Phases:
         if category not in self._categories:
@@ -119,9 +143,8 @@ class CancellingReadout:
     @cached_property
     def weights(self) -> Weights:
         caveat = "" if self._gives_verdicts else self._too_narrow
-        return Weights(
-            Circulant(self.column), self.bias, 1.0, "; ".join(self.description()), caveat
-        )
+        constant, note = self.band.constraints.constant, "; ".join(self.description())
+        return Weights(Circulant(self.column), self.bias, constant, note, caveat)
 
     def at_depth(self, depth: int) -> Self:
         return self
@@ -130,15 +153,27 @@ class CancellingReadout:
         return {"column": self.column, "bias": self.bias}
 
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
-        """At one frequency, n terms of random phase have a power of mean n and variance n^2 - n."""
-        spread = math.sqrt(max(value * (value - 1), 0) / len(self.band)) if value > 0.5 else 0.0
-        doubtful = value < 0.5 and not self._gives_verdicts
-        return ErrorBar(spread, self._too_narrow if doubtful else "", exact_at_zero=True)
+        """At one frequency, terms of random phase and of powers w have a power of mean E = sum(w),
+        and of variance E (E - mean w), where that mean is weighted by w.
+        """
+        constraints, mean = self.band.constraints, 1.0
+        if not constraints.counts_violations:
+            powers = among(constraints, list(structure)).terms(np.ones(len(structure)))
+            mean = float(powers @ powers / (powers.sum() or 1))
+        is_low = value < constraints.least_strength / 2
+        spread = (
+            0.0 if is_low else math.sqrt(max(value * round(value - mean, 9), 0) / len(self.band))
+        )
+        caveat = self._too_narrow if is_low and not self._gives_verdicts else ""
+        return ErrorBar(spread, caveat, exact_at_zero=True, gap=constraints.least_strength)
 
     def description(self) -> list[str]:
         lines = [
             "one cancelling circulant: exactly 0 for every grammatical tree, at any depth",
-            f"n violations score n, with standard deviation sqrt(n (n - 1) / {len(self.band)})",
+            f"n violations score n, with standard deviation sqrt(n (n - 1) / {len(self.band)})"
+            if self.band.constraints.counts_violations
+            else "violations score the sum E of their strengths, with standard deviation below "
+            f"E / sqrt({len(self.band)})",
         ]
         return lines if self._gives_verdicts else [*lines, self._too_narrow]
 

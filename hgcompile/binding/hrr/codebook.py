@@ -123,7 +123,7 @@ class Codebook:
         return np.asarray(unbound, np.complex64).view(np.float32)
 
     def category_table(self, category: int, parity: int) -> Table:
-        return self.table(category, self.constraints.fillers_of[category], parity, self._every)
+        return self.table(category, self.constraints.all_fillers_of[category], parity, self._every)
 
     def own_table(self, parity: int) -> Table:
         return self.table("own", self.own.fillers, parity, self._every)

@@ -67,7 +67,7 @@ class _Level:
         return len(self.fillers) * (_WORK_A_CANDIDATE + frequencies) + by_slot
 
     def add(self, slots: list[tuple[Position, int]]) -> None:
-        first, fillers_of = len(self.slots), self.codebook.constraints.fillers_of
+        first, fillers_of = len(self.slots), self.codebook.constraints.all_fillers_of
         for position, category in slots:
             self.numbers[position, category] = len(self.slots)
             self.slots.append((self.positions.setdefault(position, len(self.positions)), category))
@@ -181,7 +181,7 @@ class Beliefs:
             needed = level.look_down(needed, slots_below)
 
     def _grow(self, variance: float, least: float) -> bool:
-        grown, fillers_of = False, self._codebook.constraints.fillers_of
+        grown, fillers_of = False, self._codebook.constraints.all_fillers_of
         self._levels.append(_Level(self._codebook, len(self._levels) % len(self._codebook.uses)))
         for above, below in reversed(list(pairwise(self._levels))):
             links = [link for link in above.open_links(least) if fillers_of[link[2][1]]]

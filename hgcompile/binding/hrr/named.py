@@ -35,6 +35,8 @@ def exported_vectors(codebook: Codebook, depth: int) -> Arrays:
         arrays = {"band": band.frequencies} | {f"{n}_{form}": t for n, t in tables.items()}
     else:
         arrays = {"names": _names(codebook, depth), form: np.vstack([fillers, roles])}
+    if as_phases and band and constraints.penalty.any():
+        arrays["penalty_phases"] = band.penalty_phases(np.flatnonzero(constraints.penalty).tolist())
     if as_phases and (own := codebook.own.fillers):
         first_rows = [parity * constraints.filler_count for parity in codebook.parities]
         spectra = np.vstack([codebook.fillers(own, parity) for parity in codebook.parities])
@@ -61,7 +63,7 @@ def _tables(codebook: Codebook, depth: int) -> tuple[Floats, Floats, Floats]:
     band = codebook.band
     _check_size(codebook, depth, band.dim, 8, limits.WEIGHT_ENTRIES)
     fillers = [
-        codebook.to_states(codebook.fillers(chunk, parity))
+        codebook.to_states(codebook.fillers(chunk, parity), band.penalties(chunk))
         for parity in codebook.parities
         for chunk in codebook.chunks(range(codebook.constraints.filler_count))
     ]

@@ -6,6 +6,8 @@ With * for conjugation, E = 1 - mean Re(b* a) - mean(w |a|^2) over all D frequen
 
     w = sum over depths, sides and legal pairs (f, g) of 2 Re(f* g role[depth, side])
     b = 2 (sum of the start's fillers) - sum over positions p and fillers f of (1 + needs(f)) f p
+
+With strengths, each term and the constant carry their category's, and f also pays its penalty.
 """
 
 import math
@@ -34,9 +36,9 @@ from hgcompile.support.progress import track
 def summed(codebook: Codebook, depth: int) -> tuple[Floats, Spectra]:
     """w and b. Both sums factor by category, so the work is linear in the fillers."""
     links, charges = _links_and_charges(codebook)
-    start = codebook.constraints.fillers_of[codebook.constraints.start]
+    start = codebook.constraints.all_fillers_of[codebook.constraints.start]
     gains = np.zeros(codebook.frequencies)
-    bias = 2 * _total(codebook, start)[0] - charges[0]
+    bias = 2 * codebook.constraints.constant * _total(codebook, start)[0] - charges[0]
     positions = np.ones(codebook.frequencies, complex)
     for level in range(1, depth + 1):
         roles = codebook.roles(level)
@@ -69,13 +71,18 @@ def _links_and_charges(codebook: Codebook) -> tuple[Spectra, Spectra]:
     links = np.zeros((2, 2, codebook.frequencies), complex)
     charges = np.zeros((2, codebook.frequencies), complex)
     for category in track(range(len(needing)), "Summing the circulant"):
-        children = _total(codebook, constraints.fillers_of[category])
-        charges += children
+        children = _total(codebook, constraints.all_fillers_of[category])
+        strength = float(constraints.strength[category])
+        charges += strength * children
         for side, fillers in enumerate(needing[category]):
             if fillers:
-                parents = _total(codebook, fillers)
+                parents = strength * _total(codebook, fillers)
                 charges += parents
                 links[side] += parents.conj() * children[::-1]
+    for penalty in np.unique(constraints.penalty[constraints.penalty > 0]):
+        charges += penalty * _total(
+            codebook, np.flatnonzero(constraints.penalty == penalty).tolist()
+        )
     return links, charges
 
 
@@ -123,7 +130,7 @@ class LinearReadout:
     @cached_property
     def weights(self) -> Weights:
         note = "; ".join(self.description())
-        return Weights(self._circulant, self.bias, 1.0, note, caveat=note)
+        return Weights(self._circulant, self.bias, self.codebook.constraints.constant, note, note)
 
     def at_depth(self, depth: int) -> "LinearReadout":
         return self if depth == self.depth else self.build(self.codebook, depth, self.fit)
@@ -135,7 +142,8 @@ class LinearReadout:
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
         if not structure or (self.fitted and set(structure).issubset(self._usable)):
             return ErrorBar()
-        return ErrorBar(self._spread_at(len(structure)), self._caveat(structure))
+        gap = self.codebook.constraints.least_strength
+        return ErrorBar(self._spread_at(len(structure)), self._caveat(structure), gap=gap)
 
     def description(self) -> list[str]:
         count = usable_count(self.codebook.constraints, self.depth)

@@ -110,7 +110,7 @@ class Pursuit:
         pending = deque(slots)
         while pending:
             position, category = pending.popleft()
-            fillers = self.codebook.constraints.fillers_of[category]
+            fillers = self.codebook.constraints.all_fillers_of[category]
             if not fillers:
                 continue
             table = self.codebook.category_table(category, self.codebook.parity_of(position))
@@ -138,7 +138,9 @@ class Pursuit:
         codebook, category = self.codebook, self._columns[filler][0]
         if codebook.own.row_of[filler] != NONE:
             return codebook.own.fillers, codebook.own_table(parity)
-        return codebook.constraints.fillers_of[category], codebook.category_table(category, parity)
+        return codebook.constraints.all_fillers_of[category], codebook.category_table(
+            category, parity
+        )
 
     def _score(self, constituent: Constituent) -> float:
         return self.codebook.inner(self.codebook.bound(*constituent), self.residual)

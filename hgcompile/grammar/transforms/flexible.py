@@ -7,7 +7,7 @@ from operator import methodcaller
 from typing import NamedTuple, Self
 
 from hgcompile.grammar.annotation import Annotation
-from hgcompile.grammar.model import HELPERS, NONE, Grammar, Kind, Rule, Symbol
+from hgcompile.grammar.model import HELPERS, NONE, Chosen, Grammar, Kind, Rule, SoftRule, Symbol
 from hgcompile.text.decoding import composed
 from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Site, Tree, fold
@@ -75,18 +75,28 @@ def to_flexible(grammar: Grammar) -> Grammar:
                 symbols.append(Symbol(Kind.PREFIX, "", parts))
         return number
 
-    rules = []
-    for rule in grammar.rules:
-        if len(rule.children) > 1:
-            children = [helper_for((c,)) if is_word[c] else c for c in rule.children]
-            left = children[0]
-            for child in children[1:-1]:
-                left = helper_for((left, child))
-            rule = Rule(rule.category, (left, children[-1]))
-        rules.append(rule)
-    rules += [Rule(number, parts) for parts, number in helpers.items()]
-    probabilities = grammar.probabilities and grammar.probabilities + (1.0,) * len(helpers)
-    return Grammar(tuple(symbols), tuple(rules), grammar.start, probabilities)
+    def split(rule: Rule) -> Rule:
+        if len(rule.children) < 2:
+            return rule
+        children = [helper_for((c,)) if is_word[c] else c for c in rule.children]
+        left = children[0]
+        for child in children[1:-1]:
+            left = helper_for((left, child))
+        return Rule(rule.category, (left, children[-1]))
+
+    rules, shared = list(map(split, grammar.rules)), len(helpers)
+    numbered = enumerate(grammar.soft, len(rules))
+    soft = [SoftRule(split(rule), broken, number) for number, (rule, broken, _) in numbered]
+    added = [Rule(number, parts) for parts, number in helpers.items()]
+    return Grammar(
+        tuple(symbols),
+        (*rules, *added[:shared]),
+        grammar.start,
+        grammar.probabilities and grammar.probabilities + (1.0,) * shared,
+        labels=grammar.labels,
+        soft=(*soft, *map(SoftRule, added[shared:])),
+        strengths=grammar.strengths,
+    )
 
 
 class Fragment(NamedTuple):
@@ -105,12 +115,26 @@ class Fragment(NamedTuple):
         return cls(rule, tuple(children), 1 + below)
 
 
+class Use(NamedTuple):
+    """One of the user's soft rules, by its number, at a node of the user's tree."""
+
+    rule: int
+    site: Site
+
+
 class Branch(NamedTuple):
-    """A node of a normal-form tree, with the user's node that it is part of."""
+    """A node of a normal-form tree, with the user's node that it is part of.
+
+    Where its symbol leaves a choice, it has a `filler` of the flexible form, which `fits` its
+    children or does not, and may be that of a `soft` rule.
+    """
 
     symbol: int
     children: tuple["Branch", ...]
     site: Site
+    filler: int = NONE
+    fits: bool = True
+    soft: Use | None = None
 
 
 class Looks(NamedTuple):
@@ -150,6 +174,7 @@ class Transform:
             return fold(self.annotation.fitted(tree), methodcaller("children"), self._flexible)
         start = self.source.shown(self.source.start).name
         tree = under_own_root(tree, start, lambda label: self._number(Kind.CATEGORY, label) != NONE)
+        tree = self.source.labelling.prepared(self.source, tree)
         return fold(Site(tree), Site.children, self._flexible)
 
     @cached_property
@@ -158,7 +183,9 @@ class Transform:
 
     def shown(self, restored: Tree) -> Tree:
         """A whole restored tree, as the user gets it."""
-        return self.annotation.shown(restored) if self.annotation else restored
+        if self.annotation:
+            return self.annotation.shown(restored)
+        return self.source.labelling.restored(self.source, restored)
 
     def reshaped(self, flexible: Branch) -> Branch:
         """A tree of the flexible form, in this form."""
@@ -173,9 +200,37 @@ class Transform:
             looks.first.append(looks.numbers.setdefault(look, number))
         return looks
 
-    def restored(self, rule: Rule, parts: list[list[Tree]]) -> list[Tree]:
-        """What a node of the normal form is in the user's tree, given what its children are."""
-        return spliced(self.source.shown(rule.category, self.symbols), parts)
+    @cached_property
+    def rules_like(self) -> list[list[Rule]]:
+        """The user's rules as their labels show them, under the first category of each label."""
+        if not self.source.labels:
+            return self.source.rules_of
+        first, table = self.looks.first, [dict[Rule, None]() for _ in self.source.symbols]
+        for category, children in self.source.rules:
+            table[first[category]][Rule(first[category], tuple(first[c] for c in children))] = None
+        return list(map(list, table))
+
+    def restored(
+        self, rule: Rule, parts: list[list[Tree]], number: int = NONE, marks: Sequence[Tree] = ()
+    ) -> list[Tree]:
+        """What a node of the normal form is in the user's tree, given what its children are.
+
+        `number` tells twin rules apart. The `marks` follow the children of a soft rule.
+        """
+        own = self.source_rule(number) if self.source.labels else NONE
+        return self._node(rule.category, own, [*parts, list(marks)] if marks else parts)
+
+    def source_rule(self, number: int) -> int:
+        """The number of the user's rule that a rule of this form stands for alone, or NONE."""
+        if 0 <= (soft := number - len(self.grammar.rules)) < len(self.grammar.soft):
+            return self.grammar.soft[soft].source
+        return number if self.keeps_trees and 0 <= number < len(self.source.rules) else NONE
+
+    def _node(self, category: int, rule: int, parts: list[list[Tree]]) -> list[Tree]:
+        symbol = self.source.shown(category, self.symbols)
+        if self.source.labels and symbol.kind is Kind.CATEGORY:
+            symbol = symbol._replace(name=Chosen.of(symbol.name, category, rule))
+        return spliced(symbol, parts)
 
     def origin(self, rule: Rule) -> Fragment | None:
         """The flexible rules that a rule stands for."""

@@ -3,13 +3,16 @@
 import heapq
 import math
 from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import compress, product
 from typing import NamedTuple
 
 from hgcompile.errors import LimitError
 from hgcompile.grammar.graph import RuleGraph
-from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, Symbol
-from hgcompile.grammar.transforms.flexible import Branch, Fragment, Transform, spliced, to_flexible
+from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, SoftRule, Symbol
+from hgcompile.grammar.transforms.flexible import Branch, Fragment, Transform, to_flexible
 from hgcompile.grammar.transforms.probability import UnitChains, empty_probabilities, unbounded
 from hgcompile.support import limits
 from hgcompile.text.trees import Tree, fold
@@ -35,11 +38,12 @@ class Origins:
 
     def of(self, rule: Rule) -> Fragment | None:
         """None if no fragment gives this rule. A new start stands for the old one."""
-        category = (
-            rule.category if rule.category < len(self._flexible.symbols) else self._flexible.start
+        is_new = (
+            rule.category >= len(self._flexible.symbols) or self._flexible.is_word[rule.category]
         )
+        category = self._flexible.start if is_new else rule.category
         if not rule.children:
-            return self._empty_tree(category) if self._is_nullable(category) else None
+            return self.empty_tree(category) if self._is_nullable(category) else None
         if category not in self._chains:
             self._chains[category] = self._follow(category)
         links, ends = self._chains[category]
@@ -49,7 +53,7 @@ class Origins:
         while fragment.rule.category != category:
             above, side = links[fragment.rule.category]
             children = enumerate(above.children)
-            parts = (fragment if at == side else self._empty_tree(c) for at, c in children)
+            parts = (fragment if at == side else self.empty_tree(c) for at, c in children)
             fragment = Fragment.over(above, list(parts))
         return fragment
 
@@ -75,7 +79,14 @@ class Origins:
     def _is_nullable(self, category: int) -> bool:
         return self.empty_trees.rule[category] != NONE
 
-    def _empty_tree(self, category: int) -> Fragment:
+    def over_kept(self, rule: Rule, kept: tuple[int, ...]) -> Fragment:
+        """A rule with a hole for each of the `kept` children, and the others empty."""
+        sides = next(s for s in _ways_to_keep(rule, self._is_nullable) if _kept(rule, s) == kept)
+        holes = iter(range(len(kept)))
+        children = zip(rule.children, sides, strict=True)
+        return Fragment.over(rule, [next(holes) if s else self.empty_tree(c) for c, s in children])
+
+    def empty_tree(self, category: int) -> Fragment:
         def rule_of(symbol: int) -> Rule:
             return self._flexible.rules[self.empty_trees.rule[symbol]]
 
@@ -86,6 +97,34 @@ class Origins:
             return self._empty.setdefault(symbol, Fragment.over(rule_of(symbol), children))
 
         return fold(category, unmade, make)
+
+
+def _ways_to_keep(rule: Rule, is_nullable: Callable[[int], bool]) -> Iterator[tuple[bool, ...]]:
+    return product(*((True, False) if is_nullable(child) else (True,) for child in rule.children))
+
+
+def _kept(rule: Rule, sides: tuple[bool, ...]) -> tuple[int, ...]:
+    return tuple(compress(rule.children, sides))
+
+
+def _with_stand_ins(flexible: Grammar) -> Grammar:
+    """Each penalised rule has a word of its own for its children, so that it is never removed.
+
+    Or a tree with such a rule could collapse into a grammatical one. The words follow the symbols
+    and one for a new start, in the order of the soft rules.
+    """
+    if not flexible.soft:
+        return flexible
+    numbered = enumerate(flexible.soft, len(flexible.symbols) + 1)
+    rules = [
+        Rule(rule.category, (word,)) if broken else rule for word, (rule, broken, _) in numbered
+    ]
+    return Grammar(
+        flexible.symbols + (Symbol(Kind.WORD, ""),) * (len(rules) + 1),
+        (*flexible.rules, *rules),
+        flexible.start,
+        flexible.probabilities and flexible.probabilities + (1.0,) * len(rules),
+    )
 
 
 WeightedRules = dict[Rule, float]
@@ -108,11 +147,41 @@ def to_strict(grammar: Grammar) -> Grammar:
         rules[Rule(new_start, ())] = empty[start]
         symbols, start = (*symbols, Symbol(Kind.START, symbols[start].name)), new_start
     is_word = [symbol.kind is Kind.WORD for symbol in symbols]
+    rules = _without_unit_rules(_productive(rules, is_word), is_word, [start], weighted)
+    probabilities = tuple(rules.values()) if weighted else None
+    strict = replace(
+        flexible, symbols=symbols, rules=tuple(rules), start=start, probabilities=probabilities
+    )
+    return replace(strict, soft=tuple(_soft_rules(flexible, strict))) if flexible.soft else strict
+
+
+def _productive(rules: WeightedRules, is_word: list[bool]) -> WeightedRules:
     derives = RuleGraph(list(rules), is_word).productive()
-    if not all(derives):
-        rules = {r: p for r, p in rules.items() if all(derives[child] for child in r.children)}
-    rules = _without_unit_rules(rules, is_word, start, weighted)
-    return Grammar(symbols, tuple(rules), start, tuple(rules.values()) if weighted else None)
+    if all(derives):
+        return rules
+    return {r: p for r, p in rules.items() if all(derives[child] for child in r.children)}
+
+
+def _soft_rules(flexible: Grammar, strict: Grammar) -> Iterator[SoftRule]:
+    """The same steps once more, for the rules that only trees with a penalty have."""
+    marked, first_word = _with_stand_ins(flexible), len(flexible.symbols) + 1
+    is_word, nullable = list(marked.is_word), RuleGraph.of(marked).nullable()
+    rules = _without_empty_rules(
+        replace(marked, probabilities=None), nullable, [0.0] * len(is_word)
+    )
+    is_word[first_word - 1] = False
+    if strict.start != flexible.start:
+        rules[Rule(strict.start, (flexible.start,))] = 1
+    below = (child for rule, broken, _ in flexible.soft if broken for child in rule.children)
+    roots, known = dict.fromkeys([strict.start, *below]), set(strict.rules)
+    for rule in _without_unit_rules(_productive(rules, is_word), is_word, roots, weighted=False):
+        if rule.children[0] >= first_word:
+            soft = flexible.soft[rule.children[0] - first_word]
+            ways = _ways_to_keep(soft.rule, nullable.__getitem__)
+            for kept in dict.fromkeys(_kept(soft.rule, sides) for sides in ways):
+                yield soft._replace(rule=Rule(rule.category, kept))
+        elif rule not in known:
+            yield SoftRule(rule)
 
 
 def _without_empty_rules(
@@ -140,7 +209,7 @@ def _without_empty_rules(
 
 
 def _without_unit_rules(
-    rules: WeightedRules, is_word: list[bool], start: int, weighted: bool
+    rules: WeightedRules, is_word: list[bool], roots: Collection[int], weighted: bool
 ) -> WeightedRules:
     """Give each category in use the other rules of all that its unit rules lead to."""
     units: WeightedRules = {}
@@ -152,7 +221,7 @@ def _without_unit_rules(
             others[rule.category].append((rule.children, probability))
     chains = UnitChains(units, weighted)
     strict: WeightedRules = {}
-    in_use, seen, work = [start], {start}, 0
+    in_use, seen, work = list(roots), set(roots), 0
     for category in in_use:
         for end, chain_probability in chains.ends(category):
             work += len(others[end]) or 1
@@ -181,11 +250,24 @@ class Strict(Transform):
     def origin(self, rule: Rule) -> Fragment | None:
         return self._origins.of(rule)
 
-    def restored(self, rule: Rule, parts: list[list[Tree]]) -> list[Tree]:
+    def restored(
+        self, rule: Rule, parts: list[list[Tree]], number: int = NONE, marks: Sequence[Tree] = ()
+    ) -> list[Tree]:
         """The rule's origin, with the children in its holes."""
-        origin = self.origin(rule) if len(parts) == len(rule.children) else None
-        if origin is None:
-            return super().restored(rule, parts)
+        own = self.source_rule(number) if self.source.soft else NONE
+        if len(parts) != len(rule.children):
+            return super().restored(rule, parts, NONE, marks)
+        if own == NONE:
+            origin = self.origin(rule)
+            return self._filled(origin, parts) if origin else super().restored(rule, parts)
+        soft = own - len(self.source.rules)
+        inner = self._origins.over_kept(self.flexible.soft[soft].rule, rule.children)
+        below = [parts[c] if isinstance(c, int) else self._filled(c, []) for c in inner.children]
+        node = self._node(inner.rule.category, own, [*below, list(marks)])
+        chain = self.origin(Rule(rule.category, (len(self.flexible.symbols) + 1 + soft,)))
+        return self._filled(chain, [node]) if chain else node
+
+    def _filled(self, origin: Fragment, parts: list[list[Tree]]) -> list[Tree]:
         if origin.nodes > limits.TREE_NODES:
             raise LimitError(f"this tree is past the limit of {limits.TREE_NODES:,} nodes")
 
@@ -195,21 +277,28 @@ class Strict(Transform):
         def build(piece: Fragment | int, below: list[list[Tree]]) -> list[Tree]:
             if isinstance(piece, int):
                 return parts[piece]
-            return spliced(self.source.shown(piece.rule.category, self.symbols), below)
+            # The rule of a stand-in is the soft rule, whose node has been made.
+            if piece.rule not in self._unpenalised:
+                return below[0]
+            return self._node(piece.rule.category, self._unpenalised[piece.rule], below)
 
         return fold(origin, children_of, build)
 
     @cached_property
     def _origins(self) -> Origins:
-        return Origins(self.flexible)
+        return Origins(_with_stand_ins(self.flexible))
 
     @cached_property
     def flexible(self) -> Grammar:
         return to_flexible(self.source)
 
     @cached_property
-    def _flexible_rules(self) -> frozenset[Rule]:
-        return frozenset(self.flexible.rules)
+    def _unpenalised(self) -> dict[Rule, int]:
+        """The flexible rules that may be removed, each with the number of the user's first."""
+        flexible, own = self.flexible, len(self.source.rules)
+        numbered = [(rule, n if n < own else NONE) for n, rule in enumerate(flexible.rules)]
+        numbered += [(rule, source) for rule, broken, source in flexible.soft if not broken]
+        return dict(reversed(numbered))
 
     def reshaped(self, flexible: Branch) -> Branch:
         """Drop empty subtrees and collapse unit chains, where the flexible form allows them."""
@@ -219,13 +308,16 @@ class Strict(Transform):
                 return branch
             kept = tuple(child for child in mapped if child)
             rule = Rule(branch.symbol, tuple(child.symbol for child in branch.children))
-            if rule not in self._flexible_rules:
+            if not branch.fits or not (branch.soft or rule in self._unpenalised):
                 return Branch(NONE, kept, branch.site)
-            if not kept:
+            if not kept and not branch.soft:
                 return None
-            if len(kept) == 2 or isinstance(kept[0].site.tree, str):
+            if branch.soft or len(kept) == 2 or isinstance(kept[0].site.tree, str):
                 return branch._replace(children=kept)
-            return kept[0] if kept[0].symbol == NONE else branch._replace(children=kept[0].children)
+            (only,) = kept
+            if only.symbol == NONE:
+                return only
+            return branch._replace(children=only.children, soft=only.soft)
 
         root = fold(flexible, lambda b: b.children, collapse) or flexible._replace(children=())
         new_start = self._number(Kind.START, self.source.symbols[self.source.start].name)

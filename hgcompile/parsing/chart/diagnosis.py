@@ -1,134 +1,193 @@
-"""A structure of least energy, read from left to right and put into the user's words."""
+"""A structure of least energy as a tree with its faults marked, and those in the user's words."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property
+from typing import NamedTuple, Self
 
-from hgcompile.grammar.model import HELPERS, NONE
-from hgcompile.harmony.violations import Violation
-from hgcompile.parsing.chart.least_energy import LeastEnergy
+from hgcompile.errors import LimitError, shortened
+from hgcompile.grammar.model import HELPERS, NONE, Kind, is_feature, show_symbol
+from hgcompile.grammar.strengths import Strength
+from hgcompile.grammar.transforms.flexible import Transform
+from hgcompile.harmony.violations import Violation, soft_violations, tidy
+from hgcompile.parsing.chart.least_energy import LeastEnergy, Part
 from hgcompile.parsing.vocabulary import quoted
-from hgcompile.text.lattice import Lattice, Token
+from hgcompile.support import limits
+from hgcompile.text.lattice import Lattice
+from hgcompile.text.trees import Mark, Node, Tree, children_of, fold
 
 MAX_SHOWN = 8
-
-Step = Callable[[], None]
-
-
-def find_violations(
-    search: LeastEnergy, lattice: Lattice, unknown: Callable[[str, int], Violation | None]
-) -> list[Violation]:
-    """One violation of energy 1 for each missing or stray constituent, from left to right.
-
-    `unknown` gives the violation of a word at a place, if the grammar lacks that word.
-    """
-    reading = _Reading(search, lattice)
-    texts = [token.text for token in reading.words]
-    violations = [
-        Violation(f"missing {_show_missing(search, category)}{where}", 1, span=(place, place))
-        for (category, place), where in zip(
-            reading.missing, _whereabouts(texts, reading.missing), strict=True
-        )
-    ]
-    for begin, end in reading.strays:
-        if end == begin + 1 and (violation := unknown(texts[begin], begin)):
-            violations.append(violation)
-        else:
-            place = f"word {end}" if end == begin + 1 else f"words {begin + 1} to {end}"
-            shown = quoted(" ".join(_shortened(texts[begin:end])))
-            violations.append(Violation(f"stray {shown} at {place}", 1, span=(begin, end)))
-    return sorted(violations, key=lambda violation: violation.span or ())
+# A subtree without words can be exponentially large. If it has no fault either, it is left out.
+_MAX_EMPTY_NODES = 1_000
+STRAY = "<stray>"
 
 
-class _Reading:
-    """The `words` on the chosen path, with the places among them of what is stray or missing."""
+class _Fault(Mark):
+    """A missing or stray `category`, or else a broken `constraint`. `text` is what or why."""
 
-    def __init__(self, search: LeastEnergy, lattice: Lattice) -> None:
-        self._search = search
-        self._nearest = nearest = search.nearest(lattice)
-        self.words: list[Token] = []
-        self.strays: list[tuple[int, int]] = []
-        self.missing: list[tuple[int, int]] = []
-        # What is missing belongs right after this many words, and before any strays there.
-        self._place = 0
-        self._steps: list[Step] = []
-        root = partial(self._entry, nearest.root)
-        if nearest.root == NONE:
-            root = partial(self._gap, search.constraints.start)
-        self._then(partial(self._strays, 0, nearest.begin), self._catch_up, root)
-        while self._steps:
-            self._steps.pop()()
+    energy: float
+    category: int
+    constraint: str
+    text: str
 
-    def _then(self, *steps: Step) -> None:
-        self._steps += reversed(steps)
-
-    def _catch_up(self) -> None:
-        self._place = len(self.words)
-
-    def _entry(self, number: int) -> None:
-        entry = self._nearest.entries[number]
-        if entry["link"] == NONE:
-            token = self._nearest.tokens[entry["child"]]
-            self.words.append(token)
-            self._catch_up()
-            self._then(partial(self._strays, token.end, int(entry["end"])))
-            return
-        link, child = self._search.links[entry["link"]], partial(self._entry, entry["child"])
-        gap = partial(self._gap, int(link["sibling"]))
-        if link["need"] != NONE:
-            self._then(child, partial(self._entry, entry["right"]))
-        else:
-            self._then(*((gap, child) if link["sibling_first"] else (child, gap)))
-
-    def _gap(self, category: int) -> None:
-        if category != NONE and not self._search.is_nullable[category]:
-            self.missing.append((category, self._place))
-
-    def _strays(self, begin: int, end: int) -> None:
-        if begin == end:
-            return
-        cell = self._nearest.cells[begin, end]
-        if (split := int(cell["split"])) != NONE:
-            self._then(partial(self._strays, begin, split), partial(self._strays, split, end))
-        else:
-            note = partial(self._note_stray, len(self.words), self._place)
-            self._then(self._catch_up, partial(self._entry, cell["stray_entry"]), note)
-
-    def _note_stray(self, first_word: int, place: int) -> None:
-        self.strays.append((first_word, len(self.words)))
-        self._place = place
+    @classmethod
+    def of(
+        cls, label: str, energy: float, category: int = NONE, constraint: str = "", text: str = ""
+    ) -> Self:
+        fault = cls(label)
+        fault.energy, fault.category = tidy(energy), category
+        fault.constraint, fault.text = constraint, text
+        return fault
 
 
-def _whereabouts(texts: list[str], missing: list[tuple[int, int]]) -> Iterator[str]:
-    """Each place by its neighbour, which is numbered if the sentence repeats it."""
-    occurrences = Counter(texts)
-    for _, place in missing:
-        if not texts:
-            yield ""
-            continue
-        side, number = ("after", place) if place else ("before", 1)
-        text = texts[number - 1]
-        yield f" {side} {quoted(text)}" + f" at word {number}" * (occurrences[text] > 1)
+class _Found(NamedTuple):
+    fault: _Fault
+    span: tuple[int, int]
 
 
-def _show_missing(search: LeastEnergy, category: int) -> str:
-    """A helper shows as the fewest of the user's symbols that it stands for."""
-    constraints, pending = search.constraints, [category]
-    shown: list[str] = []
-    while pending and len(shown) <= MAX_SHOWN:
-        symbol = constraints.symbols[number := pending.pop()]
-        filler = search.shortest.rule[number]
-        if search.is_nullable[number]:
-            continue
-        if symbol.kind in HELPERS and filler != NONE:
-            pending += reversed(constraints.rule(filler).children)
-        elif symbol.parts:
-            pending += reversed(symbol.parts)
-        else:
-            shown.append(constraints.show_category(number))
-    return " ".join([*shown, "…"] if pending else shown)
+class Diagnosis:
+    def __init__(self, search: LeastEnergy, transform: Transform, lattice: Lattice) -> None:
+        self._search, self._transform, self._constraints = search, transform, search.constraints
+        nearest = search.nearest(lattice)
+        self._strays = [self._stray(part, self._trees(part)) for part in nearest.strays]
+        self._root = self._trees(nearest.root)
+        self._texts: list[str] = []
+        self._found = [*self._read(self._strays), *self._read(self._root)]
+
+    def violations(self, unknown: Callable[[str, int], Violation | None]) -> list[Violation]:
+        """From left to right. `unknown` gives that of a word at a place, if it is unknown."""
+        texts, violations, occurrences = self._texts, [], Counter(self._texts)
+        # Of those at one place, what is missing comes first.
+        for fault, span in sorted(self._found, key=lambda f: (f.span, f.fault == STRAY)):
+            begin, end = span
+            if fault.constraint:
+                message = fault.text
+            elif fault != STRAY:
+                message = f"missing {fault.text}{_whereabouts(texts, occurrences, begin)}"
+            elif end == begin + 1 and (word := unknown(texts[begin], begin)):
+                message = word.message
+            else:
+                place = f"word {end}" if end == begin + 1 else f"words {begin + 1} to {end}"
+                message = f"stray {quoted(' '.join(shortened(texts[begin:end])))} at {place}"
+            violations.append(Violation(message, fault.energy, span=span))
+        return violations
+
+    def counts(self, strengths: list[Strength]) -> Counter[str]:
+        """How often each constraint is broken."""
+        return Counter(f.constraint or strengths[f.category].constraint for f, _ in self._found)
+
+    @cached_property
+    def tree(self) -> Tree:
+        """A stray hangs as high as it can, between the constituents that it parts."""
+
+        def hoist(tree: Tree, below: list[list[Tree]]) -> list[Tree]:
+            if isinstance(tree, str):
+                return [tree]
+            children = [child for run in below for child in run]
+            kept = len(children)
+            while tree.label != STRAY and kept and _is_stray(children[kept - 1]):
+                kept -= 1
+            return [Node(tree.label, tuple(children[:kept])), *children[kept:]]
+
+        root, *after = (tree for top in self._root for tree in fold(top, children_of, hoist))
+        if isinstance(root, str):
+            return root
+        before = (tree for top in self._strays for tree in fold(top, children_of, hoist))
+        return self._transform.shown(Node(root.label, (*before, *root.children, *after)))
+
+    def _trees(self, top: Part) -> list[Tree]:
+        return fold(top, self._children, self._restored)
+
+    def _children(self, part: Part) -> list[Part]:
+        if part.filler != NONE:
+            return list(part.children)
+        filler = self._gap_rule(part.category)
+        return [] if filler == NONE else list(map(Part, self._constraints.rule(filler).children))
+
+    def _gap_rule(self, category: int) -> int:
+        search = self._search
+        if search.gap_nodes(category) > _MAX_EMPTY_NODES and search.is_free(category):
+            return NONE
+        if search.gap_nodes(category) > limits.TREE_NODES:
+            raise LimitError(f"this analysis is past the limit of {limits.TREE_NODES:,} nodes")
+        return search.gap_rule(category)
+
+    def _restored(self, part: Part, below: list[list[Tree]]) -> list[Tree]:
+        constraints, transform = self._constraints, self._transform
+        if part.token:
+            return [part.token.text, *map(self._stray, part.children, below)]
+        filler = self._gap_rule(part.category) if part.filler == NONE else part.filler
+        if filler == NONE:
+            return [] if self._search.gap_rule(part.category) != NONE else [self._missing(part)]
+        number, marks = filler - constraints.first_rule, []
+        if penalty := float(constraints.penalty[filler]):
+            children = [tree for run in below for tree in run if not _is_stray(tree)]
+            rule = transform.source_rule(number)
+            for name, broken in soft_violations(transform.source, rule, penalty, children):
+                label = f"<clash {name[1:-1]}>" if is_feature(name) else "<soft rule>"
+                marks.append(Node(_Fault.of(label, broken.energy, NONE, name, broken.message), ()))
+        return transform.restored(constraints.rule(filler), below, number, marks)
+
+    def _missing(self, part: Part) -> Node:
+        shown, energy = self._show_missing(part.category), self._constraints.strength[part.category]
+        return Node(_Fault.of(f"<missing {shown}>", energy, part.category, text=shown), ())
+
+    def _stray(self, part: Part, trees: list[Tree]) -> Tree:
+        energy = self._constraints.strength[part.category]
+        return Node(_Fault.of(STRAY, energy, part.category), tuple(trees))
+
+    def _read(self, trees: list[Tree]) -> Iterator[_Found]:
+        """What is missing belongs right after the word before it, and before any strays there."""
+        texts, place = self._texts, len(self._texts)
+        # A node that has been entered comes again, with the first word and the place that it had.
+        pending = [(tree, NONE, 0) for tree in reversed(trees)]
+        while pending:
+            tree, first_word, earlier_place = pending.pop()
+            if isinstance(tree, str):
+                texts.append(tree)
+                place = len(texts)
+            elif first_word == NONE:
+                pending.append((tree, len(texts), place))
+                pending += [(child, NONE, 0) for child in reversed(tree.children)]
+                place = len(texts) if _is_stray(tree) else place
+            else:
+                for fault in (c.label for c in tree.children if isinstance(c, Node)):
+                    if isinstance(fault, _Fault) and fault.constraint:
+                        yield _Found(fault, (min(first_word, place), place))
+                if isinstance(fault := tree.label, _Fault) and fault == STRAY:
+                    yield _Found(fault, (first_word, len(texts)))
+                    place = earlier_place
+                elif isinstance(fault, _Fault) and not fault.constraint:
+                    yield _Found(fault, (place, place))
+
+    def _show_missing(self, category: int) -> str:
+        """A helper shows as the fewest of the user's symbols that it stands for."""
+        constraints, search, pending = self._constraints, self._search, [category]
+        shown: list[str] = []
+        while pending and len(shown) <= MAX_SHOWN:
+            symbol = constraints.symbols[number := pending.pop()]
+            filler = search.shortest.rule[number]
+            if number != category and search.is_free(number):
+                continue
+            if symbol.kind in HELPERS and filler != NONE:
+                pending += reversed(constraints.rule(filler).children)
+            elif symbol.parts:
+                pending += reversed(symbol.parts)
+            elif symbol.kind is Kind.START and constraints.labels:
+                pending.append(self._transform.source.start)
+            else:
+                shown.append(show_symbol(constraints.shown_symbols, number))
+        return " ".join([*shown, "…"] if pending else shown)
 
 
-def _shortened(texts: list[str]) -> list[str]:
-    half = MAX_SHOWN // 2
-    return texts if len(texts) <= MAX_SHOWN else [*texts[:half], "…", *texts[-half:]]
+def _is_stray(tree: Tree) -> bool:
+    return isinstance(tree, Node) and isinstance(tree.label, Mark) and tree.label == STRAY
+
+
+def _whereabouts(texts: list[str], occurrences: Counter[str], place: int) -> str:
+    """A place by its neighbour, which is numbered if the sentence repeats it."""
+    if not texts:
+        return ""
+    side, number = ("after", place) if place else ("before", 1)
+    text = texts[number - 1]
+    return f" {side} {quoted(text)}" + (f" at word {number}" if occurrences[text] > 1 else "")

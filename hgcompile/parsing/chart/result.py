@@ -1,6 +1,7 @@
 """A sentence's chart as a parse result, which makes one pass over it for each figure asked for."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.violations import Violation
 from hgcompile.parsing.chart.counting import TreeCounter
-from hgcompile.parsing.chart.diagnosis import find_violations
+from hgcompile.parsing.chart.diagnosis import Diagnosis
 from hgcompile.parsing.chart.enumeration import Forest, Prices, cheapest_first
 from hgcompile.parsing.chart.filling import Chart, fill
 from hgcompile.parsing.chart.least_energy import LeastEnergy
@@ -18,6 +19,7 @@ from hgcompile.parsing.chart.tables import Tables
 from hgcompile.parsing.result import GRAMMATICAL, UNGRAMMATICAL, Context, Derivation, Parse
 from hgcompile.parsing.vocabulary import quoted
 from hgcompile.text.lattice import Lattice
+from hgcompile.text.trees import Tree
 
 
 class ChartParser:
@@ -38,13 +40,9 @@ class ChartParser:
     def probabilities(self) -> WideWeights:
         return probability_weights(self.tables)
 
-    @cached_property
-    def least_energy(self) -> LeastEnergy:
-        return LeastEnergy(self.tables)
-
 
 class ChartParse(Parse):
-    _LEFT_BEHIND = (*Parse._LEFT_BEHIND, "_chart", "_forest")
+    _LEFT_BEHIND = (*Parse._LEFT_BEHIND, "_chart", "_forest", "_diagnosis")
 
     def __init__(self, context: Context, lattice: Lattice) -> None:
         chart = fill(context.part(ChartParser).tables, lattice)
@@ -88,8 +86,20 @@ class ChartParse(Parse):
             )
 
     def _violations(self) -> list[Violation]:
+        return self._diagnosis.violations(self._unknown_word)
+
+    def _violation_counts(self) -> Counter[str]:
+        return self._diagnosis.counts(self._context.strengths)
+
+    def _analysis(self) -> Tree:
+        return self._diagnosis.tree
+
+    @cached_property
+    def _diagnosis(self) -> Diagnosis:
         try:
-            return find_violations(self._shared.least_energy, self._lattice, self._unknown_word)
+            return Diagnosis(
+                self._context.part(LeastEnergy), self._context.transform, self._lattice
+            )
         except LimitError as error:
             raise LimitError(f"{error}; {self._first_fault()}") from None
 

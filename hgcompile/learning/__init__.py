@@ -1,0 +1,1 @@
+"""What is learned from data: strengths from acceptability ratings."""

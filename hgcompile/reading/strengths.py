@@ -1,0 +1,215 @@
+"""The strengths that a user gives, from a table or a mapping, checked against the grammar."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from numbers import Real
+from typing import TYPE_CHECKING, NamedTuple
+
+from hgcompile.errors import HgcompileError, WrongTypeError, listing
+from hgcompile.grammar.model import (
+    DEFAULT,
+    NONE,
+    Grammar,
+    Kind,
+    Rule,
+    SoftRule,
+    Symbol,
+    is_feature,
+    show_rule,
+)
+from hgcompile.grammar.transforms.flexible import Groups
+from hgcompile.reading.request import MAX_PROBLEMS, TOO_LONG
+from hgcompile.support import limits
+from hgcompile.support.files import PathLike
+from hgcompile.text.decoding import composed, display_name
+from hgcompile.text.numbers import Column
+from hgcompile.text.tables import read_table
+
+if TYPE_CHECKING:
+    from hgcompile.grammar.features.structures import Production
+
+Strengths = Mapping[str, float] | PathLike
+COLUMNS = ("constraint", "strength")
+
+_ARROW = re.compile(r"-+>|=>|→|::=")
+_WORD = re.compile(r"""'(.*?)'(?!\S)|"(.*?)"(?!\S)|[‘’](.*?)’(?!\S)|[“„](.*?)[”“](?!\S)""")
+_SYMBOL = re.compile(rf"{_WORD.pattern}|\S+")
+
+
+class _Given(NamedTuple):
+    """`place` leads a message. `strength` is a number, or what is wrong with it."""
+
+    place: str
+    constraint: str
+    strength: float | str
+
+
+def with_strengths(grammar: Grammar, strengths: Strengths, encoding: str | None = None) -> Grammar:
+    """In place of any that it had. All faults are told at once."""
+    names, faults = _Names(grammar), []
+    given: dict[str, float] = {}
+    for place, written, strength in _given(strengths, encoding):
+        try:
+            if isinstance(strength, str):
+                raise ValueError(strength)
+            if (name := names.constraint(composed(written).strip())) in given:
+                raise ValueError(f"{name} has a strength already")
+            given[name] = _checked(name, strength)
+        except ValueError as error:
+            faults.append(f"{place}{error}")
+    if faults:
+        raise HgcompileError("\n".join(faults[:MAX_PROBLEMS]))
+    # In one order, so that the same strengths give the same artifact.
+    grammar = replace(names.with_soft_rules(), strengths=dict(sorted(given.items())))
+    broken = {name for soft in grammar.soft for name in soft.broken}
+    idle = [name for name in given if name not in broken and (is_feature(name) or " -> " in name)]
+    warning = f"no tree can break these constraints, so their strengths do nothing: {listing(idle)}"
+    kept = [text for text in grammar.warnings if not text.startswith(warning[:30])]
+    return replace(grammar, warnings=(*kept, *([warning] if idle else [])))
+
+
+def _checked(name: str, strength: float) -> float:
+    if not strength > 0:
+        raise ValueError(f"the strength of {name} must be above 0, not {strength:g}")
+    if not limits.WEAKEST <= strength <= limits.STRONGEST:
+        raise ValueError(
+            f"the strength of {name} is {strength:g}; the limits are {limits.WEAKEST:g} and "
+            f"{limits.STRONGEST:,}"
+        )
+    return strength
+
+
+def _given(strengths: Strengths, encoding: str | None) -> Iterator[_Given]:
+    if isinstance(strengths, str | os.PathLike):
+        yield from _rows(strengths, encoding)
+    elif not hasattr(strengths, "items"):
+        raise WrongTypeError(
+            f"strengths are a mapping or the path of a table, not {strengths!r:.60}"
+        )
+    else:
+        for name, value in strengths.items():
+            fault = f"the strength of {name} is {value!r:.40}, which is not a number"
+            yield _Given("", str(name), float(value) if isinstance(value, Real) else fault)
+
+
+def _rows(path: PathLike, encoding: str | None) -> Iterator[_Given]:
+    rows = list(read_table(path, COLUMNS, encoding))
+    column = Column([row.cell("strength") for row in rows])
+    for row in rows:
+        place, name = f"{display_name(path)}:{row.line}: ", row.cell("constraint")
+        try:
+            strength = row.fault or column.number(row.cell("strength"))
+        except ValueError as error:
+            strength = f"the strength of {name.strip()}: {error}"
+        yield _Given(
+            place, name, f"{name.strip()} has no strength" if strength is None else strength
+        )
+
+
+class _Names:
+    """Each constraint by its one spelling. Raises ValueError for one that the grammar lacks."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+        self._categories = dict.fromkeys(grammar.looks(Kind.CATEGORY))
+        self._words = dict.fromkeys(grammar.looks(Kind.WORD))
+        self._features = [f"[{name}]" for name in getattr(grammar.labelling, "names", ())]
+        self._rules: dict[str, Rule] = {}
+        self._productions: dict[str, Production] = {}
+
+    def constraint(self, text: str) -> str:
+        if text == DEFAULT or text in self._categories:
+            return text
+        if _ARROW.search(text) and not _WORD.fullmatch(text) and text not in self._words:
+            return (
+                self._soft_production(text) if self._grammar.has_features else self._soft_rule(text)
+            )
+        if (feature := "".join(text.split())) in self._features:
+            return feature
+        kind, name, _ = self._symbol(text, self._features)
+        return repr(name) if kind is Kind.WORD else name
+
+    def with_soft_rules(self) -> Grammar:
+        grammar = self._grammar
+        if not grammar.has_features:
+            soft = (SoftRule(rule, (name,)) for name, rule in sorted(self._rules.items()))
+            return replace(grammar, soft=tuple(soft))
+        from hgcompile.reading.features import expanded_again, productions_of
+
+        soft_now = [
+            production.breaks for production in productions_of(grammar) if production.breaks
+        ]
+        if soft_now == sorted(self._productions):
+            return grammar
+        return expanded_again(
+            grammar, None, [self._productions[n] for n in sorted(self._productions)]
+        )
+
+    def _symbol(self, text: str, others: list[str]) -> Symbol:
+        """A name is a category's before it is a word's."""
+        quoted = _WORD.fullmatch(text)
+        word = text if text in self._words or not quoted else quoted[quoted.lastindex or 0]
+        if text in self._categories:
+            return Symbol(Kind.CATEGORY, text)
+        if word in self._words:
+            return Symbol(Kind.WORD, word)
+        known = {
+            name.casefold(): name for name in [*map(repr, self._words), *self._categories, *others]
+        }
+        spellings = (text.casefold(), f"[{text.casefold()}]")
+        near = [known[one] for one in spellings if one in known] or [
+            known[match] for match in get_close_matches(spellings[0], known, 3, cutoff=0.6)
+        ]
+        kind = "word" if quoted else "feature" if is_feature(text) else "category"
+        hint = f"; did you mean {' or '.join(near)}?" if near else ""
+        raise ValueError(
+            f"the grammar has no {kind} {text:.80}{hint}" if text else "no constraint is named"
+        )
+
+    def _soft_rule(self, text: str) -> str:
+        grammar = self._grammar
+        left, right = (side.strip() for side in _ARROW.split(text, maxsplit=1))
+        pieces = [match[0] for match in _SYMBOL.finditer(right)]
+        if pieces == ["ε"] and "ε" not in self._categories | self._words:
+            pieces = []
+        if "|" in pieces and "|" not in self._words:
+            raise ValueError("give each soft rule a row of its own, without |")
+        if len(pieces) > limits.RULE_LENGTH:
+            raise ValueError(TOO_LONG)
+        symbols = [self._symbol(piece, []) for piece in (left, *pieces)]
+        category, *children = (grammar.numbers.get(symbol, NONE) for symbol in symbols)
+        if symbols[0].kind is Kind.WORD or NONE in (category, *children):
+            raise ValueError(
+                f"in {text:.80}, a word is on the left, or a name has several categories"
+            )
+        rule, name = Rule(category, tuple(children)), show_rule(grammar.symbols, category, children)
+        if rule in grammar.rules_of[category] or Groups(grammar).over(category, children):
+            raise ValueError(_already(name))
+        self._rules[name] = rule
+        return name
+
+    def _soft_production(self, text: str) -> str:
+        from hgcompile.grammar.features.values import show_production
+        from hgcompile.reading.features import productions_of, read_soft
+
+        production = read_soft(text.removesuffix("ε"))
+        for place, word in enumerate([None, *production.words]):
+            name = production.name_at(place) if word is None else repr(word)
+            if (found := self._symbol(name, [])).kind is Kind.WORD and word is None:
+                raise ValueError(
+                    f"the grammar has no category {name}; did you mean {found.name!r}?"
+                )
+        own = (
+            p for p in productions_of(self._grammar) if p.words == production.words and not p.breaks
+        )
+        if production.breaks in map(show_production, own):
+            raise ValueError(_already(production.breaks))
+        self._productions[production.breaks] = production
+        return production.breaks
+
+
+def _already(rule: str) -> str:
+    return f"the grammar has the rule {rule} already; a soft rule is one that it lacks"

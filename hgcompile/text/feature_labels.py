@@ -1,0 +1,162 @@
+"""Labels with features, as NLTK prints them and as people type them: `NP[NUM=sg, -WH]/NP`.
+
+A label is read into *facts*, a value for each path, so that one label says no more than another
+exactly if its facts are among the other's. NLTK's own reader cannot read all that it prints.
+"""
+
+import re
+from ast import literal_eval
+from contextlib import suppress
+from functools import lru_cache
+
+from hgcompile.support import limits
+
+Path = tuple[str, ...]
+Facts = dict[Path, str]
+
+# The features under which a structure keeps its name and its slash.
+NAME, SLASH = "*type*", "*slash*"
+STRUCTURE = "[]"
+
+_HEAD = re.compile(r"(?:\((\d+)\))?(\??[\w-]*)(\[ *)?")
+_OPENS = re.compile(r"(?:\(\d+\))?\??[\w-]*\[")
+_SIGNED = re.compile(r"([+-])([^\W\d][^\s()<>\"'=\[\],\\-]*)")
+_KEY = re.compile(r"([^\s()<>\"'=\[\],\\-]+) *(?:= *|(?=->))")
+_POINTER = re.compile(r"-> *\((\d+)\)")
+_QUOTED = re.compile(r"'(?:\\.|[^'\\\n])*'|\"(?:\\.|[^\"\\\n])*\"")
+_FORMULA = re.compile(r"<.*?(?<!-)>")
+_PIECE = re.compile(r"[^()\[\]{},\n]*+([()\[\]{},])")
+_AFTER_VALUE = re.compile(r" *(?:, *|(?=\]))")
+_VARIABLE = re.compile(r"[?@]\w+|\b[A-Za-z]\d*\b")
+_TOKEN = re.compile(r"[?@]?\w+|\(\[|\S")
+_BINDERS, _AFTER_BINDING = ("\\", "all", "exists", "iota", "(["), (".", "]")
+_TRUTHS = {"+": "1", "True": "1", "-": "0", "False": "0"}
+
+
+def label_end(text: str, begin: int) -> int | None:
+    """Where a label with features ends, if one stands here. It may hold spaces and brackets."""
+    if _OPENS.match(text, begin):
+        with suppress(ValueError):
+            reader = _Reader(text, begin)
+            reader.structure(())
+            return reader.at if reader.has_features else None
+    return None
+
+
+@lru_cache(maxsize=10_000)
+def read_label(text: str) -> tuple[str, Facts]:
+    """The name and the facts. What cannot be read is one fact, which only the same text has."""
+    with suppress(ValueError):
+        reader = _Reader(text, 0)
+        reader.structure(())
+        if reader.at == len(text):
+            return reader.facts.pop((NAME,), "''")[1:-1], reader.facts
+    return text.partition("[")[0], {(): up_to_renaming(text)} if "[" in text else {}
+
+
+def says_no_more(label: Facts, other: Facts) -> bool:
+    return label.items() <= other.items()
+
+
+def up_to_renaming(formula: str) -> str:
+    """With its variables numbered as they come, anew at each binder."""
+    numbers: dict[str, int] = {}
+    tokens, is_binding = _TOKEN.findall(formula), False
+    for at, token in enumerate(tokens):
+        is_binding = token in _BINDERS or (is_binding and token not in _AFTER_BINDING)
+        if _VARIABLE.fullmatch(token):
+            numbers[token] = at if is_binding else numbers.get(token, at)
+            tokens[at] = f"#{numbers[token]}"
+    return " ".join(tokens)
+
+
+def without_variables(formula: str) -> str:
+    return _VARIABLE.sub("", formula)
+
+
+class _Reader:
+    """Raises ValueError where the text is no label."""
+
+    def __init__(self, text: str, at: int) -> None:
+        self._text, self.at, self.has_features = text, at, False
+        self.facts: Facts = {}
+        self._tagged: dict[str, Path] = {}
+
+    def structure(self, path: Path) -> None:
+        if len(path) > limits.NESTING:
+            raise ValueError
+        tag, name, bracket = self._take(_HEAD).groups()
+        self._tagged[tag] = path
+        self.facts |= {path: STRUCTURE} if path else {}
+        self.facts |= {(*path, NAME): f"'{name}'"} if name and name[0] != "?" else {}
+        place = 0
+        while bracket and not self._skips("]"):
+            self._item(path, str(place))
+            self._take(_AFTER_VALUE)
+            place += 1
+        if self._skips("/"):
+            self.structure((*path, SLASH))
+
+    def _item(self, path: Path, place: str) -> None:
+        """In a list, its place stands for a feature's name."""
+        if match := self._try(_SIGNED):
+            self.facts[(*path, match[2])], self.has_features = _TRUTHS[match[1]], True
+            return
+        key = self._try(_KEY)
+        path, self.has_features = (*path, key[1] if key else place), self.has_features or bool(key)
+        if match := self._try(_POINTER):
+            if (shared := self._tagged.get(match[1])) is None:
+                raise ValueError
+            copied = {p: value for p, value in self.facts.items() if p[: len(shared)] == shared}
+            self.facts |= {(*path, *p[len(shared) :]): value for p, value in copied.items()}
+        elif _OPENS.match(self._text, self.at):
+            self.structure(path)
+        elif match := self._try(_QUOTED):
+            try:
+                self.facts[path] = repr(literal_eval(match[0]))
+            except SyntaxError:
+                raise ValueError from None
+        elif match := self._try(_FORMULA):
+            self.facts[path] = up_to_renaming(match[0])
+        elif not (pieces := self._unquoted())[0].startswith("?"):
+            self.facts[path] = _value("".join(pieces), pieces)
+
+    def _unquoted(self) -> list[str]:
+        """A value up to its comma or bracket, cut at the commas of its outermost brackets."""
+        pieces, depth, begin = [], 0, self.at
+        while True:
+            sign = self._take(_PIECE)[1]
+            if not depth and sign in ",]":
+                self.at -= 1
+                return [*pieces, self._text[begin : self.at].rstrip()]
+            depth += (sign in "([{") - (sign in ")]}")
+            if depth < 0:
+                raise ValueError
+            if depth == 1 and sign == ",":
+                pieces.append(self._text[begin : self.at])
+                begin = self.at
+
+    def _try(self, form: re.Pattern[str]) -> re.Match[str] | None:
+        if match := form.match(self._text, self.at):
+            self.at = match.end()
+        return match
+
+    def _take(self, form: re.Pattern[str]) -> re.Match[str]:
+        if (match := self._try(form)) is None:
+            raise ValueError
+        return match
+
+    def _skips(self, sign: str) -> bool:
+        is_there = self._text.startswith(sign, self.at)
+        self.at += is_there
+        return is_there
+
+
+def _value(text: str, pieces: list[str]) -> str:
+    if text.startswith("{"):
+        # A set prints in the order of its variables' names, which say nothing.
+        members = (piece.strip("{}, ") for piece in pieces)
+        return up_to_renaming(",".join(sorted(members, key=without_variables)))
+    if re.fullmatch(r"-?\d+|None|True|False", text):
+        return _TRUTHS.get(text, text)
+    return repr(text) if re.fullmatch(r"[\w-]*", text) else up_to_renaming(text)

@@ -1,0 +1,52 @@
+"""A table's column of numbers, as spreadsheets in any country save it."""
+
+import re
+from collections.abc import Sequence
+
+# What spreadsheets, R, SPSS and pandas leave where there is no value.
+_BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "<na>"])
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+# One mark before three digits may part thousands, or decimals.
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{3})+(?:\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
+}
+
+
+class Column:
+    """Its decimal mark is the one that its own unambiguous cells show."""
+
+    def __init__(self, cells: Sequence[str]) -> None:
+        clear = [text for text in map(_plain, cells) if not _EITHER.fullmatch(text)]
+        self._marks = {
+            m for m in ".," for text in clear if m in text and _read(text, m) is not None
+        }
+
+    def number(self, cell: str) -> float | None:
+        """None for a blank. Raises ValueError, with what is wrong, if it is no number."""
+        if (text := _plain(cell)).casefold() in _BLANKS:
+            return None
+        marks = ".,"
+        if either := _EITHER.fullmatch(text):
+            if len(self._marks) == 1:
+                marks = next(iter(self._marks))
+            elif either[1] == ",":
+                whole, decimal = text.replace(",", ""), text.replace(",", ".")
+                raise ValueError(f"{text} may be {whole} or {decimal}; write one of those")
+        if (value := next((v for m in marks if (v := _read(text, m)) is not None), None)) is None:
+            raise ValueError(f"{cell.strip()!r:.40} is not a number")
+        return value / 100 if cell.strip().endswith("%") else value
+
+
+def _plain(cell: str) -> str:
+    return " ".join(cell.replace("−", "-").split()).removesuffix("%").strip()
+
+
+def _read(text: str, mark: str) -> float | None:
+    if _GROUPED[mark].fullmatch(text):
+        text = re.sub(rf"[^\d+\-{mark}]", "", text)
+    elif ".,".replace(mark, "") in text:
+        return None
+    text = text.replace(mark, ".")
+    return float(text) if _NUMBER.fullmatch(text) else None
