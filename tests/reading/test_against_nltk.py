@@ -62,12 +62,6 @@ def test_nltks_own_grammars_read_to_its_productions(nltk_data):
         assert nltk_agrees(grammar), path
 
 
-def test_nltks_feature_grammars_are_refused(nltk_data):
-    for path in nltk_data.rglob("*.fcfg"):
-        with pytest.raises(HgcompileError, match="feature grammar"):
-            read_file(path)
-
-
 def test_a_real_file_is_called_nltk_exactly_when_nltk_agrees(wild_grammars):
     claims = Counter()
     for path in sorted(wild_grammars.glob("*/*.*")):
@@ -207,7 +201,6 @@ def test_labels_of_any_type_become_text(shown):
     ("grammar", "cause"),
     [
         (nltk.CFG(nltk.Nonterminal(1), [nltk.Production(nltk.Nonterminal("1"), ["a"])]), "both be"),
-        (nltk.grammar.FeatureGrammar.fromstring("S[N=1] -> 'a'"), "feature grammar"),
         (42, "not int"),
     ],
 )

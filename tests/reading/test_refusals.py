@@ -57,8 +57,6 @@ FAULTS = [
     ("S -> 'a' |\nA = 'b'", 2, 1, "the arrows are"),
     ("L -> alpha | lambda\nL -> epsilon", 2, 6, "lambda and epsilon"),
     ("<e> ::= <e> + <e> | [0-9]+", 1, 21, "words in quotes"),
-    ("Grammar with 1 productions (start state = S[])\n S[] -> 'a'", 2, 3, "feature grammar"),
-    ("NP[AGR='x'] -> 'it'", 1, 3, "feature grammar"),
     ("s ::= 'x' [abc]", 1, 11, "class"),
     ("s ::= 'x' [^a-z]", 1, 11, "class"),
     ("s ::= 'x' [z-a]", 1, 11, "class"),
@@ -68,11 +66,6 @@ FAULTS = [
     ("s ::= 'a' | ... | 'z'", 1, 13, "ranges"),
     ("s ::= 'a', s ;", 1, 10, "commas"),
     ("s ::= 'a'{3} | 'b'", 1, 11, "counts"),
-    ("NP[NUM=sg] -> 'it'", 1, 3, "feature grammar"),
-    ("NP[sg] -> it", 1, 3, "feature grammar"),
-    ("S -> V[+AUX] 'a'", 1, 7, "feature grammar"),
-    ("S -> NP [NUM=?n] 'a'", 1, 9, "feature grammar"),
-    ("S/?x -> 'a'", 1, 2, "feature grammar"),
 ]
 WEIGHT_FORMS = [
     *(

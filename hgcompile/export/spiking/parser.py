@@ -24,7 +24,6 @@ from hgcompile.export.parsers import Sentence, checked_words, lattice_of, reach,
 from hgcompile.export.spiking.model import MAX_NEURONS, checked_seed, checked_time
 from hgcompile.export.spiking.neurons import THRESHOLD, connect
 from hgcompile.parsing.result import Derivation
-from hgcompile.parsing.vocabulary import unknown_word
 from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 from hgcompile.text.lattice import Token
@@ -130,7 +129,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         vocabulary, tokens = self._artifact.parser.vocabulary, sorted(lattice.tokens)
         for text, hints in vocabulary.near_spellings(vocabulary.unknown_words(lattice)).items():
             place = next(token.begin for token in tokens if token.text == text)
-            raise HgcompileError(unknown_word(text, place, hints).message)
+            raise HgcompileError(vocabulary.unknown_word(text, place, hints, False).message)
         if [token[:2] for token in tokens] != [(at, at + 1) for at in range(lattice.length)]:
             raise HgcompileError(
                 "this text splits into words in several ways, and spiking neurons hear only one; "
