@@ -79,6 +79,10 @@ class WeightsWarning(UserWarning):
     """Weights that were handed out are not right for every tree, or a part was left out."""
 
 
+class RepairWarning(UserWarning):
+    """The tree that repair gives is grammatical, but may be far from the state."""
+
+
 def whole_number(name: str, value: object, least: int = 0) -> int:
     """A caller's count or size as a plain int; NumPy's integers will do."""
     if not isinstance(value, Integral) or int(value) < least:

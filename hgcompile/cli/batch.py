@@ -1,7 +1,7 @@
 """Answering each line of a sentence file, as text, JSON or rows of a table."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -59,9 +59,9 @@ def answer_all(
 ) -> Exit:
     """Workers run the job, so that drawing is shared out as parsing is."""
     status, is_first = Exit.DONE, True
-    for sentence, answer in track(
-        _answers(job, artifact, sentences, form, jobs), "Reading sentences"
-    ):
+    answers = _answers(job, artifact, sentences, form, jobs)
+    is_one = isinstance(sentences, Sized) and len(sentences) == 1
+    for sentence, answer in answers if is_one else track(answers, "Reading sentences"):
         if form is Form.CSV:
             _say_rows(sentence, answer, [*headings, "error"], is_first)
         elif answer.text:

@@ -124,7 +124,7 @@ class FixedNetwork(SpanUnits):
 
 
 def _refuse_lasting_cycles(constraints: Constraints, rules: SpanRules, cost: Floats) -> None:
-    """Activity can go round a cycle of unit rules with no mismatch, so only costs can stop it."""
+    """Activity can go round a cycle of unary rules with no mismatch, so only costs can stop it."""
     links = np.flatnonzero(rules.second == NONE)
     children = defaultdict(list)
     for link in links:
@@ -143,7 +143,7 @@ def _refuse_lasting_cycles(constraints: Constraints, rules: SpanRules, cost: Flo
         except csgraph.NegativeCycleError:
             names = listing(map(constraints.show_category, members))
             raise HgcompileError(
-                f"the cycle of unit rules through {names} is too probable for spiking neurons, "
+                f"the cycle of unary rules through {names} is too probable for spiking neurons, "
                 f"which would keep it active for ever; its rules may have a probability of up to "
                 f"{math.exp(-MARGIN):.2f} on average"
             ) from None

@@ -19,7 +19,7 @@ import numpy as np
 from hgcompile.binding.protocol import Binding, Reading, State
 from hgcompile.dynamics.run import STEP_LIMIT, Choice, Run
 from hgcompile.dynamics.wiring import Wiring, refuse_if_large
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import HgcompileError, LimitError, RepairWarning
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
@@ -42,10 +42,6 @@ _TOLERANCE = 0.01
 _PRECISION = 1e-6
 # No flat tensor product is this deep, so a state that has room here has room at any depth.
 _UNBOUNDED_DEPTH = 40
-
-
-class RepairWarning(UserWarning):
-    """The tree that repair gives is grammatical, but may be far from the state."""
 
 
 def repair(binding: Binding, state: State) -> State:

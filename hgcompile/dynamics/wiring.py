@@ -41,7 +41,7 @@ class Wiring(Mismatch):
 def refuse_if_large(units: int, slots: int, subject: str, advice: str = "") -> None:
     if units + slots > LARGEST_NETWORK:
         raise LimitError(
-            f"the network for {subject} has {units:,} units and {slots:,} mismatches, and the "
+            f"the network for {subject} has {units:,} units and {slots:,} slots, and the "
             f"limit is {LARGEST_NETWORK:,} in all{advice}"
         )
 

@@ -1,12 +1,15 @@
 """Classes for unknown words, by shape and ending. `<unk:Aa:ing>` holds Harding and Beijing."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from hgcompile.text.lattice import Lattice
 
 _CLASS = re.compile(r"<unk(?::([^:]+)(?::(.+))?)?>")
-_SHORTEST_STEM = 2
+_INITIALS = re.compile(r"\.[^\W\d]*\.$")
+_SHORTEST_STEM, _LONGEST_PARTED = 2, 200
+# Signs that no treebank leaves on a word. A full stop or an apostrophe may belong to one.
+_OPENING, _CLOSING = '¿¡«“"([', ',;:!?…»”")]'
 
 
 def class_name(*parts: str) -> str:
@@ -39,6 +42,27 @@ class WordClasses:
         self._words = words
         endings = (match[2] or "" for match in map(_CLASS.fullmatch, words) if match)
         self._longest_ending = max(map(len, endings), default=0)
+
+    def parted(self, typed: Sequence[str]) -> list[str]:
+        """Words as people type them. A class would swallow "fell," with its comma."""
+        last = len(typed) - 1
+        return [piece for at, word in enumerate(typed) for piece in self._pieces(word, at == last)]
+
+    def _pieces(self, word: str, is_last: bool) -> list[str]:
+        begin, end = 0, len(word)
+        while end - begin > 1 and not self._stays(rest := word[begin:end]):
+            # The last word's full stop is the sentence's, unless there are others, as in "S.p.A."
+            ends_sentence = is_last and rest[-1] == "." and not _INITIALS.search(rest)
+            if rest[-1] in _CLOSING or (ends_sentence and "." in self._words):
+                end -= 1
+            elif rest[0] in _OPENING:
+                begin += 1
+            else:
+                break
+        return [*word[:begin], word[begin:end], *word[end:]]
+
+    def _stays(self, text: str) -> bool:
+        return text in self._words or len(text) > _LONGEST_PARTED or not any(map(str.isalnum, text))
 
     def applied_to(self, lattice: Lattice) -> Lattice:
         tokens = (t._replace(word=self.word_for(t.word, t.begin == 0)) for t in lattice.tokens)

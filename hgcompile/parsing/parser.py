@@ -57,11 +57,18 @@ class Parser(Context):
     def words_of(self, sentence: Any, loose: bool = False) -> Loose:
         """What a caller gave, as a lattice. Raises UnsplittableError for a Lark grammar's text."""
         lattice = self._lattice(sentence)
+        classes = self.transform.annotation.classes if self.transform.annotation else None
+        if classes and isinstance(sentence, str):
+            lattice = self._lattice(classes.parted([token.text for token in lattice.tokens]))
         if not loose:
             return Loose(lattice if isinstance(sentence, Lattice) else self._classed(lattice), [])
         if self.transform.source.lexer or isinstance(sentence, Lattice):
             raise HgcompileError("--loose is for words; a Lark grammar's terminals split its text")
-        matched = self.vocabulary.loosely(token.text for token in lattice.tokens)
+        words = [token.text for token in lattice.tokens]
+        if classes:
+            matched = self.vocabulary.in_any_case(classes.parted(words))
+        else:
+            matched = self.vocabulary.loosely(words)
         within_limit(matched.lattice)
         return matched._replace(lattice=self._classed(matched.lattice))
 

@@ -51,7 +51,9 @@ class Vocabulary:
 
     def loosely(self, words: Iterable[str]) -> Loose:
         """Each word in every letter case that the grammar has, with punctuation parted from it."""
-        pieces = [piece for word in words for piece in self._parted(word)]
+        return self.in_any_case([piece for word in words for piece in self._parted(word)])
+
+    def in_any_case(self, pieces: Sequence[str]) -> Loose:
         is_ignored = {p: p in _PUNCTUATION and _folded(p) not in self._by_folded for p in pieces}
         kept = [piece for piece in pieces if not is_ignored[piece]]
         tokens = (

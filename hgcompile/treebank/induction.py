@@ -60,10 +60,11 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
         raise HgcompileError(f"a grammar file cannot hold {listing(map(repr, sorted(lost)))}")
     classes = 0 if plain else sum(map(is_class, words))
     empty = len(given) - len(trees)
+    labels = len({name.label for name in weights})
     summary = [
         ("read", source + (f", and {empty:,} with nothing but traces" if empty else "")),
         ("rules", f"{sum(map(len, weights.values())):,}"),
-        ("categories", f"{len(weights):,}, for {len({name.label for name in weights}):,} labels"),
+        ("categories", f"{len(weights):,} with the helpers, for {labels:,} labels"),
         ("words", f"{len(words) - classes:,}, and {classes:,} classes for unknown words"),
     ]
     return Induced(text, grammar, summary)

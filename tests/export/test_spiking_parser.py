@@ -42,7 +42,7 @@ def test_the_cheapest_state_without_mismatch_is_the_best_parse(grammar, data):
     try:
         fixed = FixedNetwork(Settler(constraints), 4, np.random.default_rng(0))
     except HgcompileError as error:
-        assert "cycle of unit rules" in str(error)
+        assert "cycle of unary rules" in str(error)
         return
     lines, vocabulary = np.zeros(fixed.hearing.shape[1]), list(constraints.words)
     lines[[at * len(vocabulary) + vocabulary.index(word) for at, word in enumerate(words)]] = 1
@@ -138,7 +138,7 @@ def test_a_lark_grammars_tree_holds_its_text(tmp_path):
         (
             "S -> A [0.9] | 'a' [0.1]\nA -> S [0.9] | 'b' [0.1]",
             {},
-            "cycle of unit rules through S, A",
+            "cycle of unary rules through S, A",
         ),
     ],
     ids=range(7),

@@ -13,8 +13,7 @@ from support import GRAMMARS, grammars
 
 import hgcompile
 from hgcompile.binding.tpr import SparseState
-from hgcompile.dynamics.repair import RepairWarning
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import HgcompileError, LimitError, RepairWarning
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import depth_of
 from hgcompile.reading.sources import sentences_in
@@ -26,7 +25,7 @@ FORMS = {
     "distributed": ({"basis": "distributed"}, 8),
     "hrr": ({"binding": "hrr", "dim": 1024}, None),
 }
-pytestmark = pytest.mark.filterwarnings("error::hgcompile.dynamics.repair.RepairWarning")
+pytestmark = pytest.mark.filterwarnings("error::hgcompile.errors.RepairWarning")
 every_form = pytest.mark.parametrize("form", FORMS)
 
 

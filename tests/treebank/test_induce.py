@@ -219,3 +219,30 @@ def test_gold_trees_are_scored_on_the_command_line(run, little, tmp_path):
     assert total["f1"] == little.evaluate(LITTLE).f1 > 90
     assert len(run("parse", "g.pcfg", "--gold", LITTLE, "--csv").stdout.splitlines()) == 13
     assert run("parse", "g.pcfg", "a", "--gold", LITTLE).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("The wombat fell.", "The wombat fell ."),
+        ("The wombat fell .", "The wombat fell ."),
+        ('Well, the (old) dog said: "No!"', 'Well , the ( old ) dog said : " No ! "'),
+        ("Dr. Wu paid 3,000.50 to well-fed dogs.", "Dr. Wu paid 3,000.50 to well-fed dogs ."),
+        ("It cost 3.5.", "It cost 3.5 ."),
+        ("It is Acme S.p.A.", "It is Acme S.p.A."),
+        ("dogs :) fell ...", "dogs :) fell ..."),
+    ],
+)
+def test_a_class_does_not_swallow_typed_punctuation(typed, words):
+    net = hgcompile.compile(hgcompile.induce(LITTLE))
+    assert net.parse(typed).best.leaves() == words.split()
+    assert [step.word for step in net.surprisal(typed)] == [*words.split(), None]
+    assert net.parse(typed.split()).best.leaves() == typed.split()
+
+
+def test_surprisal_covers_any_text_and_names_the_classes():
+    net = hgcompile.compile(hgcompile.induce(LITTLE))
+    steps = net.surprisal(text := "fell the wombats 42 . the")
+    assert [step.word for step in steps if step.taken_as] == ["wombats", "42"]
+    assert steps.total == pytest.approx(-net.parse(text).log_probability / math.log(2))
+    assert net.parse("the well-fed wombat", loose=True).best.leaves()[1] == "well-fed"

@@ -85,7 +85,7 @@ def _totals(wiring: Wiring, weights: Floats) -> Floats:
             )
         return totals
     raise HgcompileError(
-        "under these weights a cycle of unit or empty rules never fades, so no probabilities "
+        "under these weights a cycle of unary or empty rules never fades, so no probabilities "
         "match them; make the parser with normalize=True"
     )
 

@@ -167,7 +167,7 @@ class Wiring:
             if len(members) > MAX_CYCLE:
                 raise LimitError(
                     f"{len(members):,} categories, {self.constraints.show_category(members[0])} "
-                    f"among them, form one cycle of unit or empty rules; the limit is {MAX_CYCLE}"
+                    f"among them, form one cycle of unary or empty rules; the limit is {MAX_CYCLE}"
                 )
             reached = [child for member in members for child in below.get(member, ())]
             level[members], group[members] = 1 + level[reached].max(initial=0), number

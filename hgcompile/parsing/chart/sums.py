@@ -219,7 +219,7 @@ def _cycle_matrix(tables: Tables, unit_weights: Floats, top: int) -> Floats:
     size, first_link = int(tables.categories["cycle_size"][top]), tables.categories["first_link"]
     if size > limits.CYCLE_CATEGORIES:
         raise LimitError(
-            f"{size:,} categories form one cycle of unit rules; the limit for summing "
+            f"{size:,} categories form one cycle of unary rules; the limit for summing "
             f"probabilities is {limits.CYCLE_CATEGORIES:,}"
         )
     numbers = np.arange(first_link[top - size + 1], first_link[top + 1])
