@@ -29,13 +29,15 @@ def all_trees(source: Any, encoding: str | None) -> list[Tree]:
 
 def evaluate(artifact: Artifact, source: Any, encoding: str | None, method: str) -> Scores:
     total = Scores()
-    for gold in track(gold_bracketings(source, encoding), "Parsing"):
+    for gold in track(gold_bracketings(artifact, source, encoding), "Parsing"):
         best = next(artifact.parser.parse(gold.words, method).plain_trees(), None)
-        total += compare(gold, best and best.tree)
+        total += compare(gold, best and artifact.grammar.labelling.bare(best.tree))
     return total
 
 
-def gold_bracketings(source: Any, encoding: str | None) -> list[Bracketing]:
-    if not (golds := list(map(Bracketing.of, all_trees(source, encoding)))):
+def gold_bracketings(artifact: Artifact, source: Any, encoding: str | None) -> list[Bracketing]:
+    """Like function tags, a feature grammar's features are not scored."""
+    trees = map(artifact.grammar.labelling.bare, all_trees(source, encoding))
+    if not (golds := list(map(Bracketing.of, trees))):
         raise HgcompileError("there is no tree to compare parses with")
     return golds

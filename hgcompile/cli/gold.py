@@ -62,8 +62,10 @@ def _row(artifact: "Artifact", gold: Bracketing, options: dict[str, Any]) -> _Ro
         best = next(artifact.parser.parse(gold.words, **options).plain_trees(), None)
     except LimitError as error:
         return _Row(gold.words, compare(gold, None), error=str(error))
-    tree = best.tree if best else None
-    return _Row(gold.words, compare(gold, tree), "" if tree is None else to_brackets(tree))
+    if best is None:
+        return _Row(gold.words, compare(gold, None))
+    scores = compare(gold, artifact.grammar.labelling.bare(best.tree))
+    return _Row(gold.words, scores, to_brackets(best.tree))
 
 
 def _table(columns: dict[str, Scores]) -> Iterator[tuple[str, str]]:

@@ -92,8 +92,8 @@ def parse(
         raise HgcompileError("--plot draws one SENTENCE, not a file of them")
     if csv and k > 1:
         raise HgcompileError("a table has one tree a row; for more, use --json")
-    if by_constraint and (form is Form.TEXT or method is Method.SETTLE):
-        raise HgcompileError("--by-constraint goes with --csv or --json, and the chart")
+    if by_constraint and (form is Form.TEXT or method is Method.SETTLE or gold):
+        raise HgcompileError("--by-constraint goes with sentences, the chart, and --csv or --json")
     if plot:
         plot_format(plot)
     arguments.one_standard_input(sentences, strengths)
@@ -105,7 +105,7 @@ def parse(
         from hgcompile.api.treebanks import gold_bracketings
         from hgcompile.cli.gold import score_all
 
-        golds = gold_bracketings(list(map(Path, gold)), encoding)
+        golds = gold_bracketings(artifact, list(map(Path, gold)), encoding)
         return score_all(artifact, golds, form, jobs, method=method.value, steps=steps)
     width = shutil.get_terminal_size((100, 24)).columns
     request = Request(method.value, loose, steps, plot, k, form, width, constraints)

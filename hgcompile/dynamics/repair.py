@@ -229,7 +229,7 @@ class SmallestTrees:
 
     def _by_filler(self, below: Floats, fillers: list[int] | slice = slice(None)) -> Floats:
         left, right = self.constraints.need_left[fillers], self.constraints.need_right[fillers]
-        return 1 + below[left] + below[right]
+        return np.where(self.constraints.hard[fillers], 1 + below[left] + below[right], np.inf)
 
 
 class _Place(NamedTuple):
@@ -298,7 +298,8 @@ def _places(smallest: "SmallestTrees", positions: Sequence[Position]) -> dict[Po
             allowed[(left, right)[position % 2][places[position // 2].fillers]] = True
         allowed[NONE] = False
         below = smallest.sizes_at(2 * position)
-        usable = allowed[constraints.category] & np.isfinite(below[left] + below[right])
+        fits = constraints.hard & np.isfinite(below[left] + below[right])
+        usable = fits & allowed[constraints.category]
         slots = np.where(allowed, slot_count - 1 + np.cumsum(allowed), NO_SLOT).astype(np.int32)
         places[position] = _Place(by_category[usable[by_category]], slots)
         slot_count, unit_count = slot_count + int(allowed.sum()), unit_count + int(usable.sum())

@@ -109,6 +109,10 @@ class Labelling:
         """A found tree as the user gets it. If the grammar has `labels`, they come as `Chosen`."""
         return tree
 
+    def bare(self, tree: Tree) -> Tree:
+        """A tree without the features of its labels."""
+        return tree
+
     def faults(self, grammar: "Grammar", rule: int, children: Sequence[Tree]) -> list[str]:
         """What to say of each constraint that a soft rule breaks over these children."""
         return [f"soft rule {name}" for name in grammar.broken_by(rule)]

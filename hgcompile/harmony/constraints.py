@@ -122,6 +122,10 @@ class Constraints:
         return float(self.penalty[self.penalty > 0].min(initial=self.strength.min()))
 
     @cached_property
+    def greatest_strength(self) -> float:
+        return float(max(self.strength.max(), self.penalty.max()))
+
+    @cached_property
     def counts_violations(self) -> bool:
         """Whether every violation weighs 1."""
         return not self.strengths()

@@ -13,6 +13,7 @@ from hgcompile.grammar.model import NONE, Kind, Narrowed
 from hgcompile.grammar.transforms.flexible import Branch, Transform, Use
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, to_constraints
 from hgcompile.harmony.fillers import Fillers
+from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, depth_of
 from hgcompile.support import limits
 from hgcompile.support.arrays import Integers, Longs
@@ -22,6 +23,9 @@ from hgcompile.text.trees import Node, Site, Tree, fold
 Scores = NDArray[np.complex128]
 # Subtrees recur, and a tree is often placed again for its cost or its violations.
 _KEPT_TABLES = 4_096
+# At the same energy, a broken soft constraint tells the user more than a mismatch does.
+_PRICE_OF_A_MISMATCH = 1_000j
+_LAST_RESORT = 1e10
 
 
 class Placed(NamedTuple):
@@ -48,6 +52,16 @@ class Placer:
         return [(position, filler) for position, filler, _, _ in self.place(tree)]
 
     def place(self, tree: Tree) -> list[Placed]:
+        flexible = self.transform.split(tree)
+        if not (self.transform.source.labels or self.transform.source.soft):
+            return self._placed(flexible)
+        ways = [self._placed(identities.resolved(flexible)) for identities in self._identities]
+        return min(ways, key=self._energy) if ways[1:] else ways[0]
+
+    def _energy(self, placed: list[Placed]) -> float:
+        return structure_energy(self.constraints, [(at.position, at.filler) for at in placed])
+
+    def _placed(self, flexible: Branch) -> list[Placed]:
         placed: list[Placed] = []
 
         def children_of(item: tuple[Position, Branch]) -> list[tuple[Position, Branch]]:
@@ -69,22 +83,23 @@ class Placer:
             placed.append(Placed(position, filler, branch.site, soft))
             return self.constraints.columns[filler][0]
 
-        flexible = self.transform.split(tree)
-        if self.transform.source.labels or self.transform.source.soft:
-            flexible = self._identities.resolved(flexible)
         fold((ROOT, self.transform.reshaped(flexible)), children_of, choose)
         return placed
 
     @cached_property
-    def _identities(self) -> "_Identities":
+    def _identities(self) -> list["_Identities"]:
         """They are chosen in the flexible form, which still has every node of the tree."""
         transform = self.transform
         if transform.keeps_trees:
-            return _Identities(self.constraints, transform)
-        strength = self.constraints.strength.tolist()
-        del strength[len(transform.flexible.symbols) : -1]
-        own = to_constraints(transform.flexible, strength)
-        return _Identities(own, Transform(transform.source))
+            return [_Identities(self.constraints, transform)]
+        strength = np.delete(self.constraints.strength, np.s_[len(transform.flexible.symbols) : -1])
+        # The strict form has no filler for a node that fits no rule, so a mismatch costs more
+        # there. Soft rules are therefore also tried with mismatches as a last resort.
+        scales = [1, _LAST_RESORT] if transform.source.soft else [1]
+        tables = (
+            to_constraints(transform.flexible, (scale * strength).tolist()) for scale in scales
+        )
+        return [_Identities(table, Transform(transform.source)) for table in tables]
 
     @cached_property
     def _soft(self) -> dict[tuple[int, ...], Filler]:
@@ -128,7 +143,8 @@ class _Identities:
     """Where a label and its children leave a choice of fillers, the best (Viterbi's algorithm)."""
 
     def __init__(self, constraints: Constraints, flexible: Transform) -> None:
-        self._constraints, self._strength = constraints, np.append(constraints.strength, 0)
+        price = _PRICE_OF_A_MISMATCH if constraints.penalty.any() else 0
+        self._constraints, self._strength = constraints, np.append(constraints.strength + price, 0)
         self._own = constraints.penalty + 1j * Fillers(constraints).price
         numbers = range(-constraints.first_rule, constraints.filler_count - constraints.first_rule)
         self._rules = np.array(list(map(flexible.source_rule, numbers)))

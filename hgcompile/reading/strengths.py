@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from hgcompile.errors import HgcompileError, WrongTypeError, listing
 from hgcompile.grammar.model import (
     DEFAULT,
-    NONE,
     Grammar,
     Kind,
     Rule,
@@ -170,7 +169,11 @@ class _Names:
         )
 
     def _soft_rule(self, text: str) -> str:
-        grammar = self._grammar
+        if (grammar := self._grammar).labels:
+            raise ValueError(
+                f"an annotated grammar takes no soft rule such as {text:.80}, since each of its "
+                "labels stands for several categories"
+            )
         left, right = (side.strip() for side in _ARROW.split(text, maxsplit=1))
         pieces = [match[0] for match in _SYMBOL.finditer(right)]
         if pieces == ["ε"] and "ε" not in self._categories | self._words:
@@ -180,11 +183,9 @@ class _Names:
         if len(pieces) > limits.RULE_LENGTH:
             raise ValueError(TOO_LONG)
         symbols = [self._symbol(piece, []) for piece in (left, *pieces)]
-        category, *children = (grammar.numbers.get(symbol, NONE) for symbol in symbols)
-        if symbols[0].kind is Kind.WORD or NONE in (category, *children):
-            raise ValueError(
-                f"in {text:.80}, a word is on the left, or a name has several categories"
-            )
+        if symbols[0].kind is Kind.WORD:
+            raise ValueError(f"in {text:.80}, a word stands left of the arrow")
+        category, *children = (grammar.numbers[symbol] for symbol in symbols)
         rule, name = Rule(category, tuple(children)), show_rule(grammar.symbols, category, children)
         if rule in grammar.rules_of[category] or Groups(grammar).over(category, children):
             raise ValueError(_already(name))

@@ -32,6 +32,11 @@ def learned_grammar(artifact: Artifact, wiring: Wiring, weights: Floats) -> Gram
             "a weight of the strict normal form stands for many of your rules at once, so it "
             'cannot be given back to them; learn under normal_form="flexible"'
         )
+    if source.has_features:
+        raise HgcompileError(
+            "a feature grammar's rules take no probabilities, so these weights cannot be given "
+            "back to them; parser.rules names each weight"
+        )
     if not (weights < _LARGEST_WEIGHT).all():
         raise HgcompileError(
             f"a weight is not a number, or is above {_LARGEST_WEIGHT}; to learn probabilities from "

@@ -4,7 +4,8 @@
     E = sum of step(wiring @ x + offset)      one unit for each way that a slot can mismatch
 
 A slot is a category at a position. With at most one filler a position, its supply less its need is
--1, 0 or 1, so the squared mismatch is one step for a stray plus one for a missing constituent.
+-1, 0 or 1, so the squared mismatch is one step for a stray plus one for a missing constituent. A
+penalised filler has a step of its own, and each step counts by its strength.
 """
 
 import math
@@ -139,6 +140,7 @@ class Mismatches:
     wiring: Any
     offset: Floats
     names: list[str]
+    strengths: Floats
 
 
 def count_neurons(artifact: Artifact) -> int:
@@ -151,7 +153,9 @@ def count_neurons(artifact: Artifact) -> int:
 def neurons_at(constraints: Constraints, depth: int) -> int:
     categories = sum(len(set(rows.tolist()) - {NONE}) for rows in constraints.rows)
     # The root's need for the start category is the one that no filler makes.
-    mismatches = position_count(depth) * categories + 1
+    mismatches = (
+        position_count(depth) * (categories + int(np.count_nonzero(constraints.penalty))) + 1
+    )
     return NEURONS_A_STEP * (unit_count(constraints, depth) + mismatches)
 
 
@@ -182,9 +186,15 @@ def to_mismatches(constraints: Constraints, depth: int) -> Mismatches:
         for fault, slots in (("stray", strays), ("missing", missing))
         for position, category in map(mismatch.slot, slots.tolist())
     ]
-    wiring = sparse.vstack([mismatch.matrix[strays], -mismatch.matrix[missing]], format="csr")
-    offset = np.concatenate([-mismatch.target[strays], mismatch.target[missing]])
-    return Mismatches(wiring, offset, names)
+    penalised, fillers = np.flatnonzero(mismatch.penalty), constraints.filler_names
+    for unit in penalised.tolist():
+        place, filler = divmod(unit, len(fillers))
+        names.append(f"penalised {fillers[filler]} at {show_position(ROOT + place)}")
+    own = sparse.eye_array(len(supplied), format="csr")[penalised]
+    wiring = sparse.vstack([mismatch.matrix[strays], -mismatch.matrix[missing], own], format="csr")
+    offset = np.concatenate([-mismatch.target[strays], mismatch.target[missing], 0 * penalised])
+    strengths = [*mismatch.strength[[*strays, *missing]], *mismatch.penalty[penalised]]
+    return Mismatches(wiring, offset, names, np.array(strengths))
 
 
 def add_detectors(

@@ -31,6 +31,8 @@ from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
 MAX_NEURONS = 200_000
+# Of the greatest strength to the least. The squares' neurons are silent for a weaker violation.
+MAX_RANGE = 50
 
 if TYPE_CHECKING:
     import nengo
@@ -73,7 +75,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
 
     Under the cancelling circulant it is the band's mean power, for trees of any depth, and the
     detectors behind `.violations` are added when that is first asked for. Under the others it is
-    the sum of `.violations`.
+    the sum of `.violations`, each by its strength.
     """
 
     def __init__(
@@ -100,7 +102,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
             if band:
                 self._add_band(band)
             else:
-                total = np.ones((1, len(self.violation_names)))
+                total = self._mismatches.strengths[None]
                 nengo.Connection(self.violations, self.energy, transform=total, synapse=None)
 
     @cached_property
@@ -172,15 +174,22 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
         weights = self._binding.weights(self._binding.options.depth)
         if weights.caveat:
             warnings.warn(weights.caveat, WeightsWarning, stacklevel=6)
-        start = np.fft.rfft(weights.bias)[frequencies] * len(band) / band.dim
+        unit, least = band.constraints.greatest_strength, band.constraints.least_strength
+        if unit > MAX_RANGE * least:
+            raise HgcompileError(
+                f"these strengths run from {least:g} to {unit:g}, and the band's neurons cover a "
+                f'factor of {MAX_RANGE}; under circulant="summed", detectors cover any'
+            )
+        # The neurons work in units of the greatest strength.
+        start = np.fft.rfft(weights.bias)[frequencies] * len(band) / band.dim / math.sqrt(unit)
         terms = nengo.Node(size_in=2 * len(frequencies), label="band")
-        transform = np.vstack([np.cos(angles), -np.sin(angles)])
+        transform = np.vstack([np.cos(angles), -np.sin(angles)]) / math.sqrt(unit)
         nengo.Connection(self.input, terms, transform=transform, synapse=None)
         needed = nengo.Node(-np.concatenate([start.real, start.imag]), label="start")
         nengo.Connection(needed, terms, synapse=None)
         squares = add_squares(terms.size_in, "squares", self._generator)
         connect(terms, squares.ensemble.neurons, squares.encoders)
-        mean = squares.decoders.sum(0)[None] / len(frequencies)
+        mean = unit * squares.decoders.sum(0)[None] / len(frequencies)
         nengo.Connection(
             squares.ensemble.neurons, self.energy, transform=mean, synapse=self._smoothing
         )

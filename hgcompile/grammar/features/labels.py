@@ -144,6 +144,12 @@ class Features(Labelling):
         top: _Kept = fold(tree, children_of, partial(self._read, grammar)), None
         return fold(top, children, narrow)
 
+    def bare(self, tree: Tree) -> Tree:
+        def rename(item: Tree, below: list[Tree]) -> Tree:
+            return item if isinstance(item, str) else Node(read_label(item.label)[0], tuple(below))
+
+        return fold(tree, children_of, rename)
+
     def faults(self, grammar: Grammar, rule: int, children: Sequence[Tree]) -> list[str]:
         number, made = self.made[rule]
         production, needs = self.productions[number], grammar.all_rules[rule].children

@@ -218,7 +218,7 @@ class Transform:
         `number` tells twin rules apart. The `marks` follow the children of a soft rule.
         """
         own = self.source_rule(number) if self.source.labels else NONE
-        return self._node(rule.category, own, [*parts, list(marks)] if marks else parts)
+        return self.node(rule.category, own, [*parts, list(marks)] if marks else parts)
 
     def source_rule(self, number: int) -> int:
         """The number of the user's rule that a rule of this form stands for alone, or NONE."""
@@ -226,7 +226,8 @@ class Transform:
             return self.grammar.soft[soft].source
         return number if self.keeps_trees and 0 <= number < len(self.source.rules) else NONE
 
-    def _node(self, category: int, rule: int, parts: list[list[Tree]]) -> list[Tree]:
+    def node(self, category: int, rule: int, parts: list[list[Tree]]) -> list[Tree]:
+        """Of this category and, unless that is NONE, by the user's `rule` of this number."""
         symbol = self.source.shown(category, self.symbols)
         if self.source.labels and symbol.kind is Kind.CATEGORY:
             symbol = symbol._replace(name=Chosen.of(symbol.name, category, rule))

@@ -263,7 +263,7 @@ class Strict(Transform):
         soft = own - len(self.source.rules)
         inner = self._origins.over_kept(self.flexible.soft[soft].rule, rule.children)
         below = [parts[c] if isinstance(c, int) else self._filled(c, []) for c in inner.children]
-        node = self._node(inner.rule.category, own, [*below, list(marks)])
+        node = self.node(inner.rule.category, own, [*below, list(marks)])
         chain = self.origin(Rule(rule.category, (len(self.flexible.symbols) + 1 + soft,)))
         return self._filled(chain, [node]) if chain else node
 
@@ -280,7 +280,7 @@ class Strict(Transform):
             # The rule of a stand-in is the soft rule, whose node has been made.
             if piece.rule not in self._unpenalised:
                 return below[0]
-            return self._node(piece.rule.category, self._unpenalised[piece.rule], below)
+            return self.node(piece.rule.category, self._unpenalised[piece.rule], below)
 
         return fold(origin, children_of, build)
 

@@ -72,7 +72,7 @@ class LeastEnergy:
     def __init__(self, constraints: Constraints) -> None:
         self.constraints, self._fillers = constraints, Fillers(constraints, penalised=True)
         count = len(constraints.symbols)
-        self._scale = ENERGY / max(constraints.strength.max(), constraints.penalty.max())
+        self._scale = ENERGY / constraints.greatest_strength
         # Blame and price stay as far below the least strength as they are below 1 by default.
         self._fine = constraints.least_strength * self._scale / ENERGY
         prices = np.round(np.minimum(self._fillers.price, _HIGHEST_PRICE) * _PRICE_STEPS)

@@ -14,7 +14,7 @@ import numpy as np
 
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE, Kind
-from hgcompile.grammar.transforms.flexible import Transform, spliced
+from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.parsing.chart.enumeration import Forest, Prices
 from hgcompile.parsing.chart.tables import NOTHING
 from hgcompile.parsing.incremental.forward import ForwardChart
@@ -83,7 +83,7 @@ class Analyses:
                 parts = [self._subtree(sibling), run]
             else:
                 parts = [run] if need == NONE else [run, self._open(need)]
-            run = self._transform.restored(self._tables.constraints.rule(filler), parts)
+            run = self._restored(filler, parts)
             _, goal, link, sibling = self._descents[goal].item()
         return run[0]
 
@@ -91,13 +91,18 @@ class Analyses:
         """The best tree of all the words as a sentence."""
         return (self._subtree(self._forward.chart.root) or [self.partial(0)])[0]
 
+    def _restored(self, filler: int, parts: list[list[Tree]]) -> list[Tree]:
+        constraints = self._tables.constraints
+        number = filler - constraints.first_rule
+        return self._transform.restored(constraints.rule(filler), parts, number)
+
     def _open(self, rank: int) -> list[Tree]:
         """A word that its rule demands shows as a node too, so the leaves are the words read."""
         category, transform = self._tables.category_at[rank], self._transform
         symbol = transform.source.shown(category, transform.symbols)
         if symbol.kind in (Kind.WRAPPER, Kind.WORD):
             return [Node(repr(symbol.name), ())]
-        return spliced(symbol, [])
+        return transform.node(category, NONE, [])
 
     def _subtree(self, top: int) -> list[Tree]:
         def unmade(item: int) -> tuple[int, ...]:
@@ -113,8 +118,7 @@ class Analyses:
                 if (nodes := 1 + sum(size for _, size in below)) > limits.TREE_NODES:
                     raise LimitError(f"this tree is past the limit of {limits.TREE_NODES:,} nodes")
                 if edge := self._forest.best_edge(item):
-                    rule = self._tables.constraints.rule(edge.filler)
-                    run = self._transform.restored(rule, [list(part) for part, _ in below])
+                    run = self._restored(edge.filler, [list(part) for part, _ in below])
                 else:
                     begin, _, category = self._forest.word_at(item)
                     run = [self._texts[begin, category]]

@@ -172,7 +172,8 @@ class Prefix:
         """The likeliest analysis, as an nltk.Tree. What is still open has no children."""
         if not self._forward:
             return None
-        return to_nltk(Analyses(self._forward, self._parser.transform).partial(len(self.words)))
+        transform = self._parser.transform
+        return to_nltk(transform.shown(Analyses(self._forward, transform).partial(len(self.words))))
 
     @cached_property
     def given_up(self) -> str | None:
