@@ -10,7 +10,17 @@ from hgcompile.errors import GrammarWarning
 # One thread, so that processor time and wall time agree.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-PARTS = ["compiling", "chart", "words", "inducing", "settling", "hrr", "parser", "spiking"]
+PARTS = [
+    "compiling",
+    "commands",
+    "chart",
+    "words",
+    "inducing",
+    "settling",
+    "hrr",
+    "parser",
+    "spiking",
+]
 
 
 def main() -> None:

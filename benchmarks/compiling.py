@@ -18,6 +18,7 @@ from benchmarks.measuring import (
     pyformlang_grammar,
     seconds,
     sentence_file,
+    share,
     speedup,
     treebank,
 )
@@ -65,9 +66,7 @@ def _in_process(scratch: Path) -> Iterator[Row]:
     )
     ours = seconds(lambda: hgcompile.compile(commandtalk).save(scratch))
     theirs = seconds(lambda: _nltk_reads(commandtalk))
-    measured = f"{ours / theirs:.2f} times its time ({ours:.3g} s against {theirs:.3g} s)"
-    work = "CommandTalk, text to saved artifact"
-    yield Row(work, measured, "NLTK only reading it", "at most 1.5", ours <= 1.5 * theirs)
+    yield share("CommandTalk, text to saved artifact", ours, "NLTK only reading it", theirs, 1.5)
     # Both keep what they work out on the grammar object, so each run gets a new one.
     our_grammars = [to_grammar(atis) for _ in range(3)]
     their_grammars = [pyformlang_grammar("atis") for _ in range(3)]

@@ -11,7 +11,7 @@ import nltk
 
 import hgcompile
 from benchmarks import measuring
-from benchmarks.measuring import Row, seconds, speedup
+from benchmarks.measuring import Row, seconds, share, speedup
 from hgcompile.reading.sources import trees_of_all
 from hgcompile.treebank.evalb import Bracketing
 
@@ -25,13 +25,8 @@ def files() -> list[Path]:
 
 def rows() -> Iterator[Row]:
     ours, theirs = seconds(partial(compiled, files())), seconds(nltk_induction)
-    yield Row(
-        "treebank, induce and compile",
-        f"{ours / theirs:.2f}x its time ({ours:.3g} s against {theirs:.3g} s)",
-        "NLTK: read, binarise, `induce_pcfg`",
-        "at most 3x",
-        ours <= 3 * theirs,
-    )
+    peer = "NLTK: read, binarise, `induce_pcfg`"
+    yield share("treebank, induce and compile", ours, peer, theirs, 3)
     yield memory_row()
     yield growth_row()
     yield best_parse_row()

@@ -42,6 +42,12 @@ def speedup(work: str, ours: float, peer: str, theirs: float, target: float) -> 
     return Row(work, measured, peer, f"{target:,g}x", ratio >= target)
 
 
+def share(work: str, ours: float, peer: str, theirs: float, most: float) -> Row:
+    """A row for two times in seconds, of which ours should be at `most` so many times theirs."""
+    measured = f"{ours / theirs:.2f} times its time ({ours:.3g} s against {theirs:.3g} s)"
+    return Row(work, measured, peer, f"at most {most:g}", ours <= most * theirs)
+
+
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     """The least processor time of some runs."""
     times = []

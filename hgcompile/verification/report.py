@@ -29,7 +29,7 @@ from hgcompile.text.trees import Tree, leaves, subtrees
 from hgcompile.verification.check import Check, clipped
 from hgcompile.verification.folder import report_files
 from hgcompile.verification.sentences import Tally, rounded_up
-from hgcompile.verification.trees import Scored
+from hgcompile.verification.trees import TOLERANCE, Scored
 
 
 @dataclass(eq=False, repr=False)
@@ -188,6 +188,7 @@ def _render(report: Report) -> str:
             "NLTK's parses": _shares(report.sentences.energies),
             "Ungrammatical mutants": _shares(Counter(energy for _, energy in wrong)),
         },
+        exported=_exported_histograms(report["weights"], constraints.least_strength),
         top_energy=_TOP_ENERGY,
         examples=_examples(artifact, report.examples, 2),
         mutants=[
@@ -203,6 +204,17 @@ def _user_rules(artifact: Artifact) -> Iterable[str]:
     for number, rule in enumerate(grammar.rules):
         weight = f" [{grammar.probabilities[number]:.6g}]" if grammar.probabilities else ""
         yield show_rule(grammar.symbols, *rule) + weight
+
+
+def _exported_histograms(check: Any, least: float) -> dict[str, list[tuple[int, float]]]:
+    """A circulant's energies scatter about their counts, so these go to the nearest bar."""
+
+    def bar(energy: float) -> int:
+        return max(1, round(energy + TOLERANCE)) if energy > least / 2 else 0
+
+    kinds = {"Grammatical": check.grammatical, "Ungrammatical": check.others}
+    shown = kinds.items() if check.form else ()
+    return {title: _shares(Counter(map(bar, energies))) for title, energies in shown}
 
 
 def _shares(energies: Counter[int]) -> list[tuple[int, float]]:

@@ -4,7 +4,7 @@ import math
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -37,8 +37,21 @@ class WeightsCheck(Check):
     """`caveat` says where the weights, though as they should be, are not exact."""
 
     caveat: str = ""
-    highest_grammatical: float = 0.0
-    lowest_other: float = math.inf
+    # What whole trees score by the file alone, and by which of its forms.
+    grammatical: list[float] = field(default_factory=list, repr=False)
+    others: list[float] = field(default_factory=list, repr=False)
+    form: str = ""
+
+    @property
+    def gap(self) -> str:
+        """Rounding differs between machines, so the zeros are given as a power of ten."""
+        if not self.others:
+            return ""
+        highest = 10 ** math.ceil(math.log10(max([1e-10, *map(abs, self.grammatical)])))
+        return (
+            f"grammatical trees score below {highest:g}, and the others "
+            f"{min(self.others):.2f} or more"
+        )
 
     @property
     def outcome(self) -> str:
@@ -47,11 +60,9 @@ class WeightsCheck(Check):
     def record_tree(self, case: Scored, form: str, fault: str | None) -> None:
         self.record(fault and f"by {form}, {to_brackets(case.tree)} {fault}")
 
-    def note_energy(self, licensed: bool, energy: float) -> None:
-        if licensed:
-            self.highest_grammatical = max(self.highest_grammatical, abs(energy))
-        else:
-            self.lowest_other = min(self.lowest_other, energy)
+    def note_energy(self, form: str, licensed: bool, energy: float) -> None:
+        self.form = form
+        (self.grammatical if licensed else self.others).append(energy)
 
 
 def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | None) -> WeightsCheck:
@@ -83,12 +94,8 @@ def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | No
         _check_states(check, net, file, cases, structures)
     for case, structure in islice(zip(cases, structures, strict=True), _CLOSE_LOOKS):
         _look_closely(check, net, file, case, structure)
-    if check.lowest_other < math.inf:
-        highest = 10 ** math.ceil(math.log10(max(check.highest_grammatical, 1e-10)))
-        check.notes.append(
-            f"From the file, grammatical trees score below {highest:g}, and the others "
-            f"{check.lowest_other:.2f} or more."
-        )
+    if check.gap:
+        check.notes.append(f"From the file, {check.gap}.")
     if file.is_parser:
         check_parser(check, artifact, file, cases)
     return check
@@ -137,7 +144,7 @@ def _check_factors(
         fault = fault or _unlike(energy, case.energy, "net.energy")
         check.record_tree(case, "the factors", fault)
         if "column" not in file.arrays:
-            check.note_energy(case.licensed, energy)
+            check.note_energy("three factors", case.licensed, energy)
     if file.run and "left" in file.inputs:
         soft = "activations" in file.inputs
         width = max(map(len, structures), default=1) * (constraints.filler_count if soft else 1)
@@ -182,7 +189,7 @@ def _check_states(
             cases[batch], states, values, exact, counts, strict=True
         ):
             if whole:
-                check.note_energy(case.licensed, value)
+                check.note_energy("circulant", case.licensed, value)
                 least = binding.constraints.least_strength
                 fault = energy_fault(
                     case.licensed, value, -TOLERANCE if check.caveat else least / 2

@@ -99,6 +99,7 @@ def test_real_grammars(request, nltk_data, tmp_path, name):
         assert onnxruntime.InferenceSession(model).run(None, arrays)[0] == pytest.approx(
             wanted, abs=1e-9
         )
+        pytest.importorskip("torch")
         assert net.to_torch(kind=kind)(*arrays.values()).numpy() == pytest.approx(wanted, abs=1e-9)
 
 

@@ -11,6 +11,9 @@ from itertools import islice
 import nltk
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -8,6 +8,9 @@ from itertools import product
 
 import nltk
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st

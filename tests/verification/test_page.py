@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import nltk
@@ -55,6 +56,25 @@ def test_the_page_opens_with_what_was_proved_sampled_and_skipped():
     report = hgcompile.compile(GRAMMARS / "english.pcfg").verify([])
     header = report.to_html().split("<header")[1].split("</header>")[0]
     assert "Undecided" in header and "no sentence has a parse" in header
-    assert "<dt>Proved</dt><dd>rules</dd>" in header
-    assert "<dt>Sampled</dt><dd>coverage, mutants, weights</dd>" in header
-    assert "<dt>Skipped</dt><dd>parses, parser</dd>" in header
+    rows = re.findall("<dt>(.*)</dt><dd>(.*)</dd>", header)
+    assert {title: re.findall(r"\((\w+)\)</span>", cell) for title, cell in rows} == {
+        "Proved": ["rules"],
+        "True of a sample": ["coverage", "mutants", "weights"],
+        "Not checked": ["parses", "parser"],
+    }
+    assert "damaged on purpose" in header
+
+
+@pytest.mark.parametrize(("binding", "form"), [("tpr", "three factors"), ("hrr", "circulant")])
+def test_the_page_shows_the_exported_energies(binding, form):
+    report = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding=binding).verify()
+
+    def red_bars():
+        section = report.to_html().split("from the exported file</h2>")[1].split("<h2>")[0]
+        assert f"its {form} scored" in section
+        return re.findall(r'class="failed">(\d+)', section)
+
+    assert len(report["weights"].others) == sum(not case.licensed for case in report.mutants)
+    assert red_bars() == []
+    report["weights"].others += [0.01] * 3
+    assert red_bars() == ["3"]

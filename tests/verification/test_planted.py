@@ -189,6 +189,8 @@ EXPORTS = [
 
 @pytest.mark.parametrize(("end", "options", "asked", "fault"), EXPORTS)
 def test_a_fault_in_an_export_fails(monkeypatch, tmp_path, end, options, asked, fault):
+    if end == "pt2":
+        pytest.importorskip("torch")
     net = compiled(**options)
     sound = net.export(tmp_path / f"sound.{end}", **asked)[0]
     with monkeypatch.context() as patch:
