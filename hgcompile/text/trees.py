@@ -18,6 +18,17 @@ class Node(NamedTuple):
 
 
 Tree = Node | str
+_BRANCHES = (list, Node)
+
+
+class Carrying(str):
+    """A label that is some other `value` in an nltk.Tree, such as a feature structure."""
+
+    value: Any
+
+
+class Mark(str):
+    """The label of a node that is no constituent, but says what is wrong in its place."""
 
 
 class Site:
@@ -47,24 +58,32 @@ def fold(
     depth_limit: int | None = None,
 ) -> Result:
     """Combine each item with its children's results, bottom up and from left to right."""
-    stack: list[tuple[Item, Sequence[Item], list[Result]]] = [(root, children_of(root), [])]
+    stack: list[tuple[Item, Iterator[Item], list[Result]]] = []
+    results: list[Result] = []
+    item, waiting = root, iter(children_of(root))
     while True:
-        item, children, results = stack[-1]
-        if len(results) < len(children):
-            if depth_limit is not None and len(stack) > depth_limit:
+        for child in waiting:
+            if depth_limit is not None and len(stack) >= depth_limit:
                 raise LimitError(f"this tree is deeper than the limit of {depth_limit:,} levels")
-            child = children[len(results)]
-            stack.append((child, children_of(child), []))
-            continue
-        stack.pop()
-        result = combine(item, results)
-        if not stack:
-            return result
-        stack[-1][2].append(result)
+            if below := children_of(child):
+                stack.append((item, waiting, results))
+                item, waiting, results = child, iter(below), []
+                break
+            results.append(combine(child, []))
+        else:
+            result = combine(item, results)
+            if not stack:
+                return result
+            item, waiting, results = stack.pop()
+            results.append(result)
 
 
 def children_of(tree: Tree) -> tuple[Tree, ...]:
     return () if isinstance(tree, str) else tree.children
+
+
+def is_mark(tree: Tree) -> bool:
+    return isinstance(tree, Node) and isinstance(tree.label, Mark)
 
 
 def subtrees(tree: Tree) -> Iterator[Tree]:
@@ -73,7 +92,8 @@ def subtrees(tree: Tree) -> Iterator[Tree]:
     while pending:
         subtree = pending.pop()
         yield subtree
-        pending.extend(reversed(children_of(subtree)))
+        if not isinstance(subtree, str):
+            pending += subtree.children[::-1]
 
 
 def leaves(tree: Tree) -> list[str]:
@@ -84,7 +104,7 @@ def from_nested(tree: Any) -> Tree:
     """Convert an `nltk.Tree`, or nested lists `[label, child, ...]`. Labels become strings."""
 
     def is_branch(item: Any) -> bool:
-        return isinstance(item, list | Node)
+        return isinstance(item, _BRANCHES)
 
     def children(item: Any) -> Sequence[Any]:
         if isinstance(item, Node):
@@ -110,7 +130,8 @@ def from_nested(tree: Any) -> Tree:
             raise HgcompileError(
                 "a tree given as a list starts with its label: [label, child, ...]"
             )
-        return Node(str(label), tuple(converted))
+        # A feature structure is a dict, whose str is a matrix of several lines.
+        return Node(repr(label) if isinstance(label, dict) else str(label), tuple(converted))
 
     return without_outer_bracket(fold(tree, children, convert, limits.TREE_DEPTH))
 
@@ -128,6 +149,9 @@ def to_nltk(tree: Tree) -> Any:
     import nltk
 
     def convert(item: Tree, children: list[Any]) -> Any:
-        return item if isinstance(item, str) else nltk.Tree(item.label, children)
+        if isinstance(item, str):
+            return item
+        label = item.label
+        return nltk.Tree(label.value if isinstance(label, Carrying) else str(label), children)
 
     return fold(tree, children_of, convert)
