@@ -228,7 +228,7 @@ def test_an_output_named_like_an_artifact_is_that_file_and_keeps_its_mode(run):
 
 
 def test_an_internal_failure_does_not_exit_with_1(run, monkeypatch):
-    monkeypatch.setattr("hgcompile.api.network.to_constraints", lambda _: 1 / 0)
+    monkeypatch.setattr("hgcompile.api.network.constraints_of", lambda _: 1 / 0)
     result = run("parse", PAPER, "a b")
     assert result.exit_code == 4 and "ZeroDivisionError" in result.stderr
 

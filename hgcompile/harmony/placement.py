@@ -96,9 +96,7 @@ class Placer:
         # The strict form has no filler for a node that fits no rule, so a mismatch costs more
         # there. Soft rules are therefore also tried with mismatches as a last resort.
         scales = [1, _LAST_RESORT] if transform.source.soft else [1]
-        tables = (
-            to_constraints(transform.flexible, (scale * strength).tolist()) for scale in scales
-        )
+        tables = (to_constraints(transform.flexible, list(scale * strength)) for scale in scales)
         return [_Identities(table, Transform(transform.source)) for table in tables]
 
     @cached_property

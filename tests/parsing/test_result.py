@@ -53,7 +53,7 @@ def test_figures_that_do_not_apply_are_none(english):
 
 
 def test_the_least_energy_is_sought_only_on_request(english, monkeypatch):
-    monkeypatch.delattr(chart_result, "find_violations")
+    monkeypatch.delattr(chart_result, "Diagnosis")
     result = english.parse("she the dgo")
     assert (result.count, repr(result)) == (0, "<Parse by chart: ungrammatical, unknown 'dgo'>")
     with pytest.raises(NameError):
