@@ -40,6 +40,7 @@ from hgcompile.support.progress import announce
 from hgcompile.text import trees
 from hgcompile.treebank import induction
 from hgcompile.treebank.evalb import Scores
+from hgcompile.treebank.writing import annotated_text
 from hgcompile.verification.folder import save_compiled
 
 if TYPE_CHECKING:
@@ -58,10 +59,11 @@ class Grammar(model.Grammar):
 
     def save(self, path: PathLike) -> Path:
         """Write the text that it was read from, or else its rules as NLTK writes them."""
-        keeps_text = self.source and not self.source.start_given
-        write_bytes(
-            path, (self.source.text if self.source and keeps_text else to_text(self)).encode()
-        )
+        if self.source and not self.source.start_given:
+            text = self.source.text
+        else:
+            text = annotated_text(self) if self.is_annotated else to_text(self)
+        write_bytes(path, text.encode())
         return Path(path)
 
     @classmethod

@@ -44,7 +44,7 @@ def tell(message: str, quiet: bool) -> None:
 
 def lattice_of(artifact: Artifact, sentence: Sentence, words: int, name: str) -> Lattice:
     """The words that `net.parse` would see."""
-    lattice = artifact.parser._lattice(sentence)
+    lattice = artifact.parser.words_of(sentence).lattice
     if lattice.length > words:
         raise LimitError(
             f"{name} has {lattice.length:,} words, and this parser is {reach(words)}; make one "

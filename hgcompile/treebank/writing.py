@@ -8,7 +8,8 @@ from unicodedata import combining
 
 import numpy as np
 
-from hgcompile.grammar.annotation import ANNOTATION_MARK, HELPER_MARK
+from hgcompile.grammar.annotation import ANNOTATION_MARK, DIRECTIVE, HELPER_MARK
+from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.treebank.counts import Item, Name, Weights
 
 _DIGITS = 6
@@ -37,6 +38,16 @@ def rule_lines(weights: Weights, start: Name, exact: bool) -> Iterator[str]:
         yield ""
         for side, share in zip(rules, shares, strict=True):
             yield f"{text_of(name)} -> {side}{side and ' '}[{_digits(share)}]"
+
+
+def annotated_text(grammar: Grammar) -> str:
+    """An annotated grammar's categories have their written names, so only words need escapes."""
+    names = [written(name) if kind is Kind.WORD else name for kind, name, _ in grammar.symbols]
+    lines = [DIRECTIVE, f"%start {names[grammar.start]}"]
+    for number, (category, children) in enumerate(grammar.rules):
+        weight = [f"[{_digits(grammar.probabilities[number])}]"] if grammar.probabilities else []
+        lines.append(" ".join([names[category], "->", *(names[c] for c in children), *weight]))
+    return "\n".join([*lines, ""])
 
 
 def written(item: Item) -> str:

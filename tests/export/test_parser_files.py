@@ -53,6 +53,16 @@ def test_probabilities_are_learned_from_raw_sentences():
     assert hgcompile.compile(learned).verify().verdict == "verified"
 
 
+def test_an_induced_grammar_keeps_its_labels_and_classes(tmp_path):
+    net, text = hgcompile.compile(hgcompile.induce(GRAMMARS / "little_treebank.mrg")), "Emus fell."
+    parser = net.to_torch(kind="parser", words=3, temperature=0, quiet=True)
+    assert parser.trees(parser(*parser.inputs([text]))) == [net.parse(text).best]
+    for learned in (parser.to_grammar(tmp_path / "learned.pcfg"), tmp_path / "learned.pcfg"):
+        again = hgcompile.compile(learned).parse(text)
+        assert again.best == net.parse(text).best
+        assert again.probability == pytest.approx(net.parse(text).probability)
+
+
 @settings(max_examples=20)
 @given(grammars(weighted=True), st.booleans())
 def test_the_learned_grammar_gives_the_same_distribution(grammar, normalize):

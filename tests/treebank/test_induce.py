@@ -246,3 +246,11 @@ def test_surprisal_covers_any_text_and_names_the_classes():
     assert [step.word for step in steps if step.taken_as] == ["wombats", "42"]
     assert steps.total == pytest.approx(-net.parse(text).log_probability / math.log(2))
     assert net.parse("the well-fed wombat", loose=True).best.leaves()[1] == "well-fed"
+
+
+def test_a_grammar_with_another_start_is_saved_with_its_annotation(tmp_path):
+    text = hgcompile.induce(LITTLE).source.text
+    grammar = Grammar.fromstring(text, start="NP^S^flat")
+    nets = map(hgcompile.compile, (grammar, grammar.save(tmp_path / "phrases.pcfg")))
+    first, second = (net.parse("The wombat") for net in nets)
+    assert first.best.label() == "NP" and (first.best, first.cost) == (second.best, second.cost)

@@ -15,8 +15,10 @@ from hgcompile.export.parser.wiring import Wiring
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.grammar.printing import to_text
 from hgcompile.grammar.transforms.probability import empty_probabilities
+from hgcompile.reading import read_string
 from hgcompile.support.arrays import Floats
 from hgcompile.support.files import PathLike, write_bytes
+from hgcompile.treebank.writing import annotated_text
 
 # Sums within this of 1 are those of probabilities, even in float32.
 _ROUNDING = 1e-5
@@ -54,10 +56,16 @@ def learned_grammar(artifact: Artifact, wiring: Wiring, weights: Floats) -> Gram
     shares[rules[np.bincount(category, shares)[category[rules]] == 0]] = 1
     shares[rules] /= np.bincount(category, shares)[category[rules]]
     probabilities = tuple(shares[constraints.first_rule :][: len(source.rules)].tolist())
-    return _without_groups(replace(source, probabilities=probabilities, source=None, warnings=()))
+    learned = replace(source, probabilities=probabilities, source=None, warnings=())
+    if source.is_annotated:
+        return read_string(annotated_text(learned), name="<learned>")
+    return _without_groups(learned)
 
 
 def write_grammar(grammar: Grammar, path: PathLike) -> None:
+    if grammar.is_annotated:
+        write_bytes(path, annotated_text(grammar).encode())
+        return
     if grammar.lexer or grammar.labels:
         lost = "a Lark grammar's terminals" if grammar.lexer else "labels that categories share"
         raise HgcompileError(
