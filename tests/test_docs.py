@@ -60,6 +60,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         if name:
             Path(name).write_text(block, "utf-8")
         elif language == "python":
+            # Pasted into Python's own prompt, a block must end in a blank line.
+            assert not re.search(r"^    .*\n\w", block, flags=re.MULTILINE)
             exec(block, names)
         elif language == "pycon":
             run_pycon(block, names)
