@@ -56,6 +56,15 @@ def treebank_pcfg(treebank_trees):
 
 
 @pytest.fixture
+def few_cases(monkeypatch):
+    """Verification with each of its checks cut short."""
+    monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 15)
+    monkeypatch.setattr("hgcompile.verification.strengths.MAX_SOFT_TREES", 10)
+    monkeypatch.setattr("hgcompile.verification.weights.MAX_ALGEBRA_FILLERS", 0)
+    monkeypatch.setattr("hgcompile.verification.exhaustive.MAX_STRUCTURES", 2_000)
+
+
+@pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run a command in a scratch folder; the result has exit_code, stdout and stderr."""
     from typer.testing import CliRunner

@@ -109,7 +109,7 @@ def test_an_hrr_of_format_1_keeps_its_vectors_and_its_circulant(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("tests/artifacts/*[!k].safetensors")), ids=lambda path: path.stem
+    "path", sorted(ROOT.glob("tests/artifacts/*[!ks].safetensors")), ids=lambda path: path.stem
 )
 def test_an_artifact_of_each_format_opens_whole(path):
     net = hgcompile.load(path)

@@ -89,14 +89,16 @@ def _harmony_bounds(
 ) -> tuple[float, float]:
     """They are equal, unless NLTK's chart cannot give the sum."""
     weighted, count = artifact.constraints.weighted, forest.count
-    best = -cost_of(forest.probability(judge.productions, max)) if count else -math.inf
+    best = 0.0 if count else -math.inf
+    if count and weighted:
+        best = -cost_of(forest.probability(judge.productions, max))
     if not count or (not weighted and not temperature):
         return best, best
     if not artifact.transform.keeps_trees and not (weighted and temperature == 1):
         # The strict form merges trees, so a tree of it is at least as probable as the best.
         return best, math.inf
     if not weighted:
-        return (temperature * math.log(count),) * 2
+        return temperature * math.log(judge.fewest_trees(forest)), temperature * math.log(count)
     if count == math.inf:
         return best, 0 if temperature <= 1 else math.inf
     if temperature:

@@ -1,5 +1,6 @@
 """NLTK's unifier and feature parser, as the judge of a feature grammar."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence, Set
@@ -107,6 +108,11 @@ class FeatureJudge(Judge):
     def same(self, found: Tree, given: Tree) -> bool:
         pairs = zip(*(subtrees(self.prepared(tree)) for tree in (found, given)), strict=False)
         return self.licenses(found) and all(_bears_out(*pair) for pair in pairs)
+
+    def fewest_trees(self, forest: Forest) -> float:
+        if forest.count == math.inf:
+            return math.inf
+        return len(set(map(_up_to_renaming, forest.trees(MAX_TREES_COMPARED))))
 
     def count_fault(self, forests: list[Forest], count: Any, trees: Iterator[Tree]) -> str:
         """NLTK counts edges, so it may have a tree twice if rules differ in a variable's name."""

@@ -162,16 +162,27 @@ def _clash_faults(grammar: Grammar, judge: FeatureJudge, numbers: list[int]) -> 
             (need, as_label(graphs[child])) for need, child in right if not isinstance(need, str)
         ]
         conflicts = _conflicts(pairs)
-        if category == grammar.start:
-            conflicts += _conflicts([(judge.wanted, as_label(features.graphs[made.label]))])
+        at_root = [(judge.wanted, as_label(features.graphs[made.label]))]
+        at_root = at_root if category == grammar.start else []
+        conflicts += _conflicts(at_root)
         told = [name for name in grammar.broken_by(number) if is_feature(name)]
-        # Which side a clash keeps decides what else clashes, so only a lone one must be the same.
+        # Which side a clash keeps decides what else clashes, so only a lone one's name is checked.
         is_lone = len(conflicts) == 1 and all(conflicts) and len(pairs) < 3
-        if not conflicts or (is_lone and set(conflicts) != set(told)):
+        is_misnamed = is_lone and any(_conflicts(_without(told, one)) for one in (pairs, at_root))
+        if not conflicts or is_misnamed:
             yield (
                 f"{show_rule(grammar.symbols, category, children)} is said to clash in "
                 f"{listing(told)}, but by NLTK in {listing(conflicts) or 'nothing'}"
             )
+
+
+def _without(told: list[str], pairs: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """Two features that share a value may each be blamed, so what counts is that it helps."""
+    copies = [(need.copy(), label.copy()) for need, label in pairs]
+    for structure in [one for pair in copies for side in pair for one in side.walk()]:
+        for name in told if isinstance(structure, dict) else ():
+            structure.pop(name[1:-1], None)
+    return copies
 
 
 def _conflicts(pairs: list[tuple[Any, Any]]) -> list[str]:

@@ -87,6 +87,10 @@ class Judge:
         """Whether the network's tree is a licensed one that it was given."""
         return self.productions_of(found) == self.productions_of(given)
 
+    def fewest_trees(self, forest: Forest) -> float:
+        """NLTK's count, less any tree that it may have twice."""
+        return forest.count
+
     def count_fault(self, forests: list[Forest], count: Any, trees: Iterator[Tree]) -> str:
         """What is wrong with our count of a sentence's `trees`, if anything is."""
         own = sum(forest.count for forest in forests)

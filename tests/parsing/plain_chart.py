@@ -106,15 +106,15 @@ def least_energy(constraints, lattice):
     This knows nothing of strays or gaps: any filler, or none, may stand beneath any other.
     """
     kinds = [constraints.symbols[category].kind for category, _, _ in constraints.columns]
-    columns = list(zip(constraints.columns, kinds, strict=True))
-    silent = [column for column, kind in columns if kind not in (Kind.WORD, Kind.UNKNOWN)]
-    unknown = constraints.columns[0][0]
+    columns = zip(constraints.columns, constraints.penalty.tolist(), kinds, strict=True)
+    silent = [(*c, extra) for c, extra, kind in columns if kind not in (Kind.WORD, Kind.UNKNOWN)]
+    unknown, strength = constraints.columns[0][0], [*constraints.strength.tolist(), 0]
     subtrees = {span: {} for span in spans_of(lattice.length)}
 
     def beneath(need, begin, end):
         return min(
             (
-                energy + (0 if category == need else (category != NONE) + (need != NONE))
+                energy + (0 if category == need else strength[category] + strength[need])
                 for category, energy in subtrees[begin, end].items()
             ),
             default=math.inf,
@@ -123,8 +123,9 @@ def least_energy(constraints, lattice):
     def structures(begin, end):
         if begin == end:
             yield NONE, 0
-        for (category, left, right), k in product([*silent, (NONE,) * 3], range(begin, end + 1)):
-            yield category, beneath(left, begin, k) + beneath(right, k, end)
+        for category, left, right, penalty in [*silent, (NONE, NONE, NONE, 0)]:
+            for k in range(begin, end + 1):
+                yield category, penalty + beneath(left, begin, k) + beneath(right, k, end)
         for token in lattice.tokens:
             if begin <= token.begin and token.end <= end:
                 around = beneath(NONE, begin, token.begin) + beneath(NONE, token.end, end)

@@ -122,7 +122,8 @@ def test_a_notebook_shows_the_tree_or_the_violations_as_text():
     assert [label.text for label in page.select("svg text")] == ["S", "<b>", "&"]
     page = BeautifulSoup(net.parse("<b> & <i>")._repr_html_(), "html.parser")
     assert page.li.text == "unknown word '<i>' at word 3; did you mean '<b>'?"
-    assert not page.find_all(["b", "i", "svg"])
+    assert not page.find_all(["b", "i"])
+    assert [label.text for label in page.select("svg text")] == ["S", "<b>", "&", "<stray>", "<i>"]
 
 
 @pytest.mark.parametrize(

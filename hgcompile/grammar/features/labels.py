@@ -286,6 +286,8 @@ class Features(Labelling):
         )
         label.fault = "" if label.allowed or not tables.named[name] else f"no rule gives {written}"
         if read.refuted and not sound:
+            # Any other rule would pass the blame on to children that are not at fault.
+            label.allowed = frozenset()
             label.fault = (
                 f"the rules give {read.refuted[min(read.refuted)]} here, and not {written}"
             )

@@ -83,11 +83,12 @@ class Diagnosis:
         def hoist(tree: Tree, below: list[list[Tree]]) -> list[Tree]:
             if isinstance(tree, str):
                 return [tree]
-            children = [child for run in below for child in run]
-            kept = len(children)
+            every = [child for run in below for child in run]
+            children = [child for child in every if not _is_broken_constraint(child)]
+            kept, marks = len(children), filter(_is_broken_constraint, every)
             while tree.label != STRAY and kept and _is_stray(children[kept - 1]):
                 kept -= 1
-            return [Node(tree.label, tuple(children[:kept])), *children[kept:]]
+            return [Node(tree.label, (*children[:kept], *marks)), *children[kept:]]
 
         root, *after = (tree for top in self._root for tree in fold(top, children_of, hoist))
         if isinstance(root, str):
@@ -182,6 +183,10 @@ class Diagnosis:
 
 def _is_stray(tree: Tree) -> bool:
     return isinstance(tree, Node) and isinstance(tree.label, Mark) and tree.label == STRAY
+
+
+def _is_broken_constraint(tree: Tree) -> bool:
+    return isinstance(tree, Node) and isinstance(tree.label, _Fault) and bool(tree.label.constraint)
 
 
 def _whereabouts(texts: list[str], occurrences: Counter[str], place: int) -> str:
