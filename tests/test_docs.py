@@ -50,6 +50,9 @@ def run_pycon(block, names):
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     text, names = page.read_text("utf-8"), {}
+    # Intel Macs have no PyTorch.
+    if any(re.search(r"torch|\.pt2", block) for *_, block in BLOCK.findall(text)):
+        pytest.importorskip("torch")
     # A lesson starts in an empty folder, and gets only what it links to. The rest start in a clone.
     is_lesson = page.name == "tutorial.md" or page.parent.name == "guides"
     for folder in ("grammars", "examples"):
