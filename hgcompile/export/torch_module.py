@@ -40,7 +40,19 @@ def write_model(
     else:
         module, shape = _Unchecked(flat_module(form)), {0: batch}
         example = (torch.zeros(2, form.width, dtype=torch.float64),)
-    program = torch.export.export(module, example, dynamic_shapes=(shape,) * len(example))
+    save_program(stream, module, example, shape, texts)
+
+
+def save_program(
+    stream: BinaryIO,
+    module: torch.nn.Module,
+    example: tuple[torch.Tensor, ...],
+    free_sizes: dict[int, Any],
+    texts: dict[str, str],
+) -> None:
+    shapes = (free_sizes,) * len(example)
+    # Older releases are strict by default, and then cannot follow a named tuple.
+    program = torch.export.export(module, example, dynamic_shapes=shapes, strict=False)
     torch.export.save(program, stream, extra_files=texts)
 
 
@@ -153,12 +165,14 @@ class _CirculantEnergy(_PairwiseEnergy):
     eigenvalues: torch.Tensor
 
     def __init__(self, form: Weights) -> None:
-        super().__init__(form, eigenvalues=form.W.eigenvalues.real)
+        super().__init__(form, eigenvalues=np.fft.fft(form.W.column).real)
 
     def _times_w(self, states: torch.Tensor) -> Any:
         if not states.numel():  # The FFT refuses an empty batch.
             return states
-        return torch.fft.irfft(torch.fft.rfft(states) * self.eigenvalues, self.units)
+        # PyTorch 2.4 exports the complex transform for any batch, but not the real one.
+        spectrum = torch.fft.fft(torch.complex(states, torch.zeros_like(states)))
+        return torch.fft.ifft(spectrum * self.eigenvalues).real
 
 
 class TreeEnergy(torch.nn.Module):

@@ -156,3 +156,10 @@ def test_unusable_input_exits_2(run, arguments, message):
     result = run("parse", ENGLISH, *arguments)
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_settling_names_the_networks_energy_as_such(run):
+    arguments = ("parse", GRAMMARS / "english.pcfg", "--method", "settle")
+    record = json.loads(run(*arguments, "she slept", "--json").stdout)
+    assert record["energy"] == 0 < record["network_energy"]
+    assert ", network energy " in run(*arguments, "she saw the").stdout

@@ -7,6 +7,7 @@ import torch
 
 from hgcompile.export.parser.sweeps import Sweeps
 from hgcompile.export.parser.wiring import Wiring
+from hgcompile.export.torch_module import save_program
 from hgcompile.support.arrays import Arrays
 
 README = '''
@@ -69,6 +70,4 @@ def write_program(
     module = Sweeps(wiring, temperature, normalize=False).requires_grad_(False)
     shape = wiring.scores_shape(wiring.longest)
     example = torch.zeros(2, *shape, dtype=torch.float64), torch.zeros(2, dtype=torch.int64)
-    batches = ({0: torch.export.Dim("batch")},) * len(example)
-    program = torch.export.export(module, example, dynamic_shapes=batches)
-    torch.export.save(program, stream, extra_files=texts)
+    save_program(stream, module, example, {0: torch.export.Dim("batch")}, texts)
