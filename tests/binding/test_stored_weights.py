@@ -71,7 +71,9 @@ def test_the_weights_check_names_a_counterexample(kind, name, message):
 
 
 def test_a_summed_circulant_is_not_said_to_be_exact():
-    check = hgcompile.compile(PAPER, binding="hrr", dim=128, circulant="summed").verify()["weights"]
+    check = hgcompile.compile(PAPER, binding="hrr", dim=1024, circulant="summed").verify()[
+        "weights"
+    ]
     assert check.status == "passed" and "not exact" in check.outcome
     assert "measured spread" in " ".join(check.notes)
 

@@ -159,7 +159,7 @@ def test_unusable_input_exits_2(run, arguments, message):
 
 
 def test_settling_names_the_networks_energy_as_such(run):
-    arguments = ("parse", GRAMMARS / "english.pcfg", "--method", "settle")
-    record = json.loads(run(*arguments, "she slept", "--json").stdout)
+    arguments = ("parse", GRAMMARS / "blouw2015.cfg", "--method", "settle")
+    record = json.loads(run(*arguments, "c a b b", "--json").stdout)
     assert record["energy"] == 0 < record["network_energy"]
-    assert ", network energy " in run(*arguments, "she saw the").stdout
+    assert ", network energy " in run(*arguments, "c a").stdout

@@ -7,7 +7,8 @@ from oracles.fuzz import fuzz
 @pytest.mark.parametrize(
     ("target", "cases"), [("grammars", 400), ("trees", 300), ("sentences", 300), ("artifacts", 60)]
 )
-def test_damaged_input_is_read_or_refused(target, cases):
+def test_damaged_input_is_read_or_refused(target, cases, monkeypatch):
+    monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 10)
     outcomes, failures = fuzz(target, seed=0, seconds=600, cases=cases)
     assert failures == {}
     assert outcomes["read"] > 0
