@@ -40,14 +40,10 @@ def unreduced(outcomes):
 
 
 FAULTS = {
-    "a live feature is dropped": (
-        "grammar.features.liveness.Liveness.prune",
-        without_case,
-        "features",
-    ),
-    "too little unifies": (
-        "grammar.features.closure._constants",
-        lambda _: [("NUM", "sg")],
+    "CASE is dropped": ("grammar.features.liveness.Liveness.prune", without_case, "features"),
+    "a rule is lost": (
+        "grammar.features.closure.Closure.applications",
+        lambda every: [one for one in every if one.production != 5],
         "features",
     ),
     "a clash is free": (
@@ -80,7 +76,7 @@ FAULTS = {
         changed("strength", np.ones_like),
         "weights",
     ),
-    "the band has no penalties": (
+    "the band has no penalty": (
         "binding.hrr.cancelling.Band.penalties",
         np.zeros_like,
         "weights",

@@ -20,8 +20,8 @@ def from_table(tmp_path, text, grammar=AGREEMENT):
     "text",
     [
         "constraint,strength\n[NUM],0.25\nDet,1.5\nVP -> NP V,2\n'the',3\n",
-        "\ufeffMy strengths;\r\nConstraint;Strength\r\n[NUM];0,25\r\n;\r\nDet;1,5\r\nVP → NP V;2\r\nthe;3",
-        "note\tstrength\tconstraint\nx\t.25\t[ NUM ]\n\t 1.50 \t Det\n\t2e0\tVP->NP  V\n\t3\t‘the’\n",
+        "\ufeffMine;\r\nConstraint;Strength\r\n[NUM];0,25\r\n;\r\nDet;1,5\r\nVP → NP V;2\r\nthe;3",
+        "n\tstrength\tconstraint\nx\t.25\t[ NUM ]\n\t 1.50 \t Det\n\t2e0\tVP->NP  V\n\t3\t‘the’\n",
     ],
 )
 def test_a_table_gives_the_same_as_a_mapping(tmp_path, text):

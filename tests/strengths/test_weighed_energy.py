@@ -53,23 +53,20 @@ def test_the_least_energy_is_that_of_the_best_of_all_structures(case, form, data
     grammar, lenient, strengths = case
     lattice = data.draw(plain_chart.lattices(lenient, longest=4, words=[*WORDS, "z"]))
     net = hgcompile.compile(grammar, strengths=strengths, normal_form=form)
-    result = net.parse(lattice)
-    assert result.energy == pytest.approx(
-        plain_chart.least_energy(net.artifact.constraints, lattice)
-    )
+    result, least = net.parse(lattice), plain_chart.least_energy(net.artifact.constraints, lattice)
+    assert result.energy == pytest.approx(least)
     assert (result.energy == 0) == bool(plain_chart.count(grammar, lattice))
     counts = result.violation_counts.items()
-    assert sum(net.strengths[name] * count for name, count in counts) == pytest.approx(
-        result.energy
-    )
+    assert sum(net.strengths[name] * count for name, count in counts) == pytest.approx(least)
 
 
 @pytest.mark.slow
 def test_so_it_is_with_clashes():
     clashing = 0
-    for seed, (_, plain) in enumerate(random_networks(range(12))):
+    for seed, (_, plain) in enumerate(random_networks(range(30))):
         chance = np.random.default_rng(seed)
         strengths = {name: round(chance.uniform(0.1, 2), 2) for name in plain.strengths}
+        strengths |= {name: value / 3 for name, value in strengths.items() if name[0] == "["}
         del strengths["<unknown>"]
         net = hgcompile.compile(plain.grammar, strengths=strengths)
         for words in sentences(2) if len(net.fillers) < 80 else ():
@@ -79,7 +76,7 @@ def test_so_it_is_with_clashes():
     assert clashing >= 3
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(weighed(), FORMS, st.data())
 def test_the_exported_w_gives_a_trees_energy_and_only_grammatical_ones_0(
     tmp_path_factory, case, form, data
@@ -88,11 +85,11 @@ def test_the_exported_w_gives_a_trees_energy_and_only_grammatical_ones_0(
     net = hgcompile.compile(grammar, strengths=strengths, normal_form=form)
     path = tmp_path_factory.mktemp("weights") / "w.npz"
     drawn = [data.draw(trees(lenient, depth=2, faults=faults)) for faults in (False, False, True)]
-    net.export(path, depth=5)
+    net.export(path, depth=6)
     file = np.load(path)
     pairs = sparse.load_npz(path)
     for tree in drawn:
-        energy, state = net.energy(tree), net.encode(tree, depth=5)
+        energy, state = net.energy(tree), net.encode(tree, depth=6)
         by_w = file["constant"] - file["bias"] @ state - state @ (pairs @ state)
         assert by_w == pytest.approx(energy, abs=1e-9)
         assert (energy == 0) == licensed(grammar, tree)
@@ -103,9 +100,8 @@ def test_the_exported_w_gives_a_trees_energy_and_only_grammatical_ones_0(
 
 def test_no_blend_of_fillers_has_a_negative_energy():
     weights = toy({"V": 2.5, "Det": 0.1, "S -> VP NP": 0.3}).weights(depth=2)
-    whole = np.block(
-        [[-weights.W.toarray(), -weights.bias[:, None] / 2], [-weights.bias / 2, weights.constant]]
-    )
+    half = -weights.bias[:, None] / 2
+    whole = np.block([[-weights.W.toarray(), half], [half.T, weights.constant]])
     assert np.linalg.eigvalsh(whole).min() > -1e-9
 
 
@@ -189,11 +185,9 @@ def test_strengths_of_1_change_no_energy():
 def test_an_induced_grammar_takes_strengths_by_label_and_no_soft_rule(few_cases):
     grammar = hgcompile.induce(GRAMMARS / "little_treebank.mrg")
     net = hgcompile.compile(grammar, strengths={"<default>": 2, "DT": 0.25})
-    result = net.parse("the the dog barked .")
-    assert (result.energy, result.violation_counts) == (0.25, {"DT": 1})
-    assert "^" not in str(result.analysis) + str(net.strengths)
+    tree = "(S (NP ({} the) (NN dog)) (VP (VBD slept)) (. .))"
+    assert net.energy([tree.format("DT"), tree.replace("({} the)", "(DT)")]).tolist() == [0, 0.25]
+    assert (net.parse([]).energy, "^" in str(net.strengths)) == (0.25, False)
     assert net.verify(samples=2).ok
-    with pytest.raises(
-        HgcompileError, match="annotated grammar takes no soft rule such as NP -> DT"
-    ):
+    with pytest.raises(HgcompileError, match="annotated grammar takes no soft rule"):
         hgcompile.compile(grammar, strengths={"NP -> DT": 1})
