@@ -16,6 +16,8 @@ PARTS = [
     "chart",
     "words",
     "inducing",
+    "features",
+    "ratings",
     "settling",
     "hrr",
     "parser",

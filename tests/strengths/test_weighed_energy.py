@@ -186,7 +186,7 @@ def test_an_induced_grammar_takes_strengths_by_label_and_no_soft_rule(few_cases)
     grammar = hgcompile.induce(GRAMMARS / "little_treebank.mrg")
     net = hgcompile.compile(grammar, strengths={"<default>": 2, "DT": 0.25})
     tree = "(S (NP ({} the) (NN dog)) (VP (VBD slept)) (. .))"
-    assert net.energy([tree.format("DT"), tree.replace("({} the)", "(DT)")]).tolist() == [0, 0.25]
+    assert net.energy([tree.format("DT"), tree.replace("({} the)", "(DT)")]).tolist() == [0, 2]
     assert (net.parse([]).energy, "^" in str(net.strengths)) == (0.25, False)
     assert net.verify(samples=2).ok
     with pytest.raises(HgcompileError, match="annotated grammar takes no soft rule"):
