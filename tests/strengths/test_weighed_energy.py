@@ -60,8 +60,19 @@ def test_the_least_energy_is_that_of_the_best_of_all_structures(case, form, data
     assert sum(net.strengths[name] * count for name, count in counts) == pytest.approx(least)
 
 
+@settings(max_examples=40)
+@given(weighed(), st.lists(st.sampled_from(WORDS), min_size=5, max_size=12))
+def test_dropping_ties_as_for_a_long_sentence_changes_no_energy(case, words):
+    net = hgcompile.compile(case[0], strengths=case[2])
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("_LONG", "_MANY_FAULTS", "_NARROW"):
+            patch.setattr(f"hgcompile.parsing.chart.least_energy.{name}", 0)
+        quick = net.parse(words).energy
+    assert quick == pytest.approx(net.parse(words).energy)
+
+
 @pytest.mark.slow
-def test_so_it_is_with_clashes():
+def test_the_least_energy_with_clashes():
     clashing = 0
     for seed, (_, plain) in enumerate(random_networks(range(30))):
         chance = np.random.default_rng(seed)

@@ -46,7 +46,10 @@ ENERGY, BLAME = 1 << 50, 1 << 26
 MAX_BLAME = _HIGHEST_PRICE = 1_000
 _PRICE_STEPS = 64
 # Once this share of the spans has entries, a budget spares less work than another try costs.
-_CROWDED = 0.25
+_CROWDED = 0.2
+# Ties in energy are half of the work, and only choose which faults are told. A long sentence with
+# many faults keeps them on narrow spans alone.
+_LONG, _MANY_FAULTS, _NARROW = 50, 8 * ENERGY, 12
 
 
 class Part(NamedTuple):
@@ -90,7 +93,10 @@ class LeastEnergy:
         places = np.full(count, NONE, np.int32)
         places[kept] = np.arange(len(kept))
         link_starts, blame = starts_of(groups[order], 2 * count), int(self._fine_scores(BLAME))
-        self.moves = Moves(links[order], link_starts, scores[order], gaps, strays, places, blame)
+        self.moves = Moves(
+            links[order], link_starts, scores[order], gaps, strays, places, blame,
+            limits.SENTENCE_WORDS,
+        )  # fmt: skip
 
     def scores(self, energies: Floats | float) -> Scores:
         return np.asarray(np.round(np.multiply(energies, self._scale)), np.int64)
@@ -172,6 +178,8 @@ class _Search:
 
     def within(self, ceiling: int) -> int:
         """The least score if that is below the ceiling, and else that of some structure."""
+        if self._length > _LONG and ceiling > _MANY_FAULTS:
+            self._moves = self._moves._replace(widest_tie=_NARROW)
         length, moves, start = self._length, self._moves, self._constraints.start
         self._ceiling, used, cells, steps = ceiling, 0, 0, 0
         for begin in reversed(range(length)):

@@ -24,6 +24,8 @@ STRETCH = record("first", "stop", offset=np.int64, least=np.int64)
 LANE = record("category", "via", "is_queued", "present", "queued", score=np.int64)
 # So many sums in a run take as long as one other step.
 _SUMS_A_STEP = 4
+# Scores over a span differ by at most about this much blame a word, if their energies are equal.
+_BLAME_OF_A_TIE = 4
 
 
 class Moves(NamedTuple):
@@ -32,6 +34,7 @@ class Moves(NamedTuple):
     X's corners begin at `link_starts[2X]`, and its unit links at `link_starts[2X + 1]`. A unit
     link's score includes its sibling's gap, and they come by that score less their parent's gap.
     The start and the right children have `places` among the stretches. `blame` is for one word.
+    A span wider than `widest_tie` drops what only ties in energy with a gap and strays.
     """
 
     links: Records
@@ -41,6 +44,7 @@ class Moves(NamedTuple):
     strays: Scores
     places: Integers
     blame: int
+    widest_tie: int
 
 
 class Finished(NamedTuple):
@@ -149,14 +153,15 @@ def _close(
     have(A,i,j) may be have(B,i,j) and the gap of B's sibling, and stray(i,j) may be w[X] +
     have(X,i,j). Then each X is dropped that gap(X) + stray(i,j) beats.
     """
-    links, link_starts, link_scores, gaps, as_strays, _, blame = moves
+    links, link_starts, link_scores, gaps, as_strays, _, blame, widest_tie = moves
     lanes, have, via, notes = row
     stray, alone, present, steps = finished.strays[begin, end], NONE, 0, count
     words = (end - begin) * blame
+    tie = _BLAME_OF_A_TIE * words if end - begin > widest_tie else 0
     for lane in range(count):
         note, score = notes[lane], have[lane, end]
         have[lane, end] = note.score = IMPOSSIBLE
-        if score < ceiling and score <= gaps[note.category] + stray:
+        if score < ceiling and score + tie <= gaps[note.category] + stray:
             note.score, note.via, note.is_queued = score, NONE, 1
             notes[present].present = notes[present].queued = lane
             present += 1
@@ -171,7 +176,7 @@ def _close(
         for link in range(link_starts[first_unit], link_starts[first_unit + 1]):
             parent, score = links[link].parent, child.score + link_scores[link]
             steps += 1
-            if score > gaps[parent] + stray:
+            if score + tie > gaps[parent] + stray:
                 break
             lane = lanes[parent]
             if score >= (ceiling if lane == NONE else min(ceiling, notes[lane].score)):
@@ -190,7 +195,7 @@ def _close(
     kept = 0
     for at in range(present):
         lane = notes[at].present
-        if notes[lane].score <= gaps[notes[lane].category] + stray:
+        if notes[lane].score + tie <= gaps[notes[lane].category] + stray:
             have[lane, end], via[lane, end] = notes[lane].score, notes[lane].via
             notes[kept].present, kept = lane, kept + 1
     return count, kept, steps
@@ -212,7 +217,7 @@ def _join(
 
     Returns the number of lanes, the furthest such j, and the steps.
     """
-    links, link_starts, link_scores, _, _, places, _ = moves
+    links, link_starts, link_scores, _, _, places, _, _ = moves
     lanes, have, _, notes = row
     stretches, pool, reach, steps = finished.stretches[split], finished.pool, 0, 0
     for at in range(present if split < last else 0):
