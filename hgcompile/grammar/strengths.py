@@ -60,7 +60,8 @@ class Inheritance:
                 if word not in parents or found[category].value > parents[word].value:
                     parents[word] = found[category]
         shared = (parents.get(alike, found[alike]) for alike in self._first)
-        return [*shared, Strength(default, UNKNOWN_NAME, DEFAULT)]
+        owner = UNKNOWN_NAME if UNKNOWN_NAME in given else DEFAULT
+        return [*shared, Strength(given.get(owner, default), UNKNOWN_NAME, owner)]
 
 
 def symbol_strengths(transform: Transform) -> list[Strength]:

@@ -19,6 +19,7 @@ from hgcompile.grammar.model import (
     is_feature,
     show_rule,
 )
+from hgcompile.grammar.strengths import UNKNOWN_NAME
 from hgcompile.grammar.transforms.flexible import Groups
 from hgcompile.reading.request import MAX_PROBLEMS, TOO_LONG
 from hgcompile.support import limits
@@ -95,7 +96,8 @@ def _given(strengths: Strengths, encoding: str | None) -> Iterator[_Given]:
 
 
 def _rows(path: PathLike, encoding: str | None) -> Iterator[_Given]:
-    rows = list(read_table(path, COLUMNS, encoding))
+    if not (rows := list(read_table(path, COLUMNS, encoding))):
+        raise HgcompileError(f"{display_name(path)}: this table of strengths has no rows")
     column = Column([row.cell("strength") for row in rows])
     for row in rows:
         place, name = f"{display_name(path)}:{row.line}: ", row.cell("constraint")
@@ -103,9 +105,8 @@ def _rows(path: PathLike, encoding: str | None) -> Iterator[_Given]:
             strength = row.fault or column.number(row.cell("strength"))
         except ValueError as error:
             strength = f"the strength of {name.strip()}: {error}"
-        yield _Given(
-            place, name, f"{name.strip()} has no strength" if strength is None else strength
-        )
+        lacking = f"{name.strip() or 'this row'} has no strength"
+        yield _Given(place, name, lacking if strength is None else strength)
 
 
 class _Names:
@@ -120,7 +121,7 @@ class _Names:
         self._productions: dict[str, Production] = {}
 
     def constraint(self, text: str) -> str:
-        if text == DEFAULT or text in self._categories:
+        if text in (DEFAULT, UNKNOWN_NAME) or text in self._categories:
             return text
         if _ARROW.search(text) and not _WORD.fullmatch(text) and text not in self._words:
             return (

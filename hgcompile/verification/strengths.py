@@ -95,7 +95,8 @@ def _strength_faults(artifact: Artifact) -> Iterator[str | None]:
         looks[symbol] = (
             looks[grammar.symbols[grammar.start]] if kind is Kind.START else looks[symbol]
         )
-        if (key := {Kind.WORD: repr(name), Kind.CATEGORY: name}.get(kind, "")) in grammar.strengths:
+        keys = {Kind.WORD: repr(name), Kind.CATEGORY: name, Kind.UNKNOWN: name}
+        if (key := keys.get(kind, "")) in grammar.strengths:
             given[looks[symbol]] = grammar.strengths[key]
     rules = {(looks[left], tuple(looks[s] for s in right)) for left, right in _binary(artifact)}
     words = {look: default for symbol, look in looks.items() if symbol.kind is Kind.WORD}

@@ -40,6 +40,15 @@ pair{item}: item ["=" (item | "a".."f")] -> alias
 %import common.CNAME -> NAME
 %ignore " "
 """
+FEATURES = """% start S
+S[SEM=<?v(?s)>] -> NP[AGR=?a, SEM=?s] V[AGR=?a, SEM=?v] | NP[-WH, SEM=?s] 'runs' | S/NP
+S/?x -> V[L=[1, ?x], T=(?a + b), U={c}] \\
+  NP/?x
+NP[AGR=(1)[NUM=sg], ALSO->(1), SEM=<ada>] -> 'Ada'
+NP/NP ->
+V[AGR=[NUM=pl], SEM=<\\x.run(x)>] -> 'run'
+"""
+STRENGTHS = "constraint,strength\n[NUM],0.25\nNP,2\n'runs',3\n\"S -> V[AGR=?a] NP\",0.5\n"
 GRAMMARS = [
     WEIGHTED,
     LARK,
@@ -56,6 +65,7 @@ TREES = [
     "(S (NP Ada) runs)\n( (S (S) (S (NP it's) runs)) )\n",
     '["S", ["NP", "Ada"], "runs"]\n',
 ]
+LABELS = "(S[SEM=<run(ada)>] (NP[AGR=(1)[NUM='sg'], ALSO->(1)] Ada) (V[SEM=<\\x.run(x)>] run))\n"
 SENTENCES = ["# note\n1 : Ada runs\nTrue : a = b END\nFalse : 12\n1 :\nit's runs\n"]
 FRAGMENTS = [
     *"'\"“”‘’()[]{}<>|*+?;:#%\\/~.,-=_ \t\n\r\0εé\u0301\u200b\ufeff",
@@ -130,6 +140,22 @@ def use_grammar(path: Path) -> None:
     to_lattice("a = b end", grammar.lexer)
 
 
+def use_features(path: Path) -> None:
+    net = hgcompile.compile(path)
+    for result in map(net.parse, ("Ada run", "Ada runs", "run run")):
+        str(result.best or result.analysis)
+
+
+def use_strengths(path: Path) -> None:
+    str(hgcompile.compile(_network(FEATURES).grammar, strengths=path).parse("run Ada").analysis)
+
+
+def use_labels(path: Path) -> None:
+    for entry in numbered_trees_in(path, None):
+        if isinstance(entry, NumberedTree):
+            _network(FEATURES).violations(entry.tree)
+
+
 def use_trees(path: Path) -> None:
     for entry in numbered_trees_in(path, None):
         if isinstance(entry, NumberedTree):
@@ -178,6 +204,7 @@ def _artifact_samples() -> list[bytes]:
         _network(WEIGHTED, basis="distributed"),
         _network(WEIGHTED, binding="hrr", dim=128),
         _network(LARK),
+        _network(FEATURES),
     ]
     return [net.artifact.to_bytes() for net in networks]
 
@@ -185,6 +212,9 @@ def _artifact_samples() -> list[bytes]:
 TARGETS = {
     "grammars": Target(_grammar_samples, damage_text, use_grammar),
     "trees": Target(lambda: [text.encode() for text in TREES], damage_text, use_trees),
+    "features": Target(lambda: [FEATURES.encode()], damage_text, use_features),
+    "strengths": Target(lambda: [STRENGTHS.encode()], damage_text, use_strengths),
+    "labels": Target(lambda: [LABELS.encode()], damage_text, use_labels),
     "sentences": Target(lambda: [text.encode() for text in SENTENCES], damage_text, use_sentences),
     "artifacts": Target(_artifact_samples, damage_artifact, use_artifact),
 }

@@ -5,7 +5,11 @@ from oracles.fuzz import fuzz
 
 
 @pytest.mark.parametrize(
-    ("target", "cases"), [("grammars", 400), ("trees", 300), ("sentences", 300), ("artifacts", 60)]
+    ("target", "cases"),
+    [
+        *[("grammars", 400), ("trees", 300), ("sentences", 300), ("artifacts", 60)],
+        *[("features", 100), ("strengths", 100), ("labels", 100)],
+    ],
 )
 def test_damaged_input_is_read_or_refused(target, cases):
     outcomes, failures = fuzz(target, seed=0, seconds=600, cases=cases)

@@ -73,6 +73,17 @@ def test_a_bad_mapping_is_refused(strengths, cause):
         hgcompile.compile(Grammar.fromstring("S ::= A+\nA ::= 'a'"), strengths=strengths)
 
 
+def test_a_table_without_rows_is_refused(tmp_path):
+    with pytest.raises(HgcompileError, match="has no rows"):
+        from_table(tmp_path, "constraint,strength\n")
+
+
+def test_a_networks_strengths_can_be_given_back():
+    net = hgcompile.compile(AGREEMENT, strengths={"V": 2, "<unknown>": 3, "VP -> NP V": 0.5})
+    assert hgcompile.compile(AGREEMENT, strengths=net.strengths).strengths == net.strengths
+    assert net.parse("she barks loudly").energy == 3
+
+
 def test_a_strength_that_can_do_nothing_is_warned_of():
     net = hgcompile.compile(AGREEMENT, strengths={"[TENSE]": 2})
     assert net.artifact.warnings == [

@@ -26,6 +26,7 @@ Det -> 'the'
 N -> 'dog' | 'cat'
 V -> 'saw'
 """
+SPECIAL = ["<default>", "<unknown>"]
 FORMS = st.sampled_from(["flexible", "flexible", "strict"])
 
 
@@ -38,7 +39,7 @@ def weighed(draw):
     lefts = st.sampled_from([s for s in symbols if isinstance(s, nltk.Nonterminal)])
     rules = st.builds(nltk.Production, lefts, st.lists(st.sampled_from(symbols), max_size=3))
     soft = [rule for rule in draw(st.lists(rules, max_size=2, unique=True)) if rule not in own]
-    names = draw(st.lists(st.sampled_from([*map(repr, symbols), "<default>"]), unique=True))
+    names = draw(st.lists(st.sampled_from([*map(repr, symbols), *SPECIAL]), unique=True))
     strength = st.sampled_from([0.01, 0.1, 0.3, 0.5, 1, 1.7, 2.5, 40])
     strengths = {name: draw(strength) for name in [*names, *map(str, soft)]}
     return grammar, nltk.CFG(grammar.start(), own + soft), strengths
@@ -78,7 +79,6 @@ def test_the_least_energy_with_clashes():
         chance = np.random.default_rng(seed)
         strengths = {name: round(chance.uniform(0.1, 2), 2) for name in plain.strengths}
         strengths |= {name: value / 3 for name, value in strengths.items() if name[0] == "["}
-        del strengths["<unknown>"]
         net = hgcompile.compile(plain.grammar, strengths=strengths)
         for words in sentences(2) if len(net.fillers) < 80 else ():
             least = plain_chart.least_energy(net.artifact.constraints, Lattice.of_words(words))
