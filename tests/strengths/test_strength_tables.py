@@ -20,8 +20,8 @@ def from_table(tmp_path, text, grammar=AGREEMENT):
     "text",
     [
         "constraint,strength\n[NUM],0.25\nDet,1.5\nVP -> NP V,2\n'the',3\n",
-        "\ufeffMy strengths;\r\nConstraint;Strength\r\n[NUM];0,25\r\n;\r\nDet;1,5\r\nVP → NP V;2\r\nthe;3",
-        "note\tstrength\tconstraint\nx\t.25\t[ NUM ]\n\t 1.50 \t Det\n\t2e0\tVP->NP  V\n\t3\t‘the’\n",
+        "\ufeffMine;\r\nConstraint;Strength\r\n[NUM];0,25\r\n;\r\nDet;1,5\r\nVP → NP V;2\r\nthe;3",
+        "n\tstrength\tconstraint\nx\t.25\t[ NUM ]\n\t 1.50 \t Det\n\t2e0\tVP->NP  V\n\t3\t‘the’\n",
     ],
 )
 def test_a_table_gives_the_same_as_a_mapping(tmp_path, text):
@@ -71,6 +71,17 @@ def test_a_bad_row_is_refused_with_its_line(tmp_path, row, cause):
 def test_a_bad_mapping_is_refused(strengths, cause):
     with pytest.raises(HgcompileError, match=cause):
         hgcompile.compile(Grammar.fromstring("S ::= A+\nA ::= 'a'"), strengths=strengths)
+
+
+def test_a_table_without_rows_is_refused(tmp_path):
+    with pytest.raises(HgcompileError, match="has no rows"):
+        from_table(tmp_path, "constraint,strength\n")
+
+
+def test_a_networks_strengths_can_be_given_back():
+    net = hgcompile.compile(AGREEMENT, strengths={"V": 2, "<unknown>": 3, "VP -> NP V": 0.5})
+    assert hgcompile.compile(AGREEMENT, strengths=net.strengths).strengths == net.strengths
+    assert net.parse("she barks loudly").energy == 3
 
 
 def test_a_strength_that_can_do_nothing_is_warned_of():
