@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 ROOT = Path(__file__).parent.parent
 GRAMMARS = ROOT / "grammars"
+EXAMPLES = sorted(path for path in GRAMMARS.iterdir() if path.suffix != ".mrg")
 CATEGORIES = ["S", "A", "B", "C"]
 WORDS = ["a", "b", "c"]
 

@@ -27,6 +27,7 @@ def test_an_artifact_opens_whole(saved):
     assert net.cost(TREE) == pytest.approx(-np.log(0.9 * 0.12 * 0.4 * 0.13 * 0.12))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["--normal-form=strict", "--binding=hrr"])
 def test_compiling_twice_gives_the_same_bytes(tmp_path, options):
     command = [sys.executable, "-m", "hgcompile", "compile", GRAMMARS / "english.pcfg", options]
@@ -108,6 +109,7 @@ def test_an_hrr_of_format_1_keeps_its_vectors_and_its_circulant(tmp_path):
         assert net.encode("(S (A a) x (B b))")[:2] == pytest.approx([0.1618034735, -0.1023976842])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("tests/artifacts/*[!ks].safetensors")), ids=lambda path: path.stem
 )

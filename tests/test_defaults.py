@@ -104,6 +104,7 @@ def test_another_networks_state_is_refused(options, others, depth):
             other.decode(state)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("circulant", ["cancelling", "summed"])
 @pytest.mark.parametrize("scale", [0.8, 0.9, 1.1])
 def test_a_scaled_state_never_reads_as_another_word(net, circulant, scale):

@@ -202,6 +202,7 @@ def test_a_large_codebook_is_exported_as_phases(monkeypatch):
         binding.arrays(4)
 
 
+@pytest.mark.slow
 def test_a_fit_has_the_same_bytes_on_any_number_of_threads():
     path = GRAMMARS / "english.pcfg"
     code = (

@@ -51,6 +51,7 @@ def noise(dim, length, seed=0):
     return length * vector / np.linalg.norm(vector)
 
 
+@pytest.mark.slow
 def test_the_paper_s_trees_are_exact_at_128_on_1000_seeds(net):
     reads, structures = reader(net), list(map(net.artifact.placer.structure, (SMALL, LARGE)))
     assert all(reads(structure, 128, seed) for seed in range(1000) for structure in structures)

@@ -85,6 +85,7 @@ def test_text_that_lark_cannot_split_does_not_stop_a_batch(run):
     assert "no terminal matches 'x'" in done.stderr and "equally probable" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["made.txt", "made.csv"])
 @pytest.mark.parametrize(
     "words", [["#", ":", "3", "True"], ["sentence", ",", ";"], ['"', "\\", "=1", "é"]]

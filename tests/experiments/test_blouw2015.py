@@ -90,6 +90,7 @@ def test_a_figure_says_what_it_lacks(curves):
     assert any("D = 128: no energy for 3 of 200" in text for text in texts)
 
 
+@pytest.mark.slow
 def test_the_command_writes_figures_with_their_data(run, tmp_path):
     result = run("reproduce", "blouw2015", "--trials", 3, "-o", "paper")
     assert result.exit_code == 0

@@ -16,6 +16,7 @@ def folder(tmp_path_factory):
     return legendre1990.reproduce().save(tmp_path_factory.mktemp("legendre"))[0].parent
 
 
+@pytest.mark.slow
 def test_two_thousand_sentences_come_out_exact(folder):
     rows = table(folder / "sentences.csv")
     assert [row["voice"] for row in rows].count("passive") * 2 == len(rows) == 2000

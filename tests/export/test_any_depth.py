@@ -126,6 +126,7 @@ def test_swapping_the_subtrees_at_lr_and_rl_is_seen():
     assert net.energy("(S (X (A a) (C c)) (Y (B b) (A a)))", "linear") > 3
 
 
+@pytest.mark.slow
 def test_own_vectors_survive_as_phases(tmp_path, monkeypatch):
     monkeypatch.setattr("hgcompile.binding.hrr.named.MAX_EXPORTED_NUMBERS", 0)
     net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", vectors={"a": [1, 2, 3]})

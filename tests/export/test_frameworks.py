@@ -71,6 +71,7 @@ def test_onnx_energies_equal_numpys(net, tmp_path):
     assert (model.ir_version, [opset.version for opset in model.opset_import]) == (8, [17])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("circulant", ["summed", "fitted"])
 def test_every_call_that_hands_out_an_inexact_w_says_so(circulant, tmp_path):
     net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", dim=256, circulant=circulant)

@@ -47,6 +47,7 @@ def hits_with_deletions(net, trees):
     return np.rint(simulate(net.to_nengo(), states)) == exact
 
 
+@pytest.mark.slow
 def test_the_papers_trees_and_their_deletions_on_three_seeds():
     hits = np.array([hits_with_deletions(compiled(seed=s), [SMALL, LARGE]) for s in range(3)])
     assert hits.shape == (3, 18)

@@ -2,7 +2,7 @@ import math
 
 import pytest
 from hypothesis import given
-from support import GRAMMARS, grammars, licensed
+from support import EXAMPLES, GRAMMARS, grammars, licensed
 
 import hgcompile
 from hgcompile import Grammar, GrammarWarning
@@ -30,7 +30,7 @@ def test_a_grammar_that_derives_nothing_gives_the_cause(text, cause):
     assert cause in warning
 
 
-@pytest.mark.parametrize("path", sorted(GRAMMARS.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_the_examples_have_no_warnings(path):
     assert find_warnings(to_grammar(path)) == []
 

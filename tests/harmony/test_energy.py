@@ -25,6 +25,7 @@ def network(text, **options):
     return hgcompile.compile(Grammar.fromstring(text), **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @given(grammars(), st.data())
 def test_energy_is_zero_exactly_for_the_trees_that_nltk_licenses(form, grammar, data):
@@ -158,6 +159,7 @@ def test_ebnf_groups_do_not_show_in_trees(form):
     assert net.energy(r"(S \( (A a) , \))") > 0
 
 
+@pytest.mark.slow
 def test_the_deepest_tree_allowed_needs_no_recursion():
     net, levels = network("S -> 'a' S |"), limits.TREE_DEPTH - 1
     text = "(S a " * levels + "(S)" + ")" * levels

@@ -59,6 +59,7 @@ def test_settling_in_workers(english):
     assert first.trajectory is not None
 
 
+@pytest.mark.slow
 def test_on_a_dask_cluster(english):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": None}

@@ -58,6 +58,7 @@ def repaired(net, state):
     return reading.structure
 
 
+@pytest.mark.slow
 def test_two_bindings_dropped_or_added_are_restored():
     assert repairs_that_restore(300) >= 0.98 * 300
 
@@ -196,6 +197,7 @@ def test_a_far_tree_is_not_given_when_the_steps_run_out(monkeypatch):
     assert repaired(net, state) == tree
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limit", "cause"), [("MAX_ROUNDS", "nearer in round 1"), ("MAX_GROWTH", "still growing")]
 )

@@ -56,12 +56,13 @@ def nltk_agrees(grammar):
 def test_nltks_own_grammars_read_to_its_productions(nltk_data):
     paths = [path for ending in ("cfg", "pcfg") for path in nltk_data.rglob(f"*.{ending}")]
     assert len(paths) > 10
-    for path in [*paths, *GRAMMARS.glob("*cfg")]:
+    for path in [*paths, *GRAMMARS.glob("*.cfg"), *GRAMMARS.glob("*.pcfg")]:
         grammar = read_file(path)
         assert grammar.source.notation == "nltk", path
         assert nltk_agrees(grammar), path
 
 
+@pytest.mark.slow
 def test_a_real_file_is_called_nltk_exactly_when_nltk_agrees(wild_grammars):
     claims = Counter()
     for path in sorted(wild_grammars.glob("*/*.*")):
@@ -128,6 +129,7 @@ def binarised_pcfg(treebank_trees):
     return nltk.induce_pcfg(nltk.Nonterminal("S"), [r for t in trees for r in t.productions()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["treebank_pcfg", "binarised_pcfg"])
 def test_a_treebanks_grammar_reads_back_with_all_its_labels(name, request):
     grammar = request.getfixturevalue(name)

@@ -4,6 +4,7 @@ import pytest
 from oracles.fuzz import fuzz
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "cases"),
     [

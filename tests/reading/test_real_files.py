@@ -20,6 +20,7 @@ def expectations(variable, tables):
     return [pytest.param(path, of_file, id=path.name) for path, of_file in rows.items()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "rows"), expectations("HGCOMPILE_GRAMMARS", "*"))
 def test_expected(run, path, rows):
     compiled = run("compile", path, "-o", "net", "--no-verify")
@@ -34,6 +35,7 @@ def test_expected(run, path, rows):
 WRONG_CAUSES = ["feature grammar", "Lark", ".gr file", "%start"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "rows"), expectations("HGCOMPILE_CASES", "notations"))
 def test_notation_cases(run, path, rows):
     compiled = run("compile", path, "-o", "net", "--no-verify")

@@ -25,7 +25,7 @@ FAULTS = [
     ("S = 'a'", 1, 1, "the arrows are"),
     ("S==>a", 1, 2, "the arrows are"),
     ("S\nS -> a", 1, 1, "%start S"),
-    ("%token a\nS -> a", 1, 1, "only directive"),
+    ("%token a\nS -> a", 1, 1, "directives are"),
     ("%start A\n%start B\nA -> B", 2, 1, "already A"),
     ("# nothing\n", 1, 1, "no rules"),
     ("", 1, 1, "no rules"),

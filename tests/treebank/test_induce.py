@@ -154,6 +154,7 @@ def test_an_artifact_keeps_the_annotation(little, tmp_path):
     assert loaded.parse("A wombat slept .").best == little.parse("A wombat slept .").best
 
 
+@pytest.mark.slow
 def test_a_changed_placement_is_caught_by_the_judge(monkeypatch):
     net = hgcompile.compile(hgcompile.induce(LITTLE))
     assert net.verify(samples=2).ok

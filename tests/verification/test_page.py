@@ -65,6 +65,7 @@ def test_the_page_opens_with_what_was_proved_sampled_and_skipped():
     assert "damaged on purpose" in header
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("binding", "form"), [("tpr", "three factors"), ("hrr", "circulant")])
 def test_the_page_shows_the_exported_energies(binding, form):
     report = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding=binding).verify()

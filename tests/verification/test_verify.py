@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import GRAMMARS, WORDS, grammars, licensed, stored_parts, trees, write_parts
+from support import EXAMPLES, GRAMMARS, WORDS, grammars, licensed, stored_parts, trees, write_parts
 
 import hgcompile
 from hgcompile import Grammar, Network
@@ -52,8 +52,9 @@ def single_changes(net):
                 yield with_constraints(net, **{name: changed})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("path", sorted(GRAMMARS.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_the_examples_verify_with_every_rule_touched(path, form):
     report = hgcompile.compile(path, normal_form=form).verify()
     assert report.ok
@@ -62,6 +63,7 @@ def test_the_examples_verify_with_every_rule_touched(path, form):
     assert report.to_json()["sentences"]["rule_share"] == 1
 
 
+@pytest.mark.slow
 @given(grammars(weighted=True) | grammars(), st.sampled_from(FORMS))
 def test_random_grammars_verify(grammar, form):
     with pytest.MonkeyPatch.context() as patch:
@@ -81,6 +83,7 @@ def test_changing_any_one_weight_fails_the_rules_check(form):
     assert all(check.failed and check.counterexamples for check in checks)
 
 
+@pytest.mark.slow
 def test_verify_names_a_counterexample_for_a_changed_file(run, tmp_path):
     path = hgcompile.compile(Grammar.fromstring(EVERY_KIND_OF_RULE)).save(tmp_path / "net")
     metadata, tensors = stored_parts(path)
@@ -214,6 +217,7 @@ def test_an_empty_word_in_an_nltk_grammar_is_no_failure():
     assert hgcompile.compile(nltk.CFG.fromstring("S -> A 'b'\nA -> 'a' | ''")).verify().ok
 
 
+@pytest.mark.slow
 def test_several_jobs_and_a_dask_cluster_give_the_same_report():
     net = hgcompile.compile(GRAMMARS / "english.pcfg")
     alone = net.verify().files()
