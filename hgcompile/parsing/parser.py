@@ -86,6 +86,8 @@ class Parser(Context):
 
     def _word_list(self, sentence: Any) -> list[Any]:
         """NLTK's grammars may have words of any type, so another type is right if it names one."""
+        if type(sentence) is list and set(map(type, sentence)) == {str}:
+            return sentence
         is_other = isinstance(sentence, bytes | Set | Mapping | io.IOBase) or hasattr(
             sentence, "label"
         )

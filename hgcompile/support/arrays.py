@@ -13,6 +13,8 @@ Records = NDArray[Any]
 # Dense arrays, at most one sparse array, texts, and lists of names.
 Arrays = dict[str, Any]
 
+_SMALL_STORE = 16_384
+
 
 def from_tensor(value: Any) -> Any:
     """A PyTorch tensor, on any device and of any real type, as an array; all else as it is."""
@@ -43,7 +45,7 @@ def with_room(store: Records, used: int, room: int) -> Records:
 
 
 def trimmed(store: Records, used: int) -> Records:
-    """The first `used` records, copied if that frees most of the store."""
-    if 4 * used > len(store):
+    """The first `used` records, copied if that frees most of a store that is worth it."""
+    if 4 * used > len(store) or store.nbytes < _SMALL_STORE:
         return store[:used]
     return np.frombuffer(bytearray(store[:used].tobytes()), store.dtype)

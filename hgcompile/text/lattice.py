@@ -1,6 +1,7 @@
 """A sentence as words on spans, which is how the parsers take it."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple, Self
 
 
@@ -21,4 +22,4 @@ class Lattice(NamedTuple):
 
     @classmethod
     def of_words(cls, words: Sequence[str]) -> Self:
-        return cls(len(words), tuple(Token(at, at + 1, w, w) for at, w in enumerate(words)))
+        return cls(len(words), tuple(map(Token, count(), count(1), words, words)))

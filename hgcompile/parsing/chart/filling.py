@@ -297,7 +297,7 @@ def _add_waits(
 
 # An item's own size, and that of the values which later passes give it.
 _BYTES_AN_ITEM = 36
-_LEAST_ROOM = 1_000
+_LEAST_ROOM = 500
 # Goals, waits and items; a whole sentence's passes need no corners.
 _SHOWN_STORES = (0, 2, 3)
 
@@ -387,9 +387,12 @@ class GrowingChart:
             _check_size(goal_count + corner_count + wait_count, item_count, self.length, last)
 
     def chart(self) -> Chart:
-        goals, waits, items = (self._stores[at][: self._counts[at]] for at in _SHOWN_STORES)
+        goals, waits, items = [self._stores[at][: self._counts[at]] for at in _SHOWN_STORES]
         points = self._points[: self.length + 2]
-        root = _root(self.tables, points, goals, items)
+        if self.length:
+            root = _root(self.tables.start, points, goals, items)
+        else:
+            root = int(self.tables.empties.item_of[self.tables.constraints.start]) or NONE
         return Chart(points, goals, waits, items, root, list(self._stops))
 
 
@@ -403,13 +406,12 @@ def _check_size(record_count: int, item_count: int, points_done: int, length: in
         )
 
 
-def _root(tables: Tables, points: Records, goals: Records, items: Integers) -> int:
-    if len(points) == 2:
-        return int(tables.empties.item_of[tables.constraints.start]) or NONE
-    # The first point's goals are in the order of their ranks, and a column holds each goal once.
-    ranks, first_item = goals["category"][: points["first_goal"][1]], int(points["first_item"][-2])
-    goal = int(ranks.searchsorted(tables.start))
-    if goal == len(ranks) or ranks[goal] != tables.start:
-        return NONE
-    found = (items[first_item:] == goal).nonzero()[0]
-    return first_item + int(found[0]) if len(found) else NONE
+@kernel
+def _root(start: int, points: Records, goals: Records, items: Integers) -> int:
+    """The last column's item of the start, from the first point. Low goals end a column."""
+    for item in range(len(items) - 1, points[-2].first_item - 1, -1):
+        if items[item] >= points[1].first_goal:
+            break
+        if goals[items[item]].category == start:
+            return item
+    return NONE
