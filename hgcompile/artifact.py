@@ -17,7 +17,7 @@ from hgcompile.binding.presentation import describe
 from hgcompile.binding.protocol import LARGEST_NUMBER, Binding, Options, Tensors
 from hgcompile.errors import ArtifactError, HgcompileError, LimitError, listing
 from hgcompile.grammar import stored
-from hgcompile.grammar.analysis import find_warnings
+from hgcompile.grammar.analysis import graph_warnings
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol
 from hgcompile.grammar.transforms import NORMAL_FORMS, to_normal_form
 from hgcompile.grammar.transforms.flexible import Transform
@@ -94,11 +94,11 @@ class Artifact:
         ]
         arrays = [tensor for name, tensor in self.binding.tensors().items() if name == "vectors"]
         # An HRR's vectors follow from their names, so other grammars may share them.
-        if not options.dim:
+        if not options.is_one_vector:
             parts.append(constraints.digest.hex())
         # Its band, though, is scaled by the strengths.
         if options.circulant == "cancelling":
-            arrays += constraints.strengths().values()
+            arrays += constraints.strength_tensors().values()
         return hashlib.sha256(
             b"".join([repr(parts).encode(), *(a.tobytes() for a in arrays)])
         ).digest()
@@ -128,7 +128,7 @@ class Artifact:
         tensors = {
             **constraints.factors(),
             **({"cost": constraints.cost} if constraints.weighted else {}),
-            **constraints.strengths(),
+            **constraints.strength_tensors(),
             **self.binding.tensors(),
         }
         metadata = {
@@ -155,7 +155,7 @@ class Artifact:
 
 def warnings_of(grammar: Grammar) -> list[str]:
     """A feature grammar's reader has found them all, in the names that the user wrote."""
-    return list(grammar.warnings) if grammar.has_features else find_warnings(grammar)
+    return list(grammar.warnings) if grammar.has_features else graph_warnings(grammar)
 
 
 def _with_checksum(data: bytes, old: str, new: str) -> bytes:

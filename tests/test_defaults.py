@@ -293,3 +293,11 @@ def test_in_a_jupyter_kernel(tmp_path):
     assert "error" not in [m["msg_type"] for m in messages] and "Traceback" not in str(messages)
     assert "<svg" in shown[0]["image/svg+xml"] and "<svg" in shown[1]["text/html"]
     assert (tmp_path / "net/report.html").exists() and (tmp_path / "run.png").exists()
+
+
+def test_a_saved_grammar_keeps_how_it_was_read(tmp_path):
+    grammar = Grammar.fromstring("S -> 'a' [3] | 'b' [1]", normalize=True)
+    assert hgcompile.compile(grammar.save(tmp_path / "g.pcfg")).parse("a").probability == 0.75
+    lark = Grammar.fromstring('start: word\nword: /a+/\n%ignore " "\n', start="word")
+    with pytest.raises(hgcompile.HgcompileError, match="cannot hold a Lark grammar's terminals"):
+        lark.save(tmp_path / "g.pcfg")

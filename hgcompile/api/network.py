@@ -25,7 +25,6 @@ from hgcompile.errors import (
     whole_number,
 )
 from hgcompile.grammar import analysis, model
-from hgcompile.grammar.printing import to_text
 from hgcompile.grammar.strengths import constraint_strengths
 from hgcompile.grammar.transforms import to_normal_form
 from hgcompile.harmony.constraints import constraints_of
@@ -40,7 +39,7 @@ from hgcompile.support.progress import announce
 from hgcompile.text import trees
 from hgcompile.treebank import induction
 from hgcompile.treebank.evalb import Scores
-from hgcompile.treebank.writing import annotated_text
+from hgcompile.treebank.writing import write_rules
 from hgcompile.verification.folder import save_compiled
 
 if TYPE_CHECKING:
@@ -59,12 +58,19 @@ class Grammar(model.Grammar):
 
     def save(self, path: PathLike) -> Path:
         """Write the text that it was read from, or else its rules as NLTK writes them."""
-        if self.source and not self.source.start_given:
-            text = self.source.text
+        if self.source and self._is_as_written(self.source):
+            write_bytes(path, self.source.text.encode())
         else:
-            text = annotated_text(self) if self.is_annotated else to_text(self)
-        write_bytes(path, text.encode())
+            write_rules(self, path)
         return Path(path)
+
+    def _is_as_written(self, source: model.Source) -> bool:
+        """Whether the text alone gives this grammar, with no `start` or `normalize`."""
+        try:
+            again = read_string(source.text, name=source.name)
+        except HgcompileError:
+            return False
+        return not source.start_given and again.probabilities == self.probabilities
 
     @classmethod
     def of(cls, grammar: model.Grammar) -> Self:

@@ -36,6 +36,11 @@ class Options:
     seed: int = 0
     circulant: str | None = None
 
+    @property
+    def is_one_vector(self) -> bool:
+        """Whether a state has a fixed size, so that fillers share its units at every depth."""
+        return self.dim is not None
+
     def __post_init__(self) -> None:
         for name, least in (("dim", 1), ("depth", 0), ("seed", 0)):
             value = getattr(self, name)

@@ -168,4 +168,4 @@ def _levelled(units: Units, cost: Floats, given: Flags, words: list[int]) -> Flo
     excess = np.full(len(least), np.inf)
     np.minimum.at(excess, first, levelled - MARGIN)
     excess[~np.isin(np.arange(len(excess)), words) | np.isinf(excess)] = 0
-    return levelled + excess[supplies] - excess[first]
+    return np.asarray(levelled + excess[supplies] - excess[first])

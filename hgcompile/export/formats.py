@@ -103,7 +103,7 @@ def _export_arrays(artifact: Artifact, path: Path, request: Request) -> Exported
             arrays["factors"] = sparse.vstack(constraints.matrices)
     else:
         arrays = binding.arrays(depth) | {"depth": np.array([depth])}
-        if artifact.options.dim:
+        if artifact.options.is_one_vector:
             weights = binding.weights(depth)
             notes.append(weights.note)
             warnings += filter(None, [weights.caveat])

@@ -10,6 +10,7 @@ from hgcompile.grammar.model import Grammar, Kind
 
 def depth_for_a_tree(grammar: Grammar, at_least: int) -> int:
     """The least depth, from `at_least` on, that holds a whole tree; `at_least` if none does."""
+    # Most grammars have a shallow tree, and a few sweeps find it sooner than the graph is built.
     known = list(grammar.is_word)
     for _ in range(at_least):
         get = known.__getitem__
@@ -21,7 +22,7 @@ def depth_for_a_tree(grammar: Grammar, at_least: int) -> int:
     return max(at_least, int(depth)) if depth < math.inf else at_least
 
 
-def find_warnings(grammar: Grammar) -> list[str]:
+def graph_warnings(grammar: Grammar) -> list[str]:
     """The reader's warnings, then the undefined, unproductive and unreachable categories."""
     graph, rules_of = RuleGraph.of(grammar), grammar.rules_of
     derives, reached = graph.productive(), graph.reachable(grammar.start)

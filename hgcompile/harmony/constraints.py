@@ -27,6 +27,7 @@ UNKNOWN_SYMBOL = Symbol(Kind.UNKNOWN, UNKNOWN_NAME)
 class Constraints:
     """`Is`, `NeedL` and `NeedR`: 0/1 matrices of categories (`symbols`) by fillers.
 
+    Words and helpers count as categories here, since a filler can be one or need one.
     A column has at most one entry, so each matrix is kept as the row of that entry, or NONE.
     The fillers are UNKNOWN, the words and the normal form's rules. `cost` is -ln p, and all zero
     unless the grammar is `weighted`. `strength` is what a mismatch of each category weighs, and
@@ -128,9 +129,9 @@ class Constraints:
     @cached_property
     def counts_violations(self) -> bool:
         """Whether every violation weighs 1."""
-        return not self.strengths()
+        return not self.strength_tensors()
 
-    def strengths(self) -> dict[str, Floats]:
+    def strength_tensors(self) -> dict[str, Floats]:
         """`strength` and `penalty`, by the names that files give them, if they are not 1 and 0."""
         plain = {"strength": (self.strength == 1).all(), "penalty": not self.penalty.any()}
         return {name: getattr(self, name) for name, is_plain in plain.items() if not is_plain}

@@ -1,7 +1,8 @@
 """Grammars from files, strings and NLTK's objects. See docs/reference/notations.md.
 
 A text takes four steps, each once: `recognise`, `parse`, the checks in `faults` and `warnings`,
-and `build`.
+and `build`. What only the finished rules can show is warned of afterwards: lost probability by
+`recursion`, and useless categories by `grammar.analysis`.
 """
 
 import gc

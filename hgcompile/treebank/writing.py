@@ -8,8 +8,11 @@ from unicodedata import combining
 
 import numpy as np
 
+from hgcompile.errors import HgcompileError
 from hgcompile.grammar.annotation import ANNOTATION_MARK, DIRECTIVE, HELPER_MARK
 from hgcompile.grammar.model import Grammar, Kind
+from hgcompile.grammar.printing import to_text
+from hgcompile.support.files import PathLike, write_bytes
 from hgcompile.treebank.counts import Item, Name, Weights
 
 _DIGITS = 6
@@ -38,6 +41,17 @@ def rule_lines(weights: Weights, start: Name, exact: bool) -> Iterator[str]:
         yield ""
         for side, share in zip(rules, shares, strict=True):
             yield f"{text_of(name)} -> {side}{side and ' '}[{_digits(share)}]"
+
+
+def write_rules(grammar: Grammar, path: PathLike) -> None:
+    """A grammar's rules as they are now, whatever text they came from."""
+    if not grammar.is_annotated and (grammar.lexer or grammar.labels):
+        lost = "a Lark grammar's terminals" if grammar.lexer else "labels that categories share"
+        raise HgcompileError(
+            f"{path}: a file of plain rules cannot hold {lost}; compile this grammar, and save "
+            "the network"
+        )
+    write_bytes(path, (annotated_text if grammar.is_annotated else to_text)(grammar).encode())
 
 
 def annotated_text(grammar: Grammar) -> str:

@@ -10,7 +10,7 @@ from hgcompile.grammar.annotation import Annotation, label_of
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.text.trees import Node, Tree, children_of, fold, leaves
 from hgcompile.verification.judge import Judge, cost_of
-from hgcompile.verification.readings import Production
+from hgcompile.verification.productions import Production
 
 
 class _Way(NamedTuple):

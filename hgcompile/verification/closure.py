@@ -11,7 +11,7 @@ from itertools import chain, permutations
 import numpy as np
 
 from hgcompile.grammar.model import Kind, Symbol
-from hgcompile.verification.readings import Production
+from hgcompile.verification.productions import Production
 
 Weighted = dict[Production, float]
 

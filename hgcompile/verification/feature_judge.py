@@ -28,7 +28,7 @@ from hgcompile.text.trees import Node, Tree, children_of, fold, subtrees
 from hgcompile.verification.closure import usable
 from hgcompile.verification.forest import Forest
 from hgcompile.verification.judge import GaveUpError, Judge, bounded, whole_edges
-from hgcompile.verification.readings import production_of
+from hgcompile.verification.productions import production_of
 
 # An entry of a feature chart takes so many times the work of a plain one.
 _WORK_AN_ENTRY = 20

@@ -17,7 +17,7 @@ from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.closure import usable
 from hgcompile.verification.forest import Forest
-from hgcompile.verification.readings import Production
+from hgcompile.verification.productions import Production
 
 MAX_LEFT_CORNERS = 3_000_000
 _KEPT_NAMES = 4_096

@@ -14,7 +14,7 @@ from hgcompile.text.trees import fold
 from hgcompile.verification.check import Check
 from hgcompile.verification.closure import binarised, strict_rules, usable
 from hgcompile.verification.judge import Judge, cost_of
-from hgcompile.verification.readings import Production, production_of
+from hgcompile.verification.productions import Production, production_of
 
 
 class Expected(NamedTuple):

@@ -17,7 +17,7 @@ from hgcompile.text.trees import leaves
 from hgcompile.verification.check import Check
 from hgcompile.verification.closure import binarised, nullable_in, strict_rules
 from hgcompile.verification.judge import Judge
-from hgcompile.verification.readings import Production, Readings, production_of
+from hgcompile.verification.productions import CheapestLabelling, Production, production_of
 from hgcompile.verification.rules import Expected, right_side
 from hgcompile.verification.trees import TOLERANCE, Scored, Subject, TreeCheck
 
@@ -40,13 +40,13 @@ def check_strengths(
     for number in range(len(grammar.all_rules)):
         rule, penalty = production_of(grammar, number), _penalty(grammar, number)
         prices[rule] = min(penalty, prices.get(rule, penalty))
-    readings, scored = Readings(grammar, prices), []
+    labelling, scored = CheapestLabelling(grammar, prices), []
     admitting = replace(grammar, rules=grammar.all_rules, probabilities=None, soft=())
     trees = covering_trees(admitting, artifact.options.seed) if grammar.soft else ()
     unlicensed = (tree for tree in islice(trees, 50 * MAX_SOFT_TREES) if not judge.licenses(tree))
     for tree in track(islice(unlicensed, MAX_SOFT_TREES), "Breaking soft constraints"):
         scored.append(case := check.score(net, judge, tree))
-        most, _ = readings.cheapest(tree) or (math.inf, tree)
+        most, _ = labelling.cheapest(tree) or (math.inf, tree)
         if case.energy is not None and case.energy > most + TOLERANCE:
             check.record(
                 f"{to_brackets(tree)} has energy {case.energy:.6g}, but breaks only {most:.6g}"

@@ -94,9 +94,7 @@ def parses_check() -> TreeCheck:
 
 
 def check_coverage(net: Subject, judge: Judge, trees: Sequence[Tree]) -> tuple[Check, list[Scored]]:
-    claim = (
-        "trees that between them use every usable rule have zero energy and decode to themselves"
-    )
+    claim = "trees that are made to cover the rules have zero energy and decode to themselves"
     check = TreeCheck("coverage", claim, reason="the grammar derives nothing")
     scored = [check.score(net, judge, tree) for tree in track(trees, "Covering the rules")]
     for case in scored:

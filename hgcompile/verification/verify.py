@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, zip_longest
 
 from hgcompile.artifact import Artifact
 from hgcompile.errors import BadLineError, whole_number
@@ -41,6 +41,7 @@ MAX_GENERATED, MAX_CHANGED = 2_000, 100
 _TREES_A_GENERATED_SENTENCE = 10
 # Settling is tried on the first few sentences that are this short.
 _SETTLED, _SETTLED_WORDS = 10, 10
+_MOST_COVERINGS = 1_000
 _ORIGINALS, _EXPANDED_TREES = 100, 500
 
 
@@ -53,7 +54,7 @@ def verify(
     jobs: int | None = None,
     export: PathLike | None = None,
 ) -> Report:
-    """Without `sentences`, generate `samples` of them, or as many as NLTK parses quickly."""
+    """Without `sentences`, generate up to `samples`, or as many as NLTK parses quickly."""
     samples = None if samples is None else whole_number("samples", samples)
     artifact, seed = net.artifact, net.artifact.options.seed
     exported = None if export is None else open_export(export)
@@ -71,7 +72,10 @@ def verify(
         return map_in_order(job, artifact, _some_settled(cases), jobs, chunk_size=8)
 
     tally = Tally(random.Random(seed), sentences is None, len(judge.usable))
-    generated = _cases_of(covering, _TREES_A_GENERATED_SENTENCE)
+    # Asked for more sentences than it takes to cover the rules, cover them again.
+    again = range(seed + 1, seed + 1 + (_MOST_COVERINGS if samples and covering else 0))
+    further = chain.from_iterable(covering_trees(artifact.grammar, other) for other in again)
+    generated = _cases_of(chain(covering, further), _TREES_A_GENERATED_SENTENCE)
     if sentences is not None:
         outcomes = run(_given_case(artifact, sentence) for sentence in sentences)
     elif samples is not None:
@@ -84,6 +88,9 @@ def verify(
     tally.parses.notes.append(f"Up to {most_trees} trees a sentence, spread over its parses.")
     tally.touched.update(*(judge.touched_by(case.tree) for case in covered if case.licensed))
 
+    if missed := len(judge.usable - tally.touched):
+        coverage.notes.append(f"Usable rules that no checked tree has: {missed:,}.")
+
     examples = [read_tree(text) for text in tally.examples]
     originals = examples + covering[:: len(covering) // _ORIGINALS + 1]
     mutants, changed = check_mutants(net, judge, originals, seed)
@@ -92,9 +99,9 @@ def verify(
     given, scored = (None, []) if trees is None else check_given_trees(net, judge, trees)
     parsed = [Scored(tree, True, None) for tree in examples]
     strengths, soft = check_strengths(net, judge, expected, changed)
-    weights = check_weights(
-        net, [*soft[:10], *changed, *soft[10:], *parsed, *scored, *covered], exported
-    )
+    # The costly parts of this check take only the first cases, so the kinds come by turns.
+    by_turns = chain.from_iterable(zip_longest(changed, soft, parsed, scored, covered))
+    weights = check_weights(net, list(filter(None, by_turns)), exported)
     exhaustive = check_exhaustive(artifact.constraints, expected)
     checks = [rules, features, coverage, tally.parses, mutants, strengths, exhaustive, weights]
     made = list(filter(None, [*checks, tally.parser, given]))

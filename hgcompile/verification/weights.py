@@ -164,7 +164,7 @@ def _check_states(
 ) -> None:
     """W on whole trees if it holds them, and otherwise on their tops."""
     binding, depth = net.artifact.binding, int(file.arrays["depth"][0])
-    weights = binding.weights(depth) if binding.options.dim else None
+    weights = binding.weights(depth) if binding.options.is_one_vector else None
     check.caveat = weights.caveat if weights else ""
     if "column" in file.arrays:
         for fault in circulant_faults(file, net.artifact):
@@ -217,7 +217,7 @@ def _look_closely(
         state = net.encode(case.tree)
     except LimitError:
         return
-    if not options.dim:
+    if not options.is_one_vector:
         expected = file.tree_energies(end_to_end([structure]))[0]
     elif "column" in file.arrays:
         if (rebuilt := rebuilt_state(file, structure)) is not None:

@@ -6,7 +6,7 @@ from support import EXAMPLES, GRAMMARS, grammars, licensed
 
 import hgcompile
 from hgcompile import Grammar, GrammarWarning
-from hgcompile.grammar.analysis import find_warnings
+from hgcompile.grammar.analysis import graph_warnings
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.reading.sources import to_grammar
@@ -26,13 +26,13 @@ def test_warnings_name_each_kind_of_useless_category():
     ("text", "cause"), [("S -> 'a' End", "no rule is given for End"), ("S -> 'a' S", "never ends")]
 )
 def test_a_grammar_that_derives_nothing_gives_the_cause(text, cause):
-    [warning] = [w for w in find_warnings(Grammar.fromstring(text)) if "derives nothing" in w]
+    [warning] = [w for w in graph_warnings(Grammar.fromstring(text)) if "derives nothing" in w]
     assert cause in warning
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_the_examples_have_no_warnings(path):
-    assert find_warnings(to_grammar(path)) == []
+    assert graph_warnings(to_grammar(path)) == []
 
 
 def useful_productions(grammar):

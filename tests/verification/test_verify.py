@@ -270,3 +270,18 @@ def test_the_large_grammars_verify_on_their_test_sentences(nltk_data, name, coun
     assert report["parser"].tried == count
     assert report.to_json()["sentences"]["rule_share"] == 1
     assert "Up to 100 trees a sentence" in report.to_html() and len(report.to_html()) < 3e6
+
+
+def from_text(text):
+    return hgcompile.compile(hgcompile.Grammar.fromstring(text))
+
+
+def test_more_samples_than_it_takes_to_cover_the_rules():
+    assert hgcompile.compile(GRAMMARS / "english.pcfg").verify(samples=40)["parser"].tried == 40
+    assert from_text("S -> 'a' | 'b'").verify(samples=10**9)["parser"].tried == 2
+
+
+def test_rules_that_no_checked_tree_has_are_counted():
+    doubling = "\n".join(f"A{n} -> A{n + 1} A{n + 1}" for n in range(12))
+    report = from_text(f"S -> 'a' | A0\n{doubling}\nA12 -> 'b'").verify()
+    assert report["coverage"].notes == ["Usable rules that no checked tree has: 14."]

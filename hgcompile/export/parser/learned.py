@@ -13,11 +13,9 @@ from hgcompile.artifact import Artifact
 from hgcompile.errors import GrammarWarning, HgcompileError
 from hgcompile.export.parser.wiring import Wiring
 from hgcompile.grammar.model import Grammar, Kind
-from hgcompile.grammar.printing import to_text
 from hgcompile.grammar.transforms.probability import empty_probabilities
 from hgcompile.reading import read_string
 from hgcompile.support.arrays import Floats
-from hgcompile.support.files import PathLike, write_bytes
 from hgcompile.treebank.writing import annotated_text
 
 # Sums within this of 1 are those of probabilities, even in float32.
@@ -60,19 +58,6 @@ def learned_grammar(artifact: Artifact, wiring: Wiring, weights: Floats) -> Gram
     if source.is_annotated:
         return read_string(annotated_text(learned), name="<learned>")
     return _without_groups(learned)
-
-
-def write_grammar(grammar: Grammar, path: PathLike) -> None:
-    if grammar.is_annotated:
-        write_bytes(path, annotated_text(grammar).encode())
-        return
-    if grammar.lexer or grammar.labels:
-        lost = "a Lark grammar's terminals" if grammar.lexer else "labels that categories share"
-        raise HgcompileError(
-            f"{path}: a file of weighted rules cannot hold {lost}; compile the result of "
-            "to_grammar(), and save that network"
-        )
-    write_bytes(path, to_text(grammar).encode())
 
 
 def _totals(wiring: Wiring, weights: Floats) -> Floats:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from hgcompile.artifact import Artifact
 from hgcompile.errors import HgcompileError, LimitError, listing, plural
-from hgcompile.export.parser.learned import learned_grammar, write_grammar
+from hgcompile.export.parser.learned import learned_grammar
 from hgcompile.export.parser.stages import can_look_at
 from hgcompile.export.parser.sweeps import Sweeps
 from hgcompile.export.parser.wiring import Wiring
@@ -26,6 +26,7 @@ from hgcompile.support.files import PathLike
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.lexer import UnsplittableError
 from hgcompile.text.trees import to_nltk
+from hgcompile.treebank.writing import write_rules
 
 # What stands for a text that cannot be split: one place, with no word in it.
 _NO_WORDS = Lattice(1, ())
@@ -130,7 +131,7 @@ class TorchParser(Sweeps):
         """Your own rules with the probabilities that the weights give, also written to `path`."""
         grammar = learned_grammar(self._artifact, self._wiring, from_tensor(self.weights_in_use()))
         if path is not None:
-            write_grammar(grammar, path)
+            write_rules(grammar, path)
         return grammar
 
     def __repr__(self) -> str:

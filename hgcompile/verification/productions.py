@@ -1,4 +1,4 @@
-"""The cheapest way to give each node of a tree a category, where a label stands for several."""
+"""Productions as the judges hold them, and the cheapest that a tree of shared labels can have."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ Production = tuple[Symbol, tuple[Symbol, ...]]
 _Best = dict[Symbol, tuple[float, Tree]]
 
 
-class Readings:
+class CheapestLabelling:
     def __init__(self, grammar: Grammar, prices: Mapping[Production, float]) -> None:
         shown = {symbol: grammar.shown(number) for number, symbol in enumerate(grammar.symbols)}
         self._start = grammar.symbols[grammar.start]
