@@ -14,7 +14,7 @@ import safetensors.numpy
 
 from hgcompile import binding as bindings
 from hgcompile.binding.presentation import describe
-from hgcompile.binding.protocol import LARGEST_NUMBER, Binding, Options, Tensors
+from hgcompile.binding.protocol import Binding, Options, Tensors
 from hgcompile.errors import ArtifactError, HgcompileError, LimitError, listing
 from hgcompile.grammar import stored
 from hgcompile.grammar.analysis import find_warnings
@@ -24,6 +24,7 @@ from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.table import row_count
+from hgcompile.support import limits
 from hgcompile.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -278,8 +279,9 @@ def _take_constraints(
     strength = take("strength", np.float64, count) if "strength" in tensors else np.ones(count)
     penalty = take("penalty", np.float64) if "penalty" in tensors else np.zeros(fillers)
     weights = np.append(strength, penalty[penalty != 0])
-    if not np.all((weights > 0) & (weights < LARGEST_NUMBER)):
-        raise ValueError("a strength or a penalty is not a positive number")
+    # A feature may have half the default, and a penalty may add up many strengths.
+    if not np.all((weights >= limits.WEAKEST / 2) & (weights <= limits.STRONGEST**2)):
+        raise ValueError("a strength or a penalty is past its limits")
     return Constraints(
         symbols,
         take_rows("is", 0),

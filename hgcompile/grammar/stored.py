@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from hgcompile.grammar.model import Grammar, Kind, Labelling, Rule, SoftRule, Source, Symbol
+from hgcompile.support import limits
 from hgcompile.text.lexer import Lexer
 
 
@@ -77,8 +78,8 @@ def from_json(tables: dict[str, Any]) -> Grammar:
     strengths = {
         typed(name, str): float(typed(value, float | int)) for name, value in given.items()
     }
-    if not all(0 < value < math.inf for value in strengths.values()):
-        raise ValueError("a strength is not a positive number")
+    if not all(limits.WEAKEST <= value <= limits.STRONGEST for value in strengths.values()):
+        raise ValueError("a strength is past its limits")
     labelling = _features(tables["features"], every) if "features" in tables else Labelling()
     if labelling.has_features and not labels:
         raise ValueError("its categories have no labels")

@@ -21,6 +21,7 @@ from hgcompile.grammar.features.structures import (
     Graph,
     Production,
     Sort,
+    depth,
     frozen,
     name_of,
 )
@@ -50,6 +51,8 @@ _ADVICE = {
     "logic expression": "this formula cannot be read",
     "open bracket or identifier": "a category, a word in quotes or | belongs here",
 }
+_NO_WEIGHTS = "a feature grammar's rules take no probabilities"
+_TOO_DEEP = f"these features are nested past the limit of {limits.NESTING} levels"
 _MAX_WARNINGS = 10
 
 
@@ -159,7 +162,9 @@ def to_production(rule: Any, offset: int = 0) -> Production:
         else:
             words.append(composed(str(item)))
             check_characters(str(item), f"the word {item!a}")
-    return Production(frozen(root, named=True), tuple(words[1:]), offset)
+    if depth(graph := frozen(root, named=True)) > limits.NESTING:
+        raise _FaultError(_TOO_DEEP, 0)
+    return Production(graph, tuple(words[1:]), offset)
 
 
 def _start_graph(category: Any) -> Graph:
@@ -186,9 +191,6 @@ def _named(category: Any, column: int = 0) -> Any:
     if not isinstance(category[TYPE], str):
         raise _FaultError("a category's name cannot be a variable, except after a slash", column)
     return category
-
-
-_NO_WEIGHTS = "a feature grammar's rules take no probabilities"
 
 
 def _lines(text: str, reader: "_Reader") -> Iterator[tuple[int, str]]:
@@ -244,6 +246,8 @@ class _Reader:
             raise _FaultError(_NO_WEIGHTS, column)
         try:
             category, self._reached = self._reader.read_partial(line, column)
+        except RecursionError:
+            raise _FaultError(_TOO_DEEP, column) from None
         except ValueError as error:
             if not (found := _NLTK_FAULT.search(str(error))):
                 raise _FaultError(

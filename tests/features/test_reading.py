@@ -70,9 +70,10 @@ def test_a_fault_has_its_line_and_caret(line, column, cause):
         ("S -> NP[NUM=sg]\nNP[NUM=sg] -> it", "has no word"),
         (CLEAN.replace("start S", "start T"), "the start T is not a category"),
         ("S -> S[F=p] 'a'", "derives nothing"),
+        (CLEAN + "S" + "/S" * 1000 + " -> 'a'", "nested past|cannot be read"),
     ],
 )
-def test_a_grammar_without_sentences_is_refused(text, cause):
+def test_a_grammar_that_cannot_be_used_is_refused(text, cause):
     with pytest.raises(HgcompileError, match=cause):
         Grammar.fromstring(text)
 

@@ -42,7 +42,7 @@ pair{item}: item ["=" (item | "a".."f")] -> alias
 """
 FEATURES = """% start S
 S[SEM=<?v(?s)>] -> NP[AGR=?a, SEM=?s] V[AGR=?a, SEM=?v] | NP[-WH, SEM=?s] 'runs' | S/NP
-S/?x -> V[L=[1, ?x], T=(?a + b), U={c}] \\
+S[T=(?a + b), U={c}]/?x -> V[L=[1, ?y], SEM=?a] \\
   NP/?x
 NP[AGR=(1)[NUM=sg], ALSO->(1), SEM=<ada>] -> 'Ada'
 NP/NP ->

@@ -103,7 +103,7 @@ def test_the_sample_artifact_opens_whole(few_cases):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda _, tensors: tensors.update(strength=-tensors["strength"]),
+        lambda _, tensors: tensors.update(strength=1e-300 * tensors["strength"]),
         lambda _, tensors: tensors.update(penalty=tensors["penalty"][1:]),
         lambda grammar, _: grammar["strengths"].update(V=0),
         lambda grammar, _: grammar["soft"].append([0, [999], []]),
