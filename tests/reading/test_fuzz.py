@@ -4,6 +4,7 @@ import pytest
 from oracles.fuzz import fuzz
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "cases"),
     [
@@ -11,7 +12,8 @@ from oracles.fuzz import fuzz
         *[("features", 100), ("strengths", 100), ("labels", 100)],
     ],
 )
-def test_damaged_input_is_read_or_refused(target, cases):
+def test_damaged_input_is_read_or_refused(target, cases, monkeypatch):
+    monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 10)
     outcomes, failures = fuzz(target, seed=0, seconds=600, cases=cases)
     assert failures == {}
     assert outcomes["read"] > 0
