@@ -2,6 +2,7 @@
 
 import os
 import random
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from benchmarks import measuring
 from benchmarks.measuring import GRAMMARS, Row, seconds, speedup
 
 REFUSAL_SECONDS, REFUSAL_MEGABYTES = 20, 1_000
-SENTENCES, LONGEST = 40, 12
+# Listing a large forest would flatter the count.
+SENTENCES, LONGEST, MOST_TREES = 40, 12, 100
 _REFUSE = """
 import sys, hgcompile
 try:
@@ -29,18 +31,39 @@ assert hgcompile.compile(sys.argv[1]).parse(sys.argv[2]).energy == float(sys.arg
 
 def rows() -> Iterator[Row]:
     folder = Path(os.environ["NLTK_DATA"], "grammars")
-    yield counting_row(GRAMMARS / "agreement.fcfg")
-    for name in ("feat1", "german", "sem2"):
-        yield counting_row(next(folder.rglob(f"{name}.fcfg")))
-    yield verifying_row(folder)
+    # NLTK itself cannot read chat80.
+    paths = [p for p in sorted(folder.rglob("*.fcfg")) if p.stem not in ("alvey", "chat80")]
+    yield from counting_rows(paths)
+    verdicts = [hgcompile.compile(path).verify().ok for path in paths]
+    measured = f"{sum(verdicts)} of {len(verdicts)} verify"
+    yield Row("NLTK's feature grammars, but Alvey", measured, target="all", met=all(verdicts))
     yield refusal_row(folder / "large_grammars" / "alvey.fcfg")
     yield least_energy_row()
 
 
-def counting_row(path: Path) -> Row:
+def counting_rows(paths: list[Path]) -> Iterator[Row]:
+    peer = "NLTK's FeatureChartParser, listing them"
+    times = list(map(counting_seconds, paths))
+    ours, theirs = map(sum, zip(*times, strict=True))
+    work = f"counting the trees of {SENTENCES} generated sentences"
+    yield speedup(f"NLTK's {len(paths)} feature grammars, {work} of each", ours, peer, theirs, 50)
+    ratios = sorted(theirs / ours for ours, theirs in times)
+    measured = (
+        f"{ratios[0]:,.0f}x to {ratios[-1]:,.0f}x, median {statistics.median(ratios):,.0f}x; "
+        f"{sum(ratio >= 50 for ratio in ratios)} reach 50x"
+    )
+    yield Row("the same, grammar by grammar", measured, peer)
+    ours, theirs = counting_seconds(GRAMMARS / "agreement.fcfg")
+    yield Row(f"agreement.fcfg, {work}", speedup(work, ours, peer, theirs, 50).measured, peer)
+
+
+def counting_seconds(path: Path) -> tuple[float, float]:
+    """Ours and NLTK's."""
     net, text = hgcompile.compile(path), path.read_text("utf-8")
-    parser = nltk.FeatureChartParser(nltk.grammar.FeatureGrammar.fromstring(text))
-    sentences = [tree.leaves() for tree in net.generate(SENTENCES, max_words=LONGEST)]
+    logic = nltk.sem.drt.DrtParser() if path.stem == "drt" else None
+    parser = nltk.FeatureChartParser(nltk.grammar.FeatureGrammar.fromstring(text, None, logic))
+    drawn = (tree.leaves() for tree in net.generate(SENTENCES, max_words=LONGEST))
+    sentences = [words for words in drawn if net.parse(words).count <= MOST_TREES]
 
     def ours() -> list[object]:
         return [net.parse(words).count for words in sentences]
@@ -50,17 +73,7 @@ def counting_row(path: Path) -> Row:
 
     if ours() != theirs():
         raise RuntimeError(f"the counts of {path.name} are not NLTK's")
-    work = f"{path.name}, counting the trees of {SENTENCES} generated sentences"
-    peer = "NLTK's FeatureChartParser, listing them"
-    return speedup(work, seconds(ours, 5), peer, seconds(theirs), 50)
-
-
-def verifying_row(folder: Path) -> Row:
-    verdicts = []
-    for path in (path for path in folder.rglob("*.fcfg") if path.stem not in ("alvey", "chat80")):
-        verdicts.append(hgcompile.compile(path).verify().ok)
-    work = "NLTK's feature grammars, but Alvey and chat80, which NLTK cannot read"
-    return Row(work, f"{sum(verdicts)} of {len(verdicts)} verify", target="all", met=all(verdicts))
+    return seconds(ours, 5), seconds(theirs, 1)
 
 
 def refusal_row(path: Path) -> Row:

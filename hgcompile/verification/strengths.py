@@ -98,7 +98,8 @@ def _strength_faults(artifact: Artifact) -> Iterator[str | None]:
         keys = {Kind.WORD: repr(name), Kind.CATEGORY: name, Kind.UNKNOWN: name}
         if (key := keys.get(kind, "")) in grammar.strengths:
             given[looks[symbol]] = grammar.strengths[key]
-    rules = {(looks[left], tuple(looks[s] for s in right)) for left, right in _binary(artifact)}
+    # A helper that the weights lack has no look, and fails the `rules` check.
+    rules = {(looks.get(left), tuple(map(looks.get, right))) for left, right in _binary(artifact)}
     words = {look: default for symbol, look in looks.items() if symbol.kind is Kind.WORD}
     known, is_stable = words | given, False
     while not is_stable:
