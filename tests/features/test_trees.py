@@ -127,6 +127,13 @@ def test_the_analysis_marks_gaps_strays_and_clashes(net):
     assert net.parse("she barks").analysis is None
 
 
+def test_a_clash_is_blamed_on_words_and_not_on_a_gap(net):
+    assert list(map(str, net.parse("dogs barks").violations)) == [
+        "missing Det before 'dogs'",
+        "NUM: NP 'dogs' is pl, VP 'barks' is sg",
+    ]
+
+
 def test_an_open_category_shows_the_features_that_it_needs(net):
     best = net.prefix("these dogs").best
     assert [repr(child.label()) for child in best] == ["NP[NUM='pl', PER=3]", "VP[NUM='pl']"]

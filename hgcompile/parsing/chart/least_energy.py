@@ -84,6 +84,9 @@ class LeastEnergy:
         gaps = np.array([*self._gaps.weight, 0], np.int64)
         links = self._fillers.links(np.ones(count, bool))
         scores, is_unit = own[links["filler"]] + gaps[links["sibling"]], links["need"] == NONE
+        # Rather blame a clash on words than on a constituent that is missing anyway.
+        is_beside_a_gap = (links["sibling"] != NONE) & (constraints.penalty[links["filler"]] > 0)
+        scores += self._fine_scores(BLAME * is_beside_a_gap)
         groups = 2 * links["child"] + is_unit
         order = np.lexsort([np.where(is_unit, scores - gaps[links["parent"]], 0), groups])
         # With no probabilities to decide, rather find something missing than discard a word.
