@@ -37,13 +37,14 @@ def export(
         float | None,
         Option(metavar="T", help="A parser gives the best tree at 0, and sums all at 1 (default)."),
     ] = None,
+    strengths: arguments.StrengthFile = None,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
 ) -> None:
     """Write the weights or a parser for other tools."""
-    arguments.one_standard_input(net, trees)
-    network = arguments.open_network(net, start, normalize, encoding)
+    arguments.one_standard_input(net, trees, strengths)
+    network = arguments.open_network(net, start, normalize, encoding, strengths)
     written = network.exported(
         output,
         depth,

@@ -197,7 +197,7 @@ class _Identities:
         edges = list(map(self._edge, needs, children))
         unmet = sum(self._strength[side] for side in needs[len(children) :])
         scores: Scores = own + unmet + sum(score for score, _ in edges)
-        order = np.lexsort([fillers, scores.imag, scores.real, categories])
+        order = np.lexsort((fillers, scores.imag, scores.real, categories))
         best = order[np.unique(categories[order], return_index=True)[1]]
         below = [(child, rows[best]) for child, (_, rows) in zip(children, edges, strict=True)]
         return _Table(look, categories[best], fillers[best], scores[best], below)

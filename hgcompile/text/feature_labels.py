@@ -118,8 +118,9 @@ class _Reader:
                 raise ValueError from None
         elif match := self._try(_FORMULA):
             self.facts[path] = up_to_renaming(match[0])
-        elif not (pieces := self._unquoted())[0].startswith("?"):
-            self.facts[path] = _value("".join(pieces), pieces)
+        else:
+            pieces = self._unquoted()
+            self.facts |= {} if pieces[0].startswith("?") else {path: _value(pieces)}
 
     def _unquoted(self) -> list[str]:
         """A value up to its comma or bracket, cut at the commas of its outermost brackets."""
@@ -152,8 +153,8 @@ class _Reader:
         return is_there
 
 
-def _value(text: str, pieces: list[str]) -> str:
-    if text.startswith("{"):
+def _value(pieces: list[str]) -> str:
+    if (text := "".join(pieces)).startswith("{"):
         # A set prints in the order of its variables' names, which say nothing.
         members = (piece.strip("{}, ") for piece in pieces)
         return up_to_renaming(",".join(sorted(members, key=without_variables)))

@@ -174,6 +174,8 @@ def test_the_constraints_and_the_report_show_the_strengths(run, tmp_path):
     assert "S[T=?t] -> NP[NUM=?n] V[NUM=?n, T=?t]" in page.text
     assert "only passed up, into the labels: T" in page.text
     assert json.loads((tmp_path / "net/report.json").read_text())["strengths"]["V"] == 2
+    assert run("export", "g.fcfg", "--strengths", "s.csv", "-o", "w.npz").exit_code == 0
+    assert set(np.load(tmp_path / "w.npz")["penalty"]) == {0, 0.25}
     assert "compiled already" in run("parse", "net", "it is", "--strengths", "s.csv").stderr
 
 

@@ -39,10 +39,9 @@ def table(ratings, delimiter=","):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [0, 1])
-def test_strengths_come_back_from_synthetic_ratings(seed):
+def test_strengths_come_back_from_synthetic_ratings():
     """The benchmarks run ten seeds."""
-    result = hgcompile.fit(GRAMMAR, ratings := synthetic_ratings(seed))
+    result = hgcompile.fit(GRAMMAR, ratings := synthetic_ratings(seed=0))
     assert {name: result.strengths[name] for name in STRENGTHS} == pytest.approx(
         STRENGTHS, abs=0.25
     )

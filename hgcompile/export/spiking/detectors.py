@@ -192,9 +192,12 @@ def to_mismatches(constraints: Constraints, depth: int) -> Mismatches:
         names.append(f"penalised {fillers[filler]} at {show_position(ROOT + place)}")
     own = sparse.eye_array(len(supplied), format="csr")[penalised]
     wiring = sparse.vstack([mismatch.matrix[strays], -mismatch.matrix[missing], own], format="csr")
-    offset = np.concatenate([-mismatch.target[strays], mismatch.target[missing], 0 * penalised])
-    strengths = [*mismatch.strength[[*strays, *missing]], *mismatch.penalty[penalised]]
-    return Mismatches(wiring, offset, names, np.array(strengths))
+    offset = np.concatenate(
+        [-mismatch.target[strays], mismatch.target[missing], np.zeros(len(penalised))]
+    )
+    by_slot = np.take(mismatch.strength, [*strays, *missing])
+    strengths = np.append(by_slot, np.take(mismatch.penalty, penalised))
+    return Mismatches(wiring, offset, names, strengths)
 
 
 def add_detectors(

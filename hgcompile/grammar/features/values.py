@@ -82,8 +82,8 @@ def _substituted(value: Any, bindings: dict[Any, Any]) -> Any:
     """Each term of a sequence takes only what a term can hold."""
     if isinstance(value, logic.Expression):
         return value.substitute_bindings(dict(_as_terms(bindings)))
-    if isinstance(value, tuple(_SEQUENCES.values())):
-        return type(value)([_substituted(member, bindings) for member in value])
+    if (sequence := type(value)) in _SEQUENCES.values():
+        return sequence([_substituted(member, bindings) for member in value])
     if isinstance(value, featstruct.FeatStruct):
         (copy := value.substitute_bindings(bindings)).freeze()
         return copy
