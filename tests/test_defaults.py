@@ -301,3 +301,9 @@ def test_a_saved_grammar_keeps_how_it_was_read(tmp_path):
     lark = Grammar.fromstring('start: word\nword: /a+/\n%ignore " "\n', start="word")
     with pytest.raises(hgcompile.HgcompileError, match="cannot hold a Lark grammar's terminals"):
         lark.save(tmp_path / "g.pcfg")
+
+
+def test_a_piped_table_under_a_title_is_not_taken_for_sentences():
+    with pytest.raises(HgcompileError, match="<stdin>:2: this line heads a table"):
+        list(read_sentences(["Study 1", "item,sentence", "1,she slept"], "<stdin>"))
+    assert len(list(read_sentences(["Study 1", "first, sentence"], "<stdin>"))) == 2

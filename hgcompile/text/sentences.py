@@ -100,6 +100,11 @@ def _plain_lines(lines: Iterable[str], name: str, knows: Knows) -> Iterator[Sent
             warnings.warn(f"{name}:{number}: {message}{last}", GrammarWarning, stacklevel=2)
 
     for number, text in enumerate(lines, 1):
+        if number <= TITLE_LINES and Header.of(text, number, [_COLUMN]) and _has_cells(text, knows):
+            raise HgcompileError(
+                f"{name}:{number}: this line heads a table, but the lines above it were taken "
+                "for sentences; remove them, or give the table as a .csv file"
+            )
         if _is_skipped(text) and not knows(text):
             if text.strip() and (knows(text.split()[0]) or knows("#")):
                 warn(

@@ -33,6 +33,8 @@ from hgcompile.support.extras import require
 MAX_NEURONS = 200_000
 # Of the greatest strength to the least. The squares' neurons are silent for a weaker violation.
 MAX_RANGE = 50
+# In violations of the greatest strength.
+_SATURATION = 15
 
 if TYPE_CHECKING:
     import nengo
@@ -93,6 +95,9 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
         reach = "of any depth" if band else f"to depth {artifact.options.depth}"
         super().__init__(label=f"{neurons:,} LIF neurons for trees {reach}", seed=seed)
         self._tell(self.label)
+        if band:
+            highest = _SATURATION * band.constraints.greatest_strength
+            self._tell(f"they saturate, so an energy above about {highest:g} reads too low")
         self._generator = np.random.default_rng(seed)
         # For the same delay, an alpha synapse leaves far less ripple than an exponential one.
         self._smoothing = nengo.Alpha(synapse)
