@@ -124,7 +124,7 @@ class _Reader:
 
     def _unquoted(self) -> list[str]:
         """A value up to its comma or bracket, cut at the commas of its outermost brackets."""
-        pieces, depth, begin = [], 0, self.at
+        pieces, depth, begin = list[str](), 0, self.at
         while True:
             sign = self._take(_PIECE)[1]
             if not depth and sign in ",]":
