@@ -168,6 +168,7 @@ class _Model:
         residuals = self._ratings - solution.top + solution.energies
         freedom = max(len(counts) - 1 - np.linalg.matrix_rank(gram), 1)
         errors = np.sqrt(np.abs(np.diag(inverse)) * (variance := residuals @ residuals / freedom))
+        far = _FAR * solution.strengths.max()
         for at, (name, strength) in enumerate(zip(names, solution.strengths.tolist(), strict=True)):
             tied = [
                 other for to, other in enumerate(names) if to != at and abs(slack[at, to]) > 1e-6
@@ -181,8 +182,11 @@ class _Model:
                     if tied
                     else "every sentence breaks it"
                 )
-            elif self._rise_in_loss(solution, at) < _SIGNIFICANT * variance:
+            elif self._rise_in_loss(solution, at, far) < _SIGNIFICANT * variance:
                 doubt = "any higher strength fits as well, since other analyses then take over"
+            elif self._rise_in_loss(solution, at, _FAR * error) < _SIGNIFICANT * variance:
+                higher = strength + _FAR * error
+                doubt = f"{higher:.3g} fits about as well, since other analyses then take over"
             elif strength < 2 * error:
                 doubt = "it is within two standard errors of 0"
             yield Estimate(name, strength, error, int(counts[:, at].sum()), doubt)
@@ -190,10 +194,10 @@ class _Model:
     def _shaken(self, strengths: Floats) -> Floats:
         return strengths * np.exp(self._chance.normal(0, _SHAKE, len(strengths)))
 
-    def _rise_in_loss(self, solution: _Solution, at: int) -> float:
-        """Of the squared errors, if one strength were far higher."""
+    def _rise_in_loss(self, solution: _Solution, at: int, step: float) -> float:
+        """Of the squared errors, if one strength were so much higher."""
         strengths, every = solution.strengths.copy(), np.ones(len(self._ratings), bool)
-        strengths[at] = min(strengths[at] + _FAR * strengths.max(), limits.STRONGEST)
+        strengths[at] = min(strengths[at] + step, limits.STRONGEST)
         self._analyses.search(strengths, solution.counts[:, at] > 0)
         before, after = (
             (self._ratings + one.energies).var() for one in (solution, self._at(strengths, every))

@@ -140,3 +140,11 @@ def test_a_refusal_leaves_the_files_whole(run, tmp_path, rows, output, cause):
     refused = run("fit", "toy.cfg", "r.csv", "-o", output)
     assert (refused.exit_code, cause in refused.stderr) == (2, True)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+@pytest.mark.slow
+def test_a_strength_whose_standard_error_misleads_is_undecided():
+    """A missing noun costs about what a stray determiner and a missing pronoun do."""
+    fitted = hgcompile.fit(GRAMMAR, synthetic_ratings(7, balanced=False))
+    assert fitted.strengths["N"] < STRENGTHS["N"] - 0.25
+    assert "fits about as well" in fitted.undecided["N"]
