@@ -105,6 +105,11 @@ def _starting(transform: Transform) -> dict[str, float]:
     }
 
 
+def _step(strength: float, error: float) -> float:
+    """One that should fit clearly worse. Without noise, the prior's pull would hide a small one."""
+    return max(_FAR * error, strength / 10)
+
+
 class _Solution(NamedTuple):
     loss: float
     strengths: Floats
@@ -168,7 +173,7 @@ class _Model:
         residuals = self._ratings - solution.top + solution.energies
         freedom = max(len(counts) - 1 - np.linalg.matrix_rank(gram), 1)
         errors = np.sqrt(np.abs(np.diag(inverse)) * (variance := residuals @ residuals / freedom))
-        far = _FAR * solution.strengths.max()
+        far, noise = _FAR * solution.strengths.max(), _SIGNIFICANT * variance
         for at, (name, strength) in enumerate(zip(names, solution.strengths.tolist(), strict=True)):
             tied = [
                 other for to, other in enumerate(names) if to != at and abs(slack[at, to]) > 1e-6
@@ -182,10 +187,10 @@ class _Model:
                     if tied
                     else "every sentence breaks it"
                 )
-            elif self._rise_in_loss(solution, at, far) < _SIGNIFICANT * variance:
+            elif self._rise_in_loss(solution, at, far) < noise:
                 doubt = "any higher strength fits as well, since other analyses then take over"
-            elif self._rise_in_loss(solution, at, _FAR * error) < _SIGNIFICANT * variance:
-                higher = strength + _FAR * error
+            elif self._rise_in_loss(solution, at, step := _step(strength, error)) < noise:
+                higher = strength + step
                 doubt = f"{higher:.3g} fits about as well, since other analyses then take over"
             elif strength < 2 * error:
                 doubt = "it is within two standard errors of 0"
