@@ -15,6 +15,8 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import nltk
+
 import hgcompile
 from benchmarks import chart, measuring
 from benchmarks.measuring import Row, seconds, speedup
@@ -23,6 +25,8 @@ from hgcompile.grammar.model import Kind
 
 MEGABYTES_FOR_100_WORDS = 1_000
 TREEBANK_LENGTHS = (10, 15, 20, 25, 30)
+# It sets these up in about a minute, and the whole treebank in nine.
+TREES_FOR_GENLM = 1_000
 
 
 def rows() -> Iterator[Row]:
@@ -60,7 +64,10 @@ def genlm_rows() -> Iterator[Row]:
         # It takes a word and a category of the same name for one symbol.
         return symbol if isinstance(symbol, str) else ("category", symbol.symbol())
 
-    source, sentences = measuring.treebank()[1], treebank_sample()
+    trees = measuring.treebank()[0][:TREES_FOR_GENLM]
+    source = nltk.induce_pcfg(nltk.Nonterminal("S"), [r for t in trees for r in t.productions()])
+    whole = [tree.leaves() for tree in trees if tree.label() == "S"]
+    sentences = [min(whole, key=lambda one: abs(len(one) - n)) for n in TREEBANK_LENGTHS]
     words = {item for rule in source.productions() for item in rule.rhs() if isinstance(item, str)}
     grammar = CFG(Float, name(source.start()), words)
     for rule in source.productions():
@@ -74,7 +81,7 @@ def genlm_rows() -> Iterator[Row]:
             model.p_next(tuple(words[:length]))
         model.clear_cache()
 
-    network = chart.treebank_network()
+    network = hgcompile.compile(source)
     network.prefix(sentences[0])
     fresh = hgcompile.compile(source)
     setup = seconds(fresh.prefix, 1)
@@ -84,11 +91,12 @@ def genlm_rows() -> Iterator[Row]:
         theirs += seconds(partial(read, words), 1)
         ours += seconds(partial(read_all, network, [words], len), 5)
         as_dicts += seconds(partial(read_all, network, [words], dict))
-    peer, work = "genlm-grammar's `EarleyLM`", "treebank, each next word's probability"
+    peer = "genlm-grammar's `EarleyLM`"
+    work = f"PCFG of {len(trees):,} trees, each next word's probability"
     yield speedup(work, ours, peer, theirs, 500)
     for row in (
         speedup(f"{work}, copied into dicts", as_dicts, peer, theirs, 0),
-        speedup("treebank, setting up for that", setup, peer, their_setup, 0),
+        speedup("setting up for that", setup, peer, their_setup, 0),
     ):
         yield row._replace(target="", met=None)
 
