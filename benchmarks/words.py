@@ -25,7 +25,7 @@ from hgcompile.grammar.model import Kind
 
 MEGABYTES_FOR_100_WORDS = 1_000
 TREEBANK_LENGTHS = (10, 15, 20, 25, 30)
-# It sets these up in about a minute, and the whole treebank in nine.
+# It sets these up within a minute, and the whole treebank in nine.
 TREES_FOR_GENLM = 1_000
 
 
