@@ -14,6 +14,11 @@ NLTK_SCRIPT = (
 ROUNDS = 5
 
 
+def _seconds(command: list[object]) -> float:
+    # NLTK has its bytecode from pip, so an editable hgcompile may keep its own too.
+    return process(command, PYTHONDONTWRITEBYTECODE="").seconds
+
+
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         english, atis = Path(scratch, "english"), Path(scratch, "atis")
@@ -26,7 +31,7 @@ def rows() -> Iterator[Row]:
             [*compile_atis, "--no-verify"],
         ]
         # In turns, so that a change in the machine's load meets all alike.
-        rounds = [[process(command).seconds for command in commands] for _ in range(ROUNDS)]
+        rounds = [[_seconds(command) for command in commands] for _ in range(ROUNDS)]
     checking, parsing, nltk, atis_checked, atis_unchecked = map(min, zip(*rounds, strict=True))
     script = "a script in which NLTK parses it"
     yield share("`parse`, one English sentence", parsing, script, nltk, 0.9)
