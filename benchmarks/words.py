@@ -2,8 +2,8 @@
 
 The peers are no part of any extra. Install them apart, and name their folder:
 
-    pip install --target /tmp/peers genlm-grammar llguidance
-    HGCOMPILE_PEERS=/tmp/peers python -m benchmarks words
+    pip install --target .venv-peers genlm-grammar llguidance
+    HGCOMPILE_PEERS=.venv-peers python -m benchmarks words
 """
 
 import os

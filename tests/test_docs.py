@@ -27,7 +27,11 @@ def run_console(block):
     for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         command, expected = re.split(r"(?<!\\)\n", entry, maxsplit=1)
         done = subprocess.run(
-            command, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
+            command,
+            shell=True,
+            capture_output=True,
+            text=True,
+            env=os.environ | {"PATH": path, "COLUMNS": "100"},
         )
         assert "Traceback" not in done.stderr
         if expected:
