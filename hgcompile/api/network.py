@@ -66,11 +66,13 @@ class Grammar(model.Grammar):
 
     def _is_as_written(self, source: model.Source) -> bool:
         """Whether the text alone gives this grammar, with no `start` or `normalize`."""
+        if source.start_given:
+            return False
         try:
             again = read_string(source.text, name=source.name)
         except HgcompileError:
             return False
-        return not source.start_given and again.probabilities == self.probabilities
+        return again.probabilities == self.probabilities
 
     @classmethod
     def of(cls, grammar: model.Grammar) -> Self:
@@ -199,7 +201,6 @@ class Network:
 
     def score(self, tree: Any, readout: str = "cleanup") -> Any:
         """A tree's energy, and the verdict that this read-out allows."""
-
         _check_readout(readout)
         if self._is_batch(tree):
             return [self.score(one, readout) for one in tree]

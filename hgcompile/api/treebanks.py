@@ -30,9 +30,18 @@ def all_trees(source: Any, encoding: str | None) -> list[Tree]:
 def evaluate(artifact: Artifact, source: Any, encoding: str | None, method: str) -> Scores:
     total = Scores()
     for gold in track(gold_bracketings(artifact, source, encoding), "Parsing"):
-        best = next(artifact.parser.parse(gold.words, method).plain_trees(), None)
-        total += compare(gold, best and artifact.grammar.labelling.bare(best.tree))
+        total += score_best_parse(artifact, gold, method=method)[0]
     return total
+
+
+def score_best_parse(
+    artifact: Artifact, gold: Bracketing, **options: Any
+) -> tuple[Scores, Tree | None]:
+    """The scores of the best parse of the gold tree's words, and that parse."""
+    best = next(artifact.parser.parse(gold.words, **options).plain_trees(), None)
+    if best is None:
+        return compare(gold, None), None
+    return compare(gold, artifact.grammar.labelling.bare(best.tree)), best.tree
 
 
 def gold_bracketings(artifact: Artifact, source: Any, encoding: str | None) -> list[Bracketing]:

@@ -58,8 +58,12 @@ def answer_all(
     jobs: int = 1,
 ) -> Exit:
     """Workers run the job, so that drawing is shared out as parsing is."""
+    from hgcompile.api.batches import SENTENCES_A_CHUNK
+    from hgcompile.parallel import map_in_order
+
     status, is_first = Exit.DONE, True
-    answers = _answers(job, artifact, sentences, form, jobs)
+    answer_one = partial(_answer, job, form)
+    answers = map_in_order(answer_one, artifact, sentences, jobs, SENTENCES_A_CHUNK)
     is_one = isinstance(sentences, Sized) and len(sentences) == 1
     for sentence, answer in answers if is_one else track(answers, "Reading sentences"):
         if form is Form.CSV:
@@ -70,17 +74,6 @@ def answer_all(
             complain(f"line {sentence.line}: {complaint}" if sentence.line else complaint)
         status, is_first = max(status, answer.status, key=_GRAVITY.index), False
     return status
-
-
-def _answers(
-    job: Job, artifact: "Artifact", sentences: Iterable["Sentence"], form: Form, jobs: int
-) -> Iterable[tuple["Sentence", Answer]]:
-    if jobs == 1:
-        return (_answer(job, form, artifact, sentence) for sentence in sentences)
-    from hgcompile.api.batches import SENTENCES_A_CHUNK
-    from hgcompile.parallel import map_in_order
-
-    return map_in_order(partial(_answer, job, form), artifact, sentences, jobs, SENTENCES_A_CHUNK)
 
 
 def _answer(

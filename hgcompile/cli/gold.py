@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hgcompile.api.treebanks import score_best_parse
 from hgcompile.cli.batch import Form
 from hgcompile.cli.terminal import Exit, complain, say, say_json, say_rows
 from hgcompile.errors import LimitError
@@ -59,13 +60,10 @@ def score_all(
 
 def _row(artifact: "Artifact", gold: Bracketing, options: dict[str, Any]) -> _Row:
     try:
-        best = next(artifact.parser.parse(gold.words, **options).plain_trees(), None)
+        scores, best = score_best_parse(artifact, gold, **options)
     except LimitError as error:
         return _Row(gold.words, compare(gold, None), error=str(error))
-    if best is None:
-        return _Row(gold.words, compare(gold, None))
-    scores = compare(gold, artifact.grammar.labelling.bare(best.tree))
-    return _Row(gold.words, scores, to_brackets(best.tree))
+    return _Row(gold.words, scores, "" if best is None else to_brackets(best))
 
 
 def _table(columns: dict[str, Scores]) -> Iterator[tuple[str, str]]:

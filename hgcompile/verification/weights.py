@@ -179,12 +179,13 @@ def _check_states(
             frozenset(c for c in s if depth_of(c[0]) <= depth) for s in structures[:count]
         ]
         check.notes.append(f"W scored the tops of {count:,} trees, down to its depth of {depth}.")
-    errors = []
+    errors, unweighted = [], file.unweighted()
     for batch in _batches(count, len(encode(frozenset()))):
         states = np.array(list(map(encode, structures[batch])))
-        exact = file.tree_energies(end_to_end(structures[batch])).tolist()
+        nodes = end_to_end(structures[batch])
+        exact = file.tree_energies(nodes).tolist()
         values = file.state_energies(states).tolist()
-        counts = file.unweighted().tree_energies(end_to_end(structures[batch])).tolist()
+        counts = unweighted.tree_energies(nodes).tolist()
         for case, state, value, energy, faults in zip(
             cases[batch], states, values, exact, counts, strict=True
         ):
