@@ -56,7 +56,9 @@ def pool(harmony: Tensor, group: Tensor, groups: int) -> tuple[Tensor, Tensor]:
     """Each group's logsumexp, and each member's softmax."""
     top = highest(harmony.detach(), group, groups, IMPOSSIBLE)
     weights = (harmony - top.index_select(0, group)).exp()
-    totals = zeros(groups, weights).index_add(0, group, weights).clamp(min=1)
+    totals = zeros(groups, weights).index_add(0, group, weights)
+    # A lone member's total is exactly 1, and `clamp` need not pass a gradient at its bound.
+    totals = torch.where(totals < 1, 1, totals)
     return bounded(top + totals.log()), weights / totals.index_select(0, group)
 
 
