@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from hgcompile.support.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from hgcompile.api.network import Grammar, Network, compile, induce, load
     from hgcompile.errors import GrammarWarning, HgcompileError

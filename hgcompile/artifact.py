@@ -30,7 +30,7 @@ from hgcompile.support.files import PathLike
 if TYPE_CHECKING:
     from hgcompile.parsing.parser import Parser
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "network.safetensors"
 _SUFFIX = ".safetensors"
 # One key, since safetensors writes several in no fixed order.
@@ -89,13 +89,13 @@ class Artifact:
         parts = [
             options.binding,
             options.basis,
-            options.dim,
+            options.is_holographic and options.dim,
             seed,
             options.circulant == "cancelling",
         ]
         arrays = [tensor for name, tensor in self.binding.tensors().items() if name == "vectors"]
         # An HRR's vectors follow from their names, so other grammars may share them.
-        if not options.is_one_vector:
+        if not options.is_holographic:
             parts.append(constraints.digest.hex())
         # Its band, though, is scaled by the strengths.
         if options.circulant == "cancelling":
@@ -103,6 +103,11 @@ class Artifact:
         return hashlib.sha256(
             b"".join([repr(parts).encode(), *(a.tobytes() for a in arrays)])
         ).digest()
+
+    @cached_property
+    def folded_digest(self) -> bytes:
+        """The same for a folded state, whose roles follow from the seed."""
+        return self.units_digest + repr(self.options.seed).encode()
 
     def summary(self) -> list[tuple[str, str]]:
         """The start, and the sizes at each stage of the compiler."""

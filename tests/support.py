@@ -1,12 +1,17 @@
 """Random grammars and trees, and the plain judges that tests compare with."""
 
 import hashlib
+import importlib
 import json
+import re
+import zipfile
 from pathlib import Path
 
 import nltk
+import numpy as np
 import safetensors
 import safetensors.numpy
+import scipy.io
 from hypothesis import strategies as st
 
 ROOT = Path(__file__).parent.parent
@@ -81,3 +86,22 @@ def write_parts(path, metadata, tensors):
     text = json.dumps(metadata | {"checksum": "0" * 64}, separators=(",", ":"))
     data = safetensors.numpy.save(tensors, {"hgcompile": text})
     path.write_bytes(data.replace(b"0" * 64, hashlib.sha256(data).hexdigest().encode(), 1))
+
+
+def opened(path):
+    """An export's entries and its readme's functions, as someone without hgcompile gets them."""
+    if path.suffix == ".npz":
+        readme = str(np.load(path)["readme"])
+    elif path.suffix == ".mat":
+        readme = scipy.io.loadmat(path)["readme"][0]
+    elif path.suffix == ".mtx":
+        readme = path.with_suffix(".readme.txt").read_text("utf-8")
+    elif path.suffix == ".onnx":
+        readme = importlib.import_module("onnx").load(path).doc_string
+    else:
+        with zipfile.ZipFile(path) as archive:
+            (name,) = (name for name in archive.namelist() if name.endswith("/readme"))
+            readme = archive.read(name).decode()
+    code = {}
+    exec(re.split(r"^In Python, with file = .*:$", readme, flags=re.MULTILINE)[1], code)
+    return (dict(np.load(path)) if path.suffix == ".npz" else code["load"](path)), code

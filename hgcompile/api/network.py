@@ -1,5 +1,6 @@
 """The Python interface: compile(), load(), and the Network that they give."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +17,9 @@ from hgcompile import binding as bindings
 from hgcompile.api import given, treebanks
 from hgcompile.api.scoring import score
 from hgcompile.artifact import Artifact
-from hgcompile.binding.protocol import Options, Reading, State, Vectors
+from hgcompile.binding.flat import flat_form, reader_of
+from hgcompile.binding.protocol import Binding, Options, Reading, State, Vectors
+from hgcompile.binding.role_vectors import DEFAULT_DIM
 from hgcompile.errors import (
     GrammarWarning,
     HgcompileError,
@@ -103,7 +106,10 @@ def compile(
     announce("Compiling")
     transform = to_normal_form(grammar, normal_form)
     normal, constraints = transform.grammar, constraints_of(transform)
+    if binding == "tpr" and depth is not None and dim is not None:
+        raise HgcompileError("--dim sizes the folded W, and --depth the explicit one; give one")
     if depth is None:
+        dim = DEFAULT_DIM if binding == "tpr" and dim is None else dim
         depth = analysis.depth_for_a_tree(normal, at_least=Options.depth)
     options = Options(binding, normal_form, basis, dim, depth, seed, circulant)
     own = bindings.load_vectors(vectors) if isinstance(vectors, str | os.PathLike) else vectors
@@ -159,23 +165,26 @@ class Network:
         named = constraint_strengths(self.artifact.transform)
         return {name: strength.value for name, strength in named.items()}
 
-    def encode(self, tree: Any, depth: int | None = None) -> State:
-        """A tree's state; with `depth`, a flat vector in the order of `weights(depth)`."""
+    def encode(self, tree: Any, depth: int | None = None, *, flat: bool = False) -> State:
+        """A tree's state. With `flat` or a `depth`, it is the vector that `weights` scores."""
         if self._is_batch(tree):
-            states = [self.encode(one, depth) for one in tree]
+            states = [self.encode(one, depth, flat=flat) for one in tree]
             shapes = {getattr(state, "shape", None) for state in states}
             return (
                 self._own(np.array(states)) if len(shapes) == 1 and None not in shapes else states
             )
-        if depth is None:
-            return self._own(self._binding.encode(self._constituents(tree)))
-        return self._own(self._binding.flatten(self._structure(tree), self._depth(depth)))
+        if depth is not None:
+            depth = whole_number("depth", depth)
+            return self._own(self._binding.flatten(self._structure(tree), depth))
+        form = flat_form(self._binding) if flat else self._binding
+        return self._own(form.encode(self._constituents(tree)))
 
     def read(self, state: State) -> Any:
         """Whatever structure the state holds, with the residual; a Reading, or a list of them."""
         if self._is_batch(state):
             return [self.read(one) for one in state]
-        reading = self._binding.read(self._state(state))
+        binding, state = self._state(state)
+        reading = binding.read(state)
         if reading.structure:
             given.mark(reading.structure, self._constraints.digest)
         return reading
@@ -185,10 +194,7 @@ class Network:
         if not isinstance(state, Reading):
             if self._is_batch(state):
                 return [self.decode(one) for one in state]
-            state = self.read(state)
-            if not state.complete:
-                message = f"this state leaves a residual of {state.residual:.3g}: {state.advice}"
-                raise UnreadableStateError(message)
+            state = self._whole_reading(state)
         given.check_maker(state.structure, self._constraints.digest)
         return trees.to_nltk(to_tree(self._constraints, self.artifact.transform, state.structure))
 
@@ -197,20 +203,25 @@ class Network:
         _check_readout(readout)
         if self._is_batch(tree_or_state):
             return np.array([self.energy(one, readout) for one in tree_or_state])
-        return self._binding.energy(self._state(tree_or_state), readout)
+        binding, state = self._state(tree_or_state)
+        return binding.energy(state, readout)
 
     def score(self, tree: Any, readout: str = "cleanup") -> Any:
-        """A tree's energy, and the verdict that this read-out allows."""
+        """The energy of a tree or a state, and the verdict that this read-out allows."""
         _check_readout(readout)
         if self._is_batch(tree):
             return [self.score(one, readout) for one in tree]
-        return score(self._binding, self._constituents(tree), readout)
+        if self._is_state(tree):
+            return score(*self._state(tree), readout)
+        structure = self._constituents(tree)
+        return score(self._binding, self._binding.encode(structure), readout, structure)
 
     def cost(self, tree: Any) -> Any:
         """-ln p of a grammatical tree of a weighted grammar, and otherwise None; or a list."""
         if self._is_batch(tree):
             return list(map(self.cost, tree))
-        structure = self._constituents(tree)
+        is_state = self._is_state(tree)
+        structure = self._whole_reading(tree).structure if is_state else self._constituents(tree)
         if not self._constraints.weighted or structure_energy(self._constraints, structure):
             return None
         return structure_cost(self._constraints, structure)
@@ -219,6 +230,8 @@ class Network:
         """What is wrong with a tree, in the user's labels. Their energies add up to the tree's."""
         if self._is_batch(tree):
             return list(map(self.violations, tree))
+        if self._is_state(tree):
+            return self._violations_of_state(tree)
         if tree is None:
             start = self.grammar.shown(self.grammar.start).name
             return [Violation(f"missing {start}", tidy(self._constraints.constant), ())]
@@ -228,8 +241,7 @@ class Network:
         """The state with `(1 - share) word + share other` wherever it has `word`."""
         if self._is_batch(tree_or_state):
             return [self.blend(one, word, other, share) for one in tree_or_state]
-        state = self._state(tree_or_state)
-        return self._own(bindings.blend_word(self._binding, state, word, other, share))
+        return self._own(bindings.blend_word(*self._state(tree_or_state), word, other, share))
 
     def repair(self, state: State) -> State:
         """The state of a grammatical tree near a damaged or partial one."""
@@ -237,10 +249,11 @@ class Network:
 
         if self._is_batch(state):
             return [self.repair(one) for one in state]
-        return self._own(repair(self._binding, self._state(state)))
+        return self._own(repair(*self._state(state)))
 
     def weights(self, depth: int | None = None) -> Weights:
-        weights = self._binding.weights(self._depth(depth))
+        """The one matrix that scores `encode(tree, flat=True)`, or `encode(tree, depth)`."""
+        weights = flat_form(self._binding, _checked(depth)).weights()
         _warn([weights.caveat])
         return weights
 
@@ -324,16 +337,14 @@ class Network:
         """Export, and give the files with notes on what they hold."""
         from hgcompile.export.formats import Request, export
 
-        structures = None if trees is None else self._structures(trees, encoding)
-        depth = None if depth is None else self._depth(depth)
-        return export(self.artifact, path, Request(depth, structures=structures, **options))
+        request = Request(_checked(depth), trees=given.as_trees(trees, encoding), **options)
+        return export(self.artifact, path, request)
 
     def to_torch(self, depth: int | None = None, *, kind: str = "flat", **options: Any) -> Any:
         """A torch.nn.Module of this kind, which `docs/reference/export.md` describes."""
         from hgcompile.export.modules import to_torch
 
-        depth = None if depth is None else self._depth(depth)
-        return to_torch(self.artifact, self._structures, depth, kind, **options)
+        return to_torch(self.artifact, self._structures, _checked(depth), kind, **options)
 
     def to_nengo(self, **options: Any) -> Any:
         """A nengo.Network of spiking neurons, with `.input` and `.energy`."""
@@ -350,9 +361,6 @@ class Network:
         cells = (f"<tr><th>{name}</th><td {style}>{escape(text)}</td></tr>" for name, text in rows)
         return f"<table>{''.join(cells)}</table>"
 
-    def _depth(self, depth: int | None) -> int:
-        return self.options.depth if depth is None else whole_number("depth", depth)
-
     def _constituents(self, tree: Any) -> list[Constituent]:
         return [] if tree is None else self.artifact.placer.constituents(given.as_tree(tree))
 
@@ -360,21 +368,52 @@ class Network:
         return frozenset(self._constituents(tree))
 
     def _own(self, state: State) -> State:
-        given.mark(state, self.artifact.units_digest)
+        given.mark(state, self._maker(state[0] if np.ndim(state) > 1 and len(state) else state))
         return state
 
     def _structures(self, trees: Any, encoding: str | None = None) -> list[Structure]:
         return list(map(self.artifact.placer.structure, given.as_trees(trees, encoding) or ()))
 
-    def _state(self, value: Any) -> State:
+    def _maker(self, state: State) -> bytes:
+        is_folded = reader_of(self._binding, state) is not self._binding
+        return self.artifact.folded_digest if is_folded else self.artifact.units_digest
+
+    def _is_state(self, value: Any) -> bool:
+        return given.as_state(self._binding, value) is not None
+
+    def _state(self, value: Any) -> tuple[Binding, State]:
+        """A state, or the state of a tree, with the binding that reads it."""
         state = given.as_state(self._binding, value)
         if state is None:
-            return self._binding.encode(self._constituents(value))
-        given.check_maker(state, self.artifact.units_digest)
-        return state
+            return self._binding, self._binding.encode(self._constituents(value))
+        given.check_maker(state, self._maker(state))
+        return reader_of(self._binding, state), state
+
+    def _whole_reading(self, state: State) -> Reading:
+        reading: Reading = self.read(state)
+        if not reading.complete:
+            message = f"this state leaves a residual of {reading.residual:.3g}: {reading.advice}"
+            raise UnreadableStateError(message)
+        return reading
+
+    def _violations_of_state(self, state: State) -> list[Violation]:
+        """Those of its tree, if they account for the state's energy."""
+        reading = self._whole_reading(state)
+        violations = self.violations(self.decode(reading) if reading.structure else None)
+        energy, listed = self.energy(state), sum(violation.energy for violation in violations)
+        if not math.isclose(energy, listed, rel_tol=1e-6, abs_tol=1e-4):
+            raise UnreadableStateError(
+                f"this state has energy {energy:.6g}, but the tree that it decodes to has "
+                f"{listed:.6g}; pass the tree that you encoded, or net.decode(state)"
+            )
+        return violations
 
     def _is_batch(self, value: Any) -> bool:
         return given.is_batch(self._binding, value)
+
+
+def _checked(depth: int | None) -> int | None:
+    return None if depth is None else whole_number("depth", depth)
 
 
 def _check_readout(readout: str) -> None:

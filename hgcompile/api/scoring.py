@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
-from hgcompile.binding.protocol import Binding
+from hgcompile.binding.protocol import Binding, State
 from hgcompile.errors import UnreadableStateError
 from hgcompile.harmony.structure import Constituents
 
 _TOLERANCE = 1e-6
 _DIGITS = 9
+# Single precision leaves less than this of a tree's state unexplained.
+_NOISE = 1e-4
 
 
 class Score(NamedTuple):
@@ -20,13 +22,22 @@ class Score(NamedTuple):
     undecided: str | None = None
 
 
-def score(binding: Binding, structure: Constituents, readout: str) -> Score:
-    state = binding.encode(structure)
+def score(
+    binding: Binding, state: State, readout: str, structure: Constituents | None = None
+) -> Score:
+    """Score a state, which holds the given `structure` or else the one that is read from it."""
     try:
         value = round(binding.energy(state, readout), _DIGITS) + 0.0
     except UnreadableStateError:
-        residual = binding.read(state).residual
-        return Score(None, None, None, residual, binding.shortfall(structure).message)
+        reading = binding.read(state)
+        why = reading.advice if structure is None else binding.shortfall(structure).message
+        return Score(None, None, None, reading.residual, why)
+    if structure is None:
+        reading = binding.read(state)
+        if reading.residual > _NOISE:
+            why = reading.advice or "this state lies near a tree's; decode it for a verdict"
+            return Score(value, None, None, reading.residual, why)
+        structure = reading.structure
     if readout == "cleanup":
         return Score(value, value < _TOLERANCE)
     bar = binding.error_bar(structure, value)

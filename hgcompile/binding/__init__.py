@@ -5,6 +5,7 @@ from hgcompile.binding.distributed import DistributedTensorProduct
 from hgcompile.binding.hrr import Holographic
 from hgcompile.binding.own_vectors import OwnVectors, load_vectors
 from hgcompile.binding.protocol import Binding, Options, Tensors, Vectors
+from hgcompile.binding.role_vectors import check_dim
 from hgcompile.binding.tpr import LocalTensorProduct
 from hgcompile.errors import HgcompileError
 from hgcompile.harmony.constraints import Constraints
@@ -42,7 +43,5 @@ def _kind(options: Options) -> _Kind:
     if options.circulant is not None:
         raise HgcompileError("--circulant applies to --binding hrr")
     if options.dim is not None:
-        raise HgcompileError(
-            "--dim applies to --binding hrr; the size of a tensor product follows from the grammar"
-        )
+        check_dim(options.dim)
     return LocalTensorProduct if options.basis == "local" else DistributedTensorProduct

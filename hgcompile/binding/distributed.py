@@ -9,6 +9,8 @@ from typing import Self
 import numpy as np
 
 from hgcompile.binding import seeded
+from hgcompile.binding.basis import FillerBasis
+from hgcompile.binding.folded import FoldedTensorProduct
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     Binding,
@@ -22,8 +24,8 @@ from hgcompile.binding.protocol import (
     take_floats,
 )
 from hgcompile.binding.tpr import LocalTensorProduct, by_position, rows_at, table_of
-from hgcompile.errors import HgcompileError, LimitError, listing
-from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.errors import LimitError
+from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Weights, exact_to, explicit_weights, unit_count
 from hgcompile.harmony.structure import (
     ROOT,
@@ -36,99 +38,6 @@ from hgcompile.harmony.structure import (
 )
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
-from hgcompile.support.progress import track
-
-# Closer to dependent than this, and rounding errors in W would pass 1e-6.
-_LEAST_DISTANCE = 1e-3
-_SHARE = math.sqrt(0.5)
-
-
-@dataclass(frozen=True, eq=False)
-class FillerBasis:
-    """One vector of `width` numbers a filler, and its dual.
-
-    The user's vectors take the first coordinates. In the rest, the other fillers take the shifts
-    of one unitary vector, which are orthonormal and need no table. A rule whose category has a
-    vector has half of its squared length in each part. `duals` has a row for each of `own.sole`.
-    """
-
-    seed: int
-    own: OwnVectors
-    duals: Floats
-
-    @classmethod
-    def create(cls, constraints: Constraints, seed: int, own: OwnVectors) -> Self:
-        """Finds the duals one vector at a time (Greville's method).
-
-        LAPACK's last digits depend on its threads, and the artifact's bytes must not.
-        """
-        vectors = own.vectors[own.row_of[own.sole]]
-        if len(vectors) > own.length:
-            raise _dependent(f"there are {len(vectors):,} of only {own.length:,} numbers each")
-        duals = np.zeros_like(vectors)
-        for row in track(range(len(vectors)), "Finding the dual basis"):
-            parts, rest = np.zeros(row), vectors[row]
-            # The second pass takes out the rounding errors of the first.
-            for _ in range(2):
-                more = np.einsum("ik,k->i", duals[:row], rest)
-                parts, rest = parts + more, rest - np.einsum("i,ik->k", more, vectors[:row])
-            if (power := np.square(rest).sum()) < _LEAST_DISTANCE**2 * (1 + parts @ parts):
-                involved = [*np.flatnonzero(np.abs(parts) > np.abs(parts).max() / 10), row]
-                names = listing(constraints.show_filler(own.sole[at]) for at in involved)
-                raise _dependent(f"those of {names} are not")
-            duals[row] = rest / power
-            duals[:row] -= np.outer(parts, duals[row])
-        return cls(seed, own, duals)
-
-    @property
-    def width(self) -> int:
-        return self.own.length + len(self._generated)
-
-    def combine(self, activations: Floats) -> Floats:
-        """Shape (rows, fillers) to (rows, width): each row's sum of filler vectors."""
-        weighted = activations * self._scale
-        given = weighted[:, self.own.fillers] @ self._given(self.own.fillers)
-        return np.hstack([given, self._convolve(weighted[:, self._generated], self._key)])
-
-    def separate(self, vectors: Floats) -> Floats:
-        """Shape (rows, width) to (rows, fillers): the inner products with the duals."""
-        given, rest = np.hsplit(vectors, [self.own.length])
-        weighted = np.zeros((len(vectors), len(self.own.row_of)))
-        weighted[:, self._generated] = self._convolve(rest, self._key.conj())
-        sharing = np.flatnonzero(self.own.shares).tolist()
-        given = given - weighted[:, sharing] @ self._given(sharing)
-        weighted[:, self.own.sole] = given @ self.duals.T
-        return weighted / self._scale
-
-    def dual_errors(self) -> Floats:
-        """For each of `own.sole`, how far its vector and its dual are from what they should be."""
-        vectors, duals = self._given(self.own.sole), self.duals
-        crosstalk = np.abs(duals @ vectors.T - np.eye(len(duals))).max(axis=0, initial=0)
-        # A dual must also lie in the span of the vectors, or W would weigh what is outside it.
-        outside = np.abs(duals - (duals @ duals.T) @ vectors).max(axis=1, initial=0)
-        return np.asarray(crosstalk + outside * _LEAST_DISTANCE)
-
-    @cached_property
-    def _generated(self) -> list[Filler]:
-        return sorted(set(range(len(self.own.row_of))) - set(self.own.sole))
-
-    @cached_property
-    def _scale(self) -> Floats:
-        return np.where(self.own.shares, _SHARE, 1.0)
-
-    @cached_property
-    def _key(self) -> seeded.Spectra:
-        return seeded.unitary(self.seed, "fillers", len(self._generated))
-
-    def _given(self, fillers: list[Filler]) -> Floats:
-        return self.own.vectors[self.own.row_of[fillers]]
-
-    def _convolve(self, rows: Floats, spectrum: seeded.Spectra) -> Floats:
-        # Most positions of a deep state are empty.
-        occupied = np.abs(rows).max(axis=1) > 1e-14
-        result = np.zeros_like(rows)
-        result[occupied] = np.fft.irfft(np.fft.rfft(rows[occupied]) * spectrum, rows.shape[1])
-        return result
 
 
 def role_vectors(seed: int) -> Floats:
@@ -150,13 +59,6 @@ def bind_roles(table: Floats, roles: Floats) -> Floats:
             level = roles.T @ level.reshape(1 << step, 2, -1)
         bound[rows] = level.reshape(1 << depth, -1)
     return bound
-
-
-def _dependent(fact: str) -> HgcompileError:
-    return HgcompileError(
-        f"tensor products need vectors that are linearly independent, but {fact}; "
-        "--binding hrr takes dependent ones"
-    )
 
 
 MAX_UNITS = 50_000_000
@@ -192,6 +94,10 @@ class DistributedTensorProduct(Binding):
         return own.tensors() | ({"duals": self.basis.duals} if own.sole else {})
 
     @cached_property
+    def folded(self) -> FoldedTensorProduct:
+        return FoldedTensorProduct(self.constraints, self.options, self.basis)
+
+    @cached_property
     def depth_limit(self) -> int:
         return max(self.options.depth, depth_of(_UNITS_UNASKED // self.basis.width + 1) - 1)
 
@@ -213,11 +119,7 @@ class DistributedTensorProduct(Binding):
         if not self.basis.own:
             return reading
         # The user's vectors may leave directions that no filler has a part in.
-        outside = float(np.linalg.norm(state - self._distribute(activations)))
-        residual = math.hypot(reading.residual, outside)
-        if outside > 0.5:
-            return Reading(reading.structure, residual, False, "it is no sum of the fillers")
-        return reading._replace(residual=residual)
+        return reading.besides(float(np.linalg.norm(state - self._distribute(activations))))
 
     def energy(self, state: State, readout: str) -> float:
         return self._local.energy(self._localize(state).ravel(), readout)
@@ -228,6 +130,10 @@ class DistributedTensorProduct(Binding):
     def superpose(self, positions: Sequence[Position], activations: Floats, like: State) -> State:
         count = len(by_position(like, self.basis.width))
         return self._distribute(table_of(positions, activations, count))
+
+    def position_roles(self, count: int) -> Floats:
+        """For a flat state of so many positions, the folded role of each block of its units."""
+        return bind_roles(self.folded.roles.of(range(ROOT, count + 1)), self.roles)
 
     def weights(self, depth: int) -> Weights:
         """The local blocks B carried over as duals' B duals, and each link by its role."""
@@ -263,6 +169,7 @@ class DistributedTensorProduct(Binding):
         depth = deepest(structure)
         fits = position_count(depth) * self.basis.width <= MAX_UNITS
         remedy = f"--depth {depth}" if fits else "the local basis or --binding hrr"
+        remedy += ", or its folded vector, from encode(tree, flat=True)" if self.options.dim else ""
         limit = f"distributed states are dense and stop at depth {self.depth_limit}"
         return Shortfall(depth, f"{limit}: a tree of depth {depth:,} needs {remedy}")
 
@@ -277,12 +184,12 @@ class DistributedTensorProduct(Binding):
         weights = self.weights(depth)
         indices = map(show_position, range(1, position_count(depth) + 1))
         digits = [index.translate({ord("L"): "0", ord("R"): "1"}) for index in indices]
-        return weights.arrays() | {
-            "units": [f"{index}: {unit}" for index in digits for unit in range(self.basis.width)],
-            "vectors": self.basis.combine(np.eye(self.constraints.filler_count)),
-            "names": self.constraints.filler_names,
-            "roles": self.roles,
-        }
+        units = [f"{index}: {unit}" for index in digits for unit in range(self.basis.width)]
+        return weights.arrays() | {"units": units}
+
+    def vectors(self, depth: int, compact: bool = False) -> Arrays:
+        names = self.constraints.filler_names
+        return self.folded.vectors(depth) | {"names": names, "roles": self.roles}
 
     @cached_property
     def _local(self) -> LocalTensorProduct:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from hgcompile.binding.distributed import DistributedTensorProduct, bind_roles
+from hgcompile.binding.flat import flat_form
+from hgcompile.binding.folded import FoldedTensorProduct
 from hgcompile.binding.hrr.cleanup import DIMENSIONS_A_GRAMMATICAL_NODE, DIMENSIONS_A_NODE, dim_for
 from hgcompile.binding.hrr.holographic import DEFAULT_NODES, Holographic
 from hgcompile.binding.protocol import Binding
@@ -34,7 +36,13 @@ def describe(binding: Binding) -> list[str]:
     else:
         width = binding.constraints.filler_count
         lines = ["tensor products in the local basis; the three factors are exact at every depth"]
-    if depth <= DEEPEST_FLAT:
+    if isinstance(folded := flat_form(binding).binding, FoldedTensorProduct):
+        lines.append(
+            f"folded into one W for every tree: {folded.width:,} units ({width:,} x {folded.dim}), "
+            f"up to {folded.weight_count(depth):,} non-zero weights"
+        )
+        lines += filter(None, [folded.caveat])
+    elif depth <= DEEPEST_FLAT:
         lines.append(
             f"multiplied out to depth {depth}: {position_count(depth) * width:,} units, "
             f"up to {binding.weight_count(depth):,} non-zero weights"

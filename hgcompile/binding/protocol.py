@@ -1,5 +1,6 @@
 """What every way of binding fillers to positions provides."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -26,7 +27,11 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True)
 class Options:
-    """The choices that a network is compiled with. HRR fills in `dim` and `circulant`."""
+    """The choices that a network is compiled with.
+
+    `dim` is the size of an HRR, or of a tensor product's roles. A tensor product without one has
+    the explicit W down to `depth` as its flat form, and not the folded one.
+    """
 
     binding: str = "tpr"
     normal_form: str = "flexible"
@@ -37,9 +42,8 @@ class Options:
     circulant: str | None = None
 
     @property
-    def is_one_vector(self) -> bool:
-        """Whether a state has a fixed size, so that fillers share its units at every depth."""
-        return self.dim is not None
+    def is_holographic(self) -> bool:
+        return self.binding == "hrr"
 
     def __post_init__(self) -> None:
         for name, least in (("dim", 1), ("depth", 0), ("seed", 0)):
@@ -58,6 +62,13 @@ class Reading(NamedTuple):
     residual: float
     complete: bool
     advice: str = ""
+
+    def besides(self, outside: float) -> "Reading":
+        """The same reading, of a state that also has a part of this length outside every filler."""
+        residual = math.hypot(self.residual, outside)
+        if outside > 0.5:
+            return Reading(self.structure, residual, False, "it is no sum of the fillers")
+        return self._replace(residual=residual)
 
 
 class ErrorBar(NamedTuple):
@@ -95,6 +106,26 @@ class Fault(NamedTuple):
 
     message: str
     structure: Structure
+
+
+class FoldedForm(NamedTuple):
+    """The five factors of a folded W. `duals` lead from a distributed basis to the local one."""
+
+    constraints: Constraints
+    root: Floats
+    left: Floats
+    right: Floats
+    duals: Floats | None
+    note: str
+    caveat: str
+
+    @property
+    def width(self) -> int:
+        rows = self.constraints.filler_count if self.duals is None else self.duals.shape[1]
+        return int(rows) * len(self.root)
+
+
+EnergyForm = Mismatch | Weights | FoldedForm
 
 
 class Binding(Protocol):
@@ -146,12 +177,16 @@ class Binding(Protocol):
         """Test the stored `tensors()` against their definition; None for each test passed."""
         return iter(())
 
-    def energy_form(self, depth: int) -> Mismatch | Weights:
+    def energy_form(self, depth: int) -> EnergyForm:
         """The cheapest way for another library to compute the energy of `weights(depth)`."""
         return self.weights(depth)
 
     def arrays(self, depth: int) -> Arrays:
-        """`weights(depth)` and the vectors of its states, by name, with the matrix first."""
+        """`weights(depth)` as arrays by name, with the matrix first."""
+
+    def vectors(self, depth: int, compact: bool = False) -> Arrays:
+        """What the states of `weights(depth)` are made of; if `compact`, in the fewest bytes."""
+        return {}
 
     def tensors(self) -> Tensors:
         """What the artifact must store beside the constraints."""

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from hgcompile.binding.folded import FoldedTensorProduct
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     Binding,
@@ -32,6 +33,7 @@ from hgcompile.harmony.mismatch import (
     unit_count,
 )
 from hgcompile.harmony.structure import (
+    ROOT,
     Constituent,
     Constituents,
     Position,
@@ -82,6 +84,10 @@ class LocalTensorProduct(Binding):
     def restore(cls, constraints: Constraints, options: Options, tensors: Tensors) -> Self:
         return cls(constraints, options)
 
+    @cached_property
+    def folded(self) -> FoldedTensorProduct:
+        return FoldedTensorProduct(self.constraints, self.options)
+
     def encode(self, structure: Constituents) -> SparseState:
         return SparseState((constituent, 1.0) for constituent in sorted(structure))
 
@@ -131,6 +137,26 @@ class LocalTensorProduct(Binding):
             unit = (positions[row], filler)
             levels[unit] = levels.get(unit, 0.0) + float(activations[row, filler])
         return SparseState(levels)
+
+    @property
+    def fillers(self) -> int:
+        return self.constraints.filler_count
+
+    def spread_out(self, state: SparseState, depth: int) -> Floats:
+        """The flat vector of this depth with the same activations."""
+        active = self._active(state)
+        vector = self.flatten([unit for unit, _ in active], depth)
+        for (position, filler), level in active:
+            vector[(position - 1) * self.fillers + filler] = level
+        return vector
+
+    def position_roles(self, count: int) -> Floats:
+        """For a flat state of so many positions, the folded role of each block of its units."""
+        return self.folded.roles.of(range(ROOT, count + 1))
+
+    def fold(self, state: SparseState) -> Floats:
+        """The folded vector with the same activations."""
+        return self.folded.weighted_sum(self._active(state))
 
     def weights(self, depth: int) -> Weights:
         return explicit_weights(self.constraints, depth)

@@ -37,7 +37,7 @@ def compile(
     ] = BindingName.TPR,
     circulant: Annotated[
         arguments.CirculantName | None,
-        Option(help="HRR's one matrix. Default: cancelling, which is exact for any grammar."),
+        Option(help="HRR's one matrix. Default: cancelling, which scores grammatical trees 0."),
     ] = None,
     strengths: arguments.StrengthFile = None,
     normal_form: arguments.NormalFormChoice = NormalForm.FLEXIBLE,
@@ -47,18 +47,19 @@ def compile(
     basis: Annotated[Basis, Option(help="The basis of tensor products.")] = Basis.LOCAL,
     vectors: arguments.VectorFile = None,
     dim: Annotated[
-        int | None, Option(metavar="D", help="HRR dimension. Default: enough for 100 nodes.")
+        int | None,
+        Option(metavar="D", help="The size of a role (default: 128), or of an HRR (4,096)."),
     ] = None,
     depth: Annotated[
         int | None,
-        Option(metavar="N", help="Depth of the explicit W. Default: 4, or the shallowest tree's."),
+        Option(metavar="N", help="Use the explicit W down to this depth, not the folded one."),
     ] = None,
     seed: arguments.Seed = 0,
     no_verify: Annotated[bool, Option("--no-verify", help="Write only the artifact.")] = False,
 ) -> Exit:
     """Compile a grammar to weights, and verify them against NLTK."""
     from hgcompile.api import network
-    from hgcompile.verification.folder import save_compiled
+    from hgcompile.verification.folder import check_is_saved, save_compiled
 
     arguments.one_standard_input(grammar, strengths)
     net = network.compile(
@@ -82,6 +83,8 @@ def compile(
     if report is not None:
         report.command = shlex.join(["hgcompile", "verify", str(folder)])
     written = save_compiled(folder, net.artifact, {} if report is None else report.files())
+    if report is not None:
+        check_is_saved(written[0], report.artifact)
     checks = [("checks", "not run")] if report is None else report_rows(report)
     say_rows([*net.artifact.summary(), *checks, ("wrote", "\n".join(map(str, written)))])
     return Exit.DONE if report is None else report_status(report)

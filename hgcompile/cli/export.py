@@ -21,7 +21,8 @@ def export(
         Option("-o", "--output", metavar="FILE", help="Ends in .npz, .mat, .mtx, .onnx or .pt2."),
     ],
     depth: Annotated[
-        int | None, Option(min=0, metavar="N", help="The depth of the explicit W. Default: NET's.")
+        int | None,
+        Option(min=0, metavar="N", help="Write the explicit W down to this depth."),
     ] = None,
     trees: arguments.TreeFile = None,
     kind: Annotated[

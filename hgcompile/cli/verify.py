@@ -88,10 +88,11 @@ def report_rows(report: "Report") -> list[tuple[str, str]]:
         "failed": "VERIFICATION FAILED",
         "undecided": f"UNDECIDED: {report.doubt}",
     }[report.verdict]
+    if report.unchecked and report.verdict == "verified":
+        verdict += f"; not checked: {' and '.join(report.unchecked)}"
     if report.caveat and report.verdict == "verified":
-        verdict += ", for clean-up; the one matrix is not exact:\n" + report.caveat.replace(
-            "; ", "\n"
-        )
+        caveat = report.caveat.replace("; ", "\n")
+        verdict += f"; that is for clean-up, since the one matrix is not exact:\n{caveat}"
     rows = [
         ("sentences", "\n".join(sentences)),
         ("rules", tally.describe_rules()),

@@ -1,18 +1,20 @@
 """Named arrays as files for NumPy, MATLAB and Matrix Market readers."""
 
 import codecs
+import os
+import re
 import struct
 import zipfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import HgcompileError, LimitError, listing
 from hgcompile.support.arrays import Arrays
-from hgcompile.support.files import PathLike, replacing
+from hgcompile.support.files import PathLike, remove, replacing
 from hgcompile.support.progress import announce
 
 # A variable's own header takes the rest of 2^31 bytes.
@@ -21,6 +23,8 @@ _LARGEST_NAME_TABLE = 2**31
 # The MAT-file format's numbers for types of data, and for classes of arrays.
 _INT8, _INT32, _UINT32, _MATRIX, _UTF8, _UTF32 = 1, 5, 6, 14, 16, 18
 _CELL, _CHAR = 1, 4
+_INPUTS_OF = b"hgcompile wrote these inputs for "
+_SIDE_FILES = re.compile(rb"^% hgcompile wrote beside it:((?: \.\w+\.(?:mtx|txt))*)", re.MULTILINE)
 
 
 def write_arrays(path: PathLike, arrays: Arrays) -> list[Path]:
@@ -32,7 +36,50 @@ def write_arrays(path: PathLike, arrays: Arrays) -> list[Path]:
     return WRITERS[target.suffix.lower()](target, arrays)
 
 
-def _write_npz(target: Path, arrays: Arrays) -> list[Path]:
+def write_model(path: Path, model: bytes, inputs: Arrays) -> list[Path]:
+    """Write a model, and any inputs beside it. Inputs of an earlier model of that name go."""
+    beside = inputs_path(path)
+    owner = inputs_owner(beside)
+    with replacing(path) as stream:
+        stream.write(model)
+        stream.flush()
+        if inputs:
+            _refuse_foreign(path, [] if owner else [beside])
+            return [path, *_write_npz(beside, inputs, _INPUTS_OF + os.fsencode(path.suffix))]
+    if owner == path.suffix:
+        remove(beside)
+    return [path]
+
+
+def inputs_path(model: Path) -> Path:
+    return model.with_suffix(".inputs.npz")
+
+
+def inputs_owner(path: Path) -> str:
+    """The extension of the model that these inputs were written for; empty if they are not ours."""
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        if archive.comment.startswith(_INPUTS_OF):
+            return os.fsdecode(archive.comment.removeprefix(_INPUTS_OF))
+    return ""
+
+
+def side_files(target: Path) -> list[Path]:
+    """The files that were written beside a Matrix Market file, which its comment lists."""
+    with suppress(OSError), target.open("rb") as stream:
+        if listed := _SIDE_FILES.search(stream.read(4096)):
+            return [target.with_suffix(ending) for ending in listed[1].decode().split()]
+    return []
+
+
+def _refuse_foreign(target: Path, paths: list[Path]) -> None:
+    if taken := [str(path) for path in paths if os.path.lexists(path)]:
+        raise HgcompileError(
+            f"exporting {target} would replace {listing(taken)}, which no export of that name "
+            "lists as its own; remove that, or choose another name"
+        )
+
+
+def _write_npz(target: Path, arrays: Arrays, comment: bytes = b"") -> list[Path]:
     members: Arrays = {}
     for name, value in arrays.items():
         if _is_sparse(value):
@@ -49,6 +96,7 @@ def _write_npz(target: Path, arrays: Arrays) -> list[Path]:
         replacing(target) as stream,
         zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
+        archive.comment = comment
         for name, value in members.items():
             is_noise = name.endswith(("phases", "vectors", "states")) and "column" in members
             archive.compression = zipfile.ZIP_STORED if is_noise else zipfile.ZIP_DEFLATED
@@ -112,13 +160,17 @@ def _check_variable(name: str, size: int) -> None:
 def _write_mtx(target: Path, arrays: Arrays) -> list[Path]:
     """Matrix Market holds one matrix a file, so the other arrays go beside the first."""
     import scipy.io
+    from scipy import sparse
 
-    written: list[Path] = []
+    endings = [
+        f".{name}.{'txt' if isinstance(value, str | list) else 'mtx'}"
+        for name, value in list(arrays.items())[1:]
+    ]
+    paths, earlier = [target, *map(target.with_suffix, endings)], side_files(target)
+    _refuse_foreign(target, [path for path in paths[1:] if path not in earlier])
     with ExitStack() as files:
-        for name, value in arrays.items():
-            suffix = ".txt" if isinstance(value, str | list) else ".mtx"
-            written.append(target.with_suffix(f".{name}{suffix}") if written else target)
-            stream = files.enter_context(replacing(written[-1]))
+        for path, (name, value) in zip(paths, arrays.items(), strict=True):
+            stream = files.enter_context(replacing(path))
             if isinstance(value, str):
                 stream.write(value.encode())
             elif isinstance(value, list):
@@ -126,14 +178,21 @@ def _write_mtx(target: Path, arrays: Arrays) -> list[Path]:
                 lines = (line if line.splitlines() == [line] else repr(line) for line in value)
                 stream.writelines(f"{line}\n".encode() for line in lines)
             else:
-                matrix = (
-                    value
-                    if value.ndim == 2
-                    else value.reshape(-1, value.shape[-1] if value.ndim > 2 else 1)
-                )
-                scipy.io.mmwrite(stream, matrix, f" {name}", symmetry="general")
+                beside = f"\n hgcompile wrote beside it: {' '.join(endings)}" * (path == target)
+                # R reads only the coordinate format, and only real and signed integer fields.
+                matrix = sparse.coo_array(_as_matrix(value))
+                matrix = matrix if matrix.dtype.kind == "f" else matrix.astype(np.int64)
+                scipy.io.mmwrite(stream, matrix, f" {name}{beside}", symmetry="general")
             stream.flush()
-    return written
+    for path in set(earlier) - set(paths):
+        remove(path)
+    return paths
+
+
+def _as_matrix(array: Any) -> Any:
+    if array.ndim == 2:
+        return array
+    return array.reshape(-1, array.shape[-1] if array.ndim > 2 else 1)
 
 
 WRITERS: dict[str, Callable[[Path, Arrays], list[Path]]] = {

@@ -2,28 +2,35 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import partial
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hgcompile.artifact import Artifact
+from hgcompile.binding.flat import FlatForm, flat_form, folded_of
+from hgcompile.binding.folded import FoldedTensorProduct
+from hgcompile.binding.protocol import Binding, EnergyForm
 from hgcompile.errors import HgcompileError, listing
-from hgcompile.export.arrays import WRITERS, write_arrays
+from hgcompile.export.arrays import WRITERS, write_arrays, write_model
 from hgcompile.export.nodes import end_to_end, model_inputs, state_table
 from hgcompile.export.parsers import checked_temperature
 from hgcompile.export.readme import readme
+from hgcompile.export.readme_code import ALL_TREES, BEST_TREE
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import DEEPEST_FLAT, Mismatch, Weights
+from hgcompile.harmony.mismatch import DEEPEST_FLAT
 from hgcompile.harmony.structure import Structure, deepest
+from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.extras import require
-from hgcompile.support.files import PathLike, replacing
+from hgcompile.support.files import PathLike
 from hgcompile.support.progress import announce, track
+from hgcompile.support.version import __version__
+from hgcompile.text.tree_text import to_brackets
+from hgcompile.text.trees import Tree
 
 # Unless a depth is asked for, a larger W is left out.
 MAX_ENTRIES_UNASKED = 10_000_000
@@ -33,7 +40,7 @@ _GENERATED_TREES = 200
 
 
 class Request(NamedTuple):
-    """`depth` is None for the artifact's own. `kind` and `soft` choose a model's inputs.
+    """`depth` is None for the network's own flat form. `kind` and `soft` choose a model's inputs.
 
     `words` and `temperature` are a parser's, and None for the defaults.
     """
@@ -41,7 +48,7 @@ class Request(NamedTuple):
     depth: int | None = None
     kind: str | None = None
     soft: bool = False
-    structures: Sequence[Structure] | None = None
+    trees: Sequence[Tree] | None = None
     words: int | None = None
     temperature: float | None = None
 
@@ -83,72 +90,89 @@ def check_kind(kind: str | None, depth: int | None, soft: bool = False) -> None:
 
 
 def _export_arrays(artifact: Artifact, path: Path, request: Request) -> Exported:
-    binding, constraints = artifact.binding, artifact.constraints
-    depth = artifact.options.depth if request.depth is None else request.depth
-    notes, warnings = ["the factors give every tree its exact energy, at any depth"], []
-    if (
-        request.depth is None
-        and binding.weight_count(min(depth, DEEPEST_FLAT)) > MAX_ENTRIES_UNASKED
-    ):
-        warnings.append(
-            f"the explicit W is left out, since at depth {depth} it has over "
-            f"{MAX_ENTRIES_UNASKED:,} entries; give --depth to have it"
-        )
-        notes += warnings
-        arrays = {}
+    flat, constraints = flat_form(artifact.binding, request.depth), artifact.constraints
+    binding, structures = flat.binding, _structures(artifact, request)
+    notes = ["the three factors give every tree its exact energy, at any depth"]
+    warnings: list[str] = []
+    arrays: Arrays = {}
+    entries = binding.weight_count(min(flat.depth, DEEPEST_FLAT))
+    if request.depth is not None or entries <= MAX_ENTRIES_UNASKED:
+        arrays = binding.arrays(flat.depth) | _vectors(flat)
+        if artifact.options.is_holographic or flat.depth_held is None:
+            weights = flat.weights()
+            notes.append(weights.note)
+            warnings += filter(None, [weights.caveat])
+            arrays |= _states_if_few(binding, structures, weights.width, warnings)
+        notes += _reach(artifact, flat, structures)
+    else:
+        arrays = _without_w(flat, notes, warnings)
         if path.suffix.lower() == ".mtx":
             from scipy import sparse
 
             # The file of that very name must hold a matrix.
-            arrays["factors"] = sparse.vstack(constraints.matrices)
-    else:
-        arrays = binding.arrays(depth) | {"depth": np.array([depth])}
-        if artifact.options.is_one_vector:
-            weights = binding.weights(depth)
-            notes.append(weights.note)
-            warnings += filter(None, [weights.caveat])
-        notes += _reach(artifact, depth, request)
-    arrays |= _factors(constraints)
-    if request.structures is not None:
-        arrays |= end_to_end(request.structures)
-        if dim := artifact.options.dim:
-            arrays["states"] = _states(request.structures, dim, binding.encode)
-    arrays["readme"] = readme(arrays, notes, not artifact.transform.keeps_trees)
+            arrays = {"factors": sparse.vstack(constraints.matrices)} | arrays
+    if folded := folded_of(artifact.binding):
+        arrays |= folded.roles.arrays()
+    arrays |= _factors(constraints) | _given(request, structures)
+    notes += [warning for warning in warnings if not any(warning in note for note in notes)]
+    arrays["readme"] = readme(artifact, arrays, notes, path.suffix.lower())
     return Exported(write_arrays(path, arrays), notes, warnings)
+
+
+def _without_w(flat: FlatForm, notes: list[str], warnings: list[str]) -> Arrays:
+    """What stands in for a W that is too large to write."""
+    too_large = f"has over {MAX_ENTRIES_UNASKED:,} entries"
+    if not isinstance(folded := flat.binding, FoldedTensorProduct):
+        warnings.append(
+            f"the explicit W is left out, since at depth {flat.depth} it {too_large}; "
+            "give --depth to have it"
+        )
+        return {}
+    notes += [folded.note, f"W {too_large}, so the file holds it as its five factors"]
+    warnings += filter(None, [folded.caveat])
+    if folded.basis and folded.basis.width * folded.constraints.filler_count > MAX_ENTRIES_UNASKED:
+        warnings.append(
+            f"the distributed basis is left out, since it {too_large}; the file scores states in "
+            "the local basis, with the same energies"
+        )
+        return {}
+    return folded.vectors(flat.depth)
 
 
 def _export_model(artifact: Artifact, path: Path, request: Request) -> Exported:
     check_kind(request.kind, request.depth, request.soft)
     writer = import_module(f"hgcompile.export.{_MODELS[path.suffix.lower()]}")
-    binding, constraints, structures = artifact.binding, artifact.constraints, request.structures
+    constraints, structures = artifact.constraints, _structures(artifact, request)
     inputs: Arrays = {}
-    about = _factors(constraints)
+    about = _factors(constraints) | _given(request, structures)
     if request.kind == "tree":
-        form: Constraints | Mismatch | Weights = constraints
+        form: Constraints | EnergyForm = constraints
+        takes = "activations" if request.soft else "filler"
         notes, warnings = [_TREE_INPUTS[request.soft], "exact for every tree, at any depth"], []
         if structures is not None:
             inputs = model_inputs(structures, constraints, request.soft)
     else:
-        depth = artifact.options.depth if request.depth is None else request.depth
-        form, about["depth"] = binding.energy_form(depth), np.array([depth])
-        notes = [_FLAT_INPUTS, form.note, *_reach(artifact, depth, request)]
+        flat, takes = flat_form(artifact.binding, request.depth), "states"
+        form = flat.energy_form()
+        notes = [_FLAT_INPUTS, form.note, *_reach(artifact, flat, structures)]
         warnings = list(filter(None, [form.caveat]))
+        about |= _vectors(flat, compact=True)
+        if isinstance(flat.binding, FoldedTensorProduct):
+            about |= flat.binding.roles.arrays()
+        elif artifact.options.is_holographic:
+            about |= flat.binding.arrays(flat.depth)
         if structures is not None:
-            limit = binding.depth_held(depth)
-            encode = binding.encode if limit is None else partial(binding.flatten, depth=limit)
-            inputs["states"] = _states(structures, form.width, encode)
-    texts = _texts(artifact, about, notes)
-    with replacing(path) as stream:
-        writer.write_model(stream, form, request.soft, texts)
-        beside = write_arrays(path.with_suffix(".inputs.npz"), inputs) if inputs else []
-    return Exported([path, *beside], notes, warnings)
+            inputs["states"] = _states(structures, form.width, flat.encode)
+    texts = _as_json(about) | {"readme": readme(artifact, about, notes, path.suffix.lower(), takes)}
+    model = writer.model_bytes(form, request.soft, texts)
+    return Exported(write_model(path, model, inputs), notes, warnings)
 
 
 def _export_parser(artifact: Artifact, path: Path, request: Request) -> Exported:
     check_kind(request.kind, request.depth, request.soft)
     if path.suffix.lower() != ".pt2":
         raise HgcompileError(f"{path}: a parser is exported as .pt2, a PyTorch program")
-    if request.structures is not None:
+    if request.trees is not None:
         raise HgcompileError("a parser takes sentences, so --trees does not go with it")
     require("torch")
     from hgcompile.export.parser import program
@@ -162,25 +186,19 @@ def _export_parser(artifact: Artifact, path: Path, request: Request) -> Exported
         f"it takes scores (batch, {shape}) and lengths (batch,)",
     ]
     announce(f"Exporting a parser of {wiring}")
-    texts = _texts(artifact, _factors(artifact.constraints), notes)
-    texts["readme"] += program.README
-    with replacing(path) as stream:
-        texts |= _as_json(program.tables(wiring, temperature))
-        program.write_program(stream, wiring, temperature, texts)
-    return Exported([path], notes, [])
-
-
-def _texts(artifact: Artifact, about: Arrays, notes: list[str]) -> dict[str, str]:
-    """What a model file holds beside the model."""
-    notes = [*notes, "The entries below are stored beside this text, each as JSON."]
-    return _as_json(about) | {"readme": readme(about, notes, not artifact.transform.keeps_trees)}
+    about = _factors(artifact.constraints) | program.tables(wiring, temperature)
+    text = readme(artifact, about, notes, ".pt2", ALL_TREES if temperature else BEST_TREE)
+    model = program.program_bytes(wiring, temperature, _as_json(about) | {"readme": text})
+    return Exported(write_model(path, model, {}), notes, [])
 
 
 def _as_json(arrays: Arrays) -> dict[str, str]:
-    return {
-        name: json.dumps(value if isinstance(value, list) else value.tolist(), ensure_ascii=False)
-        for name, value in arrays.items()
-    }
+    def plain(name: str, value: Any) -> Any:
+        if name.endswith("phases"):
+            return [row.tobytes().hex() for row in value]
+        return value if isinstance(value, list) else value.tolist()
+
+    return {name: json.dumps(plain(name, v), ensure_ascii=False) for name, v in arrays.items()}
 
 
 _FLAT_INPUTS = "the model takes states (batch, units) and gives constant - bias.a - a.W.a"
@@ -199,15 +217,47 @@ def _factors(constraints: Constraints) -> Arrays:
         "penalty": constraints.penalty,
         "filler_names": constraints.filler_names,
         "category_names": constraints.category_names,
+        "version": [__version__],
     }
 
 
-def _reach(artifact: Artifact, depth: int, request: Request) -> list[str]:
+def _structures(artifact: Artifact, request: Request) -> list[Structure] | None:
+    return None if request.trees is None else list(map(artifact.placer.structure, request.trees))
+
+
+def _given(request: Request, structures: Sequence[Structure] | None) -> Arrays:
+    if request.trees is None or structures is None:
+        return {}
+    return {"trees": list(map(to_brackets, request.trees))} | end_to_end(structures)
+
+
+def _vectors(flat: FlatForm, compact: bool = False) -> Arrays:
+    """What a flat state is made of. Only a folded one has no depth."""
+    is_folded = isinstance(flat.binding, FoldedTensorProduct)
+    depth = {} if is_folded else {"depth": np.array([flat.depth])}
+    return flat.binding.vectors(flat.depth, compact) | depth
+
+
+def _states_if_few(
+    binding: Binding, structures: Sequence[Structure] | None, units: int, warnings: list[str]
+) -> Arrays:
+    if structures is None:
+        return {}
+    if len(structures) * units > limits.WEIGHT_ENTRIES:
+        warnings.append(
+            f"the trees' states are left out, since they have over {limits.WEIGHT_ENTRIES:,} "
+            "numbers; the readme's tree_state makes each from the nodes"
+        )
+        return {}
+    return {"states": _states(structures, units, binding.encode)}
+
+
+def _reach(artifact: Artifact, flat: FlatForm, given: Sequence[Structure] | None) -> list[str]:
     """How many trees fit into weights that stop at a depth."""
-    if artifact.binding.depth_held(depth) is None:
+    if (depth := flat.depth_held) is None:
         return []
     trees = islice(covering_trees(artifact.grammar, artifact.options.seed), _GENERATED_TREES)
-    groups = {"generated": list(map(artifact.placer.structure, trees)), "given": request.structures}
+    groups = {"generated": list(map(artifact.placer.structure, trees)), "given": given}
     lines = []
     for name, structures in groups.items():
         if structures:

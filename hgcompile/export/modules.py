@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hgcompile.artifact import Artifact
+from hgcompile.binding.flat import flat_form
 from hgcompile.errors import HgcompileError, WeightsWarning, listing
 from hgcompile.export.formats import check_kind
 from hgcompile.export.parsers import checked_temperature, tell
@@ -34,10 +35,10 @@ def to_torch(
         return _torch_parser(artifact, **options)
     if kind == "tree":
         return TreeEnergy(artifact.constraints, place)
-    form = artifact.binding.energy_form(artifact.options.depth if depth is None else depth)
+    form = flat_form(artifact.binding, depth).energy_form()
     if form.caveat:
         warnings.warn(form.caveat, WeightsWarning, stacklevel=3)
-    return flat_module(form)
+    return flat_module(form, artifact.binding)
 
 
 def _torch_parser(

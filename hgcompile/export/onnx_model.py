@@ -1,16 +1,17 @@
 """The energy of a batch of states or trees as an ONNX model, in float64."""
 
 from itertools import starmap
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from hgcompile.binding.hrr import Circulant
 from hgcompile.binding.hrr.roles import SIDES
+from hgcompile.binding.protocol import EnergyForm, FoldedForm
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import Mismatch, Weights
+from hgcompile.harmony.mismatch import Mismatch
 from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
@@ -47,9 +48,7 @@ class _Graph:
         return name
 
 
-def write_model(
-    stream: BinaryIO, form: Constraints | Mismatch | Weights, soft: bool, texts: dict[str, str]
-) -> None:
+def model_bytes(form: Constraints | EnergyForm, soft: bool, texts: dict[str, str]) -> bytes:
     graph, helper = _Graph(), onnx.helper
     double, whole = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
     if isinstance(form, Constraints):
@@ -73,10 +72,12 @@ def write_model(
         doc_string=texts["readme"],
     )
     helper.set_model_props(model, texts)
-    stream.write(model.SerializeToString())
+    return bytes(model.SerializeToString())
 
 
-def _flat_energy(graph: _Graph, form: Mismatch | Weights) -> str:
+def _flat_energy(graph: _Graph, form: EnergyForm) -> str:
+    if isinstance(form, FoldedForm):
+        return _folded_energy(graph, form)
     if isinstance(form, Mismatch):
         matrix, target = form.squares()
         mismatch = graph.apply("Sub", _sparse_product(graph, matrix, "states"), target)
@@ -87,6 +88,25 @@ def _flat_energy(graph: _Graph, form: Mismatch | Weights) -> str:
         pairwise = graph.dot("states", _sparse_product(graph, form.W, "states"))
     harmony = graph.apply("Add", graph.dot("states", form.bias), pairwise)
     return graph.apply("Sub", form.constant, harmony)
+
+
+def _folded_energy(graph: _Graph, form: FoldedForm) -> str:
+    """The table A is transposed here, to shape (batch, d, fillers), for the sparse products."""
+    constraints, dim = form.constraints, len(form.root)
+    table = graph.apply("Reshape", "states", [-1, form.width // dim, dim])
+    table = graph.apply("Transpose", table, perm=[0, 2, 1])
+    if form.duals is not None:
+        table = graph.apply("MatMul", table, form.duals.T)
+    mismatch, *needs = (_sparse_product(graph, factor, table) for factor in constraints.matrices)
+    for step, need in zip((form.left, form.right), needs, strict=True):
+        mismatch = graph.apply("Sub", mismatch, graph.apply("MatMul", step, need))
+    start = np.eye(1, len(constraints.symbols), constraints.start)
+    mismatch = graph.apply("Sub", mismatch, graph.apply("Mul", form.root[:, None], start))
+    terms = [
+        graph.dot(graph.apply("Mul", values, values), weights)
+        for values, weights in ((mismatch, constraints.strength), (table, constraints.penalty))
+    ]
+    return graph.apply("ReduceSum", graph.apply("Add", *terms), [-1], keepdims=0)
 
 
 def _tree_energy(graph: _Graph, at_root: str, by_node: list[str]) -> str:

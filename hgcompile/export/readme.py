@@ -3,6 +3,12 @@
 import textwrap
 from collections.abc import Collection, Iterable
 
+from hgcompile.artifact import Artifact
+from hgcompile.export.readme_code import ALL_TREES, BEST_TREE, code_for
+from hgcompile.grammar.model import Kind
+
+CODE_HEADING = "In Python, with file ="
+
 _INTRODUCTION = """\
 Weights compiled by hgcompile from a context-free grammar. A tree has energy 0 exactly if it is
 grammatical; otherwise the energy adds up the strengths of its missing and stray constituents, and
@@ -16,7 +22,12 @@ _STRICT = """\
 This is the strict form, in which a tree also loses its empty nodes and the inner nodes of its
 chains of only children."""
 
-_MEANINGS = {
+# The first of the three matrices that a file has is the one that NAME.mtx holds.
+MEANINGS = {
+    "W": "sparse and symmetric, with E(a) = constant - bias.a - a.W.a for a flat state a. From "
+    "an .npz file, scipy.sparse.load_npz reads it",
+    "factors": "Is, NeedL and NeedR stacked, as one sparse 0/1 matrix with a column a filler",
+    "column": "the first column of the circulant W, with E(a) = constant - bias.a - a.W.a",
     "is": "for each filler, the category that it is",
     "need_left": "for each filler, the category that its left child must be",
     "need_right": "the same for its right child",
@@ -26,17 +37,18 @@ _MEANINGS = {
     "penalty": "for each filler, what it adds to the energy by being there",
     "filler_names": "what each filler stands for",
     "category_names": "what each category stands for",
-    "W": "sparse and symmetric, with E(a) = constant - bias.a - a.W.a for a flat state a. From "
-    "an .npz file, scipy.sparse.load_npz reads it",
-    "factors": "Is, NeedL and NeedR stacked, as one sparse 0/1 matrix with a column a filler",
-    "column": "the first column of the circulant W, with E(a) = constant - bias.a - a.W.a",
-    "bias": "the linear term of that formula",
+    "version": "the release of hgcompile that wrote this file",
+    "role_root": "the role of the root, a unit vector of d numbers",
+    "role_left": "d x d and orthogonal: a left child's role is role_left @ its parent's",
+    "role_right": "the same for a right child",
+    "bias": "the linear term of the formula for E(a)",
     "constant": "its constant",
     "depth": "the depth that W was made for; a cancelling circulant holds deeper trees too",
     "note": "where that formula is exact",
     "units": "what each number of a flat state stands for; positions go root, L, R, LL, LR, ...",
     "names": "what each row of the vectors stands for",
     "vectors": "one a row. A state is the sum of each node's filler bound to the roles on its path",
+    "duals": "one a row, with duals @ vectors.T the identity; they undo the mixing of fillers",
     "phases": "the vectors as numpy.fft.irfft(numpy.exp(2j * numpy.pi * phases / 256), D)",
     "roles": "the left and the right role, which bind by the tensor product",
     "band": "the frequencies, as numbered by numpy.fft.rfft, in which needs cancel",
@@ -49,93 +61,90 @@ _MEANINGS = {
     "penalty_phases": "for each filler that has a penalty, in order, its own terms in the band",
     "own_rows": "the rows of phases that give way to own_vectors",
     "own_vectors": "the vectors that were given for words or categories",
+    "trees": "the trees that were given, as bracketed text",
     "filler": "for each node of the given trees, end to end, its filler",
     "left": "for each node, the row of its left child",
     "right": "for each node, the row of its right child",
     "root": "for each given tree, the row of its root",
     "states": "for each given tree, its state",
+    "words": "the most words that a sentence may have",
+    "temperature": "0 gives the best tree, and 1 the sum over all trees",
+    "scores_shape": "the shape of one sentence's scores",
+    "vocabulary": "the word of each column of the scores",
+    "span_categories": "the category of each column of the spans",
 }
 
-_TREE_ENERGY = '''\
-import numpy as np
+_OF_A_PARSER = """\
+The program is a parser. It takes scores (batch, *scores_shape) in float64, which are log-scores of
+words, and lengths (batch,) in int64. For a Lark grammar a word may cover several places, and
+scores[b, i, w - 1] is for those from i to i + w. It gives a dict:
 
-def tree_energy(file, filler, left, right, root=0):
-    """Of one tree at any depth, given as each node's filler and the rows of its children."""
-    def mismatch(node, needed):
-        supplied = file["is"][filler[node]] if node >= 0 else -1
-        if supplied == needed:
-            return 0
-        return sum(file["strength"][category] for category in (supplied, needed) if category >= 0)
+  harmony         (batch,): temperature x ln of the sum, over the trees, of exp((their words'
+                  scores - their cost) / temperature); -inf where there is no tree
+  spans           (batch, begin, end, span_categories): how often each is expected in a tree
+  rules           (batch, fillers): the same for each filler
+  words           the same for each word in each place, shaped as the scores are
+  fillers, splits at temperature 0 only, shaped as the spans are: an active span's filler, and
+                  the point at which its left child ends; elsewhere -1"""
 
-    energy, nodes = mismatch(root, file["start"][0]), [root]
-    for node in nodes:
-        energy += file["penalty"][filler[node]]
-        for child, needs in ((left[node], "need_left"), (right[node], "need_right")):
-            energy += mismatch(child, file[needs][filler[node]])
-            if child >= 0:
-                nodes.append(child)
-    return energy'''
+_ANY_TREE = """\
+tree_nodes takes any bracketed tree of the grammar's labels and words, grammatical or not. For a
+tree with other labels or words, or one wrapped as in a treebank, use hgcompile export --trees."""
 
-_STATE_ENERGY = """\
-def state_energy(file, a):
-    W_a = np.fft.irfft(np.fft.rfft(file["column"]) * np.fft.rfft(a), len(a))
-    return file["constant"] - file["bias"] @ a - a @ W_a"""
+_OWN_RULES = """\
+tree_nodes takes a bracketed tree in which each node is one of this file's rules, under the names in
+category_names, and refuses any other. Those need hgcompile export --trees: trees that break a rule
+or use a soft one, and trees whose labels leave out features, annotation, the groups of an EBNF
+rule, a Lark grammar's terminals, or what the strict form removes."""
 
-_SPECTRUM_OF_VECTORS = """\
-def spectrum(file, kind, row):
-    return np.fft.rfft(file[kind + "_vectors"][row])"""
+_OF_A_CIRCULANT = """\
+The circulant's energies are those of trees' vectors. A vector that is no tree can score 0 under it
+too, so a low energy does not show that a vector holds a tree."""
 
-_SPECTRUM_OF_PHASES = """\
-def spectrum(file, kind, row):
-    terms = np.zeros(len(file["bias"]) // 2 + 1, complex)
-    every, band = np.arange(len(terms)), file["band"]
-    at = {"filler": np.delete(every, band), "category": band, "role": every}[kind]
-    terms[at] = np.exp(2j * np.pi * file[kind + "_phases"][row] / 256)
-    if kind == "category":
-        terms *= np.sqrt(file["strength"][row])
-    if kind == "filler" and row in file.get("own_rows", ()):
-        terms = np.fft.rfft(file["own_vectors"][list(file["own_rows"]).index(row)])
-    if kind == "filler" and file["penalty"][row]:
-        phases = file["penalty_phases"][np.count_nonzero(file["penalty"][:row])]
-        terms[band] = np.sqrt(file["penalty"][row]) * np.exp(2j * np.pi * phases / 256)
-    return terms"""
+_OF_A_FOLDED_W = """\
+The folded W holds every tree. The state of a tree is the table A, with a row for each filler, read
+row by row. A blend of grammatical trees, with shares that sum to 1, scores 0 too."""
 
-_TREE_STATE = '''\
-def tree_state(file, filler, left, right, root=0):
-    """The sum, over the nodes, of position (*) (own vector + what it is - what it needs)."""
-    total, nodes = 0, [(root, 0, 1)]
-    for node, depth, position in nodes:
-        f = filler[node]
-        vector = spectrum(file, "filler", f) + spectrum(file, "category", file["is"][f])
-        for side, child, needs in ((0, left[node], "need_left"), (1, right[node], "need_right")):
-            role = spectrum(file, "role", 2 * depth + side)
-            if file[needs][f] >= 0:
-                vector = vector - role * spectrum(file, "category", file[needs][f])
-            if child >= 0:
-                nodes.append((child, depth + 1, position * role))
-        total = total + position * vector
-    return np.fft.irfft(total, len(file["bias"]))'''
-
-CODE_HEADING = "In Python, with file = dict(numpy.load(path)):"
+_OF_A_MODEL = """\
+The entries below are stored beside this text, each as JSON. A table of phases is a list of rows,
+each in hexadecimal."""
 
 
-def readme(names: Collection[str], notes: Iterable[str], strict: bool) -> str:
+def readme(
+    artifact: Artifact, names: Collection[str], notes: Iterable[str], suffix: str, takes: str = ""
+) -> str:
     """For a file with arrays of these names. It holds none of the user's own text."""
-    code = [_TREE_ENERGY]
-    if "column" in names:
-        code.append(_STATE_ENERGY)
-    if "band" in names:
-        spectrum = _SPECTRUM_OF_PHASES if "role_phases" in names else _SPECTRUM_OF_VECTORS
-        code += [spectrum, _TREE_STATE]
+    opening, closing = around_notes(artifact, names, suffix, takes)
+    lines = (textwrap.fill(note, 100, subsequent_indent="  ") for note in notes)
+    return opening + "\n".join(lines) + closing
+
+
+def around_notes(
+    artifact: Artifact, names: Collection[str], suffix: str, takes: str
+) -> tuple[str, str]:
+    """The text before a file's own notes, and the text after them."""
+    listed, any_tree = [name for name in MEANINGS if name in names], _takes_any_tree(artifact)
+    is_parser = takes in (BEST_TREE, ALL_TREES)
     entries = (
-        textwrap.fill(f"{name:<17} {_MEANINGS[name]}", 100, subsequent_indent=" " * 18)
-        for name in names
+        textwrap.fill(f"{name:<17} {MEANINGS[name]}", 100, subsequent_indent=" " * 18)
+        for name in listed
     )
+    opened = "dict(numpy.load(path))" if suffix == ".npz" else "load(path)"
     paragraphs = [
-        f"{_INTRODUCTION}\n{_STRICT}" if strict else _INTRODUCTION,
-        "\n".join(textwrap.fill(note, 100, subsequent_indent="  ") for note in notes),
+        _OF_A_CIRCULANT if "column" in names else "",
+        _OF_A_FOLDED_W if "role_root" in names and "depth" not in names else "",
+        _OF_A_PARSER if is_parser else _ANY_TREE if any_tree else _OWN_RULES,
+        _OF_A_MODEL if takes else "",
         "\n".join(entries),
-        CODE_HEADING,
-        *code,
+        f"{CODE_HEADING} {opened}:",
+        code_for(listed, suffix, takes, any_tree),
     ]
-    return "\n\n".join(paragraphs) + "\n"
+    opening = _INTRODUCTION if artifact.transform.keeps_trees else f"{_INTRODUCTION}\n{_STRICT}"
+    return f"{opening}\n\n", "".join(f"\n\n{text}" for text in paragraphs if text) + "\n"
+
+
+def _takes_any_tree(artifact: Artifact) -> bool:
+    """Whether a node's label alone gives its category, and its children alone its shape."""
+    grammar = artifact.grammar
+    is_plain = not (grammar.labels or grammar.soft or grammar.lexer or grammar.names(Kind.GROUP))
+    return is_plain and artifact.transform.keeps_trees

@@ -1,17 +1,22 @@
 """The energy as a PyTorch module."""
 
+import io
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hgcompile.binding.flat import TensorProduct
 from hgcompile.binding.hrr import Circulant
+from hgcompile.binding.protocol import Binding, EnergyForm, FoldedForm
+from hgcompile.binding.tpr import LocalTensorProduct, SparseState
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.nodes import model_inputs
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Mismatch, Weights
-from hgcompile.harmony.structure import Structure
+from hgcompile.harmony.structure import Structure, depth_of
+from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
 if TYPE_CHECKING:
@@ -20,15 +25,22 @@ else:
     torch = require("torch")
 
 
-def flat_module(form: Mismatch | Weights) -> "Energy":
+def flat_module(form: EnergyForm, binding: Binding | None = None) -> "Energy":
+    """Given its `binding`, the module also takes the other states that `encode` gives."""
+    module = _module_of(form)
+    module.binding = binding
+    return module
+
+
+def _module_of(form: EnergyForm) -> "Energy":
+    if isinstance(form, FoldedForm):
+        return _FoldedEnergy(form)
     if isinstance(form, Mismatch):
         return _SquaresEnergy(form)
     return _CirculantEnergy(form) if isinstance(form.W, Circulant) else _SparseEnergy(form)
 
 
-def write_model(
-    stream: BinaryIO, form: Constraints | Mismatch | Weights, soft: bool, texts: dict[str, str]
-) -> None:
+def model_bytes(form: Constraints | EnergyForm, soft: bool, texts: dict[str, str]) -> bytes:
     """A program that `torch.export.load` runs on batches of any size."""
     batch, nodes = torch.export.Dim("batch"), torch.export.Dim("nodes")
     example: tuple[torch.Tensor, ...]
@@ -40,20 +52,22 @@ def write_model(
     else:
         module, shape = _Unchecked(flat_module(form)), {0: batch}
         example = (torch.zeros(2, form.width, dtype=torch.float64),)
-    save_program(stream, module, example, shape, texts)
+    return saved_program(module, example, shape, texts)
 
 
-def save_program(
-    stream: BinaryIO,
+def saved_program(
     module: torch.nn.Module,
     example: tuple[torch.Tensor, ...],
     free_sizes: dict[int, Any],
     texts: dict[str, str],
-) -> None:
+) -> bytes:
     shapes = (free_sizes,) * len(example)
     # Older releases are strict by default, and then cannot follow a named tuple.
     program = torch.export.export(module, example, dynamic_shapes=shapes, strict=False)
+    # PyTorch's writer aborts the whole process if a write fails, as on a full disk.
+    stream = io.BytesIO()
     torch.export.save(program, stream, extra_files=texts)
+    return stream.getvalue()
 
 
 def as_tensor(value: Any, like: torch.Tensor) -> torch.Tensor:
@@ -79,14 +93,19 @@ class Energy(torch.nn.Module):
     def __init__(self, units: int, note: str, **buffers: Any) -> None:
         super().__init__()
         self.units, self.note = units, note
+        self.binding: Binding | None = None
         _register(self, **buffers)
 
     def forward(self, states: Any) -> torch.Tensor:
-        given = as_tensor(states, next(self.buffers()))
+        like = next(self.buffers())
+        if isinstance(states, SparseState):
+            states = self._from_sparse(states)
+        elif isinstance(states, list | tuple) and states and not np.isscalar(states[0]):
+            # Trees of different depths have states of different lengths.
+            return torch.stack([self(state) for state in states])
+        given = as_tensor(states, like)
         if given.shape[-1:] != (self.units,):
-            raise HgcompileError(
-                f"states of this module have shape (..., {self.units}), not {tuple(given.shape)}"
-            )
+            given = self._from_another_depth(given)
         energies = self._energy(given.to(next(self.buffers()).dtype))
         return energies.to(given.dtype) if given.is_floating_point() else energies
 
@@ -95,6 +114,15 @@ class Energy(torch.nn.Module):
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
         raise NotImplementedError
+
+    def _from_sparse(self, state: SparseState) -> Floats:
+        raise HgcompileError("this module takes vectors, and this state is another network's")
+
+    def _from_another_depth(self, states: torch.Tensor) -> torch.Tensor:
+        raise HgcompileError(
+            f"states of this module have shape (..., {self.units}), not {tuple(states.shape)}; "
+            "pass net.encode(tree, flat=True), with the depth that to_torch was given, if any"
+        )
 
 
 class _Unchecked(torch.nn.Module):
@@ -136,6 +164,62 @@ class _SquaresEnergy(Energy):
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
         return torch.square(self.mismatch(states) - self.target).sum(-1)
+
+    def _from_sparse(self, state: SparseState) -> Floats:
+        if not isinstance(self.binding, LocalTensorProduct):
+            return super()._from_sparse(state)
+        return self.binding.spread_out(state, depth_of(self.units // self.binding.fillers))
+
+
+class _FoldedEnergy(Energy):
+    """The table A is transposed here, to shape (..., d, fillers), for the sparse products."""
+
+    steps: torch.Tensor
+    root: torch.Tensor
+    start: torch.Tensor
+    strength: torch.Tensor
+    penalty: torch.Tensor
+    duals: torch.Tensor | None
+
+    def __init__(self, form: FoldedForm) -> None:
+        constraints = form.constraints
+        super().__init__(
+            form.width,
+            form.note,
+            steps=np.array([form.left, form.right]),
+            root=form.root[:, None],
+            start=np.eye(1, len(constraints.symbols), constraints.start),
+            strength=constraints.strength,
+            penalty=constraints.penalty,
+        )
+        self.register_buffer("duals", None if form.duals is None else torch.tensor(form.duals))
+        self.factors = torch.nn.ModuleList(map(_SparseProduct, constraints.matrices))
+        self._shape = form.width // len(form.root), len(form.root)
+
+    def _energy(self, states: torch.Tensor) -> torch.Tensor:
+        table = torch.unflatten(states, -1, self._shape).transpose(-1, -2)
+        if self.duals is not None:
+            table = table @ self.duals.T
+        supplies, left, right = (factor(table) for factor in self.factors)
+        mismatch = supplies - self.steps[0] @ left - self.steps[1] @ right - self.root * self.start
+        energies: torch.Tensor = mismatch.square() @ self.strength + table.square() @ self.penalty
+        return energies.sum(-1)
+
+    def _from_sparse(self, state: SparseState) -> Floats:
+        if not isinstance(self.binding, LocalTensorProduct):
+            return super()._from_sparse(state)
+        return self.binding.fold(state)
+
+    def _from_another_depth(self, states: torch.Tensor) -> torch.Tensor:
+        """A state with a unit for each position is folded, which is linear."""
+        positions, rest = divmod(states.shape[-1] if states.ndim else 0, self._shape[0])
+        is_explicit = positions and not rest and not positions & (positions + 1)
+        if not (is_explicit and isinstance(self.binding, TensorProduct)):
+            return super()._from_another_depth(states)
+        roles = as_tensor(self.binding.position_roles(positions), self.root)
+        table = torch.unflatten(states.to(roles.dtype), -1, (positions, self._shape[0]))
+        folded = (table.transpose(-1, -2) @ roles).flatten(-2)
+        return folded.to(states.dtype) if states.is_floating_point() else folded
 
 
 class _PairwiseEnergy(Energy):

@@ -33,6 +33,13 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             temporary.unlink()
 
 
+def remove(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise HgcompileError(f"{path}: cannot remove this: {error.strerror}") from error
+
+
 def write_bytes(path: PathLike, data: bytes) -> None:
     with replacing(path) as stream:
         stream.write(data)

@@ -14,6 +14,7 @@ from hgcompile.harmony.structure import ROOT, Structure, deepest, show_structure
 from hgcompile.support.arrays import Floats
 from hgcompile.support.progress import track
 from hgcompile.verification.exported import ExportedFile
+from hgcompile.verification.formulas import times_w
 
 _ROWS_A_CHUNK = 500
 
@@ -127,7 +128,7 @@ def _fit_faults(file: ExportedFile, artifact: Artifact) -> Iterator[str | None]:
                     1 if name == "is" else -1
                 )
     states = np.array([artifact.binding.encode(frozenset({unit})) for unit in units])
-    errors = 2 * (-states @ file.times_w(states).T - balance @ balance.T)
+    errors = 2 * (-states @ times_w(arrays, states).T - balance @ balance.T)
     constant = arrays["strength"][arrays["start"][0]]
     singles = np.square(balance).sum(1) - 2 * np.sqrt(constant) * balance[:, 0] + constant
     np.fill_diagonal(errors, file.state_energies(states) - singles)

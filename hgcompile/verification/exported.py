@@ -7,28 +7,34 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hgcompile.binding.seeded import Spectra
 from hgcompile.errors import HgcompileError, listing
-from hgcompile.export.readme import CODE_HEADING
-from hgcompile.support.arrays import Arrays, Floats, Integers, from_tensor
+from hgcompile.export.arrays import inputs_owner, inputs_path
+from hgcompile.export.readme import CODE_HEADING, MEANINGS
+from hgcompile.export.readme_code import TEXTS, is_table
+from hgcompile.support.arrays import Arrays, Floats, from_tensor
 from hgcompile.support.extras import require
 from hgcompile.support.files import PathLike
+from hgcompile.verification.formulas import matrix_energies
 
-_NAMES = ("is", "need_left", "need_right", "start", "cost", "strength", "penalty", "depth")
+_FACTORS = ("is", "need_left", "need_right", "start", "cost", "strength", "penalty")
 _OF_A_PARSER = ("words", "temperature", "vocabulary", "span_categories")
-_TEXTS = ("filler_names", "category_names")
-_STORED = (*_NAMES, *_TEXTS, *_OF_A_PARSER)
-_VECTORS = {*_NAMES, "bias", "column", "band", "own_rows", "filler", "left", "right", "root"}
 
 
 class ExportedFile(NamedTuple):
-    """Its arrays, and for a model the names of its inputs and a function that runs it."""
+    """A file's arrays. A model also has the names of its `inputs`, a function to `run` it, and
+    any inputs that were written `beside` it.
+    """
 
     name: str
     arrays: Arrays
+    readme: str
     inputs: tuple[str, ...] = ()
     run: Callable[..., Any] | None = None
+    beside: Arrays = {}  # noqa: RUF012
+    suffix: str = ""
 
     @property
     def is_parser(self) -> bool:
@@ -36,8 +42,7 @@ class ExportedFile(NamedTuple):
 
     def parse(self, words: Sequence[str]) -> tuple[Floats, Arrays]:
         """Where each word is, and a parser's outputs."""
-        vocabulary, longest = self.arrays["vocabulary"], self.arrays["words"]
-        heard = np.zeros((longest,) * self.arrays["places"] + (len(vocabulary),))
+        vocabulary, heard = self.arrays["vocabulary"], np.zeros(self.arrays["input_shape"])
         try:
             for place, word in enumerate(words):
                 heard[place].reshape(-1, len(vocabulary))[0, vocabulary.index(word)] = 1
@@ -48,37 +53,12 @@ class ExportedFile(NamedTuple):
             raise HgcompileError(f"an error: {error}") from None
         return heard, {name: value[0] for name, value in outputs.items()}
 
-    def tree_energies(self, nodes: Arrays) -> Floats:
-        """The factors' formula, for trees whose nodes lie end to end."""
-        filler, arrays = nodes["filler"], self.arrays
-        strength = np.append(arrays["strength"], 0)
-        category = np.append(np.append(arrays["is"], -1)[filler], -1)
-
-        def mismatch(supplied: Integers, needed: Integers) -> Floats:
-            return np.where(supplied == needed, 0, strength[supplied] + strength[needed])
-
-        terms = np.append(arrays["penalty"], 0)[filler]
-        for side in ("left", "right"):
-            terms += mismatch(category[nodes[side]], np.append(arrays[f"need_{side}"], -1)[filler])
-        at_root = mismatch(category[nodes["root"]], arrays["start"])
-        return np.add.reduceat(terms, nodes["root"]) + at_root
-
-    def unweighted(self) -> "ExportedFile":
-        """The same with every violation at 1, so that its energies count them."""
-        ones = {name: np.sign(self.arrays[name]) for name in ("strength", "penalty")}
-        return self._replace(arrays=self.arrays | ones)
-
     def state_energies(self, states: Floats) -> Floats:
-        if self.run:
-            return np.asarray(self.run(states))
-        pairs = np.vecdot(states, self.times_w(states))
-        return np.asarray(self.arrays["constant"].item() - states @ self.arrays["bias"] - pairs)
+        """By the model if the file is one, and otherwise by its W or its circulant."""
+        return self.run_on(states) if self.run else matrix_energies(self.arrays, states)
 
-    def times_w(self, states: Floats) -> Floats:
-        if "W" in self.arrays:
-            return np.asarray(self.arrays["W"] @ states.T).T
-        spectra = np.fft.rfft(self.arrays["column"]) * np.fft.rfft(states)
-        return np.fft.irfft(spectra, states.shape[1])
+    def run_on(self, *inputs: NDArray[Any]) -> Floats:
+        return np.asarray(self.run(*inputs) if self.run else ())
 
     def spectra(self, prefix: str, rows: Any) -> Spectra:
         """Some rows of a table of vectors or of phases, in the Fourier domain."""
@@ -109,9 +89,13 @@ def open_export(path: PathLike) -> ExportedFile:
         raise HgcompileError(f"{path}: an export's name ends in one of {listing(readers)}")
     try:
         file = readers[path.suffix.lower()](path)
-        for name in _VECTORS & file.arrays.keys():
-            file.arrays[name] = np.ravel(file.arrays[name])
-        expected = (*_NAMES[:-1], *_TEXTS, *(_OF_A_PARSER if file.is_parser else ()))
+        for name, value in file.arrays.items():
+            if name in MEANINGS and not (name in TEXTS or is_table(name) or name in _OF_A_PARSER):
+                file.arrays[name] = np.ravel(value)
+        if file.run and inputs_owner(inputs_path(path)) == path.suffix:
+            with np.load(inputs_path(path)) as members:
+                file = file._replace(beside=dict(members))
+        expected = (*_FACTORS, "filler_names", "category_names", *_OF_A_PARSER * file.is_parser)
         if lacking := [name for name in expected if name not in file.arrays]:
             raise ValueError(f"it lacks {listing(lacking)}")
     except HgcompileError:
@@ -119,7 +103,7 @@ def open_export(path: PathLike) -> ExportedFile:
     except Exception as error:
         # Five libraries read these files, and each has errors of its own.
         raise HgcompileError(f"{path}: cannot read this as an export: {error}") from None
-    return file
+    return file._replace(suffix=path.suffix.lower())
 
 
 def _npz(path: Path) -> ExportedFile:
@@ -129,32 +113,33 @@ def _npz(path: Path) -> ExportedFile:
         from scipy import sparse
 
         arrays["W"] = sparse.load_npz(path)
-    return ExportedFile(path.name, arrays)
+    return ExportedFile(path.name, arrays, str(arrays.get("readme", "")))
 
 
 def _mat(path: Path) -> ExportedFile:
     import scipy.io
 
     arrays = scipy.io.loadmat(path)
-    for name in (*_TEXTS, "note"):
-        if name in arrays:
-            arrays[name] = ["".join(cell) for cell in arrays[name].ravel()]
-    return ExportedFile(path.name, arrays)
+    for name in arrays.keys() & TEXTS:
+        arrays[name] = ["".join(cell) for cell in arrays[name].ravel()]
+    return ExportedFile(path.name, arrays, "".join(arrays.get("readme", "")))
 
 
 def _mtx(path: Path) -> ExportedFile:
-    """The readme lists the arrays, and the first of them is the file of that very name."""
+    """The file of that very name holds the matrix, and the other arrays lie beside it."""
     import scipy.io
 
-    listed = path.with_suffix(".readme.txt").read_text("utf-8").split(CODE_HEADING)[0]
-    first, *others = re.findall(r"^\w+", listed.split("\n\n")[-2], re.MULTILINE)
-    arrays = {first: scipy.io.mmread(path)}
-    for name in others:
-        if name in (*_TEXTS, "note", "names", "units"):
+    readme = path.with_suffix(".readme.txt").read_text("utf-8")
+    listed = readme.split(CODE_HEADING)[0].split("\n\n")[-2]
+    names, arrays = re.findall(r"^\w+", listed, re.MULTILINE), {}
+    for name in names:
+        if name in TEXTS:
             arrays[name] = path.with_suffix(f".{name}.txt").read_text("utf-8").split("\n")[:-1]
-        else:
-            arrays[name] = scipy.io.mmread(path.with_suffix(f".{name}.mtx"))
-    return ExportedFile(path.name, arrays)
+            continue
+        matrix = scipy.io.mmread(path if name == names[0] else path.with_suffix(f".{name}.mtx"))
+        is_dense = name not in ("W", "factors") and hasattr(matrix, "toarray")
+        arrays[name] = matrix.toarray() if is_dense else matrix
+    return ExportedFile(path.name, arrays, readme)
 
 
 def _onnx(path: Path) -> ExportedFile:
@@ -164,11 +149,13 @@ def _onnx(path: Path) -> ExportedFile:
     def run(*inputs: Any) -> Floats:
         return np.asarray(session.run(["energy"], dict(zip(names, inputs, strict=True)))[0])
 
-    return ExportedFile(path.name, _stored(session.get_modelmeta().custom_metadata_map), names, run)
+    texts = session.get_modelmeta().custom_metadata_map
+    return ExportedFile(path.name, _stored(texts), texts.get("readme", ""), names, run)
 
 
 def _pt2(path: Path) -> ExportedFile:
-    torch, texts = require("torch"), dict.fromkeys(_STORED, "")
+    # PyTorch fills in every stored text, but only if the dictionary is not empty.
+    torch, texts = require("torch"), {"readme": ""}
     program = torch.export.load(path, extra_files=texts)
     module = program.module()
 
@@ -178,10 +165,15 @@ def _pt2(path: Path) -> ExportedFile:
             return {name: from_tensor(tensor) for name, tensor in outputs.items()}
         return from_tensor(outputs)
 
-    # A parser's scores have one axis for a word's place, or two.
-    arrays = _stored(texts) | {"places": program.example_inputs[0][0].ndim - 2}
-    return ExportedFile(path.name, arrays, program.graph_signature.user_inputs, run)
+    arrays = _stored(texts) | {"input_shape": tuple(program.example_inputs[0][0].shape[1:])}
+    inputs = program.graph_signature.user_inputs
+    return ExportedFile(path.name, arrays, texts["readme"], inputs, run)
 
 
 def _stored(texts: Mapping[str, str]) -> Arrays:
-    return {name: json.loads(texts[name]) for name in _STORED if texts.get(name)}
+    def array(name: str, value: Any) -> Any:
+        if name.endswith("phases"):
+            value = [np.frombuffer(bytes.fromhex(row), np.uint8) for row in value]
+        return value if name in TEXTS or name in _OF_A_PARSER else np.array(value)
+
+    return {name: array(name, json.loads(texts[name])) for name in texts if name != "readme"}

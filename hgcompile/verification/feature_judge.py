@@ -86,6 +86,7 @@ class FeatureJudge(Judge):
                 read.productions(),
                 self.wanted if source.start_given else read.start(),
             )
+            self.has_read_the_text = True
             self.description = f"NLTK read {source.name} itself, so the reader is checked too"
         else:
             rules = [stored_production(p) for p in self.features.productions if not p.breaks]

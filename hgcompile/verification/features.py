@@ -169,11 +169,29 @@ def _clash_faults(grammar: Grammar, judge: FeatureJudge, numbers: list[int]) -> 
         # Which side a clash keeps decides what else clashes, so only a lone one's name is checked.
         is_lone = len(conflicts) == 1 and all(conflicts) and len(pairs) < 3
         is_misnamed = is_lone and any(_conflicts(_without(told, one)) for one in (pairs, at_root))
-        if not conflicts or is_misnamed:
+        if not conflicts or is_misnamed or len(told) < _separate_clashes(pairs):
             yield (
                 f"{show_rule(grammar.symbols, category, children)} is said to clash in "
                 f"{listing(told)}, but by NLTK in {listing(conflicts) or 'nothing'}"
             )
+
+
+def _separate_clashes(pairs: list[tuple[Any, Any]]) -> int:
+    """How many features clash when each is tried alone, and share nothing with each other."""
+    count, taken = 0, set[object]()
+    for name in dict.fromkeys(key for need, _ in pairs for key in need if isinstance(key, str)):
+        alone = [
+            tuple(FeatStruct({name: side[name]} if name in side else {}) for side in pair)
+            for pair in pairs
+        ]
+        parts = {
+            part
+            for side in (side for pair in alone for side in pair)
+            for part in (*side.variables(), *(id(one) for one in side.walk() if one is not side))
+        }
+        if taken.isdisjoint(parts) and _conflicts([(need, label) for need, label in alone]):
+            count, taken = count + 1, taken | parts
+    return count
 
 
 def _without(told: list[str], pairs: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:

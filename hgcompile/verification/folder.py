@@ -3,13 +3,14 @@
 A file of the same name that hgcompile did not write is never replaced or removed.
 """
 
+import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
 
 from hgcompile.artifact import FILE_NAME, Artifact, file_in, is_foreign
-from hgcompile.errors import HgcompileError, listing
-from hgcompile.support.files import PathLike, write_together
+from hgcompile.errors import ArtifactError, HgcompileError, listing
+from hgcompile.support.files import PathLike, remove, write_together
 
 _ENDINGS = ("json", "html")
 _KEYS_OF_A_REPORT = {"ok", "sha256", "judge", "checks", "sentences"}
@@ -30,13 +31,13 @@ def save_compiled(
         for report in _report_paths(target, ending):
             text = _own_report(report) if report not in written else None
             if text and (reports is not None or artifact.sha256.encode() not in text):
-                try:
-                    report.unlink()
-                except OSError as error:
-                    raise HgcompileError(
-                        f"{report}: cannot remove this: {error.strerror}"
-                    ) from error
+                remove(report)
     return written
+
+
+def check_is_saved(file: Path, verified: Artifact) -> None:
+    if hashlib.sha256(file.read_bytes()).hexdigest() != verified.sha256:
+        raise ArtifactError(f"{file} is not the artifact that was verified, so do not rely on it")
 
 
 def report_files(artifact_file: Path, reports: dict[str, bytes]) -> dict[Path, bytes]:

@@ -1,13 +1,14 @@
 """NLTK, as the judge of what the original grammar allows. It never sees the weights."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
 import nltk
+import numpy as np
 from nltk.parse import chart as charts
 
 from hgcompile.errors import ArtifactError
@@ -21,6 +22,7 @@ from hgcompile.verification.productions import Production
 
 MAX_LEFT_CORNERS = 3_000_000
 _KEPT_NAMES = 4_096
+_ROUNDS_FOR_THE_TOTAL = 300
 
 
 class GaveUpError(Exception):
@@ -32,7 +34,8 @@ class Judge:
         self._grammar = grammar
         self.start = grammar.symbols[grammar.start]
         source = grammar.source
-        if source and source.notation == "nltk":
+        self.has_read_the_text = bool(source and source.notation == "nltk")
+        if source and self.has_read_the_text:
             start, rules = _read(source, weighted=grammar.probabilities is not None)
             self.start = self.start if source.start_given else _symbol(start)
             self.description = f"NLTK read {source.name} itself, so the reader is checked too"
@@ -73,6 +76,31 @@ class Judge:
     def usable(self) -> set[Hashable]:
         """The rules that some tree has, as `touched_by` names them."""
         return set(usable(self.productions, self.start))
+
+    @cached_property
+    def chances(self) -> dict[Production, float]:
+        """Each production's probability. In a plain grammar, a category's are all the same."""
+        if self._grammar.probabilities is not None:
+            return self.productions
+        rivals = Counter(left for left, _ in self.productions)
+        return {rule: 1 / rivals[rule[0]] for rule in self.productions}
+
+    @cached_property
+    def total_chance(self) -> tuple[float, bool]:
+        """The probability of all sentences, approached from below, and whether it was reached."""
+        numbers: dict[Symbol, int] = {self.start: 0}
+        sides = [[numbers.setdefault(s, len(numbers)) for s in (a, *b)] for a, b in self.chances]
+        is_word = np.array([symbol.kind is Kind.WORD for symbol in numbers])
+        begins, flat = np.cumsum([0, *map(len, sides)])[:-1], np.concatenate(sides)
+        totals, chances = is_word * 1.0, np.array(list(self.chances.values()))
+        for _ in range(_ROUNDS_FOR_THE_TOTAL):
+            factors = totals[flat]
+            factors[begins] = chances
+            rules = np.multiply.reduceat(factors, begins)
+            earlier, totals = totals, is_word + np.bincount(flat[begins], rules, len(totals))
+            if np.allclose(totals, earlier, rtol=1e-12, atol=0):
+                return float(totals[0]), True
+        return float(totals[0]), False
 
     def prepared(self, tree: Tree) -> Tree:
         """A user's tree in the grammar's labels."""

@@ -41,6 +41,7 @@ class Report:
 
     artifact: Artifact
     judge: str
+    has_checked_the_reading: bool
     checks: list[Check]
     sentences: "Tally"
     examples: list[Tree]
@@ -77,6 +78,16 @@ class Report:
         return str(getattr(self["weights"], "caveat", ""))
 
     @property
+    def unchecked(self) -> list[str]:
+        """What no judge exists for, and the verdict therefore does not cover."""
+        parts = {
+            "the reading of the grammar": not self.has_checked_the_reading,
+            "the reading of the strengths": bool(self.artifact.grammar.strengths),
+            getattr(self["weights"], "unchecked", ""): True,
+        }
+        return [part for part, applies in parts.items() if part and applies]
+
+    @property
     def ok(self) -> bool:
         return self.verdict == "verified" and not self.expectations.failed
 
@@ -105,6 +116,7 @@ class Report:
             "verdict": self.verdict,
             "undecided": self.doubt or None,
             "caveat": self.caveat or None,
+            "not_checked": self.unchecked,
             "sha256": self.artifact.sha256,
             "start": grammar.symbols[grammar.start].name,
             "options": asdict(self.artifact.options),

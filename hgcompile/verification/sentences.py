@@ -2,6 +2,7 @@
 
 import math
 import random
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from hgcompile.artifact import Artifact
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import GrammarWarning, HgcompileError, LimitError
 from hgcompile.parsing.result import Parse
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.lexer import UnsplittableError
@@ -28,6 +29,7 @@ from hgcompile.verification.trees import TOLERANCE, Subject, TreeCheck, parses_c
 MAX_TREES = 100
 MAX_SPLITS = 200
 _SETTLING_STEPS = 500
+_SMALLEST_PROBABILITY, _BITS = 1e-290, 1e-5
 _judges: WeakKeyDictionary[Artifact, Judge] = WeakKeyDictionary()
 
 
@@ -42,7 +44,7 @@ class Case(NamedTuple):
 
 
 def parser_check() -> Check:
-    claim = "the parsers' verdict, count, total probability and best tree agree with NLTK's chart"
+    claim = "the parsers' verdict, count, probability, best tree and surprisal agree with NLTK's"
     return Check("parser", claim, reason="no sentence could be judged")
 
 
@@ -153,11 +155,33 @@ def _parser_fault(net: Subject, judge: Judge, case: Case, forests: list[Forest])
             with suppress(LimitError):
                 results.append(net.parse(_input(case), "settle", steps=_SETTLING_STEPS))
         faults = (_disagreement(net, judge, result, forests) for result in results)
-        return next(filter(None, faults), None)
+        fault = next(filter(None, faults), None)
+        return fault or (_surprisal_fault(net, judge, case, forests) if case.settle else None)
     except LimitError:
         raise
     except HgcompileError as error:
         return str(error)
+
+
+def _surprisal_fault(net: Subject, judge: Judge, case: Case, forests: list[Forest]) -> str | None:
+    """A sentence's surprisals add up to its share of the probability of all sentences."""
+    artifact = net.artifact
+    # NLTK's feature chart has no rules of ours, and the strict form's rules are not the user's.
+    has_chances = artifact.transform.keeps_trees and not artifact.grammar.has_features
+    if not (has_chances or artifact.constraints.weighted) or not 0 < _count(forests) < math.inf:
+        return None
+    own, (total, is_exact) = sum(f.probability(judge.chances) for f in forests), judge.total_chance
+    if min(own, total) < _SMALLEST_PROBABILITY:
+        return None
+    with warnings.catch_warnings(action="ignore", category=GrammarWarning):
+        try:
+            bits = net.surprisal(_input(case)).total
+        except LimitError:
+            return None
+    least, most = math.log2(total / own), math.log2((total if is_exact else max(total, 1)) / own)
+    if least - _BITS < bits < most + _BITS:
+        return None
+    return f"its surprisals add up to {bits:.9g} bits, but NLTK's chart gives {most:.9g}"
 
 
 def _count(forests: list[Forest]) -> int | float:

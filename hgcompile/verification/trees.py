@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 from hgcompile.artifact import Artifact
 from hgcompile.binding.protocol import Shortfall, State
@@ -18,12 +19,14 @@ from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Node, Site, Tree, children_of, from_nested
 from hgcompile.verification.check import Check
 from hgcompile.verification.judge import Judge
+from hgcompile.verification.least_energy import LeastEnergy
 
 _MUTANTS = 500
 # Reading a mutant from a vector means matching it against every filler.
 _LARGE_CODEBOOK, _MUTANTS_OF_A_LARGE_CODEBOOK = 4_000_000, 150
 _UNREAD = "Not tried, since "
 TOLERANCE = 1e-6
+_least_energies: WeakKeyDictionary[Artifact, LeastEnergy] = WeakKeyDictionary()
 
 
 class Subject(Protocol):
@@ -37,6 +40,7 @@ class Subject(Protocol):
     def energy(self, tree_or_state: Any, readout: str = ...) -> Any: ...
     def cost(self, tree: Any) -> float | None: ...
     def parse(self, sentence: str | Sequence[str], method: str = ..., **options: Any) -> Parse: ...
+    def surprisal(self, sentence: str | Sequence[str], **options: Any) -> Any: ...
     def export(self, path: PathLike, depth: int | None = None, **options: Any) -> list[Path]: ...
 
 
@@ -80,6 +84,8 @@ class TreeCheck(Check):
             )
             if licensed and not fault:
                 fault = _decoding_fault(net, judge, tree, from_nested(net.decode(state)))
+            elif not fault:
+                fault = _choice_fault(net.artifact, tree, energy)
         except (LimitError, UnreadableStateError):
             self.unread += 1
             self.fall_short(net.artifact.binding.shortfall(net.artifact.placer.structure(tree)))
@@ -108,14 +114,18 @@ def check_mutants(
 ) -> tuple[Check, list[Scored]]:
     artifact, chance, grammar = net.artifact, random.Random(seed), net.artifact.grammar
     least = artifact.constraints.least_strength
-    claim = f"a changed tree has energy {least:g} or more, unless NLTK's productions license it"
+    claim = (
+        f"a changed tree has the least energy that its labels allow, which is {least:g} or more "
+        "unless NLTK's productions license it"
+    )
     check = TreeCheck("mutants", claim, reason="there was no grammatical tree to change")
     categories, words = grammar.looks(Kind.CATEGORY), grammar.looks(Kind.WORD)
     # The name of such a category is a label with its features.
     full = grammar.names(Kind.CATEGORY) if grammar.has_features else []
     categories += [pick(chance, full) for _ in categories if full]
     mutants = {}
-    codebook_size = artifact.constraints.filler_count * (artifact.options.dim or 0)
+    dim = artifact.options.dim if artifact.options.is_holographic else None
+    codebook_size = artifact.constraints.filler_count * (dim or 0)
     count = _MUTANTS if codebook_size < _LARGE_CODEBOOK else _MUTANTS_OF_A_LARGE_CODEBOOK
     for number in range(count if originals else 0):
         mutant = mutate(originals[number % len(originals)], categories, words, chance)
@@ -140,6 +150,15 @@ def energy_fault(licensed: bool, energy: float, least: float) -> str | None:
     if abs(energy) < TOLERANCE if licensed else energy > least:
         return None
     return f"has energy {energy:.6g}, but NLTK finds it {'' if licensed else 'un'}grammatical"
+
+
+def _choice_fault(artifact: Artifact, tree: Tree, energy: float) -> str | None:
+    if artifact not in _least_energies:
+        _least_energies[artifact] = LeastEnergy(artifact)
+    least = _least_energies[artifact].of(tree)
+    if least is None or math.isclose(energy, least, rel_tol=1e-9, abs_tol=TOLERANCE):
+        return None
+    return f"has energy {energy:.6g}, but the least that its labels allow is {least:.6g}"
 
 
 def _decoding_fault(net: Subject, judge: Judge, tree: Tree, decoded: Tree) -> str | None:

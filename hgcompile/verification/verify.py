@@ -21,6 +21,7 @@ from hgcompile.verification.feature_judge import FeatureJudge
 from hgcompile.verification.features import check_features
 from hgcompile.verification.report import Report
 from hgcompile.verification.rules import check_rules, expected_rules
+from hgcompile.verification.saved import reopened
 from hgcompile.verification.sentences import MAX_TREES, Case, Outcome, Tally, examine, judge_of
 from hgcompile.verification.strengths import check_strengths
 from hgcompile.verification.trees import (
@@ -56,12 +57,15 @@ def verify(
 ) -> Report:
     """Without `sentences`, generate up to `samples`, or as many as NLTK parses quickly."""
     samples = None if samples is None else whole_number("samples", samples)
-    artifact, seed = net.artifact, net.artifact.options.seed
+    artifact, lost = reopened(net.artifact)
+    net, seed = type(net)(artifact), artifact.options.seed
     exported = None if export is None else open_export(export)
     announce("Checking the rules")
     judge = judge_of(artifact)
     expected = expected_rules(artifact, judge)
     rules = check_rules(artifact, judge, expected)
+    if lost:
+        rules.record(lost)
     features = check_features(artifact.grammar, judge) if isinstance(judge, FeatureJudge) else None
     covering = list(covering_trees(artifact.grammar, seed))
     covering = _thinned(covering) if features else covering
@@ -105,7 +109,9 @@ def verify(
     exhaustive = check_exhaustive(artifact.constraints, expected)
     checks = [rules, features, coverage, tally.parses, mutants, strengths, exhaustive, weights]
     made = list(filter(None, [*checks, tally.parser, given]))
-    return Report(artifact, judge.description, made, tally, originals, soft + changed)
+    return Report(
+        artifact, judge.description, judge.has_read_the_text, made, tally, originals, soft + changed
+    )
 
 
 def _thinned(trees: list[Tree]) -> list[Tree]:

@@ -13,7 +13,7 @@ import pytest
 import scipy.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import GRAMMARS, grammars, licensed, trees
+from support import GRAMMARS, grammars, licensed, opened, trees
 
 import hgcompile
 from hgcompile.errors import WeightsWarning
@@ -23,19 +23,14 @@ from hgcompile.text.trees import from_nested, to_nltk
 from hgcompile.verification.trees import mutate
 
 
-def opened(path):
-    file, code = dict(np.load(path)), {}
-    exec(str(file["readme"]).split("numpy.load(path)):")[1], code)
-    return file, code
-
-
 def scores(path, close_looks):
-    """Each tree's energy by the factors, and by the circulant if there is one."""
+    """Each tree's energy by the three factors, and by the one matrix or its five factors."""
     file, code = opened(path)
     nodes = [file[name] for name in ("filler", "left", "right")]
     counts = np.array([code["tree_energy"](file, *nodes, root) for root in file["root"]])
     if "states" not in file:
-        return counts, counts
+        states = (code["tree_state"](file, *nodes, root) for root in file["root"])
+        return counts, np.array([code["state_energy"](file, state) for state in states])
     for root, state in islice(zip(file["root"], file["states"], strict=True), close_looks):
         assert np.abs(code["tree_state"](file, *nodes, root) - state).max() < 1e-9
     return counts, np.array([code["state_energy"](file, state) for state in file["states"]])
@@ -93,14 +88,16 @@ def test_real_grammars(request, nltk_data, tmp_path, name):
         counts, energies = scores(*net.export(tmp_path / "net.npz", trees=given), close_looks=3)
         assert (counts == expected).all()
         assert np.abs(energies[right]).max() < 1e-9 and energies[~right].min() > 0.5
-        kind, wanted = ("flat", energies) if net.options.dim else ("tree", counts)
-        model, inputs = net.export(tmp_path / "net.onnx", kind=kind, trees=given)
-        arrays = dict(np.load(inputs))
-        assert onnxruntime.InferenceSession(model).run(None, arrays)[0] == pytest.approx(
-            wanted, abs=1e-9
-        )
-        pytest.importorskip("torch")
-        assert net.to_torch(kind=kind)(*arrays.values()).numpy() == pytest.approx(wanted, abs=1e-9)
+        # A folded state of a large grammar has millions of numbers.
+        some = slice(None, None, 1 if net.options.binding == "hrr" else len(given) // 4)
+        for kind, chosen, wanted in (("flat", some, energies), ("tree", slice(None), counts)):
+            model, inputs = net.export(tmp_path / "net.onnx", kind=kind, trees=given[chosen])
+            arrays, wanted = dict(np.load(inputs)), pytest.approx(wanted[chosen], abs=1e-9)
+            assert onnxruntime.InferenceSession(model).run(None, arrays)[0] == wanted
+            pytest.importorskip("torch")
+            assert net.to_torch(kind=kind)(*arrays.values()).numpy() == wanted
+    for tree in given[::10]:
+        assert exact.read(exact.encode(tree, flat=True)).structure == exact._structure(tree)
 
 
 @pytest.mark.parametrize("dim", [256, 4096])
@@ -138,10 +135,10 @@ def test_own_vectors_survive_as_phases(tmp_path, monkeypatch):
 def test_a_large_w_is_left_out_unless_a_depth_is_given(run, monkeypatch):
     monkeypatch.setattr("hgcompile.export.formats.MAX_ENTRIES_UNASKED", 1000)
     english = GRAMMARS / "english.pcfg"
-    assert "W is left out" in run("export", english, "-o", "w.npz").stdout
+    assert "as its five factors" in run("export", english, "-o", "w.npz").stdout
     assert "bias" not in np.load("w.npz")
     with pytest.warns(WeightsWarning, match="left out"):
-        hgcompile.compile(english).export("w.mtx")
+        hgcompile.compile(english, depth=4).export("w.mtx")
     assert run("verify", english, "--export", "w.mtx").exit_code == 0
     result = run("export", english, "-o", "w.npz", "--depth", "6")
     assert re.search(r"holds \d+ of \d+ generated trees \(\d+%\)", result.stdout)

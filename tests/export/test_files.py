@@ -2,6 +2,7 @@ import csv
 import io
 import shutil
 import subprocess
+import sys
 
 import nltk
 import numpy as np
@@ -30,7 +31,7 @@ def read_mat(path):
 def read_mtx(path):
     bias, constant = (scipy.io.mmread(path.with_suffix(f".{n}.mtx")) for n in ("bias", "constant"))
     units = path.with_suffix(".units.txt").read_text("utf-8").splitlines()
-    return scipy.io.mmread(path), bias.ravel(), constant.item(), units
+    return scipy.io.mmread(path), bias.toarray().ravel(), constant.toarray().item(), units
 
 
 @pytest.mark.parametrize("read", [read_npz, read_mat, read_mtx])
@@ -48,7 +49,7 @@ def test_the_exported_w_gives_the_same_energy(tmp_path, read, grammar, data):
 
 def test_units_say_what_each_row_stands_for(tmp_path):
     net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
-    units = read_npz(*net.export(tmp_path / "net.npz"))[3]
+    units = read_npz(*net.export(tmp_path / "net.npz", depth=4))[3]
     active = units[net.encode("(S (A a) (B b))", depth=4) == 1]
     assert list(active) == ["root: S -> A B", "L: A -> 'a'", "R: B -> 'b'", "LL: 'a'", "RL: 'b'"]
 
@@ -105,3 +106,36 @@ def test_the_latex_compiles(awkward, tmp_path):
         ["pdflatex", "-halt-on-error", "table"], cwd=tmp_path, capture_output=True
     )
     assert done.returncode == 0, done.stdout[-600:]
+
+
+@pytest.mark.parametrize(("name", "mine"), [("x.mtx", "x.readme.txt"), ("x.onnx", "x.inputs.npz")])
+def test_a_users_file_beside_an_export_is_never_replaced(tmp_path, name, mine):
+    (tmp_path / mine).write_text("mine")
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
+    with pytest.raises(HgcompileError, match=f"would replace .*{mine}"):
+        net.export(tmp_path / name, trees=["(S (A a))"])
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("name", ["x.mtx", "x.onnx"])
+def test_a_second_export_removes_the_first_ones_side_files(tmp_path, name):
+    (tmp_path / "x.notes.txt").write_text("mine")
+    first = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", dim=256)
+    first.export(tmp_path / name, trees=["(S (A a))"])
+    written = hgcompile.compile(first.grammar).export(tmp_path / name)
+    assert set(tmp_path.iterdir()) == {*written, tmp_path / "x.notes.txt"}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_a_pt2_file_that_does_not_fit_on_the_disk_is_an_error(tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "net.pt2").write_text("earlier")
+    script = (
+        "import resource; from hgcompile.cli import main; import torch;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)); main()"
+    )
+    command = [sys.executable, "-B", "-c", script, "export", GRAMMARS / "english.pcfg"]
+    done = subprocess.run([*command, "-o", tmp_path / "net.pt2"], capture_output=True, text=True)
+    assert done.returncode == 2 and "cannot write here" in done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]

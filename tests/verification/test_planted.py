@@ -19,6 +19,8 @@ C -> 'c' [0.5] | [0.5]
 """
 HRR = {"binding": "hrr", "dim": 512}
 STRICT = {"normal_form": "strict"}
+EXPLICIT = {"depth": 4}
+FOLDED = "binding.folded.FoldedTensorProduct"
 
 
 def plant(monkeypatch, target, spoil):
@@ -96,16 +98,44 @@ FAULTS = {
     "net.energy is doubled": ("api.network.Network.energy", lambda energy: 2 * energy, {}),
     "net.cost is 0": ("api.network.Network.cost", lambda _: 0.0, {}),
     "decode drops a child": ("api.network.Network.decode", lambda t: type(t)(t.label(), t[1:]), {}),
-    "W is halved": ("harmony.mismatch.explicit_weights", replaced(W=lambda w: w.W / 2), {}),
+    "W is halved": ("harmony.mismatch.explicit_weights", replaced(W=lambda w: w.W / 2), EXPLICIT),
+    "the folded W is halved": (f"{FOLDED}._multiplied_out", lambda w: w / 2, {}),
+    "the product with the folded W is halved": (f"{FOLDED}._times_w", lambda a: a / 2, {}),
+    "folded states are doubled": (f"{FOLDED}.encode", lambda a: 2 * a, {}),
+    "a folded state is misread": (
+        "binding.unfolding.unfold",
+        lambda reading: reading._replace(structure=frozenset(sorted(reading.structure)[1:])),
+        {},
+    ),
+    "both children have one role": (
+        "binding.role_vectors.RoleVectors.seeded",
+        lambda roles: roles._replace(right=roles.left),
+        {},
+    ),
+    "saving drops the strengths": (
+        "grammar.stored.to_json",
+        lambda tables: {name: table for name, table in tables.items() if name != "strengths"},
+        {"strengths": {"A": 2}},
+    ),
+    "saving drops their tensors": (
+        "harmony.constraints.Constraints.strength_tensors",
+        lambda _: {},
+        {"strengths": {"A": 2}},
+    ),
+    "surprisal ignores the weights": (
+        "parsing.incremental.probabilities._rule_logs",
+        lambda logs: np.where(np.isfinite(logs), np.log(0.3), logs),
+        {},
+    ),
     "the weights have no bias": (
         "harmony.mismatch.Mismatch.weights",
         replaced(bias=lambda w: 0 * w.bias),
-        {},
+        EXPLICIT,
     ),
     "a distributed W is halved": (
         "binding.distributed.DistributedTensorProduct.weights",
         replaced(W=lambda w: w.W / 2),
-        {"basis": "distributed"},
+        EXPLICIT | {"basis": "distributed"},
     ),
     "the sum is negated": (
         "binding.hrr.pairwise.summed",
@@ -161,14 +191,26 @@ def test_a_fault_in_the_compiler_fails(monkeypatch, fault):
 
 
 HALVED = ("binding.tpr.LocalTensorProduct.arrays", changed("W", lambda w: w / 2))
+GIVEN = {"trees": ["(S (A a) (B b))", "(S (T c) (B b))"]}
 NO_TARGET = ("harmony.mismatch.down_to", replaced(target=lambda form: 0 * form.target))
 EXPORTS = [
-    *((end, {}, {}, HALVED) for end in ("npz", "mat", "mtx")),
+    *((end, EXPLICIT, {}, HALVED) for end in ("npz", "mat", "mtx")),
     *(
         (end, HRR, {}, ("binding.hrr.holographic.Holographic.arrays", changed("bias", np.negative)))
         for end in ("npz", "mat", "mtx")
     ),
-    *((end, {}, {}, NO_TARGET) for end in ("onnx", "pt2")),
+    *((end, EXPLICIT, {}, NO_TARGET) for end in ("onnx", "pt2")),
+    *((end, {}, {}, (f"{FOLDED}.arrays", changed("bias", np.negative))) for end in ("mat", "mtx")),
+    *(
+        (end, {}, {}, (f"{FOLDED}.energy_form", lambda form: form._replace(left=form.right)))
+        for end in ("onnx", "pt2")
+    ),
+    *(
+        (end, options, GIVEN, ("export.formats._states", np.zeros_like))
+        for end, options in (("npz", {}), ("mat", HRR), ("onnx", {}), ("onnx", EXPLICIT))
+    ),
+    ("onnx", {}, GIVEN | {"kind": "tree"}, ("export.nodes.model_inputs", changed("left", np.flip))),
+    ("onnx", HRR, {}, ("export.formats._vectors", changed("filler_phases", np.flipud))),
     (
         "onnx",
         HRR,
@@ -197,6 +239,87 @@ def test_a_fault_in_an_export_fails(monkeypatch, tmp_path, end, options, asked, 
         plant(patch, *fault)
         spoiled = net.export(tmp_path / f"spoiled.{end}", **asked)[0]
     assert [net.verify(export=path).verdict for path in (sound, spoiled)] == ["verified", "failed"]
+
+
+def test_a_soft_model_that_takes_absolute_values_for_squares_fails(monkeypatch, tmp_path):
+    torch = pytest.importorskip("torch")
+    net = compiled()
+    for asked in ({"kind": "tree", "soft": True}, {"depth": 2}):
+        with monkeypatch.context() as patch:
+            patch.setattr(torch.Tensor, "square", torch.Tensor.abs)
+            patch.setattr(torch, "square", torch.abs)
+            (path,) = net.export(tmp_path / "net.pt2", **asked)
+        (fault,) = net.verify(export=path)["weights"].counterexamples
+        assert "between 0 and 1" in fault
+
+
+DAMAGES = {
+    "shifted": lambda array: np.roll(array, 1, axis=0),
+    "zeroed": lambda array: np.full_like(array, "" if array.dtype.kind == "U" else 0),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize(
+    "options",
+    [{"dim": 64}, HRR, EXPLICIT | {"basis": "distributed"}, EXPLICIT],
+    ids=["folded", "hrr", "distributed", "explicit"],
+)
+def test_no_array_of_an_export_can_be_damaged_unseen(tmp_path, monkeypatch, options, damage):
+    monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 5)
+    net = compiled(**options)
+    sound = dict(np.load(*net.export(tmp_path / "net.npz", **GIVEN)))
+    unseen = []
+    for name in sound.keys() - {"format", "shape", "_is_array", "indptr", "version"}:
+        damaged = DAMAGES[damage](np.atleast_1d(sound[name]))
+        if not np.array_equal(damaged, np.atleast_1d(sound[name])):
+            np.savez(tmp_path / "damaged.npz", **sound | {name: damaged.reshape(sound[name].shape)})
+            unseen += [name] * net.verify(["a b"], export=tmp_path / "damaged.npz").ok
+    assert unseen == []
+
+
+def test_a_readme_with_other_code_fails_and_is_not_run(tmp_path):
+    net = compiled()
+    arrays = dict(np.load(*net.export(tmp_path / "net.npz")))
+    readme = str(arrays["readme"]) + f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    np.savez(tmp_path / "net.npz", **arrays | {"readme": readme})
+    assert "its readme" in net.verify(export=tmp_path / "net.npz")["weights"].counterexamples[0]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_filler_that_is_not_the_best_fails(monkeypatch):
+    def first_of_its_category(self, category, left, right):
+        fillers = self.constraints.fillers_of[category] if category >= 0 else []
+        return self._exact.get((category, left, right), fillers[0] if fillers else 0)
+
+    monkeypatch.setattr("hgcompile.harmony.placement.Placer._best_filler", first_of_its_category)
+    assert "the least that its labels allow" in compiled().verify()["mutants"].counterexamples[0]
+
+
+def test_a_second_clash_that_is_not_counted_fails():
+    text = "S -> A[F=?x, G=?y] B[F=?x, G=?y]\nA[F=1, G=1] -> 'a'\n"
+    text += "B[F=1, G=1] -> 'b'\nB[F=2, G=2] -> 'c'"
+    grammar = hgcompile.compile(hgcompile.Grammar.fromstring(text)).grammar
+    assert hgcompile.compile(grammar).verify().ok
+    soft = tuple(rule._replace(broken=rule.broken[:1]) for rule in grammar.soft)
+    assert soft != grammar.soft
+    assert hgcompile.compile(dataclasses.replace(grammar, soft=soft)).verify()["features"].failed
+
+
+def test_a_file_that_is_not_what_was_verified_is_an_error(run, monkeypatch, tmp_path):
+    (tmp_path / "g.pcfg").write_text(TEXT)
+    plant(monkeypatch, "support.files.write_together", lambda paths: paths[::-1])
+    assert "not the artifact that was verified" in run("compile", "g.pcfg").stderr
+
+
+def test_the_verdict_says_when_no_judge_read_the_grammar(run, tmp_path):
+    (tmp_path / "g.pcfg").write_text(TEXT)
+    (tmp_path / "g.bnf").write_text("<s> ::= 'a' <s> | 'b'")
+    (tmp_path / "s.csv").write_text("constraint,strength\nA,2")
+    assert "not checked" not in run("compile", "g.pcfg").stdout
+    assert "NLTK; not checked: the reading of the grammar" in run("compile", "g.bnf").stdout
+    weighed = run("compile", "g.pcfg", "--strengths", "s.csv").stdout
+    assert "NLTK; not checked: the reading of the strengths" in weighed
 
 
 def test_another_networks_export_fails_and_a_foreign_file_is_refused(tmp_path):

@@ -170,7 +170,10 @@ class Holographic(Binding):
             "bias": weights.bias,
             "constant": np.array(weights.constant),
             "note": [weights.note],
-        } | exported_vectors(self.codebook, depth)
+        }
+
+    def vectors(self, depth: int, compact: bool = False) -> Arrays:
+        return exported_vectors(self.codebook, depth, compact)
 
     def _cleaned(self, state: State) -> Cleaned:
         return self._clean_up(self._vector(state).tobytes())

@@ -23,10 +23,10 @@ def named_vectors(codebook: Codebook, depth: int) -> dict[str, Floats]:
     return dict(zip(_names(codebook, depth), np.vstack(_tables(codebook, depth)), strict=True))
 
 
-def exported_vectors(codebook: Codebook, depth: int) -> Arrays:
+def exported_vectors(codebook: Codebook, depth: int, compact: bool) -> Arrays:
     band, constraints = codebook.band, codebook.constraints
     depth = _role_depth(codebook, depth)
-    as_phases = _row_count(codebook, depth) * band.dim > MAX_EXPORTED_NUMBERS
+    as_phases = compact or _row_count(codebook, depth) * band.dim > MAX_EXPORTED_NUMBERS
     fillers, categories, roles = (_phases if as_phases else _tables)(codebook, depth)
     form = "phases" if as_phases else "vectors"
     arrays: Arrays
