@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from hgcompile.parsing.parser import Parser
 
 FORMAT_VERSION = 3
+# A network that the earlier format can hold is written in it, so that its bytes stay the same.
+_FORMAT_WITHOUT_FOLDING = 2
 FILE_NAME = "network.safetensors"
 _SUFFIX = ".safetensors"
 # One key, since safetensors writes several in no fixed order.
@@ -131,6 +133,7 @@ class Artifact:
 
     def to_bytes(self) -> bytes:
         constraints = self.constraints
+        is_folded = self.options.dim and not self.options.is_holographic
         tensors = {
             **constraints.factors(),
             **({"cost": constraints.cost} if constraints.weighted else {}),
@@ -138,7 +141,7 @@ class Artifact:
             **self.binding.tensors(),
         }
         metadata = {
-            "format": FORMAT_VERSION,
+            "format": FORMAT_VERSION if is_folded else _FORMAT_WITHOUT_FOLDING,
             "checksum": _BLANK_CHECKSUM,
             "options": asdict(self.options),
             "grammar": stored.to_json(self.grammar),

@@ -69,7 +69,7 @@ def test_a_foreign_file_is_refused(saved):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda metadata, _: metadata.update(format=3), "newer"),
+        (lambda metadata, _: metadata.update(format=4), "newer"),
         (lambda metadata, _: metadata.pop("grammar"), "damaged"),
         (lambda metadata, _: metadata["options"].update(binding="other"), "damaged"),
         (lambda metadata, _: metadata["grammar"]["rules"].append([0, [999]]), "damaged"),
@@ -121,7 +121,7 @@ def test_an_artifact_of_each_format_opens_whole(path):
     assert net.verify().ok
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_lark_artifact_of_each_format_opens_whole(version):
     net = hgcompile.load(ROOT / f"tests/artifacts/format{version}-lark.safetensors")
     assert net.parse("ab, c").best.leaves() == ["ab", ",", "c"]

@@ -264,9 +264,10 @@ def test_a_header_that_no_release_of_safetensors_reads_is_refused(monkeypatch):
 
 
 def test_the_limit_on_a_mat_variable_counts_names(monkeypatch, tmp_path):
-    monkeypatch.setattr("hgcompile.export.arrays._LARGEST_MAT_VARIABLE", 2000)
+    monkeypatch.setattr("hgcompile.export.arrays._LARGEST_MAT_VARIABLE", 200_000)
+    net = hgcompile.compile(Grammar.fromstring(f"S -> '{'a' * 40_000}'"))
     with pytest.raises(LimitError, match="units is too large"):
-        hgcompile.compile(Grammar.fromstring(f"S -> '{'a' * 300}'")).export(tmp_path / "w.mat", 1)
+        net.export(tmp_path / "w.mat", 1)
 
 
 @pytest.mark.slow

@@ -160,7 +160,6 @@ def _check_variable(name: str, size: int) -> None:
 def _write_mtx(target: Path, arrays: Arrays) -> list[Path]:
     """Matrix Market holds one matrix a file, so the other arrays go beside the first."""
     import scipy.io
-    from scipy import sparse
 
     endings = [
         f".{name}.{'txt' if isinstance(value, str | list) else 'mtx'}"
@@ -179,20 +178,26 @@ def _write_mtx(target: Path, arrays: Arrays) -> list[Path]:
                 stream.writelines(f"{line}\n".encode() for line in lines)
             else:
                 beside = f"\n hgcompile wrote beside it: {' '.join(endings)}" * (path == target)
-                # R reads only the coordinate format, and only real and signed integer fields.
-                matrix = sparse.coo_array(_as_matrix(value))
-                matrix = matrix if matrix.dtype.kind == "f" else matrix.astype(np.int64)
-                scipy.io.mmwrite(stream, matrix, f" {name}{beside}", symmetry="general")
+                scipy.io.mmwrite(
+                    stream, _coordinates(value), f" {name}{beside}", symmetry="general"
+                )
             stream.flush()
     for path in set(earlier) - set(paths):
         remove(path)
     return paths
 
 
-def _as_matrix(array: Any) -> Any:
-    if array.ndim == 2:
-        return array
-    return array.reshape(-1, array.shape[-1] if array.ndim > 2 else 1)
+def _coordinates(array: Any) -> Any:
+    """R reads only the coordinate format, and only real and signed integer fields."""
+    from scipy import sparse
+
+    if array.ndim != 2:
+        array = array.reshape(-1, array.shape[-1] if array.ndim > 2 else 1)
+    if array.dtype.kind == "f":
+        return sparse.coo_array(array)
+    # Zeros are kept, since SciPy calls a matrix without entries real.
+    places = np.indices(array.shape, np.int32).reshape(2, -1)
+    return sparse.coo_array((array.ravel().astype(np.int64), tuple(places)), array.shape)
 
 
 WRITERS: dict[str, Callable[[Path, Arrays], list[Path]]] = {

@@ -191,15 +191,15 @@ def test_a_large_codebook_is_exported_as_phases(monkeypatch):
     binding = hgcompile.compile(
         PAPER, binding="hrr", circulant="fitted", dim=63, vectors=own
     ).artifact.binding
-    vectors = binding.arrays(4)["vectors"]
+    vectors = binding.vectors(4)["vectors"]
     monkeypatch.setattr(named, "MAX_EXPORTED_NUMBERS", 10)
-    arrays = binding.arrays(4)
+    arrays = binding.vectors(4)
     rebuilt = np.fft.irfft(np.exp(2j * np.pi * arrays["phases"] / 256), 63)
     rebuilt[arrays["own_rows"]] = arrays["own_vectors"]
     assert "vectors" not in arrays and rebuilt == pytest.approx(vectors)
     monkeypatch.setattr(named, "MAX_EXPORTED_PHASES", 10)
     with pytest.raises(LimitError, match="GB"):
-        binding.arrays(4)
+        binding.vectors(4)
 
 
 @pytest.mark.slow

@@ -93,7 +93,7 @@ def test_the_order_of_steps_matters(binding):
 
 
 def test_the_weights_are_right_on_sets_of_usable_constituents(net, binding):
-    weights, usable = net.weights(), usable_constituents(binding.constraints, 4)
+    weights, usable = net.weights(4), usable_constituents(binding.constraints, 4)
     for chosen in np.random.default_rng(1).random((30, len(usable))) < 0.5:
         structure = frozenset(one for one, taken in zip(usable, chosen, strict=True) if taken)
         expected = structure_energy(binding.constraints, structure)
@@ -179,7 +179,7 @@ def test_every_format_is_exported(net, tmp_path, extension):
 
 def test_the_picture_is_the_corner_of_the_weights(net, binding):
     shown, caption = picture(binding)
-    corner = net.weights(1 if net.options.dim is None else 4).W.toarray()
+    corner = net.weights(4 if net.options.binding == "hrr" else 1).W.toarray()
     assert shown == pytest.approx(corner[: len(shown), : len(shown)]) and caption
 
 
@@ -191,8 +191,9 @@ def test_the_picture_is_the_corner_of_the_weights(net, binding):
         ({"circulant": "summed"}, "--circulant applies"),
         ({"binding": "hrr", "circulant": "best"}, "one of cancelling"),
         ({"binding": "hrr", "dim": 2}, "needs D = 3"),
-        ({"dim": 64}, "--dim applies"),
-        ({"basis": "distributed", "dim": 64}, "--dim applies"),
+        ({"dim": 65}, "even number"),
+        ({"basis": "distributed", "dim": 2}, "from 16"),
+        ({"dim": 64, "depth": 3}, "give one"),
         ({"binding": "hrr", "basis": "distributed"}, "--basis applies"),
         ({"vectors": OWN}, "takes no vectors"),
         ({"binding": "hrr", "dim": 10**30}, "too large"),

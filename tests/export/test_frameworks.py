@@ -20,7 +20,10 @@ from hgcompile.errors import WeightsWarning
 TREES = ["(S (A a) (B b))", "(S (A a))", "(S (B b) (A (C c) (S (A a))))", None]
 OPTIONS = [
     {},
+    {"strengths": {"A": 2, "S -> B A": 0.5}},
     {"basis": "distributed"},
+    {"depth": 4},
+    {"basis": "distributed", "depth": 4},
     *({"binding": "hrr", "dim": dim} for dim in (512, 333, 1000, 64, 31)),
 ]
 
@@ -31,7 +34,7 @@ def net(request):
 
 
 def states_and_energies(net):
-    states = net.encode(TREES, depth=4)
+    states = net.encode(TREES, flat=True)
     noisy = states + np.random.default_rng(0).normal(size=states.shape) / 10
     states = np.concatenate([states, noisy])
     return states, [net.weights().energy(state) for state in states]
@@ -48,7 +51,7 @@ def test_torch_energies_equal_numpys(net):
     assert module(torch.tensor(states)).numpy() == pytest.approx(expected, abs=1e-9)
     single = module(torch.tensor(states, dtype=torch.float32).reshape(2, 4, -1))
     assert (single.dtype, single.shape) == (torch.float32, (2, 4))
-    assert single.ravel().numpy() == pytest.approx(expected, abs=1e-4)
+    assert single.ravel().numpy() == pytest.approx(expected, rel=1e-6, abs=1e-4)
     assert module(states[0]).shape == ()
     assert module(states[:0]).shape == (0,)
 
@@ -90,7 +93,7 @@ def test_a_pt2_file_scores_batches_of_any_size(binding, tmp_path):
     net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding=binding)
     path, inputs = net.export(tmp_path / "net.pt2", trees=TREES[:3])
     module, states = torch.export.load(path).module(), torch.tensor(np.load(inputs)["states"])
-    expected = net.energy(TREES[:3], "linear")
+    expected = net.energy(net.encode(TREES[:3], flat=True), "linear")
     assert module(states).numpy() == pytest.approx(expected, abs=1e-9)
     assert module(states[1:2]).numpy() == pytest.approx(expected[1:2], abs=1e-9)
 
@@ -163,8 +166,8 @@ def test_a_state_of_the_wrong_size_is_refused(net):
 def test_atis_needs_no_explicit_w(nltk_data, tmp_path):
     net = hgcompile.compile(nltk_data / "grammars/large_grammars/atis.cfg")
     states = np.random.default_rng(0).random((2, len(net.encode(None, depth=4)))) / 1000
-    assert net.to_torch()(states).numpy() == pytest.approx(net.energy(states))
-    assert onnx_energies(net, tmp_path / "net.onnx", states) == pytest.approx(net.energy(states))
+    assert net.to_torch(4)(states).numpy() == pytest.approx(net.energy(states))
+    assert onnx_energies(net, tmp_path / "net.onnx", states, 4) == pytest.approx(net.energy(states))
 
 
 @pytest.mark.parametrize(

@@ -134,16 +134,13 @@ def program(tmp_path_factory):
 @pytest.mark.slow
 def test_the_program_parses_by_its_own_readme_without_hgcompile(program):
     script = f"""
-import json, sys
+import json, sys, zipfile
 sys.modules["hgcompile"] = None
-import torch
-names = "readme words vocabulary span_categories need_left need_right start category_names"
-file = dict.fromkeys(names.split(), "")
-program = torch.export.load({str(program)!r}, extra_files=file)
-readme = file.pop("readme")
-exec(readme[readme.index("def parse("):])
-file = {{name: json.loads(text) for name, text in file.items()}}
-print(json.dumps([parse(program, file, words) for words in (["a"], ["b", "a"], [])]))
+with zipfile.ZipFile({str(program)!r}) as archive:
+    (readme,) = [archive.read(name).decode() for name in archive.namelist() if "readme" in name]
+exec(readme.split("load(path):", 1)[1])
+file = load({str(program)!r})
+print(json.dumps([best_tree(file, words) for words in (["a"], ["b", "a"], [])]))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     one = ["S", ["A", "a"], ["E"]]
@@ -180,11 +177,11 @@ def checked(temperature, fault):
 
     constraints = net.artifact.constraints
     arrays = constraints.factors() | tables(Wiring(net.artifact, 2), temperature)
-    arrays |= {"category_names": constraints.category_names, "places": 1}
+    arrays |= {"category_names": constraints.category_names, "input_shape": arrays["scores_shape"]}
     trees = ["(S (A a) (E b))", "(S (S b) (S b))", "(S)"]
     cases = [Scored(read_tree(tree), tree != "(S)", None) for tree in trees]
     check = Check("weights", "")
-    check_parser(check, net.artifact, ExportedFile("p.pt2", arrays, ("scores",), run), cases)
+    check_parser(check, net.artifact, ExportedFile("p.pt2", arrays, "", ("scores",), run), cases)
     return check
 
 

@@ -91,7 +91,7 @@ def test_the_readme_places_any_tree_as_hgcompile_does(tmp_path, grammar, data):
     [
         ("S -> A B+\nA -> 'a' 'b'\nB -> 'b'", {}, None, "(S (A a b) (B b) (B b) (B b))"),
         ("S -> A | 'b'\nA -> 'a'", {"normal_form": "strict"}, "(S b)", "(S (A a))"),
-        ("S -> A[N=?n]\nA[N=1] -> 'a'", {}, None, "(S (A a))"),
+        ("S -> A[N=1]\nA[N=1] -> 'a'\nA[N=2] -> 'b'", {}, None, "(S (A a))"),
     ],
 )
 def test_a_tree_that_needs_hgcompile_is_refused_and_never_misjudged(

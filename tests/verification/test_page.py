@@ -66,7 +66,7 @@ def test_the_page_opens_with_what_was_proved_sampled_and_skipped():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("binding", "form"), [("tpr", "three factors"), ("hrr", "circulant")])
+@pytest.mark.parametrize(("binding", "form"), [("tpr", "folded W"), ("hrr", "circulant")])
 def test_the_page_shows_the_exported_energies(binding, form):
     report = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding=binding).verify()
 

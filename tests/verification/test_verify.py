@@ -109,7 +109,7 @@ def test_each_check_can_fail():
 
 
 def test_the_weights_check_fails_if_w_is_multiplied_out_wrongly(monkeypatch):
-    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", depth=4)
     right = net.weights()
     wrong = replace(right, W=right.W * 0.5)
     monkeypatch.setattr("hgcompile.binding.tpr.explicit_weights", lambda *_: wrong)
