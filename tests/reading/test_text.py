@@ -1,10 +1,12 @@
 """Files give the same text however they were saved."""
 
 import io
+import os
 import sys
 import tracemalloc
 import unicodedata
 import warnings
+import zipfile
 
 import pytest
 
@@ -13,6 +15,7 @@ from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading import read_file, read_string
 from hgcompile.support import limits
 from hgcompile.text.decoding import read_lines, read_text
+from hgcompile.text.sentences import read_sentences
 
 TEXT = "# Größe\nS -> “café” N\n\nN -> ‘naïve’\n"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "windows-1252"]
@@ -136,3 +139,40 @@ def test_lines_stream_in_flat_memory(tmp_path):
     tracemalloc.stop()
     assert count == 19_999
     assert peak < 200_000
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_file_of_many_blocks_reads_as_one_of_few(tmp_path, encoding, line_end):
+    # In UTF-16, the last letter holds the byte of a line end.
+    lines = ["plain"] * 7_000 + ["café" + "上" * ("utf" in encoding)] * 15_000
+    mark = "\ufeff" * (encoding == "utf-16-be")
+    (tmp_path / "long").write_bytes((mark + line_end.join(lines)).encode(encoding))
+    with warnings.catch_warnings(record=True, action="always") as told:
+        assert all_lines(tmp_path / "long") == lines
+    assert len(told) == (encoding == "windows-1252")
+
+
+def test_a_bad_byte_far_into_a_marked_file_has_its_line(tmp_path):
+    (tmp_path / "long").write_bytes(b"\xef\xbb\xbf" + b"plain\n" * 20_000 + b"caf\xe9\n")
+    with pytest.raises(HgcompileError, match="long:20001: this line cannot be read as utf-8"):
+        all_lines(tmp_path / "long")
+
+
+def test_a_line_from_a_pipe_is_given_before_the_next_is_written(monkeypatch):
+    reading, writing = os.pipe()
+    with open(reading) as source, open(writing, "wb", buffering=0) as sink:
+        monkeypatch.setattr(sys, "stdin", source)
+        sentences = read_sentences(read_lines("-"), "<stdin>")
+        for text in ("a", "b, c"):
+            sink.write(f"{text}\n".encode())
+            assert next(sentences).text == text
+
+
+@pytest.mark.parametrize("read", [read_text, all_lines])
+@pytest.mark.parametrize("named", [None, "latin-1"])
+def test_a_workbook_is_refused_by_name(tmp_path, read, named):
+    with zipfile.ZipFile(tmp_path / "items", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(HgcompileError, match=r"items: this is an \.xlsx.* as CSV"):
+        read(tmp_path / "items", named)
