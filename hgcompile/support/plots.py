@@ -25,10 +25,14 @@ def plot_format(path: PathLike) -> str:
     return file_format
 
 
-def save_plot(path: PathLike, make: Callable[[], "Figure"], dots_an_inch: int = 100) -> None:
+def save_plot(
+    path: PathLike, make: Callable[[], "Figure"], dots_an_inch: int = 100, title: str = ""
+) -> None:
+    """A `title` goes into the file's metadata."""
     from matplotlib import rc_context
 
     kind = plot_format(path)
+    metadata = {**_METADATA[kind], **({"Title": title} if title else {})}
     with rc_context(_SETTINGS), warnings.catch_warnings(), replacing(path) as stream:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        make().savefig(stream, format=kind, dpi=dots_an_inch, metadata=_METADATA[kind])
+        make().savefig(stream, format=kind, dpi=dots_an_inch, metadata=metadata)
