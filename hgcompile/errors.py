@@ -1,10 +1,12 @@
 """The errors and warnings that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import NamedTuple, Self
 
 _EXCERPT_WIDTH = 100
+# Of one file's faults, so many are shown. The rest are only counted.
+MAX_SHOWN = 20
 
 
 class HgcompileError(Exception):
@@ -79,6 +81,10 @@ class WeightsWarning(UserWarning):
     """Weights that were handed out are not right for every tree, or a part was left out."""
 
 
+class CellWarning(UserWarning):
+    """A cell of a table was written with a backslash before it, so that it stays text."""
+
+
 class RepairWarning(UserWarning):
     """The tree that repair gives is grammatical, but may be far from the state."""
 
@@ -92,6 +98,18 @@ def whole_number(name: str, value: object, least: int = 0) -> int:
 
 def plural(noun: str, count: float) -> str:
     return noun if count == 1 else f"{noun}s"
+
+
+def unshown(count: int) -> str:
+    """What stands in the place of the faults that come after the first `MAX_SHOWN`."""
+    rest = count - MAX_SHOWN
+    return f"{rest:,} more {plural('fault', rest)} {'is' if rest == 1 else 'are'} not shown"
+
+
+def first_faults(faults: Sequence[str]) -> str:
+    """A file's faults as one message, a line each."""
+    rest = [unshown(len(faults))] if len(faults) > MAX_SHOWN else []
+    return "\n".join([*faults[:MAX_SHOWN], *rest])
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:

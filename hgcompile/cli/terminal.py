@@ -14,7 +14,7 @@ from typing import Any
 
 import typer
 
-from hgcompile.errors import GrammarWarning, HgcompileError
+from hgcompile.errors import MAX_SHOWN, CellWarning, GrammarWarning, HgcompileError, unshown
 from hgcompile.support import progress
 
 
@@ -70,6 +70,29 @@ def complain(text: str) -> None:
     print(text, file=sys.stderr)
 
 
+class BadLines:
+    """Tells of the first bad lines of a batch, and at its end how many more there were."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def tell(self, text: str) -> None:
+        self.count += 1
+        if self.count <= MAX_SHOWN:
+            complain(text)
+
+    def sum_up(self) -> None:
+        if self.count > MAX_SHOWN:
+            complain(unshown(self.count))
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    complain(f"warning: {message}")
+    if category is CellWarning:
+        # The first changed cell says all that there is to say of the others.
+        warnings.simplefilter("ignore", CellWarning)
+
+
 def say_json(record: dict[str, Any]) -> None:
     say(json.dumps(record, ensure_ascii=False, allow_nan=False))
 
@@ -97,7 +120,7 @@ def guarded(command: Callable[..., Exit | None]) -> Callable[..., None]:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("always", GrammarWarning)
-                warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+                warnings.showwarning = _show_warning
                 status = command(**arguments)
         except HgcompileError as error:
             complain(str(error))

@@ -1,6 +1,6 @@
 """Formats that are not read, and would be misread or refused for the wrong cause.
 
-To refuse another, add a row to `_FORMATS`.
+To refuse another, add a row to `_OF_GRAMMARS` or `_OF_TREES`.
 """
 
 import re
@@ -23,8 +23,15 @@ _REWRITE = "write its rules as in S -> NP 'runs' | 'stop'"
 _ARROW_RULE = r"(?:[\d.]++[ \t]++)?(?:<[^<>\n]+>|[^\s(]\S*?)\s*+(?:->|=>|→|::=)"
 _COLON_RULE = r"[^\W\d]\w*+\s*+:(?![:=])"
 
-_FORMATS = [
+_BRACKETED = r"\(\s*+\(?[^\s()]++\s++\("
+_CONVERT = "convert it to one bracketed tree a sentence, as in (S (NP Ada) (VP runs))"
+_UNCROSS = f"{_CONVERT}, with no crossing branches"
+# Enough of a tree file to tell its format by.
+_SAMPLE_LENGTH = 100_000
+
+_OF_GRAMMARS = [
     _Format("a terminal's output with colour codes", "save it as plain text", r".*\x1b\[[\d;]*m"),
+    _Format("a JFLAP file", _REWRITE, r"(?:<.*)?<type>\w+</type>", unless=r".*::="),
     _Format(
         "a JSGF grammar",
         _REWRITE,
@@ -75,13 +82,40 @@ _FORMATS = [
     ),
 ]
 
+_OF_TREES = [
+    _Format("Negra's export format", _UNCROSS, r"#(?:BOS \d|BOT [A-Z]+$)", unless=_BRACKETED),
+    _Format("a treebank in TIGER-XML", _UNCROSS, r"(?:<.*)?<terminals>", unless=_BRACKETED),
+    _Format("a treebank in XML", _CONVERT, r"<\?xml", unless=r".*\([^\s()]++\s++\("),
+    _Format("a CoNLL table", _CONVERT, r"1\t(?:[^\t\n]*+\t){8}", unless=_BRACKETED),
+    _Format(
+        "a discontinuous treebank with numbered leaves",
+        _UNCROSS,
+        r".* (?:1=[^\s()]++\)|\d++\)++\t[^\W\d])",
+        # A leaf without a number.
+        unless=r".*\([^\s()]++ (?!\d++[=)])[^\s()]++\)",
+    ),
+    _Format(
+        "a CGEL treebank with roles such as :Subj",
+        _CONVERT,
+        r'.*:Head \([^\s()]++ :t "',
+    ),
+    _Format("a CCGbank derivation", _CONVERT, r"\(<[TL] \S++ "),
+]
+
 
 def refuse_other_formats(request: Request, sample: str) -> None:
-    """`sample` is the start of the text, with comments blanked and quoted words filled in."""
+    """`sample` is the start of a grammar, with comments blanked and quoted words filled in."""
+    _refuse(_OF_GRAMMARS, request.file, sample)
 
+
+def refuse_other_tree_formats(file: str, text: str) -> None:
+    _refuse(_OF_TREES, file, text[:_SAMPLE_LENGTH])
+
+
+def _refuse(formats: list[_Format], file: str, sample: str) -> None:
     def line_with(form: str) -> re.Match[str] | None:
         return re.search(rf"(?m)\n[ \t]*+(?:{form})", "\n" + sample)
 
-    for name, advice, signature, unless in _FORMATS:
+    for name, advice, signature, unless in formats:
         if line_with(signature) and not (unless and line_with(unless)):
-            raise HgcompileError(f"{request.file}: this is {name}, which is not read; {advice}")
+            raise HgcompileError(f"{file}: this is {name}, which is not read; {advice}")

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hgcompile.errors import InputError, Problem
+from hgcompile.errors import MAX_SHOWN, InputError, Problem, unshown
 from hgcompile.support import limits
 
 # A fault or a warning: an offset in the text, and a message.
 Finding = tuple[int, str]
 
+# Where each fault costs another reading of the text, the search for more ends here.
 MAX_PROBLEMS = 100
 _MAX_EXCERPT = 40
 
@@ -28,9 +29,8 @@ class Request(NamedTuple):
     def refuse(self, found: Iterable[Finding]) -> None:
         """Raise an error with these faults, if there are any. Of two at one place, one is told."""
         faults = sorted(dict(reversed(list(found))).items())
-        if len(faults) > MAX_PROBLEMS:
-            rest = f"{len(faults) - MAX_PROBLEMS:,} more faults, from here on, are not shown"
-            faults[MAX_PROBLEMS:] = [(faults[MAX_PROBLEMS][0], rest)]
+        if len(faults) > MAX_SHOWN:
+            faults[MAX_SHOWN:] = [(faults[MAX_SHOWN][0], f"from here on, {unshown(len(faults))}")]
         if faults:
             problems = (Problem.at(why, self.file, self.text, at) for at, why in faults)
             raise InputError(problems) from None

@@ -5,13 +5,14 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from hgcompile import reading
-from hgcompile.errors import HgcompileError, InputError, Problem, listing
+from hgcompile.errors import MAX_SHOWN, HgcompileError, InputError, Problem, listing, unshown
 from hgcompile.grammar.model import Grammar, Kind, Symbol
+from hgcompile.reading.refused import refuse_other_tree_formats
 from hgcompile.reading.strengths import Strengths, with_strengths
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import track
@@ -19,8 +20,6 @@ from hgcompile.text.decoding import clean, display_name, read_lines, read_plain
 from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import NumberedTree, read_trees
 from hgcompile.text.trees import Tree
-
-Item = TypeVar("Item")
 
 _TREE_SUFFIXES = {".mrg", ".ptb", ".penn", ".psd", ".tree", ".trees", ".parse", ".fid"}
 # Notes, which may hold a line in brackets, and editors' copies, which would count twice.
@@ -76,26 +75,41 @@ def _restarted(grammar: Grammar, start: str) -> Grammar:
 
 
 def sentences_in(
-    path: PathLike, encoding: str | None = None, knows: Knows = lambda _: False
+    path: PathLike,
+    encoding: str | None = None,
+    knows: Knows = lambda _: False,
+    column: str | None = None,
 ) -> Iterator[Sentence]:
-    sentences = read_sentences(read_lines(path, encoding), display_name(path), knows)
-    return _expecting_some(sentences, path, "sentence")
+    return read_sentences(read_lines(path, encoding), display_name(path), knows, column)
+
+
+class _NoTreeError(HgcompileError):
+    """A file has nothing but comments, if that."""
 
 
 def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[NumberedTree | Problem]:
-    text = clean(read_plain(path, encoding))
-    return _expecting_some(read_trees(text, display_name(path)), path, "tree")
+    name, text = display_name(path), clean(read_plain(path, encoding))
+    refuse_other_tree_formats(name, text)
+    entries = read_trees(text, name)
+    if (first := next(entries, None)) is None:
+        raise _NoTreeError(f"{name} holds no tree")
+    return chain([first], entries)
 
 
 def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:
-    """All the trees of a file, or an error with all of its faults."""
+    """All the trees of a file, or an error with its faults."""
     entries = list(numbered_trees_in(path, encoding))
-    if problems := [entry for entry in entries if isinstance(entry, Problem)]:
+    problems = [entry for entry in entries if isinstance(entry, Problem)]
+    if len(problems) > MAX_SHOWN:
+        rest = f"from here on, {unshown(len(problems))}"
+        problems[MAX_SHOWN:] = [problems[MAX_SHOWN]._replace(message=rest)]
+    if problems:
         raise InputError(problems)
     return [entry.tree for entry in entries if isinstance(entry, NumberedTree)]
 
 
 def trees_of_all(files: Sequence[PathLike], encoding: str | None) -> list[Tree]:
+    """A treebank may have an empty file among its others."""
     trees: list[Tree] = []
     problems: list[Problem] = []
     for file in track(files, "Reading tree files"):
@@ -103,6 +117,8 @@ def trees_of_all(files: Sequence[PathLike], encoding: str | None) -> list[Tree]:
             trees += trees_in(file, encoding)
         except InputError as error:
             problems += error.problems
+        except _NoTreeError as error:
+            warnings.warn(str(error), stacklevel=2)
     if problems:
         raise InputError(problems)
     return trees
@@ -141,11 +157,3 @@ def _holds_trees(file: Path, encoding: str | None) -> bool:
             return any(isinstance(entry, NumberedTree) for entry in entries)
     except HgcompileError:
         return False
-
-
-def _expecting_some(items: Iterator[Item], path: PathLike, kind: str) -> Iterator[Item]:
-    for first in items:
-        yield first
-        yield from items
-        return
-    warnings.warn(f"{display_name(path)} holds no {kind}", stacklevel=2)

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
-from hgcompile.errors import HgcompileError, WrongTypeError, listing
+from hgcompile.errors import HgcompileError, WrongTypeError, first_faults, listing
 from hgcompile.grammar.model import (
     DEFAULT,
     Grammar,
@@ -21,7 +21,7 @@ from hgcompile.grammar.model import (
 )
 from hgcompile.grammar.strengths import UNKNOWN_NAME
 from hgcompile.grammar.transforms.flexible import Groups
-from hgcompile.reading.request import MAX_PROBLEMS, TOO_LONG
+from hgcompile.reading.request import TOO_LONG
 from hgcompile.support import limits
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import composed, display_name
@@ -61,7 +61,7 @@ def with_strengths(grammar: Grammar, strengths: Strengths, encoding: str | None 
         except ValueError as error:
             faults.append(f"{place}{error}")
     if faults:
-        raise HgcompileError("\n".join(faults[:MAX_PROBLEMS]))
+        raise HgcompileError(first_faults(faults))
     # In one order, so that the same strengths give the same artifact.
     grammar = replace(names.with_soft_rules(), strengths=dict(sorted(given.items())))
     broken = {name for soft in grammar.soft for name in soft.broken}

@@ -3,31 +3,47 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from hgcompile.errors import InputError, Problem
 from hgcompile.support import limits
 from hgcompile.text.feature_labels import label_end
-from hgcompile.text.trees import Node, Tree, without_outer_bracket
+from hgcompile.text.trees import Node, Tree, is_tag, without_outer_bracket
 
 # Any other backslash is itself, since treebanks write words such as 1\/2.
 _ESCAPE = re.compile(r"\\([()\\ ])|\\u\{((?:10|[0-9a-f])?[0-9a-f]{0,4})\}")
 _BRACKET_TOKEN = re.compile(r"[()]|(?:\\[()\\ ]|[^()\s])++")
 _JSON_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*+"|\S')
-_COMMENT = r"(?:#|;;|%%|\*x\*).*"
-_GAP = re.compile(rf"(?:\s+|{_COMMENT})*+")
-# What other tools write before a tree: its number, its score, or its name and a tab.
-_LEAD = re.compile(r"(?:(?:[-+.:\de]++\)?|\(\d+\))[ \t]++|[^\s()\[\]]++\t[ \t]*+)*+(?=[(\[])")
+# A backslash that would be read as the start of an escape.
+_MISREAD = re.compile(r"\\(?=[()\\ ]|u\{|\Z)|[() ]")
+_ID = r"(?=[^\s()\[\]\d]*+\d)[^\s()\[\]]++"
+_BETWEEN_TREES = [
+    r"\s+",
+    r"(?:#|;;|%%|\*x\*).*",
+    # CorpusSearch's comments, and its copy of each sentence.
+    r"/\*(?s:(?!/\*|\*/).)*+\*/",
+    r"/~\*(?s:(?!/~\*|\*~/).)*+\*~/",
+    # SGML, as in <S ID=1> and <DATE>1996-11-14</DATE>.
+    r"<[/!?]?[A-Za-z-][^<>\n]*+>(?:[^<>()\[\]\n]++(?=</))?",
+    rf"(?<![^\n]){_ID}[ \t]*+\n(?=\s*+[(\[])",
+]
+_GAP = re.compile(f"(?:{'|'.join(_BETWEEN_TREES)})*+")
+# What other tools write before a tree: its number, its score, its ID, or its name and a tab.
+_LEAD = re.compile(
+    rf"(?:(?:[-+.:\de]++\)?|\(\d+\)|{_ID})[ \t]++|[^\s()\[\]]++\t[ \t]*+)*+(?=[(\[])"
+)
 # And after it, on its line: NLTK's (p=0.25), or a column of numbers.
 _TRAIL = re.compile(r"(?:[ \t]*+[(\[]\w+=[-+.\w]+[)\]]|(?:[ \t]++[-+.\de]++)+(?![^\n]))?")
-_OPENING = re.compile(r"""[(\[]\s*+"?([^\s()\[\]",]*)""")
+_OPENING = re.compile(r"""\(\s*+([^\s()\[\]]*)|\[\s*+"?([^\s()\[\]",]*)""")
 _SPACES = re.compile(r"\s*")
 _REST_OF_LINE = re.compile(".*")
 # A line without brackets is one fault, and takes no trees below it along.
 _TITLE = re.compile(r"[^()\[\]\n]*+(?![^\n])")
-ROOT_LABELS = ("ROOT", "TOP", "VROOT", "S1")
+# What stands over a whole tree, and is no constituent. The outer bracket has no label.
+ROOT_LABELS = ("ROOT", "TOP", "VROOT", "S1", "")
+# What the Penn Treebank's trees open with, once their outer bracket is off.
+_SENTENCE = re.compile(r"(?:S|SINV|SQ|SBARQ|FRAG)(?:-.*)?|NP-HLN")
 _GOES_ON = "the tree has ended, but the text goes on"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -42,16 +58,24 @@ class _MalformedError(Exception):
         self.message, self.offset = message, offset
 
 
+class _UnclosedError(_MalformedError):
+    """`opened` has the offsets of the brackets that are still open, from the outermost on."""
+
+    def __init__(self, opened: list[int], has_escape: bool) -> None:
+        hint = r"; a backslash before ) makes it a word, so write a word's last backslash as \\"
+        super().__init__("this bracket is never closed" + hint * has_escape, opened[0])
+        self.opened = opened
+
+
 _Entries = list[tuple[int, Tree | _MalformedError]]
 
 
 def escape(text: str) -> str:
-    def written(letter: str) -> str:
-        if letter in "()\\ ":
-            return "\\" + letter
-        return letter if letter.isprintable() else f"\\u{{{ord(letter):x}}}"
-
-    return "".join(map(written, text)) or "\\u{}"
+    r"""A backslash is left as it is wherever it reads back, as in the treebank's word 1\/2."""
+    if text.isprintable():
+        return _MISREAD.sub(r"\\\g<0>", text) or "\\u{}"
+    signs = ("\\" + letter if letter in "()\\ " else letter for letter in text)
+    return "".join(sign if sign.isprintable() else f"\\u{{{ord(sign):x}}}" for sign in signs)
 
 
 def to_brackets(tree: Tree) -> str:
@@ -115,62 +139,86 @@ def read_trees(text: str, name: str) -> Iterator[NumberedTree | Problem]:
 class _TreeFile:
     """Where one tree ends and the next begins.
 
-    Brackets alone cannot tell: one that is lost and one too many would make one tree of all
-    between them. So a tree has a block of lines, its first and those that are indented further.
+    The brackets tell, wherever they balance. Where they do not, a fault must not take the trees
+    below it along. The faulty tree then has a block of lines: its first, and those that are
+    indented further.
     """
 
     def __init__(self, text: str) -> None:
         self._text = text
         # The labels that trees have opened with; a treebank's have none.
         self._roots = {""}
-        # Up to here, no tree goes on over lines that are not indented.
+        # Whether a tree has gone on past its block, which shows that the file is laid out so.
+        self._has_unindented = False
+        # What failed readings have shown, so that many faults do not take quadratic time: the
+        # brackets that never close, and the offset up to which no tree goes on past its block.
+        self._unclosed: set[int] = set()
         self._tried_until = 0
 
     def entries(self) -> Iterator[tuple[int, Tree | _MalformedError]]:
         end = 0
         while (begin := _past(_GAP, self._text, end)) < len(self._text):
-            indent = begin - self._text.rfind("\n", 0, begin) - 1
-            title = _TITLE.match(self._text, begin)
-            end = title.end() if title else self._next_block(begin, indent)
-            if (label := self._label(begin)) is not None:
+            if begin >= self._tried_until and (label := self._label(begin)) is not None:
                 self._roots.add(label)
-            entries = self._block(begin, end)
-            if isinstance(entries[-1][1], _MalformedError) and label is not None:
-                entries, end = self._unindented(begin, end, indent) or (entries, end)
+            entries, end = self._block(begin)
             yield from entries
 
-    def _block(self, begin: int, end: int) -> _Entries:
+    def _block(self, begin: int) -> tuple[_Entries, int]:
         """Mostly one tree. If other text follows, the tree ended early, and all this is one."""
+        indent = begin - self._text.rfind("\n", 0, begin) - 1
+        title = _TITLE.match(self._text, begin)
+        end = title.end() if title else self._next_block(begin, indent)
         entries: _Entries = []
         try:
             while begin < end:
                 if entries and self._label(begin) is None:
-                    return [(begin, _MalformedError(_GOES_ON, begin))]
-                tree, after = _read_from(self._text, begin, end)
+                    return [(begin, _MalformedError(_GOES_ON, begin))], end
+                tree, after = self._tree(begin, end, indent)
                 entries.append((begin, tree))
+                end = end if after <= end else self._next_block(after, indent)
                 begin = _past(_GAP, self._text, after)
         except _MalformedError as fault:
-            entries.append((fault.offset, fault))
-        return entries
+            return [*entries, (fault.offset, fault)], end
+        return entries, begin
 
-    def _unindented(self, begin: int, end: int, indent: int) -> tuple[_Entries, int] | None:
-        """A tree that goes on past its block, but not over a line that opens as trees do."""
-        if begin < self._tried_until:
-            return None
-        limit = end
-        while limit < len(self._text) and not self._starts_anew(_past(_SPACES, self._text, limit)):
-            limit = self._next_block(_past(_SPACES, self._text, limit), indent)
-        with suppress(_MalformedError):
-            tree, after = _read_from(self._text, begin, limit)
-            line_end = _past(_REST_OF_LINE, self._text, after)
-            if after > end and _past(_GAP, self._text, after) >= line_end:
-                return [(begin, tree)], after
-        self._tried_until = limit
-        return None
+    def _tree(self, begin: int, end: int, indent: int) -> tuple[Tree, int]:
+        """The tree in a block, or else the one that goes on past it."""
+        try:
+            return _read_from(self._text, begin, end)
+        except _UnclosedError as fault:
+            if begin < self._tried_until or fault.offset in self._unclosed:
+                raise
+            in_block = fault
+        try:
+            tree, after = _read_from(self._text, begin, len(self._text))
+        except _UnclosedError as fault:
+            self._unclosed.update(fault.opened)
+        except _MalformedError as fault:
+            self._tried_until = fault.offset
+        else:
+            may_be_several = len(in_block.opened) == 1 and not self._has_unindented
+            if not (may_be_several and self._are_several(begin, end, after, indent)):
+                self._has_unindented = True
+                return tree, after
+            self._tried_until = after
+            in_block.message += "; if the lines below belong to its tree, indent them"
+        raise in_block
 
-    def _starts_anew(self, offset: int) -> bool:
-        is_set_off = any(_past(form, self._text, offset) > offset for form in (_LEAD, _GAP))
-        return is_set_off or self._label(offset) in self._roots
+    def _are_several(self, begin: int, end: int, after: int, indent: int) -> bool:
+        """Whether a lost bracket and one too many have joined all the trees between them.
+
+        That is so if the first block closes anything, and most of the others open as trees do.
+        """
+        if not any(self._text.find(closing, begin, end) > 0 for closing in ")]"):
+            return False
+        votes, is_sentence = 0, _SENTENCE.fullmatch(self._label(begin) or "")
+        while (start := _past(_SPACES, self._text, end)) < after:
+            is_set_off = any(_past(form, self._text, start) > start for form in (_LEAD, _GAP))
+            label = self._label(start) or ""
+            is_alike = label in self._roots or (is_sentence and _SENTENCE.fullmatch(label))
+            votes += 1 if is_set_off or is_alike else -1
+            end = self._next_block(start, indent)
+        return votes > 0
 
     def _next_block(self, offset: int, indent: int) -> int:
         """The end of the line before the next that is no further indented, and closes nothing."""
@@ -179,7 +227,7 @@ class _TreeFile:
 
     def _label(self, offset: int) -> str | None:
         opening = _OPENING.match(self._text, _past(_LEAD, self._text, offset))
-        return opening[1] if opening else None
+        return opening and (opening[1] or opening[2] or "")
 
 
 def _past(form: re.Pattern[str], text: str, offset: int) -> int:
@@ -209,12 +257,20 @@ def _read_from(text: str, offset: int, end: int) -> tuple[Tree, int]:
             label = items.pop(0) if items and isinstance(items[0], str) else None
             node = Node(str(label or ""), tuple(items))
             tree = node if open_nodes else without_outer_bracket(node)
-            if label is None and tree is node:
+            if label is None and (open_nodes or not _is_whole(tree)):
                 raise _MalformedError("this node has no label", opened)
             if not open_nodes:
                 return tree, _past(_TRAIL, text, offset + 1)
             open_nodes[-1][1].append(node)
-    raise _MalformedError("this bracket is never closed", begin)
+    raise _UnclosedError([opened for opened, _ in open_nodes], text.find("\\)", begin, end) > 0)
+
+
+def _is_whole(tree: Tree) -> bool:
+    """Whether this is what an outer bracket held, and not a node that lost its label."""
+    if isinstance(tree, str) or tree.label:
+        return True
+    parts = tree.children
+    return all(isinstance(part, Node) for part in parts) and not all(map(is_tag, parts))
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -259,7 +315,11 @@ def under_own_root(tree: Tree, start: str, is_category: Callable[[str], bool]) -
     A grammar that was induced from trees in their outer brackets starts with a nameless category.
     """
     while isinstance(tree, Node) and tree.label in ROOT_LABELS and not is_category(tree.label):
-        if (inner := without_outer_bracket(bare := tree._replace(label=""))) is bare:
+        inner = without_outer_bracket(tree._replace(label=""))
+        if isinstance(inner, Node) and not inner.label:
             break
         tree = inner
+    if start and isinstance(tree, Node) and not tree.label and not is_category(""):
+        # An outer bracket over several parts is the root, and messages need a name for it.
+        return tree._replace(label=start if start in ROOT_LABELS else ROOT_LABELS[0])
     return Node("", (tree,)) if not start and isinstance(tree, Node) and tree.label else tree

@@ -9,7 +9,8 @@ from hgcompile.support import limits
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_NOTES = ("ID", "CODE", "METADATA")
+# What treebanks put beside a tree, in its outer bracket. The last two may be all there is.
+_NOTES = ("ID", "METADATA", "CODE", "META")
 
 
 class Node(NamedTuple):
@@ -82,6 +83,11 @@ def children_of(tree: Tree) -> tuple[Tree, ...]:
     return () if isinstance(tree, str) else tree.children
 
 
+def is_tag(tree: Tree) -> bool:
+    """Whether a node stands over one word."""
+    return isinstance(tree, Node) and len(tree.children) == 1 and isinstance(tree.children[0], str)
+
+
 def is_mark(tree: Tree) -> bool:
     return isinstance(tree, Node) and isinstance(tree.label, Mark)
 
@@ -137,12 +143,18 @@ def from_nested(tree: Any) -> Tree:
 
 
 def without_outer_bracket(tree: Tree) -> Tree:
-    """Treebanks put each tree in a bracket with no label, some with notes such as its ID."""
+    """Treebanks put each tree in a bracket with no label, some with notes such as its ID.
+
+    The bracket stays where it holds several parts, such as a clause and its full stop.
+    """
     if isinstance(tree, str) or tree.label:
         return tree
-    inside = [c for c in tree.children if isinstance(c, str) or c.label not in _NOTES]
-    inside = inside or list(tree.children)
-    return inside[0] if len(inside) == 1 and isinstance(inside[0], Node) else tree
+    inside = tree.children
+    for note in _NOTES:
+        inside = tuple(c for c in inside if isinstance(c, str) or c.label != note) or inside
+    if len(inside) == 1 and isinstance(inside[0], Node):
+        return inside[0]
+    return tree._replace(children=inside)
 
 
 def to_nltk(tree: Tree) -> Any:

@@ -109,9 +109,13 @@ def test_verify_writes_its_report_beside_the_artifact(run):
     assert json.loads((FOLDER / "report.json").read_text())["sentences"]["count"] == 3
 
 
-def test_a_file_with_no_sentence_or_tree_is_warned_of(run):
-    assert "holds no sentence" in run("parse", PAPER, "--sentences", "-", stdin="# a b\n").stderr
-    assert "holds no tree" in run("energy", PAPER, "--trees", "-", stdin="").stderr
+def test_a_file_with_no_tree_is_unusable_unless_others_have_some(run):
+    Path("none.mrg").write_text("# a note\n")
+    for command in (["energy", PAPER, "--trees"], ["parse", PAPER, "--gold"], ["induce"]):
+        done = run(*command, "none.mrg")
+        assert done.exit_code == 2 and "none.mrg holds no tree" in done.stderr
+    done = run("induce", "none.mrg", "-", stdin="(S a)")
+    assert done.exit_code == 0 and "warning: none.mrg holds no tree" in done.stderr
 
 
 def test_a_sentence_may_start_with_a_minus_sign():

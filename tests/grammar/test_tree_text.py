@@ -11,6 +11,7 @@ import hgcompile
 from hgcompile.errors import InputError, LimitError, Problem
 from hgcompile.reading.sources import trees_in
 from hgcompile.support import limits
+from hgcompile.text import tree_text
 from hgcompile.text.sentences import Sentence, read_sentences, to_lattice
 from hgcompile.text.tree_text import read_tree, read_trees, to_brackets, to_json
 from hgcompile.text.trees import Node, from_nested
@@ -38,6 +39,7 @@ def test_treebank_files_read_as_nltk_reads_them(nltk_data, treebank_trees):
     ("text", "column", "cause"),
     [
         ("(S (A a)", 1, "never closed"),
+        ("(S (A \\))", 1, "never closed; a backslash before"),
         ("(S a))", 6, "goes on"),
         ("1\t" * 100, 1, "starts with a bracket"),
         ("S a", 1, "starts with a bracket"),
@@ -106,6 +108,9 @@ def test_tree_files_of_other_tools(cases, run):
     [
         *("{}", "  {}", "7\t{}", "7. {}", "(7) {}", "wsj_01.3\t{}", "-12.5 {}", "{}\t-1.2e-05"),
         *("{} (p=1e-05)", "{} [p=0.5] # note", ";; note\n{}\n", "(\n{}\n)"),
+        *("a2 {}", "wsj_01.3\n{}", "( (META (URL x) (COMMENT ))\n  {})", "( (CODE x) {} (ID 1))"),
+        *("<DATE>1996-11-14</DATE>\n<S ID=1>\n{}\n</S>", "<s id='1'> {} </s>", "<!-- a -->\n{}"),
+        *("/*\n(one query)\n*/\n/~*\ngeese honk\n(POND,1)\n*~/\n{}", "{} /* a\nb */"),
     ],
 )
 @pytest.mark.parametrize("gap", [" ", "\n    ", "\n"])
@@ -140,6 +145,96 @@ def test_lost_and_added_brackets_cost_their_own_trees_alone(treebank_trees, marg
         last = 0
         for entry, text in zip(entries, texts, strict=True):
             assert last < entry.line <= (last := last + text.count("\n"))
+
+
+@pytest.mark.parametrize("form", ["{}\n", "( {} )\n", "(ROOT\n{})\n\n", "a1 {}\n"])
+def test_indentation_means_nothing_where_the_brackets_balance(treebank_trees, form):
+    chance, trees = random.Random(0), treebank_trees[::8]
+    for indent in (lambda: "", lambda: " " * chance.choice([0, 1, 4, 4, 4])):
+        lines = "".join(form.format(tree.pformat(30)) for tree in trees).split("\n")
+        text = "\n".join(indent() + line.lstrip() if line[:1] == " " else line for line in lines)
+        found = [entry.tree for entry in read_trees(text, "f")]
+        inner = [tree.children[0] if tree.label == "ROOT" else tree for tree in found]
+        assert inner == list(map(from_nested, trees))
+
+
+def test_a_fault_leaves_the_unindented_trees_below_it_whole():
+    entries = list(read_trees("(S (A a)\n" + "(S (A a)\n(B b)\n(S c)\n(, ,))\n" * 2, "f"))
+    whole = read_tree("(S (A a) (B b) (S c) (, ,))")
+    assert [getattr(entry, "tree", None) for entry in entries] == [None, whole, whole]
+
+
+def test_trees_that_two_faults_may_have_joined_are_refused_with_the_way_out():
+    first, second = read_trees("(S (A a)\n(S (A b)))", "f")
+    assert "indent them" in first.message and "goes on" in second.message
+
+
+@pytest.mark.parametrize("line", ["(S (A a)\n", "(S{} (A a)\n", "/*\n", "(S (A a)\n(S (A a)))\n"])
+def test_many_faults_do_not_have_the_file_read_again_and_again(line, monkeypatch):
+    read, tokens = [], tree_text._bracket_tokens
+
+    def counted(*arguments):
+        for token in tokens(*arguments):
+            read.append(token)
+            yield token
+
+    monkeypatch.setattr(tree_text, "_bracket_tokens", counted)
+    text = "".join(map(line.format, range(300)))
+    assert len(list(read_trees(text, "f"))) == text.count("\n") and len(read) < 3 * len(text)
+
+
+def test_an_outer_bracket_may_hold_several_parts():
+    text = f"( {TREE} (. .) (ID POND,1))"
+    assert read_tree(text) == from_nested(nltk.Tree.fromstring(text))
+    assert read_tree(text) == Node("", (read_tree(TREE), Node(".", (".",))))
+    plain, rooted = (f"{root}{GEESE}\n. -> '.'" for root in ("", "TOP -> S .\n"))
+    assert hgcompile.compile(hgcompile.Grammar.fromstring(rooted)).energy(text) == 0
+    assert "ROOT" in str(hgcompile.compile(hgcompile.Grammar.fromstring(plain)).violations(text))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Negra's export", "#BOS 1 0\nBienen\tNN\t--\tSB\t500\n(\t$(\t--\t--\t0\n#EOS 1\n"),
+        ("TIGER-XML", '<?xml version="1.0"?>\n<s>\n <terminals>\n  <t word="("/>\n'),
+        ("XML", '<?xml version="1.0"?>\n<node cat="top"/>\n'),
+        ("CoNLL", "1\tbees\tbee\tNOUN\tNNS\t_\t2\tnsubj\t_\t_\n"),
+        ("discontinuous", "(S (VP (V 0=look) (PRT 2=up)) (N 1=it))\n"),
+        ("discontinuous", "(S (VP (V 0) (PRT 2)) (N 1))\tlook it up\n"),
+        ("CGEL", '(Clause\n  :Subj (NP\n    :Head (N :t "we")))\n'),
+        ("CCGbank", "ID=1 PARSER=GOLD\n(<T NP 0 1> (<L N NNS NNS bees N>) )\n"),
+    ],
+)
+def test_another_format_is_refused_once_by_name(run, tmp_path, name, text):
+    (tmp_path / "bank").write_text(text * 30)
+    (tmp_path / "g.cfg").write_text(GEESE)
+    for command in (["induce"], ["energy", "g.cfg", "--trees"], ["parse", "g.cfg", "--gold"]):
+        done = run(*command, "bank")
+        (message,) = done.stderr.splitlines()
+        assert done.exit_code == 2 and name in message and "convert it" in message
+
+
+@pytest.mark.parametrize(
+    "text", ["(S (Eq 1=1) (V holds))", "(S (D 0) (D 1))\t-1.5", f"<?xml?>\n<s>{TREE}</s>"]
+)
+def test_trees_that_only_look_like_another_format_are_read(tmp_path, text):
+    (tmp_path / "bank").write_text(text)
+    assert len(trees_in(tmp_path / "bank")) == 1
+
+
+def test_a_files_faults_stop_at_20_with_a_count_of_the_rest(run, tmp_path):
+    (tmp_path / "bank").write_text("noise\n" * 500 + TREE)
+    (tmp_path / "g.cfg").write_text(GEESE)
+    scored = run("energy", "g.cfg", "--trees", "bank", "--json")
+    for done in (run("induce", "bank"), scored):
+        assert (done.exit_code, done.stderr.count("starts with a bracket")) == (2, 20)
+        assert "480 more faults" in done.stderr
+    assert len(scored.stdout.splitlines()) == 501
+
+
+@given(st.text("\\/()u{}a \n", max_size=6))
+def test_a_word_with_backslashes_reads_back(word):
+    assert read_tree(to_brackets(Node("S", (word, word)))) == Node("S", (word, word))
 
 
 def test_sentence_files_carry_expectations():

@@ -137,6 +137,9 @@ def test_counts_and_weights_on_a_few_rules_are_refused_too(text, problems):
 
 
 OTHER_FORMATS = [
+    ("JFLAP", '<?xml version="1.0"?><!--Created with JFLAP--><structure>\n<type>grammar</type>'),
+    ("JFLAP", "<structure>&#13;\n\t<type>grammar</type>&#13;\n\t<!--The rules.-->&#13;"),
+    ("JFLAP", "<structure><type>grammar</type><production><left>S</left></production>"),
     ("ANTLR", "// note\nparser grammar P;\noptions { tokenVocab=L; }\ns : A b ;"),
     ("ANTLR", "grammar G;\ns: 'a' EOF;\nWS: [ \\t]+ -> skip;"),
     ("ANTLR", "s : 'a' b\n  | b\n  ;\nb : 'c' ;"),
@@ -192,8 +195,8 @@ def test_all_faults_are_reported_at_once(problems):
 
 def test_a_flood_of_faults_is_cut_short(problems):
     found = problems("not a rule\n" * 500)
-    assert len(found) == 101
-    assert "400 more faults" in found[-1].message
+    assert len(found) == 21
+    assert "480 more faults" in found[-1].message
 
 
 @pytest.mark.parametrize(
