@@ -1,16 +1,29 @@
 """Inducing a grammar from trees, and holding a network's parses against trees."""
 
 import os
+import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from hgcompile.api.given import as_tree, is_tree_text
 from hgcompile.artifact import Artifact
-from hgcompile.errors import HgcompileError, WrongTypeError
+from hgcompile.errors import HgcompileError, LimitError, WrongTypeError
+from hgcompile.grammar.annotation import conventions_of
+from hgcompile.grammar.model import Kind
 from hgcompile.reading.sources import tree_files, trees_of_all
 from hgcompile.support.progress import track
+from hgcompile.text.conventions import TRACE_LABEL
 from hgcompile.text.trees import Node, Tree
 from hgcompile.treebank.evalb import Bracketing, Scores, compare
+from hgcompile.treebank.induction import warn_of_bracketed_words
+
+
+class Compared(NamedTuple):
+    """The scores of the best parse of a gold tree's words; that parse, or the limit in its way."""
+
+    scores: Scores
+    parse: Tree | None = None
+    error: str = ""
 
 
 def all_trees(source: Any, encoding: str | None) -> list[Tree]:
@@ -29,24 +42,37 @@ def all_trees(source: Any, encoding: str | None) -> list[Tree]:
 
 def evaluate(artifact: Artifact, source: Any, encoding: str | None, method: str) -> Scores:
     total = Scores()
-    for gold in track(gold_bracketings(artifact, source, encoding), "Parsing"):
-        total += score_best_parse(artifact, gold, method=method)[0]
+    for number, gold in track(gold_bracketings(artifact, source, encoding).items(), "Parsing"):
+        scores, _, error = score_best_parse(artifact, gold, method=method)
+        if error:
+            warnings.warn(f"tree {number} counts as unparsed: {error}", stacklevel=3)
+        total += scores
     return total
 
 
-def score_best_parse(
-    artifact: Artifact, gold: Bracketing, **options: Any
-) -> tuple[Scores, Tree | None]:
-    """The scores of the best parse of the gold tree's words, and that parse."""
-    best = next(artifact.parser.parse(gold.words, **options).plain_trees(), None)
+def score_best_parse(artifact: Artifact, gold: Bracketing, **options: Any) -> Compared:
+    """A sentence that is past a limit counts as one with no parse."""
+    try:
+        best = next(artifact.parser.parse(gold.words, **options).plain_trees(), None)
+    except LimitError as error:
+        return Compared(compare(gold, None), error=str(error))
     if best is None:
-        return compare(gold, None), None
-    return compare(gold, artifact.grammar.labelling.bare(best.tree)), best.tree
+        return Compared(compare(gold, None))
+    return Compared(compare(gold, artifact.grammar.labelling.bare(best.tree)), best.tree)
 
 
-def gold_bracketings(artifact: Artifact, source: Any, encoding: str | None) -> list[Bracketing]:
-    """Like function tags, a feature grammar's features are not scored."""
-    trees = map(artifact.grammar.labelling.bare, all_trees(source, encoding))
-    if not (golds := list(map(Bracketing.of, trees))):
+def gold_bracketings(
+    artifact: Artifact, source: Any, encoding: str | None
+) -> dict[int, Bracketing]:
+    """Those of the trees that are more than traces and comments, by their numbers from 1.
+
+    Like function tags, a feature grammar's features are not scored.
+    """
+    grammar = artifact.grammar
+    # Traces go even if the grammar has them, as they do in evalb.
+    conventions = conventions_of(grammar, but_for=[TRACE_LABEL])
+    stripped = map(conventions.stripped, map(grammar.labelling.bare, all_trees(source, encoding)))
+    if not (trees := {n: tree for n, tree in enumerate(stripped, 1) if tree is not None}):
         raise HgcompileError("there is no tree to compare parses with")
-    return golds
+    warn_of_bracketed_words(trees.values(), grammar.looks(Kind.CATEGORY))
+    return {number: Bracketing.as_it_is(tree) for number, tree in trees.items()}

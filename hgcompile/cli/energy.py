@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import Exit, complain, json_number, say, say_json, verdict_status
+from hgcompile.cli.terminal import (
+    BadLines,
+    Exit,
+    complain,
+    json_number,
+    say,
+    say_json,
+    verdict_status,
+)
 from hgcompile.errors import HgcompileError, LimitError, Problem
 
 if TYPE_CHECKING:
@@ -46,20 +54,36 @@ def energy(
         score = network.score(single := read_tree(tree or ""), readout.value)
         _report(network, single, score, json)
         return verdict_status(score.grammatical)
-    status = Exit.DONE
+    status, bad_lines = Exit.DONE, BadLines()
+
+    def refuse(line: int, message: str, in_full: str) -> None:
+        bad_lines.tell(in_full)
+        if json:
+            say_json({"line": line, "error": message})
+
     for entry in track(numbered_trees_in(trees, encoding), "Scoring trees"):
         if isinstance(entry, Problem):
-            status = _refuse(entry.line, entry.message, str(entry), json)
+            refuse(entry.line, entry.message, str(entry))
+            continue
+        if _without_notes(network, entry.tree) is None:
+            complain(f"line {entry.line}: left out, since it holds only comments or traces")
             continue
         try:
             score = network.score(entry.tree, readout.value)
         except LimitError as error:
-            status = _refuse(entry.line, str(error), f"line {entry.line}: {error}", json)
+            refuse(entry.line, str(error), f"line {entry.line}: {error}")
             continue
         _report(network, entry.tree, score, json, entry.line)
-        if score.energy is None and status is Exit.DONE:
+        if score.energy is None:
             status = Exit.UNDECIDED
-    return status
+    bad_lines.sum_up()
+    return Exit.UNUSABLE if bad_lines.count else status
+
+
+def _without_notes(network: "Network", tree: "Tree") -> "Tree | None":
+    """Only an annotated grammar takes trees as a treebank has them."""
+    annotation = network.artifact.transform.annotation
+    return annotation.conventions.stripped(tree) if annotation else tree
 
 
 def _report(network: "Network", tree: "Tree", score: "Score", json: bool, line: int = 0) -> None:
@@ -68,7 +92,9 @@ def _report(network: "Network", tree: "Tree", score: "Score", json: bool, line: 
     cost, violations = network.cost(tree), network.violations(tree)
     if json:
         faults = [{"message": v.message, "energy": v.energy, "path": v.path} for v in violations]
-        extras = {"line": line or None, "sentence": " ".join(leaves(tree))} | {
+        extras = {
+            "line": line or None,
+            "sentence": " ".join(leaves(_without_notes(network, tree) or "")),
             "spread": score.spread,
             "residual": score.residual,
             "undecided": score.undecided,
@@ -90,10 +116,3 @@ def _report(network: "Network", tree: "Tree", score: "Score", json: bool, line: 
         say(f"  undecided: {score.undecided}")
     for violation in violations:
         say(f"  +{violation.energy:g} {violation.message}")
-
-
-def _refuse(line: int, message: str, in_full: str, json: bool) -> Exit:
-    complain(in_full)
-    if json:
-        say_json({"line": line, "error": message})
-    return Exit.UNUSABLE

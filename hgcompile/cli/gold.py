@@ -1,18 +1,17 @@
 """`parse --gold`: each tree's words are parsed, and the parse is held against the tree."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hgcompile.api.treebanks import score_best_parse
 from hgcompile.cli.batch import Form
-from hgcompile.cli.terminal import Exit, complain, say, say_json, say_rows
-from hgcompile.errors import LimitError
+from hgcompile.cli.terminal import BadLines, Exit, say, say_json, say_rows
 from hgcompile.parallel import map_in_order
 from hgcompile.support.progress import track
 from hgcompile.text.tables import csv_line
 from hgcompile.text.tree_text import to_brackets
-from hgcompile.treebank.evalb import Bracketing, Scores, compare
+from hgcompile.treebank.evalb import Bracketing, Scores
 
 if TYPE_CHECKING:
     from hgcompile.artifact import Artifact
@@ -36,34 +35,34 @@ class _Row(NamedTuple):
 
 
 def score_all(
-    artifact: "Artifact", golds: Sequence[Bracketing], form: Form, jobs: int, **options: Any
+    artifact: "Artifact", golds: dict[int, Bracketing], form: Form, jobs: int, **options: Any
 ) -> Exit:
-    total, short, status = Scores(), Scores(), Exit.DONE
-    rows = map_in_order(partial(_row, options=options), artifact, golds, jobs, chunk_size=16)
-    for number, row in enumerate(track(rows, "Parsing", len(golds)), 1):
+    total, short, bad_lines = Scores(), Scores(), BadLines()
+    job = partial(_row, options=options)
+    rows = track(map_in_order(job, artifact, golds.values(), jobs, 16), "Parsing", len(golds))
+    for number, row in zip(golds, rows, strict=True):
         total += row.scores
         short += row.scores if len(row.words) <= _SHORT else Scores()
         record = row.record(number)
         if form is Form.JSON:
             say_json(record)
         elif form is Form.CSV:
-            say("\n".join(map(csv_line, [list(record), list(record.values())][number > 1 :])))
+            if total.sentences == 1:
+                say(csv_line(record))
+            say(csv_line(record.values()))
         if row.error:
-            complain(f"tree {number}: {row.error}")
-            status = Exit.UNUSABLE
+            bad_lines.tell(f"tree {number} counts as unparsed: {row.error}")
+    bad_lines.sum_up()
     if form is Form.JSON:
         say_json(total.to_json() | {f"up_to_{_SHORT}_words": short.to_json()})
     elif form is Form.TEXT:
         say_rows(_table({"all": total, f"up to {_SHORT} words": short}))
-    return status
+    return Exit.UNUSABLE if bad_lines.count else Exit.DONE
 
 
 def _row(artifact: "Artifact", gold: Bracketing, options: dict[str, Any]) -> _Row:
-    try:
-        scores, best = score_best_parse(artifact, gold, **options)
-    except LimitError as error:
-        return _Row(gold.words, compare(gold, None), error=str(error))
-    return _Row(gold.words, scores, "" if best is None else to_brackets(best))
+    scores, best, error = score_best_parse(artifact, gold, **options)
+    return _Row(gold.words, scores, "" if best is None else to_brackets(best), error)
 
 
 def _table(columns: dict[str, Scores]) -> Iterator[tuple[str, str]]:

@@ -13,14 +13,14 @@ from urllib.parse import unquote
 
 from hgcompile.grammar.model import NONE, Grammar, Kind
 from hgcompile.grammar.word_classes import WordClasses
+from hgcompile.text.conventions import Conventions, without_blanks
 from hgcompile.text.decoding import composed
 from hgcompile.text.tree_text import ROOT_LABELS
-from hgcompile.text.trees import Node, Site, Tree, children_of, fold
+from hgcompile.text.trees import Node, Site, Tree, children_of, fold, is_tag
 
 DIRECTIVE = "%annotated"
 ROOT = "TOP"
 HELPER_MARK, ANNOTATION_MARK = "@", "^"
-TRACE = "-NONE-"
 _FUNCTION_TAGS = re.compile(r"(?<=[^-=])(?:[-=][A-Z0-9]+)+\Z")
 
 
@@ -29,13 +29,17 @@ def label_of(name: str) -> str:
     return composed(unquote(name.removeprefix(HELPER_MARK).partition(ANNOTATION_MARK)[0]))
 
 
-def is_tag(tree: Tree) -> bool:
-    """Whether a node stands over one word."""
-    return isinstance(tree, Node) and len(tree.children) == 1 and isinstance(tree.children[0], str)
+def conventions_of(grammar: Grammar, but_for: Collection[str] = ()) -> Conventions:
+    """The treebanks' conventions, which spare this grammar's words and labels, `but_for` some."""
+    shown = list(map(grammar.shown, range(len(grammar.symbols))))
+    labels = {name for kind, name, _ in shown if kind is Kind.CATEGORY}
+    pairs = ((shown[left], shown[child]) for left, right in grammar.rules for child in right)
+    tagged = {(above.name, word.name) for above, word in pairs if word.kind is Kind.WORD}
+    return Conventions(labels.difference(but_for), tagged)
 
 
 class Cleaner:
-    """Drops traces and the nodes that they empty, function tags, and a label said twice.
+    """Drops blanks and the nodes that they empty, function tags, and a label said twice.
 
     It spares a grammar's own `labels`, and those that the grammar `repeats`.
     """
@@ -43,17 +47,16 @@ class Cleaner:
     def __init__(self, labels: Collection[str] = (), repeats: Collection[str] = ()) -> None:
         self._labels, self._repeats = labels, repeats
 
-    def cleaned(self, tree: Tree) -> Tree | None:
-        return fold(tree, children_of, self.over)
+    def cleaned(self, tree: Tree, left_out: list[tuple[str, Tree]] | None = None) -> Tree | None:
+        """A treebank's tree as a grammar is induced from it. `left_out` is as in `Conventions`."""
+        return fold(Conventions().blanked(tree, left_out), children_of, self.over)
 
     def over(self, item: Tree, parts: Sequence[Tree | None]) -> Tree | None:
         """A node over its cleaned children."""
-        if isinstance(item, str):
-            return composed(item)
-        label, children = composed(item.label), tuple(part for part in parts if part is not None)
-        if (label == TRACE and label not in self._labels) or (parts and not children):
-            return None
-        if label not in self._labels and not is_tag(item):
+        if not isinstance(node := without_blanks(item, parts), Node):
+            return None if node is None else composed(node)
+        label, children = composed(node.label), node.children
+        if label not in self._labels and not is_tag(node):
             label = _FUNCTION_TAGS.sub("", label)
         only = children[0] if len(children) == 1 else None
         is_repeated = isinstance(only, Node) and only.label == label and label not in self._repeats
@@ -88,6 +91,7 @@ class Annotation:
         units = (rule for rule in below_root if len(rule.children) == 1)
         repeats = {shown[left].name for left, (only,) in units if shown[left] == shown[only]}
         self._cleaner = Cleaner(self._labels, repeats)
+        self.conventions = conventions_of(grammar)
         self._has_root = grammar.symbols[grammar.start].name == ROOT
         self._labels_by_number = [name for _, name, _ in shown]
         # For each label that has helpers: the first of them, and the fewest children of any.
@@ -102,10 +106,6 @@ class Annotation:
         """Cleaned, with classes for unknown words, and under the root."""
         words = count()
 
-        def children(site: Site) -> list[Site]:
-            is_trace = isinstance(site.tree, Node) and site.tree.label == TRACE
-            return [] if is_trace and TRACE not in self._labels else site.children()
-
         def fit(site: Site, parts: list[Site | None]) -> Site | None:
             kept = [part for part in parts if part]
             item = self._cleaner.over(site.tree, [p.tree if p else None for p in parts])
@@ -115,7 +115,7 @@ class Annotation:
                 return kept[0]
             return None if item is None else _Fitted(item, site, kept)
 
-        top = fold(Site(tree), children, fit) or Site(tree)
+        top = fold(Site(self.conventions.blanked(tree)), Site.children, fit) or Site(tree)
         if not self._has_root or isinstance(top.tree, str):
             return top
         is_root = top.tree.label in ROOT_LABELS and top.tree.label not in self._labels - {ROOT}

@@ -10,6 +10,8 @@ _INITIALS = re.compile(r"\.[^\W\d]*\.$")
 _SHORTEST_STEM, _LONGEST_PARTED = 2, 200
 # Signs that no treebank leaves on a word. A full stop or an apostrophe may belong to one.
 _OPENING, _CLOSING = '¿¡«“"([', ',;:!?…»”")]'
+# A treebank cannot have a bracket as a word, so it has these.
+_BRACKETS = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
 
 
 def class_name(*parts: str) -> str:
@@ -71,6 +73,8 @@ class WordClasses:
     def word_for(self, text: str, is_first: bool) -> str:
         if text in self._words:
             return text
+        if text in _BRACKETS and _BRACKETS[text] in self._words:
+            return _BRACKETS[text]
         if is_first and text.lower() in self._words:
             return text.lower()
         return self.class_of(text, is_first) or text

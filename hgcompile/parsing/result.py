@@ -15,6 +15,7 @@ from hgcompile.errors import LimitError, plural
 from hgcompile.grammar.model import HELPERS, Kind
 from hgcompile.grammar.strengths import Strength, symbol_strengths
 from hgcompile.grammar.transforms.flexible import Transform
+from hgcompile.grammar.word_classes import is_class
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import ROOT, Structure
 from hgcompile.harmony.violations import Violation, tidy
@@ -195,6 +196,12 @@ class Parse:
 
     @cached_property
     def unknown_words(self) -> list[str]:
+        """The words that the grammar lacks, whether or not a class stood in for them."""
+        classed = [text for text, word in self.taken_as.items() if is_class(word)]
+        return [*self._unmatched_words, *classed]
+
+    @cached_property
+    def _unmatched_words(self) -> list[str]:
         return self._context.vocabulary.unknown_words(self._lattice)
 
     @property
@@ -205,8 +212,8 @@ class Parse:
 
     @cached_property
     def near_spellings(self) -> dict[str, list[str]]:
-        """For each unknown word, the grammar's words that look most like it."""
-        return self._context.vocabulary.near_spellings(self.unknown_words)
+        """For each unknown word that no class stood in for, the grammar's words most like it."""
+        return self._context.vocabulary.near_spellings(self._unmatched_words)
 
     def ranked(self) -> Iterator[Ranked]:
         """The trees with their costs, cheapest first."""
@@ -238,9 +245,10 @@ class Parse:
             return Expectation(True, remark if sentence.parses and count is None else "")
         if sentence.parses is None or count is None:
             expected = "a grammatical" if sentence.grammatical else "an ungrammatical"
-            return Expectation(False, f"expected {expected} sentence, but it is {self.status}")
-        expected, found = describe_count(sentence.parses), describe_count(count)
-        return Expectation(False, f"expected {expected}, but found {found}")
+            fault = f"expected {expected} sentence, but it is {self.status}"
+        else:
+            fault = f"expected {describe_count(sentence.parses)}, but found {describe_count(count)}"
+        return Expectation(False, f"{fault}: {sentence.text.strip()!r}")
 
     def __repr__(self) -> str:
         return f"<Parse by {self.method}: {self._summary()}>"
@@ -331,7 +339,7 @@ class UnsplitParse(Parse):
     def __init__(self, context: Context, method: str, error: UnsplittableError) -> None:
         super().__init__(context, Lattice(0, ()), method, UNGRAMMATICAL)
         self.count = 0
-        self.unknown_words = [error.piece]
+        self._unmatched_words = [error.piece]
         self.violations = [Violation(str(error), 1)]
 
     @property
@@ -373,7 +381,7 @@ class SettledParse(Parse):
         return 0.0 if self._found else self.network_energy
 
     def _count(self) -> int | None:
-        return 0 if self.unknown_words else None
+        return 0 if self._unmatched_words else None
 
     def _derivations(self) -> Iterator[Derivation]:
         return iter(self._found)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from hgcompile.grammar.annotation import ROOT, is_tag
-from hgcompile.text.trees import Node, Tree, subtrees
+from hgcompile.grammar.annotation import ROOT
+from hgcompile.text.trees import Node, Tree, is_tag, subtrees
 
 # The marks of a phrase that has only tags, and of a tag whose label also names phrases.
 _FLAT, _TAG = "flat", "tag"

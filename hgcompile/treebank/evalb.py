@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from itertools import accumulate
 from typing import NamedTuple, Self
 
-from hgcompile.grammar.annotation import TRACE, is_tag
+from hgcompile.text.conventions import Conventions
 from hgcompile.text.tree_text import ROOT_LABELS
 from hgcompile.text.trees import Node, Tree
 
@@ -62,7 +62,7 @@ def _percent(part: int, whole: int) -> float:
 
 
 class Bracketing(NamedTuple):
-    """A tree without its traces: each word with its tag, if it has one, and the phrases' spans."""
+    """Each word of a tree with its tag, if it has one, and the phrases' spans."""
 
     words: list[str]
     tags: list[str | None]
@@ -70,16 +70,21 @@ class Bracketing(NamedTuple):
 
     @classmethod
     def of(cls, tree: Tree) -> Self:
+        """That of a treebank's tree, without its traces, comments and lemmas."""
+        return cls.as_it_is(Conventions().stripped(tree))
+
+    @classmethod
+    def as_it_is(cls, tree: Tree | None) -> Self:
         found = cls([], [], [])
-        pending: list[Tree | tuple[str, int, None]] = [tree]
+        pending: list[Tree | tuple[str, int, None] | None] = [tree]
         while pending:
             match item := pending.pop():
                 case str():
                     found.words.append(item)
                     found.tags.append(None)
-                case Node(label, (str(word),)) if is_tag(item):
-                    found.words.extend([word] * (label != TRACE))
-                    found.tags.extend([label] * (label != TRACE))
+                case Node(label, (str(word),)):
+                    found.words.append(word)
+                    found.tags.append(label)
                 case Node(label, children):
                     if item is not tree or label not in ROOT_LABELS:
                         pending.append((_LABEL.findall(label)[0], len(found.words), None))
@@ -101,7 +106,7 @@ def compare(gold: Bracketing, parse: Tree | None) -> Scores:
     tagged = [at for at, tag in enumerate(gold.tags) if tag is not None and counts[at]]
     if parse is None:
         return Scores(1, unparsed=1, gold_brackets=wanted.total(), tagged_words=len(tagged))
-    ours = Bracketing.of(parse)
+    ours = Bracketing.as_it_is(parse)
     found = Counter(ours.brackets(places))
     return Scores(
         sentences=1,

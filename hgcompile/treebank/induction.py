@@ -1,16 +1,17 @@
 """From trees to the text of a weighted grammar."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from hgcompile.errors import HgcompileError, listing, plural
+from hgcompile.errors import GrammarWarning, HgcompileError, listing, plural
 from hgcompile.grammar.annotation import DIRECTIVE, ROOT, Cleaner, under_root
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.grammar.word_classes import is_class
 from hgcompile.reading import read_string
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Node, Tree
-from hgcompile.treebank.counts import Name, annotated_counts, plain_counts
+from hgcompile.treebank.counts import Name, annotated_counts, nodes_of, plain_counts
 from hgcompile.treebank.smoothing import smooth
 from hgcompile.treebank.writing import rule_lines, written
 
@@ -21,6 +22,7 @@ _KEY = [
     f"# {ROOT} shows only over a sentence that is left in pieces.",
 ]
 _PLAIN_KEY = ["# Each rule's probability is its share of its category's nodes."]
+_LONGEST_EXAMPLE = 40
 
 
 class Induced(NamedTuple):
@@ -30,12 +32,14 @@ class Induced(NamedTuple):
 
 
 def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
-    cleaned = list(map(Cleaner().cleaned, given))
+    cleaner, left_out = Cleaner(), list[tuple[str, Tree]]()
+    cleaned = [cleaner.cleaned(tree, left_out) for tree in given]
     trees = [tree for tree in cleaned if isinstance(tree, Node)]
     if not trees:
         raise HgcompileError("there is no tree to induce a grammar from")
+    warn_of_bracketed_words(trees)
     roots = {tree.label for tree in trees}
-    has_own_root = plain and len(roots) == 1
+    has_own_root = plain and len(roots) == 1 and "" not in roots
     start = Name(roots.pop() if has_own_root else ROOT)
     trees = trees if has_own_root else list(map(under_root, trees))
     weights = plain_counts(trees) if plain else annotated_counts(trees)
@@ -50,7 +54,9 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
     )
     is_textbook = has_own_root and not is_escaped and all(map(_same, given, cleaned))
     source = f"{len(trees):,} {plural('tree', len(trees))}"
-    lines = [f"# Induced from {source}.", *(_PLAIN_KEY if plain else _KEY)]
+    without = " and ".join(dict.fromkeys(f"{kind}s" for kind, _ in left_out))
+    lines = [f"# Induced from {source}{without and ', without their '}{without}."]
+    lines += _PLAIN_KEY if plain else _KEY
     lines += [*[DIRECTIVE] * (not is_textbook), f"%start {written(start)}"]
     lines += rule_lines(weights, start, exact=plain)
     text = "\n".join([*lines, ""])
@@ -59,15 +65,42 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
     if lost := words.symmetric_difference(grammar.names(Kind.WORD)):
         raise HgcompileError(f"a grammar file cannot hold {listing(map(repr, sorted(lost)))}")
     classes = 0 if plain else sum(map(is_class, words))
-    empty = len(given) - len(trees)
     labels = len({name.label for name in weights})
+    omitted = _omitted(left_out, len(given) - len(trees))
     summary = [
-        ("read", source + (f", and {empty:,} with nothing but traces" if empty else "")),
+        ("read", source),
+        *([("left out", omitted)] if omitted else []),
         ("rules", f"{sum(map(len, weights.values())):,}"),
         ("categories", f"{len(weights):,} with the helpers, for {labels:,} labels"),
         ("words", f"{len(words) - classes:,}, and {classes:,} classes for unknown words"),
     ]
     return Induced(text, grammar, summary)
+
+
+def warn_of_bracketed_words(trees: Iterable[Tree], labels: Collection[str] = ()) -> None:
+    """In (NNP (Gazette)), what was meant as a word is a label. A grammar's `labels` are not."""
+    nodes = nodes_of(trees)
+    known = {*labels, *(node.label for node in nodes if node.children)}
+    if lone := dict.fromkeys(to_brackets(node) for node in nodes if node.label not in known):
+        warnings.warn(
+            f"these are read as categories with no children, not as words: {listing(lone)}; "
+            "write a word's brackets as \\( and \\), or as -LRB- and -RRB-",
+            GrammarWarning,
+            stacklevel=4,
+        )
+
+
+def _omitted(left_out: Sequence[tuple[str, Tree]], empty_trees: int) -> str:
+    """How many of each kind, with the first as an example."""
+    parts = []
+    for kind in dict.fromkeys(kind for kind, _ in left_out):
+        found = [item for other, item in left_out if other == kind]
+        first = to_brackets(found[0])
+        example = first if len(first) <= _LONGEST_EXAMPLE else first[:_LONGEST_EXAMPLE] + "…"
+        parts.append(f"{len(found):,} {plural(kind, len(found))} such as {example}")
+    if empty_trees:
+        parts.append(f"{empty_trees:,} {plural('tree', empty_trees)} with nothing else")
+    return ", ".join(parts)
 
 
 def _same(first: Tree, second: Tree | None) -> bool:

@@ -90,8 +90,16 @@ def test_a_refused_figure_leaves_the_verdict(run, monkeypatch):
     ("lines", "status", "complaint"),
     [
         ("she slept\nshe\nxyzzy\n1 : she slept\n0 : she\nFalse : xyzzy\n", 0, ""),
-        ("# a remark\n\n2 : she slept\n", 1, "line 3: expected 2 trees, but found 1 tree"),
-        ("True : she\n", 1, "line 1: expected a grammatical sentence, but it is ungrammatical"),
+        (
+            "# a remark\n\n2 : she slept\n",
+            1,
+            "line 3: expected 2 trees, but found 1 tree: 'she slept'",
+        ),
+        (
+            "True : she\n",
+            1,
+            "line 1: expected a grammatical sentence, but it is ungrammatical: 'she'",
+        ),
         ("False : she slept\n", 1, "line 1: expected an ungrammatical sentence"),
         (f"True : she\n{'she ' * 1001}\n", 2, "line 2: this sentence has 1,001 words"),
     ],

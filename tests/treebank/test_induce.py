@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import math
 import re
@@ -132,7 +134,7 @@ def test_a_parse_has_the_treebanks_labels_and_the_sentences_words(little, method
     assert result.best == nltk.Tree.fromstring(
         "(S (NP (DT The) (NN wombat)) (VP (VBD fell)) (. .))"
     )
-    assert (result.taken_as, result.unknown_words) == ({"wombat": "<unk:a>"}, [])
+    assert (result.taken_as, result.unknown_words) == ({"wombat": "<unk:a>"}, ["wombat"])
 
 
 def test_a_first_word_is_tried_in_lower_case_and_pieces_show_their_root(little):
@@ -255,3 +257,41 @@ def test_a_grammar_with_another_start_is_saved_with_its_annotation(tmp_path):
     nets = map(hgcompile.compile, (grammar, grammar.save(tmp_path / "phrases.pcfg")))
     first, second = (net.parse("The wombat") for net in nets)
     assert first.best.label() == "NP" and (first.best, first.cost) == (second.best, second.cost)
+
+
+def test_the_command_and_evaluate_both_go_on_past_a_tree_that_is_too_long(run, little, tmp_path):
+    little.grammar.save(tmp_path / "g.pcfg")
+    (tmp_path / "gold").write_text(f"(S {'(NN dog)' * 1001})\n{LITTLE.read_text()}")
+    done = run("parse", "g.pcfg", "--gold", "gold", "--json")
+    with pytest.warns(UserWarning, match="tree 1 counts as unparsed: .* 1,001 words") as told:
+        scores = little.evaluate(tmp_path / "gold")
+    assert (done.exit_code, str(told[0].message) in done.stderr) == (2, True)
+    assert scores.to_json().items() <= json.loads(done.stdout.splitlines()[-1]).items()
+    assert (scores.sentences, scores.unparsed) == (13, 1)
+
+
+def test_unknown_words_are_the_same_in_every_form(run, little, tmp_path):
+    little.grammar.save(tmp_path / "g.pcfg")
+    command = ["parse", "g.pcfg", text := "In the barn a wombat chased a wallaby"]
+    (row,) = csv.DictReader(io.StringIO(run(*command, "--csv").stdout))
+    record = json.loads(run(*command, "--json").stdout)
+    assert row["unknown_words"].split() == record["unknown_words"] == ["wombat", "wallaby"]
+    assert little.parse(text).unknown_words == record["unknown_words"]
+    assert little.parse("The wombat fell", "settle").count is None
+
+
+def test_a_parse_spells_its_words_as_the_gold_tree_does(run, tmp_path):
+    tree = r"(S (NP (CD 1\/2) (SYM \*)) (VBD fell))"
+    (tmp_path / "gold").write_text(tree)
+    run("induce", "gold", "--plain", "-o", "g")
+    for source, column in ((["--gold", "gold"], "parse"), ([r"1\/2 \* fell"], "tree")):
+        (row,) = csv.DictReader(io.StringIO(run("parse", "g", *source, "--csv").stdout))
+        assert row[column] == tree
+
+
+def test_typed_brackets_are_the_treebanks():
+    net = hgcompile.compile(hgcompile.induce(["(NP (-LRB- -LRB-) (N a) (-RRB- -RRB-))"]))
+    result = net.parse("(a)")
+    assert (result.taken_as, result.unknown_words) == ({"(": "-LRB-", ")": "-RRB-"}, [])
+    assert [tag.label() for tag in result.best] == ["-LRB-", "N", "-RRB-"]
+    assert net.energy(result.best) == 0

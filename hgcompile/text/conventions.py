@@ -1,0 +1,155 @@
+"""What treebanks put in a tree that is no word of the sentence: traces, comments and lemmas.
+
+Inducing, scoring a tree and comparing with gold trees all go by the table here. To teach them
+another convention, add a row. docs/reference/notations.md lists them for users.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from hgcompile.text.decoding import composed
+from hgcompile.text.trees import Node, Tree, children_of, fold, is_tag, leaves, subtrees
+
+TRACE_LABEL = "-NONE-"
+# What stands in the place of a node that is left out, so that the others keep their places.
+BLANK = Node("", ())
+
+
+class _Convention(NamedTuple):
+    """A node of this `kind` is left out if the other fields, which are patterns, match in full.
+
+    They match its label, its parent's label, and its one word, if they ask for a word. Such a
+    word starts with * or 0.
+    """
+
+    kind: str
+    label: str
+    word: str | None = None
+    parent: str = ".*"
+
+
+def _or_tagged(labels: str) -> str:
+    return rf"(?:{labels})(?:[-=;].*)?"
+
+
+_PHRASE = _or_tagged("NP|NX|PP|VP|ADJP|ADVP|QP|IP|CP|CONJP|PRN")
+_CLAUSE = _or_tagged("IP|CP|SBAR|FRAG|RRC|CONJP|PP")
+# The verbs and function words that the Penn-historical corpora supply where a text leaves them out.
+_SUPPLIED = _or_tagged("(?:VB|VA|BE|HV|DO|MD|RD|AX|PASS)[A-Z0-9]*|TO|P|C|X|NEG|CONJ|SCON|CND")
+_CONVENTIONS = [
+    _Convention("trace", TRACE_LABEL),
+    _Convention("trace", ".*", r"\*(?:T|ICH|pro|PRO|con|exp|arb)\*|\*(?:[^*]+\*)?-\d+"),
+    _Convention("trace", _PHRASE, r"\*(?:[^*]+\*\d*)?"),
+    _Convention("trace", _SUPPLIED, r"\*", parent=_CLAUSE),
+    _Convention("trace", _or_tagged("W[A-Z]+P"), "0"),
+    _Convention("trace", _or_tagged("C"), "0", parent=_CLAUSE),
+    _Convention("comment", "CODE"),
+    # These are Greynir's, and follow a word under its tag.
+    _Convention("lemma", "lemma|exp_seg|exp_abbrev"),
+]
+# IcePaHC writes each word as form-lemma, and a word's own hyphen as <dash/>.
+_WITH_LEMMA = re.compile(r"[^-]++-.*[^-]")
+_DASH = "<dash/>"
+# Its trees show themselves by a tag with a case, or by punctuation with a lemma.
+_CASED_TAG, _SIGN_WITH_LEMMA = re.compile(r".+-[NADG]"), re.compile(r'([.,:;!?"])-\1')
+_HISTORICAL_CLAUSE = re.compile(r"[IC]P-.+")
+# Keyaki notes after a semicolon what a node refers to, as in NP;*SBJ* and PRO;{TARO}.
+_REFERENT = re.compile(r"(?<=.);[*{].*")
+
+
+class Conventions:
+    """Finds what a tree is to be without. Given a list `left_out`, it adds each find with its kind.
+
+    It spares what a grammar has: its `labels`, and the words that it has under each, as `tagged`.
+    """
+
+    def __init__(
+        self, labels: Collection[str] = (), tagged: Collection[tuple[str, str]] = ()
+    ) -> None:
+        self._labels, self._tagged = labels, tagged
+        self._words = {word for _, word in tagged}
+
+    def stripped(self, tree: Tree, left_out: list[tuple[str, Tree]] | None = None) -> Tree | None:
+        """The tree without those nodes and the ones that they empty; None if nothing is left."""
+        return fold(self.blanked(tree, left_out), children_of, without_blanks)
+
+    def blanked(self, tree: Tree, left_out: list[tuple[str, Tree]] | None = None) -> Tree:
+        """A tree of the same shape, with BLANK for each such node, and with no lemma on a word."""
+        found = [] if left_out is None else left_out
+
+        def kept(child: Tree, parent: Node) -> Tree:
+            if isinstance(child, str) or not (kind := self._kind(child, parent)):
+                return child
+            found.append((kind, child))
+            return BLANK
+
+        def children(item: Tree) -> Sequence[Tree]:
+            return () if isinstance(item, str) else [kept(c, item) for c in item.children]
+
+        def cut(item: Tree, parts: list[Tree]) -> Tree:
+            if not isinstance(item, str) or item in self._words:
+                return self._rebuilt(item, parts)
+            if _WITH_LEMMA.fullmatch(item):
+                found.append(("lemma", item))
+                pieces = item.split("-")
+                item = "-".join(pieces[: (len(pieces) + 1) // 2])
+            return item.replace(_DASH, "-")
+
+        tree = fold(kept(tree, BLANK), children, self._rebuilt)
+        return fold(tree, children_of, cut) if _has_lemmas(tree) else tree
+
+    def _rebuilt(self, item: Tree, parts: list[Tree]) -> Tree:
+        if isinstance(item, str) or not parts:
+            return item
+        is_noted = ";" in item.label and item.label not in self._labels
+        return Node(_REFERENT.sub("", item.label) if is_noted else item.label, tuple(parts))
+
+    def _kind(self, node: Node, parent: Node) -> str | None:
+        for kind, _, word, above in _conventions_for(node.label):
+            if word is None:
+                is_placed = kind != "lemma" or _first_word(parent) is not None
+                if is_placed and node.label not in self._labels:
+                    return kind
+            elif (
+                (text := _first_word(node))
+                and text[0] in "*0"
+                and re.fullmatch(word, text)
+                and re.fullmatch(above, parent.label)
+                and all(isinstance(c, Node) and self._kind(c, node) for c in node.children[1:])
+                and (composed(node.label), composed(text)) not in self._tagged
+            ):
+                return kind
+        return None
+
+
+def without_blanks(item: Tree, parts: Sequence[Tree | None]) -> Tree | None:
+    """A node over those of its children that are left. None if it is blank, or has lost all."""
+    if isinstance(item, str):
+        return item
+    children = tuple(part for part in parts if part is not None)
+    return None if item is BLANK or (parts and not children) else Node(item.label, children)
+
+
+@lru_cache(maxsize=4096)
+def _conventions_for(label: str) -> list[_Convention]:
+    return [row for row in _CONVENTIONS if re.fullmatch(row.label, label)]
+
+
+def _first_word(node: Node) -> str | None:
+    return node.children[0] if node.children and isinstance(node.children[0], str) else None
+
+
+def _has_lemmas(tree: Tree) -> bool:
+    """Hyphens alone do not tell, since a heading may be the one word "well-being"."""
+    words = leaves(tree)
+    joined = [word for word in words if "-" in word and _WITH_LEMMA.fullmatch(word)]
+    if 2 * len(joined) <= sum(word != _DASH for word in words):
+        return False
+    nodes = [node for node in subtrees(tree) if isinstance(node, Node)]
+    return (
+        any(map(_SIGN_WITH_LEMMA.fullmatch, joined))
+        or any(is_tag(node) and _CASED_TAG.fullmatch(node.label) for node in nodes)
+        or (joined == words and any(_HISTORICAL_CLAUSE.fullmatch(node.label) for node in nodes))
+    )
