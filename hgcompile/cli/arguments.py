@@ -46,6 +46,9 @@ SentenceFile = Annotated[
     str | None,
     Option(metavar="FILE", help="Sentences, one a line or as a table; - is standard input."),
 ]
+Column = Annotated[
+    str | None, Option(metavar="NAME", help="The table's column of sentences. Default: sentence.")
+]
 TreeFile = Annotated[
     str | None, Option(metavar="FILE", help="Trees, bracketed or JSON; - is standard input.")
 ]
@@ -88,8 +91,17 @@ def check_one_source(net: str, sentence: str | None, sentences: str | None) -> N
     one_standard_input(net, sentences)
 
 
+def check_column(column: str | None, sentences: str | None) -> None:
+    if column is not None and sentences is None:
+        raise HgcompileError("--column names a column of the table that --sentences gives")
+
+
 def sentence_lines(
-    artifact: "Artifact", sentence: str | None, path: str | None, encoding: str | None
+    artifact: "Artifact",
+    sentence: str | None,
+    path: str | None,
+    encoding: str | None,
+    column: str | None,
 ) -> Iterable["Sentence"]:
     """A file's lines, or the one sentence, whose line number is 0."""
     from hgcompile.reading.sources import sentences_in
@@ -98,7 +110,7 @@ def sentence_lines(
     return (
         [Sentence(sentence or "")]
         if path is None
-        else sentences_in(path, encoding, artifact.parser.knows)
+        else sentences_in(path, encoding, artifact.parser.knows, column)
     )
 
 

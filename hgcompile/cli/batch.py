@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hgcompile.cli.terminal import Exit, complain, say
+from hgcompile.cli.terminal import BadLines, Exit, complain, say
 from hgcompile.errors import BadLineError, HgcompileError, LimitError
 from hgcompile.support.progress import track
 
@@ -61,18 +61,20 @@ def answer_all(
     from hgcompile.api.batches import SENTENCES_A_CHUNK
     from hgcompile.parallel import map_in_order
 
-    status, is_first = Exit.DONE, True
+    status, bad_lines, table = Exit.DONE, BadLines(), _Table([*headings, "error"])
     answer_one = partial(_answer, job, form)
     answers = map_in_order(answer_one, artifact, sentences, jobs, SENTENCES_A_CHUNK)
     is_one = isinstance(sentences, Sized) and len(sentences) == 1
     for sentence, answer in answers if is_one else track(answers, "Reading sentences"):
         if form is Form.CSV:
-            _say_rows(sentence, answer, [*headings, "error"], is_first)
+            table.say_rows(sentence, answer)
         elif answer.text:
             say(answer.text)
+        tell = bad_lines.tell if answer.status is Exit.UNUSABLE else complain
         for complaint in answer.complaints:
-            complain(f"line {sentence.line}: {complaint}" if sentence.line else complaint)
-        status, is_first = max(status, answer.status, key=_GRAVITY.index), False
+            tell(f"line {sentence.line}: {complaint}" if sentence.line else complaint)
+        status = max(status, answer.status, key=_GRAVITY.index)
+    bad_lines.sum_up()
     return status
 
 
@@ -87,15 +89,30 @@ def _answer(
         return sentence, Answer(Exit.UNUSABLE, text, [{"error": str(error)}], [str(error)])
 
 
-def _say_rows(sentence: "Sentence", answer: Answer, headings: list[str], with_header: bool) -> None:
-    from hgcompile.text.tables import csv_line
+class _Table:
+    """Prints the user's columns, as the first row has them, and then our `headings`."""
 
-    own, cells = zip(*sentence.cells or [("sentence", sentence.text.strip())], strict=True)
-    if with_header:
-        taken = {heading.casefold() for heading in own}
-        line, *ours = (
-            f"hgcompile_{h}" if h.casefold() in taken else h for h in ["line", *headings]
-        )
-        say(csv_line([line, *own, *ours]))
-    for row in answer.rows:
-        say(csv_line([sentence.line or None, *cells, *map(row.get, headings)]))
+    def __init__(self, headings: list[str]) -> None:
+        self._headings, self._own = headings, tuple[str, ...]()
+        self._has_warned = False
+
+    def say_rows(self, sentence: "Sentence", answer: Answer) -> None:
+        from hgcompile.text.tables import csv_line
+
+        own, cells = zip(*sentence.cells or [("sentence", sentence.text.strip())], strict=True)
+        if not self._own:
+            self._own, taken = own, {heading.casefold() for heading in own}
+            line, *ours = (
+                f"hgcompile_{h}" if h.casefold() in taken else h for h in ["line", *self._headings]
+            )
+            say(csv_line([line, *own, *ours]))
+        # In JSON Lines, a later object may have more keys than the first.
+        if (extra := own[len(self._own) :]) and not self._has_warned:
+            complain(
+                f"warning: line {sentence.line}: the table has no column for keys that the first "
+                f"line lacks, such as {extra[0]!r}; --json keeps them"
+            )
+            self._has_warned = True
+        for row in answer.rows:
+            figures = map(row.get, self._headings)
+            say(csv_line([sentence.line or None, *cells[: len(self._own)], *figures]))

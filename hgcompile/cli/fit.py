@@ -15,11 +15,18 @@ if TYPE_CHECKING:
 def fit(
     grammar: arguments.GrammarFile,
     ratings: Annotated[
-        str, Argument(metavar="RATINGS", help="A table with the columns sentence and rating.")
+        str, Argument(metavar="RATINGS", help="A table of sentences and their ratings.")
     ],
     output: Annotated[
         Path, Option("-o", "--output", metavar="FILE", help="The strengths file to write.")
     ],
+    column: Annotated[
+        str, Option(metavar="NAME", help="The table's column of sentences.")
+    ] = "sentence",
+    rating_column: Annotated[
+        str, Option(metavar="NAME", help="The table's column of ratings.")
+    ] = "rating",
+    loose: arguments.Loose = False,
     strengths: Annotated[
         str | None,
         Option(metavar="FILE", help="Starting strengths, with any phrases and soft rules to fit."),
@@ -36,6 +43,7 @@ def fit(
     """Fit the constraints' strengths to acceptability ratings."""
     from hgcompile import artifact
     from hgcompile.learning import fitting
+    from hgcompile.learning.fit_result import plot_beside
 
     arguments.one_standard_input(grammar, ratings, strengths)
     arguments.check_not_an_input(
@@ -43,14 +51,23 @@ def fit(
     )
     if not output.name or output.is_dir():
         raise HgcompileError(f"{output} is a folder; -o names the strengths file, as in fitted.csv")
-    plot_format(plot := plot or output.with_suffix(".png"))
+    plot_format(plot := plot or plot_beside(output))
     if plot.resolve() == output.resolve():
         raise HgcompileError(
             f"{output} cannot be both the table and the plot; end its name in .csv"
         )
     source = artifact.load(grammar).grammar if artifact.is_artifact(grammar) else grammar
     result = fitting.fit(
-        source, ratings, strengths, start=start, normalize=normalize, encoding=encoding, seed=seed
+        source,
+        ratings,
+        strengths,
+        column=column,
+        rating_column=rating_column,
+        loose=loose,
+        start=start,
+        normalize=normalize,
+        encoding=encoding,
+        seed=seed,
     )
     for note in result.notes:
         complain(f"note: {note}")

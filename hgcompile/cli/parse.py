@@ -51,6 +51,7 @@ def parse(
         str | None, Argument(metavar="[SENTENCE]", help="Words, or text for a Lark grammar.")
     ] = None,
     sentences: arguments.SentenceFile = None,
+    column: arguments.Column = None,
     gold: Annotated[
         list[str] | None,
         Option(metavar="FILE", help="Parse these trees' words, and score as evalb does."),
@@ -80,6 +81,7 @@ def parse(
 ) -> Exit:
     """Find a sentence's trees, or what is wrong with it."""
     form = Form.chosen(json, csv)
+    arguments.check_column(column, sentences)
     if not gold:
         arguments.check_one_source(net, sentence, sentences)
     elif sentence is not None or sentences or plot or loose or k != 1:
@@ -110,7 +112,7 @@ def parse(
     width = shutil.get_terminal_size((100, 24)).columns
     request = Request(method.value, loose, steps, plot, k, form, width, constraints)
     job, headings = partial(_answer, request=request), [*_HEADINGS, *map(_heading, constraints)]
-    lines = arguments.sentence_lines(artifact, sentence, sentences, encoding)
+    lines = arguments.sentence_lines(artifact, sentence, sentences, encoding, column)
     return answer_all(job, artifact, lines, form, headings, jobs if sentences else 1)
 
 
@@ -241,7 +243,7 @@ class _Output:
             "cost": self._cost,
             "probability": None if log is None else result.probability,
             "log_probability": log,
-            "unknown_words": " ".join(result.unknown_words or result.taken_as),
+            "unknown_words": " ".join(result.unknown_words),
             "violations": "; ".join(map(str, self._violations or ())),
             "tree": "".join(trees),
             "error": "; ".join(self.refusals),

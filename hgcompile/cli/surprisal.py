@@ -37,6 +37,7 @@ def surprisal(
         str | None, Argument(metavar="[SENTENCE]", help="Words, or text for a Lark grammar.")
     ] = None,
     sentences: arguments.SentenceFile = None,
+    column: arguments.Column = None,
     likeliest: Annotated[
         int, Option("--next", min=0, metavar="N", help="Show the likeliest words for each place.")
     ] = 0,
@@ -56,6 +57,7 @@ def surprisal(
 ) -> Exit:
     """Measure, word by word and in bits, where a sentence gets hard."""
     form = Form.chosen(json, csv)
+    arguments.check_column(column, sentences)
     arguments.check_one_source(net, sentence, sentences)
     if plot:
         plot_format(plot)
@@ -67,7 +69,7 @@ def surprisal(
     for caveat in caveats(artifact, as_written):
         complain(f"note: {caveat}")
     request = Request(as_written, loose, min(likeliest, len(artifact.constraints.words) + 1), form)
-    lines = iter(arguments.sentence_lines(artifact, sentence, sentences, encoding))
+    lines = iter(arguments.sentence_lines(artifact, sentence, sentences, encoding, column))
     first = list(islice(lines, MAX_SENTENCES + 1 if plot else 0))
     # The plot comes first, so that a pipe that closes early does not cost it.
     if plot:
@@ -177,7 +179,8 @@ def _printable(word: str | None) -> str:
 
 def _title(sentence: "Sentence") -> str:
     """The line's number, with the other cells of its row."""
-    cells = [f"{h} {cell}" for h, cell in sentence.cells if cell and h.casefold() != "sentence"]
+    others = ((h, cell) for h, cell in sentence.cells if h != sentence.column)
+    cells = [f"{heading} {cell}".lstrip() for heading, cell in others if cell]
     return _printable(f"line {sentence.line}" + (": " + ", ".join(cells) if cells else ""))
 
 

@@ -16,6 +16,7 @@ MAX_LISTED = 20
 def verify(
     net: arguments.Net,
     sentences: arguments.SentenceFile = None,
+    column: arguments.Column = None,
     trees: arguments.TreeFile = None,
     samples: Annotated[
         int | None, Option(min=0, metavar="N", help="The most sentences to generate.")
@@ -40,15 +41,27 @@ def verify(
     from hgcompile.verification.folder import keeps_reports
 
     arguments.one_standard_input(net, sentences, trees, strengths)
+    arguments.check_column(column, sentences)
     network = arguments.open_network(net, start, normalize, encoding, strengths)
     report = network.verify(
-        sentences, trees, samples=samples, jobs=jobs, encoding=encoding, export=export
+        sentences,
+        trees,
+        samples=samples,
+        jobs=jobs,
+        encoding=encoding,
+        export=export,
+        column=column,
     )
-    options = {"sentences": sentences, "trees": trees, "samples": samples, "start": start}
+    options: dict[str, object] = {
+        "sentences": sentences,
+        "column": column,
+        "trees": trees,
+        "samples": samples,
+    }
+    options |= {"start": start, "strengths": strengths, "encoding": encoding}
+    options |= {"export": export, "output": output}
     words = ["hgcompile", "verify", net, *(["--normalize"] if normalize else [])]
-    for name, value in (
-        options | {"strengths": strengths, "encoding": encoding, "export": export, "output": output}
-    ).items():
+    for name, value in options.items():
         words += [] if value is None else [f"--{name}", str(value)]
     report.command = shlex.join(words)
     if json:

@@ -3,7 +3,10 @@
 import csv
 import io
 import math
+import os
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,6 +16,10 @@ from hgcompile.text.tables import as_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# This stands in the plot's metadata, and tells an earlier fit's plot from a picture of the user's.
+_PLOT_TITLE = "Ratings against energies, by hgcompile fit"
+_METADATA_BYTES = 500
 
 
 class Estimate(NamedTuple):
@@ -86,7 +93,7 @@ class Fit:
 
     def plot(self, path: PathLike) -> None:
         """Draw the ratings against the energies, as .png, .svg or .pdf."""
-        save_plot(path, self._figure, 110)
+        save_plot(path, self._figure, 110, _PLOT_TITLE)
 
     def __repr__(self) -> str:
         return (
@@ -121,3 +128,16 @@ class Fit:
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False)
         return figure
+
+
+def plot_beside(table: Path) -> Path:
+    """The first name after a strengths file's that is free, or has an earlier fit's plot."""
+    endings = ("" if number == 1 else f"-{number}" for number in count(1))
+    return next(filter(_may_replace, (table.with_name(f"{table.stem}{e}.png") for e in endings)))
+
+
+def _may_replace(path: Path) -> bool:
+    if os.path.isfile(path):
+        with suppress(OSError), path.open("rb") as picture:
+            return _PLOT_TITLE.encode() in picture.read(_METADATA_BYTES)
+    return not os.path.lexists(path)

@@ -19,7 +19,7 @@ from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import constraints_of
 from hgcompile.learning.analyses import Analyses
 from hgcompile.learning.fit_result import Estimate, Fit, Judged
-from hgcompile.learning.ratings import read_items
+from hgcompile.learning.ratings import Columns, read_items
 from hgcompile.parsing.parser import Parser
 from hgcompile.reading.sources import to_grammar
 from hgcompile.reading.strengths import Strengths
@@ -47,6 +47,9 @@ def fit(
     ratings: Any,
     strengths: Strengths | None = None,
     *,
+    column: str = "sentence",
+    rating_column: str = "rating",
+    loose: bool = False,
     start: str | None = None,
     normalize: bool = False,
     encoding: str | None = None,
@@ -54,13 +57,14 @@ def fit(
 ) -> Fit:
     """Fit the features, the categories of words, the default, and whatever `strengths` names.
 
-    `ratings` is a table's path or (sentence, rating) pairs. `seed` draws the folds and restarts.
+    `ratings` is (sentence, rating) pairs, or a table's path or a data frame with these two columns.
+    `loose` matches words as it does in `parse`. `seed` draws the folds and restarts.
     """
     grammar = to_grammar(
         source, start=start, normalize=normalize, encoding=encoding, strengths=strengths
     )
     parser = Parser(constraints_of(transform := Transform(grammar)), transform)
-    items, notes = read_items(parser, ratings, encoding)
+    items, notes = read_items(parser, ratings, encoding, Columns(column, rating_column), loose)
     if len(items) < FEWEST_SENTENCES:
         raise HgcompileError(
             f"a fit needs ratings of {FEWEST_SENTENCES} sentences or more, not of {len(items)}"

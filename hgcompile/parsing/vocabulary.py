@@ -53,6 +53,9 @@ class Vocabulary:
         """Each word in every letter case that the grammar has, with punctuation parted from it."""
         return self.in_any_case([piece for word in words for piece in self._parted(word)])
 
+    def matches_loosely(self, word: str) -> bool:
+        return not self.unknown_words(self.loosely([word]).lattice)
+
     def in_any_case(self, pieces: Sequence[str]) -> Loose:
         is_ignored = {p: p in _PUNCTUATION and _folded(p) not in self._by_folded for p in pieces}
         kept = [piece for piece in pieces if not is_ignored[piece]]
@@ -68,7 +71,7 @@ class Vocabulary:
     ) -> Violation:
         """Nothing needs the unknown filler, so such a word is always a stray."""
         message = f"unknown word {quoted(text)} at word {place + 1}"
-        if hint_loose and not self.unknown_words(self.loosely([text]).lattice):
+        if hint_loose and self.matches_loosely(text):
             message += ", which --loose would accept"
         hint = f"; did you mean {' or '.join(map(quoted, hints))}?" if hints else ""
         return Violation(message + hint, 1, span=(place, place + 1))

@@ -17,7 +17,7 @@ def expectation_lines(sentences: Iterable[tuple[bool, Sequence[str]]]) -> Iterat
     for is_grammatical, words in sentences:
         line = " ".join([str(is_grammatical), ":", *words])
         # Near the top, "a , sentence , b" would be taken for a table's header.
-        while written < TITLE_LINES and Header.of(line, written + 1, ["sentence"]):
+        while written < TITLE_LINES and Header.of([line], written + 1, ["sentence"]):
             written += 1
             yield ""
         written += 1

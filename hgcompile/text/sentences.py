@@ -4,7 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count, islice
+from itertools import count
 from typing import NamedTuple
 
 from hgcompile.errors import BadLineError, GrammarWarning, HgcompileError, LimitError
@@ -12,7 +12,7 @@ from hgcompile.support import limits
 from hgcompile.text.decoding import composed
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.lexer import Lexer
-from hgcompile.text.tables import TITLE_LINES, Header
+from hgcompile.text.tables import TITLE_LINES, Header, MissingColumnError, Row, TableFile
 
 # A number needs a space after its colon, or 10:30 would be cut.
 _EXPECTATION = re.compile(
@@ -20,7 +20,9 @@ _EXPECTATION = re.compile(
     r"(?:\s*:(?(count)(?:\s|$)|\s?)| *\t)",
     re.IGNORECASE,
 )
-_COLUMN = "sentence"
+# Linguists lead an ungrammatical sentence with a star.
+_STAR = re.compile(r"\s*\*+\s*")
+COLUMN = "sentence"
 MAX_WARNINGS = 20
 
 # Whether a text consists of the grammar's words.
@@ -30,7 +32,8 @@ Knows = Callable[[str], bool]
 class Sentence(NamedTuple):
     """A line's text, with the parse count or the verdict that the line expects, if any.
 
-    From a table it has all its row's `cells`, and a `fault` if that row is malformed.
+    From a table it has all its row's `cells`, the heading of its own `column`, and a `fault` if
+    that row is malformed.
     """
 
     text: str
@@ -39,6 +42,7 @@ class Sentence(NamedTuple):
     grammatical: bool | None = None
     cells: tuple[tuple[str, str], ...] = ()
     fault: str = ""
+    column: str | None = None
 
     def sound_text(self) -> str:
         if self.fault:
@@ -52,35 +56,71 @@ class Sentence(NamedTuple):
 
 
 def read_sentences(
-    lines: Iterable[str], name: str = "<sentences>", knows: Knows = lambda _: False
+    lines: Iterable[str],
+    name: str = "<sentences>",
+    knows: Knows = lambda _: False,
+    column: str | None = None,
 ) -> Iterator[Sentence]:
-    """A file is a table if a line above all its sentences has the column `sentence`."""
-    remaining, head = iter(lines), []
-    is_named_table = name.lower().endswith((".csv", ".tsv"))
-    for number, text in enumerate(islice(remaining, TITLE_LINES), 1):
-        head.append(text)
-        header = Header.of(text, number, [_COLUMN])
+    """The lines of a file, or the cells of a table's `column`. A file with none is refused."""
+    file = TableFile(lines, name)
+    try:
+        rows = _rows_if_a_table(file, knows) if column is None else file.rows([column])
+    except MissingColumnError as error:
+        raise HgcompileError(f"{error}; name the one with the sentences by --column") from None
+    if rows is None:
+        sentences = _plain_lines(file.after(0), name, knows)
+    else:
+        sentences = (_of_row(row, COLUMN if column is None else column, knows) for row in rows)
+    if (first := next(sentences, None)) is None:
+        raise HgcompileError(f"{name} holds no sentence")
+    yield first
+    yield from sentences
+
+
+def unstarred(text: str, knows: Knows) -> tuple[str, bool]:
+    """The text after a leading star, and whether it had one. A star of the grammar's is a word."""
+    star = _STAR.match(text)
+    if not star or knows("*") or knows(text.split()[0]) or knows(text):
+        return text, False
+    return text[star.end() :], True
+
+
+def _of_row(row: Row, column: str, knows: Knows) -> Sentence:
+    text, is_starred = unstarred(row.cell(column), knows)
+    fault = row.fault or ("" if text.strip() else "this row has no sentence")
+    expected = False if is_starred else None
+    return Sentence(text, row.line, None, expected, row.cells, fault, row.heading(column))
+
+
+def _rows_if_a_table(file: TableFile, knows: Knows) -> Iterator[Row] | None:
+    """A file is a table if a line above all its sentences is a header, or if it is JSON Lines."""
+    first_number, first = next(file.top(), (0, ""))
+    keys = file.json_headings() or []
+    # The sentences of a grammar of JSON look the same.
+    if not knows(first) and (
+        COLUMN in keys or (keys and not knows("{")) or (not knows("[") and file.is_json_array())
+    ):
+        return file.rows([COLUMN])
+    headings = None
+    for number, text in file.top():
         # In a file of plain lines, a line that only says "sentence" may be one.
-        if (
-            header
-            and (is_named_table or not knows(text))
-            and (header.headings[1:] or not any(head[:-1]))
-        ):
-            if len(header.headings) == 1:
-                header = header._replace(delimiter="\t")
-            for row in header.rows(remaining, name, [_COLUMN]):
-                cell = row.cell(_COLUMN)
-                fault = row.fault or ("" if cell.strip() else "this row has no sentence")
-                yield Sentence(cell, row.line, cells=row.cells, fault=fault)
-            return
-        # Someone who types sentences must not wait for an answer.
-        if not _is_skipped(text) and (name == "<stdin>" or (knows(text) and not is_named_table)):
+        is_known = knows(text)
+        if is_known and not file.is_named_table:
             break
-    if is_named_table and (first := next(filter(str.strip, head), "")) and _has_cells(first, knows):
-        raise HgcompileError(
-            f"{name}: this table has no column {_COLUMN}; it begins with {first!r:.100}"
-        )
-    yield from _plain_lines(chain(head, remaining), name, knows)
+        header = file.header_at(number, [COLUMN])
+        if header and (header.headings[1:] or number == first_number):
+            return file.rows_under(header, [COLUMN])
+        if _is_skipped(text):
+            continue
+        if not (headings or is_known or _EXPECTATION.match(text)):
+            headings = file.headings_at(number)
+            headings = None if headings and knows(next(file.ahead(number))) else headings
+        # Someone who types sentences must not wait for an answer.
+        if file.name == "<stdin>":
+            break
+    if headings or (file.is_named_table and _has_cells(first, knows)):
+        raise file.refusal([COLUMN], headings)
+    return None
 
 
 def _is_skipped(text: str) -> bool:
@@ -100,7 +140,11 @@ def _plain_lines(lines: Iterable[str], name: str, knows: Knows) -> Iterator[Sent
             warnings.warn(f"{name}:{number}: {message}{last}", GrammarWarning, stacklevel=2)
 
     for number, text in enumerate(lines, 1):
-        if number <= TITLE_LINES and Header.of(text, number, [_COLUMN]) and _has_cells(text, knows):
+        if (
+            number <= TITLE_LINES
+            and Header.of([text], number, [COLUMN])
+            and _has_cells(text, knows)
+        ):
             raise HgcompileError(
                 f"{name}:{number}: this line heads a table, but the lines above it were taken "
                 "for sentences; remove them, or give the table as a .csv file"
@@ -121,7 +165,8 @@ def _plain_lines(lines: Iterable[str], name: str, knows: Knows) -> Iterator[Sent
                 )
             yield Sentence(text[match.end() :], number, *_expected(match["expected"].lower()))
         else:
-            yield Sentence(text, number)
+            bare, is_starred = unstarred(text, knows)
+            yield Sentence(bare, number, grammatical=False if is_starred else None)
 
 
 def _expected(written: str) -> tuple[int | float | None, bool]:

@@ -1,21 +1,37 @@
-"""Tables as spreadsheets save them, and as we write them."""
+"""Tables as spreadsheets, R and JSON Lines hold them, and as we write them."""
 
 import csv
 import io
+import json
 import re
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice, repeat
-from typing import NamedTuple, Self
+from itertools import chain, count, islice, repeat, tee
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from hgcompile.errors import HgcompileError, listing
+from hgcompile.errors import CellWarning, HgcompileError, listing
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import display_name, read_lines
+
+if TYPE_CHECKING:
+    import _csv
 
 _DELIMITERS = "\t,;|"
 # A spreadsheet runs a cell that starts with one of these as a formula, unless it is a number.
 _FORMULA = re.compile(r"(?![+-]?[\d.,]+(?:[eE][+-]?\d+)?%?\Z|\S\Z)[=+\-@\\\s]")
+# R quotes every heading, and parts them by spaces unless it is told otherwise.
+_AS_R_WRITES = re.compile(r'"[^"]*"(?:[\t,;| ]"[^"]*")*')
+_JSON_ARRAY = re.compile(r'\s*\[\s*\{\s*"')
+# Blank lines, comments and Markdown's fences.
+_AROUND_JSON = re.compile(r"\s*(?:#|//|```|$)")
 TITLE_LINES = 20
+_HEADER_LINES, _ROWS_COMPARED = 10, 3
+_MOST_COLUMNS_LISTED = 40
+
+
+class MissingColumnError(HgcompileError):
+    """A table lacks a column. Whoever has an option for its name adds that to the message."""
 
 
 class Row(NamedTuple):
@@ -25,38 +41,48 @@ class Row(NamedTuple):
     cells: tuple[tuple[str, str], ...]
     fault: str = ""
 
+    def heading(self, column: str) -> str:
+        """A column's name, in whatever letter case the table writes it."""
+        return next(heading for heading, _ in self.cells if _key(heading) == _key(column))
+
     def cell(self, column: str) -> str:
-        """The cell under a heading, in whatever letter case that is written."""
-        text = next((text for heading, text in self.cells if _key(heading) == column), "")
+        text = dict(self.cells)[self.heading(column)]
         return text[1:] if text[:1] == "\\" and _FORMULA.match(text[1:]) else text
 
 
 class Header(NamedTuple):
+    """`line` is its last, since a heading may hold line ends."""
+
     line: int
     delimiter: str
     headings: list[str]
+    is_quoted: bool = False
 
     @classmethod
-    def of(cls, text: str, line: int, columns: Collection[str]) -> Self | None:
-        """None unless this line has a heading for each of these columns."""
-        for delimiter in _DELIMITERS:
+    def of(cls, lines: Iterable[str], line: int, columns: Collection[str]) -> Self | None:
+        """None unless these lines start with a heading for each of these columns."""
+        return next(
+            (one for one in cls.readings(lines, line) if not _lacking(one.headings, columns)), None
+        )
+
+    @classmethod
+    def readings(cls, lines: Iterable[str], line: int) -> Iterator[Self]:
+        """The start of these lines as a header, by each delimiter. Only an open quote reads on."""
+        first = next(lines := islice(lines, _HEADER_LINES), "")
+        is_quoted = bool(_AS_R_WRITES.fullmatch(first.strip()))
+        for delimiter in _DELIMITERS + " " * is_quoted:
+            lines, below = tee(lines)
+            reader = _reader(chain([first], below), delimiter, strict=False)
             with suppress(csv.Error):
-                headings = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-                if set(map(_key, headings)) >= set(columns):
-                    return cls(line, delimiter, [heading.strip() for heading in headings])
-        return None
+                headings = [heading.strip() for heading in next(reader, [])]
+                yield cls(line + reader.line_num - 1, delimiter, headings, is_quoted)
 
     def rows(self, lines: Iterable[str], name: str, columns: Collection[str]) -> Iterator[Row]:
         """The rows in the lines after the header, less the empty ones and repeats of the header."""
         keys = list(map(_key, self.headings))
-        if twice := [column for column in columns if keys.count(column) > 1]:
+        if twice := [column for column in columns if keys.count(_key(column)) > 1]:
             raise HgcompileError(f"{name}:{self.line}: two columns are called {twice[0]}")
-        reader = csv.reader(
-            (f"{line}\n" for line in lines),
-            delimiter=self.delimiter,
-            skipinitialspace=True,
-            strict=True,
-        )
+        reader = _reader(lines, self.delimiter, strict=True)
         while True:
             line = self.line + reader.line_num + 1
             try:
@@ -74,27 +100,186 @@ class Header(NamedTuple):
             if "".join(cells).strip() not in ("", "```") and list(map(_key, cells)) != keys:
                 yield self._row(line, cells)
 
+    def with_row_names(self, first_row: str) -> Self:
+        """R's write.table leads each row with its name in quotes, and gives those no heading."""
+        with suppress(csv.Error):
+            cells = next(_reader([first_row], self.delimiter, strict=True), [])
+            has_name = first_row.startswith('"') and not first_row.endswith(self.delimiter)
+            if self.is_quoted and has_name and len(cells) == len(self.headings) + 1:
+                return self._replace(headings=["", *self.headings])
+        return self
+
     def _row(self, line: int, cells: list[str], fault: str = "") -> Row:
         if any(map(str.strip, cells[len(self.headings) :])):
             fault = (
-                f"this row has {len(cells)} cells, but the header has {len(self.headings)}; "
-                f"put quotes round a cell that holds {self.delimiter!r}"
+                f"this row has {len(cells)} cells, but the header has {len(self.headings)}; give "
+                f"each column a heading, and put quotes round a cell that holds {self.delimiter!r}"
             )
         return Row(line, tuple(zip(self.headings, chain(cells, repeat("")), strict=False)), fault)
 
 
+def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> "_csv.Reader":
+    ended = (f"{line}\n" for line in lines)
+    return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+class TableFile:
+    """The lines of a file that may be a table. It reads no further ahead than it is asked to."""
+
+    def __init__(self, lines: Iterable[str], name: str) -> None:
+        self.name, self._rest, self._head = name, iter(lines), list[str]()
+        self.is_named_table = name.lower().endswith((".csv", ".tsv"))
+
+    def ahead(self, skipped: int = 0) -> Iterator[str]:
+        """The lines after so many, which can all be read again."""
+        for at in count(skipped):
+            self._head += islice(self._rest, max(0, at + 1 - len(self._head)))
+            if at >= len(self._head):
+                return
+            yield self._head[at]
+
+    def after(self, skipped: int) -> Iterator[str]:
+        """The lines after so many, for the last time."""
+        return chain(self._head[skipped:], self._rest)
+
+    def top(self) -> Iterator[tuple[int, str]]:
+        """The lines that a header may start on, with their numbers."""
+        numbered = enumerate(islice(self.ahead(), TITLE_LINES), 1)
+        return ((number, text) for number, text in numbered if text.strip())
+
+    def header_at(self, number: int, columns: Collection[str]) -> Header | None:
+        return Header.of(self.ahead(number - 1), number, columns)
+
+    def json_headings(self) -> list[str] | None:
+        """The first object's keys, if this is JSON Lines."""
+        first = next((text for _, text in self.top() if not _AROUND_JSON.match(text)), "")
+        return list(_json_object(first)) or None
+
+    def is_json_array(self) -> bool:
+        number, first = next(self.top(), (0, ""))
+        lines = 3 if first.strip() == "[" else 1
+        return bool(_JSON_ARRAY.match("".join(islice(self.ahead(max(number - 1, 0)), lines))))
+
+    def headings_at(self, number: int) -> list[str] | None:
+        """A line's cells, if it looks like a header: most of the next rows have as many."""
+        for header in self._readings_at(number):
+            if not self._parts_cells(header, next(self.ahead(number - 1))):
+                continue
+            lengths = (len(header.headings), len(header.headings) + header.is_quoted)
+            below = filter(str.strip, islice(self.ahead(header.line), _HEADER_LINES))
+            with suppress(csv.Error):
+                rows = list(islice(_reader(below, header.delimiter, strict=False), _ROWS_COMPARED))
+                if 2 * sum(len(row) in lengths for row in rows) > len(rows):
+                    return header.headings
+        return None
+
+    def _readings_at(self, number: int) -> Iterator[Header]:
+        return Header.readings(self.ahead(number - 1), number)
+
+    def _parts_cells(self, header: Header, text: str) -> bool:
+        """Whether this line's delimiters are no punctuation of running text."""
+        if sum(map(bool, header.headings)) < 2:
+            return False
+        if header.delimiter == "\t" or header.is_quoted:
+            return True
+        if self.is_named_table and not any(" " in heading for heading in header.headings):
+            return True
+        # In running text a comma has a space after it, unless it stands within a number.
+        sign = re.escape(header.delimiter)
+        return bool(re.search(rf'(?<!\d){sign}"?\w|{sign}"?[^\W\d]', text))
+
+    def rows(self, columns: Collection[str]) -> Iterator[Row]:
+        """Those of a table that must have these columns. Title lines above them are passed over."""
+        if headings := self.json_headings():
+            if _lacking(headings, columns):
+                raise self.refusal(columns, headings)
+            return self._json_rows(headings, columns)
+        if self.is_json_array():
+            raise HgcompileError(
+                f"{self.name}: this is a JSON array, which is not read; write one object a line"
+            )
+        for number, _ in self.top():
+            if header := self.header_at(number, columns):
+                return self.rows_under(header, columns)
+        raise self.refusal(columns)
+
+    def rows_under(self, header: Header, columns: Collection[str]) -> Iterator[Row]:
+        # With one column, a comma is part of its cell.
+        header = header if header.headings[1:] else header._replace(delimiter="\t")
+        first = next(filter(str.strip, islice(self.ahead(header.line), TITLE_LINES)), "")
+        return header.with_row_names(first).rows(self.after(header.line), self.name, columns)
+
+    def refusal(
+        self, columns: Collection[str], headings: list[str] | None = None
+    ) -> HgcompileError:
+        """The error for a table that lacks a column, which lists those that it has."""
+        headings = headings or self._likeliest_headings()
+        if not headings:
+            return HgcompileError(f"{self.name} is empty")
+        lacking = " or ".join(_lacking(headings, columns) or columns)
+        names = listing((f"{heading!r:.60}" for heading in headings), _MOST_COLUMNS_LISTED)
+        table = "table of JSON Lines" if self.json_headings() else "table"
+        return MissingColumnError(
+            f"{self.name}: this {table} has no column {lacking}; its columns are {names}"
+        )
+
+    def _likeliest_headings(self) -> list[str]:
+        """Those of the first line that looks like a header, or else of the first line."""
+        for number, _ in self.top():
+            if headings := self.headings_at(number):
+                return headings
+        first, _ = next(self.top(), (1, ""))
+        return max((header.headings for header in self._readings_at(first)), key=len, default=[])
+
+    def _json_rows(self, headings: list[str], columns: Collection[str]) -> Iterator[Row]:
+        """Each has the first object's keys, and then any others of its own."""
+        wanted = set(map(_key, columns))
+        for number, text in enumerate(self.after(0), 1):
+            if not _AROUND_JSON.match(text):
+                record = _json_object(text)
+                cells = dict.fromkeys(headings, "")
+                cells |= {k: _json_cell(value, _key(k) in wanted) for k, value in record.items()}
+                fault = "" if record else "this line is not a JSON object with keys"
+                yield Row(number, tuple(cells.items()), fault)
+
+
 def read_table(path: PathLike, columns: Collection[str], encoding: str | None) -> Iterator[Row]:
-    """The rows of a file that must have these columns. Title lines above them are passed over."""
-    lines, name = read_lines(path, encoding), display_name(path)
-    for number, text in enumerate(islice(lines, TITLE_LINES), 1):
-        if header := Header.of(text, number, columns):
-            return header.rows(lines, name, columns)
-    raise HgcompileError(f"{name}: this table needs a header with the columns {listing(columns)}")
+    return TableFile(read_lines(path, encoding), display_name(path)).rows(columns)
+
+
+def _json_object(text: str) -> dict[str, object]:
+    """Empty if the text is anything else."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return {}
+
+
+def _json_cell(value: object, is_wanted: bool) -> str:
+    """A sentence may come as a list of its words."""
+    if is_wanted and isinstance(value, list) and all(isinstance(word, str) for word in value):
+        return " ".join(value)
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _lacking(headings: Iterable[str], columns: Collection[str]) -> list[str]:
+    keys = set(map(_key, headings))
+    return [column for column in columns if _key(column) not in keys]
 
 
 def as_text(cell: str) -> str:
     """A backslash keeps a spreadsheet from taking a cell for a formula."""
-    return "\\" + cell if _FORMULA.match(cell) else cell
+    if not _FORMULA.match(cell):
+        return cell
+    warnings.warn(
+        f"the cell {cell!r:.60} is written with a backslash before it, or a spreadsheet would run "
+        "it as a formula; remove that from such cells before you match on them in another program",
+        CellWarning,
+        stacklevel=2,
+    )
+    return "\\" + cell
 
 
 def csv_line(cells: Iterable[object]) -> str:

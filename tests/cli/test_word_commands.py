@@ -117,6 +117,12 @@ def test_a_pipe_finds_what_a_student_lacks_and_allows(run):
         assert done.exit_code == status and complaint in done.stderr
 
 
+def test_a_pipe_fails_where_generate_refuses(run):
+    made = run("generate", saved("teacher.cfg", "S -> 'a' S 'b' | 'a' 'b'"), "--all")
+    done = run("parse", saved("student.cfg", "S -> 'c'"), "--sentences", "-", stdin=made.stdout)
+    assert (made.exit_code, done.exit_code) == (2, 2)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [("g.lark", 'start: /[a-z]+/ "="\n', "raw text"), ("g.cfg", "S -> 'New York'", "'New York'")],

@@ -30,8 +30,8 @@ def toy_ratings(strengths=TRUTH, sentences=SENTENCES):
     return [(sentence, 5 - net.parse(sentence).energy) for sentence in sentences]
 
 
-def fit(ratings, strengths=None):
-    return hgcompile.fit(Grammar.fromstring(TOY), ratings, strengths)
+def fit(ratings, strengths=None, **options):
+    return hgcompile.fit(Grammar.fromstring(TOY), ratings, strengths, **options)
 
 
 def table(ratings, delimiter=","):
@@ -87,10 +87,12 @@ def test_a_table_as_an_experiment_leaves_it(tmp_path):
         (f"{sentence.capitalize()}.", f"{rating + offset:.2f}".replace(".", ","))
         for (sentence, rating), offset in product(toy_ratings(), [-1, 1])
     ]
-    (tmp_path / "r.csv").write_text("Pilot\n" + table([*rows, ("the dog", "NA")], ";"))
-    result = fit(tmp_path / "r.csv")
+    (tmp_path / "r.csv").write_text(
+        "Pilot\n" + table([*rows, ("the dog", "NA"), ("Total", 95)], ";")
+    )
+    result = fit(tmp_path / "r.csv", loose=True)
     assert result.strengths == pytest.approx(fit(toy_ratings()).strengths, abs=1e-3)
-    for note in ("left out 1 row", "their mean", "capitals and punctuation"):
+    for note in ("left out 1 row", "'Total'", "their mean", "capitals and punctuation"):
         assert note in "".join(result.notes)
 
 
@@ -148,3 +150,63 @@ def test_a_strength_whose_standard_error_misleads_is_undecided():
     fitted = hgcompile.fit(GRAMMAR, synthetic_ratings(7, balanced=False))
     assert fitted.strengths["N"] < STRENGTHS["N"] - 0.25
     assert "fits about as well" in fitted.undecided["N"]
+
+
+def test_fit_and_parse_give_the_same_energies_under_the_same_options(run, tmp_path):
+    (tmp_path / "toy.cfg").write_text(TOY)
+    plain = [("*" * (rating < 4) + text, rating) for text, rating in toy_ratings()]
+    typed = [(f"{text.capitalize()}.", rating) for text, rating in toy_ratings()]
+    for ratings, options in (([*plain, ("the wug barks", 3)], []), (typed, ["--loose"])):
+        (tmp_path / "r.csv").write_text(table(ratings))
+        fitted = json.loads(
+            run("fit", "toy.cfg", "r.csv", "-o", "f.csv", "--json", *options).stdout
+        )
+        command = ["parse", "toy.cfg", "--sentences", "r.csv", "--strengths", "f.csv", "--json"]
+        parsed = map(json.loads, run(*command, *options).stdout.splitlines())
+        energies = {row["sentence"]: row["energy"] for row in fitted["sentences"]}
+        assert {row["sentence"]: row["energy"] for row in parsed} == pytest.approx(energies)
+    refused = run("fit", "toy.cfg", "r.csv", "-o", "f.csv")
+    assert refused.exit_code == 2 and "r.csv:2: " in refused.stderr and "--loose" in refused.stderr
+
+
+def test_the_columns_of_sentences_and_ratings_can_be_named(run, tmp_path):
+    (tmp_path / "toy.cfg").write_text(TOY)
+    lines = (json.dumps({"Text": text, "z": rating}) for text, rating in toy_ratings())
+    (tmp_path / "r.jsonl").write_text("\n".join(lines))
+    (tmp_path / "r.txt").write_text(
+        table(toy_ratings(), "\t").replace("sentence\trating", "Text\tz")
+    )
+    for name in ("r.jsonl", "r.txt"):
+        command = ["fit", "toy.cfg", name, "-o", "f.csv", "--json", "--column", "Text"]
+        refusal = run(*command).stderr
+        assert "no column rating; its columns are 'Text', 'z'" in refusal
+        assert "--rating-column" in refusal
+        record = json.loads(run(*command, "--rating-column", "z").stdout)
+        assert record["strengths"] == fit(toy_ratings()).strengths
+
+
+def test_a_data_frames_columns_can_be_named():
+    class Frame(dict):
+        columns = ("text", "z")
+
+    frame = Frame(zip(Frame.columns, zip(*toy_ratings(), strict=True), strict=True))
+    assert fit(frame, column="text", rating_column="z").strengths == fit(toy_ratings()).strengths
+    with pytest.raises(HgcompileError, match="its columns are 'text', 'z'"):
+        fit(frame)
+
+
+def test_the_plot_replaces_an_earlier_fits_but_no_picture_of_the_users(run, tmp_path):
+    (tmp_path / "toy.cfg").write_text(TOY)
+    (tmp_path / "r.csv").write_text(table(toy_ratings()))
+    (tmp_path / "f.png").write_bytes(b"\x89PNG mine")
+    for _ in range(2):
+        assert "f-2.png" in run("fit", "toy.cfg", "r.csv", "-o", "f.csv").stdout
+    assert sorted(path.name for path in tmp_path.glob("*.png")) == ["f-2.png", "f.png"]
+    assert (tmp_path / "f.png").read_bytes() == b"\x89PNG mine"
+
+
+def test_the_faults_of_ratings_and_strengths_stop_at_20():
+    for arguments in ([[("dog", "good")] * 25], [toy_ratings(), {f"Z{n}": 1 for n in range(25)}]):
+        with pytest.raises(HgcompileError, match="5 more faults") as refusal:
+            fit(*arguments)
+        assert len(str(refusal.value).splitlines()) == 21
