@@ -45,14 +45,14 @@ def as_trees(value: Any, encoding: str | None) -> list[Tree] | None:
 
 
 def as_sentences(
-    value: Any, encoding: str | None, knows: Knows
+    value: Any, encoding: str | None, knows: Knows, column: str | None = None
 ) -> Iterable[Sentence | Sequence[str]]:
     """A file's lines may carry expectations, or be a table, whether it comes as a path or open."""
     if isinstance(value, str | os.PathLike):
-        return sentences_in(value, encoding, knows)
+        return sentences_in(value, encoding, knows, column)
     if isinstance(value, io.TextIOBase):
         lines = (clean(line).removesuffix("\n") for line in value)
-        return read_sentences(lines, str(getattr(value, "name", "<file>")), knows)
+        return read_sentences(lines, str(getattr(value, "name", "<file>")), knows, column)
     if (
         isinstance(value, io.IOBase | Mapping)
         or hasattr(value, "columns")

@@ -294,12 +294,15 @@ class Network:
         jobs: int | None = None,
         encoding: str | None = None,
         export: PathLike | None = None,
+        column: str | None = None,
     ) -> "Report":
         """Check the weights, or an `export` of them, against NLTK, on sentences and trees."""
         from hgcompile.verification.verify import verify
 
         knows, cases = self.artifact.parser.knows, given.as_trees(trees, encoding)
-        lines = None if sentences is None else given.as_sentences(sentences, encoding, knows)
+        lines = (
+            None if sentences is None else given.as_sentences(sentences, encoding, knows, column)
+        )
         return verify(self, lines, cases, samples=samples, jobs=jobs, export=export)
 
     def save(self, path: PathLike) -> Path:
