@@ -38,7 +38,7 @@ _PHRASE = _or_tagged("NP|NX|PP|VP|ADJP|ADVP|QP|IP|CP|CONJP|PRN")
 _CLAUSE = _or_tagged("IP|CP|SBAR|FRAG|RRC|CONJP|PP")
 # The verbs and function words that the Penn-historical corpora supply where a text leaves them out.
 _SUPPLIED = _or_tagged("(?:VB|VA|BE|HV|DO|MD|RD|AX|PASS)[A-Z0-9]*|TO|P|C|X|NEG|CONJ|SCON|CND")
-_CONVENTIONS = [
+CONVENTIONS = [
     _Convention("trace", TRACE_LABEL),
     _Convention("trace", ".*", r"\*(?:T|ICH|pro|PRO|con|exp|arb)\*|\*(?:[^*]+\*)?-\d+"),
     _Convention("trace", _PHRASE, r"\*(?:[^*]+\*\d*)?"),
@@ -56,7 +56,7 @@ _DASH = "<dash/>"
 _CASED_TAG, _SIGN_WITH_LEMMA = re.compile(r".+-[NADG]"), re.compile(r'([.,:;!?"])-\1')
 _HISTORICAL_CLAUSE = re.compile(r"[IC]P-.+")
 # Keyaki notes after a semicolon what a node refers to, as in NP;*SBJ* and PRO;{TARO}.
-_REFERENT = re.compile(r"(?<=.);[*{].*")
+REFERENT = re.compile(r"(?<=.);[*{].*")
 
 
 class Conventions:
@@ -93,18 +93,16 @@ class Conventions:
                 return self._rebuilt(item, parts)
             if _WITH_LEMMA.fullmatch(item):
                 found.append(("lemma", item))
-                pieces = item.split("-")
-                item = "-".join(pieces[: (len(pieces) + 1) // 2])
-            return item.replace(_DASH, "-")
+            return without_lemma(item)
 
         tree = fold(kept(tree, BLANK), children, self._rebuilt)
-        return fold(tree, children_of, cut) if _has_lemmas(tree) else tree
+        return fold(tree, children_of, cut) if has_lemmas(tree) else tree
 
     def _rebuilt(self, item: Tree, parts: list[Tree]) -> Tree:
         if isinstance(item, str) or not parts:
             return item
         is_noted = ";" in item.label and item.label not in self._labels
-        return Node(_REFERENT.sub("", item.label) if is_noted else item.label, tuple(parts))
+        return Node(REFERENT.sub("", item.label) if is_noted else item.label, tuple(parts))
 
     def _kind(self, node: Node, parent: Node) -> str | None:
         for kind, _, word, above in _conventions_for(node.label):
@@ -134,14 +132,21 @@ def without_blanks(item: Tree, parts: Sequence[Tree | None]) -> Tree | None:
 
 @lru_cache(maxsize=4096)
 def _conventions_for(label: str) -> list[_Convention]:
-    return [row for row in _CONVENTIONS if re.fullmatch(row.label, label)]
+    return [row for row in CONVENTIONS if re.fullmatch(row.label, label)]
 
 
 def _first_word(node: Node) -> str | None:
     return node.children[0] if node.children and isinstance(node.children[0], str) else None
 
 
-def _has_lemmas(tree: Tree) -> bool:
+def without_lemma(word: str) -> str:
+    if _WITH_LEMMA.fullmatch(word):
+        pieces = word.split("-")
+        word = "-".join(pieces[: (len(pieces) + 1) // 2])
+    return word.replace(_DASH, "-")
+
+
+def has_lemmas(tree: Tree) -> bool:
     """Hyphens alone do not tell, since a heading may be the one word "well-being"."""
     words = leaves(tree)
     joined = [word for word in words if "-" in word and _WITH_LEMMA.fullmatch(word)]

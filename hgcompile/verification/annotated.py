@@ -6,11 +6,14 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from hgcompile.grammar.annotation import Annotation, label_of
 from hgcompile.grammar.model import Grammar, Kind, Symbol
-from hgcompile.text.trees import Node, Tree, children_of, fold, leaves
+from hgcompile.text.trees import Node, Tree, children_of, fold, is_tag, leaves
 from hgcompile.verification.judge import Judge, cost_of
 from hgcompile.verification.productions import Production
+from hgcompile.verification.treebank_reading import TreebankReading, label_in
+
+_TRACE = Node("NP", (Node("-NONE-", ("gap",)),))
+_NEW_WORDS = ("zorbing", "Zorbs", "ZORB", "1,987", "zorb-like", "zorbed")
 
 
 class _Way(NamedTuple):
@@ -24,7 +27,7 @@ _Ways = dict[Symbol, _Way]
 
 
 def _look(symbol: Symbol) -> Symbol:
-    return symbol if symbol.kind is Kind.WORD else symbol._replace(name=label_of(symbol.name))
+    return symbol if symbol.kind is Kind.WORD else symbol._replace(name=label_in(symbol.name))
 
 
 class AnnotatedJudge(Judge):
@@ -32,7 +35,7 @@ class AnnotatedJudge(Judge):
 
     def __init__(self, grammar: Grammar) -> None:
         super().__init__(grammar)
-        self._annotation = Annotation(grammar)
+        self._reading = TreebankReading(self.productions, self.start)
         self._last: tuple[Tree, list[Production]] = ("", [])
 
     def licenses(self, tree: Tree) -> bool:
@@ -41,7 +44,7 @@ class AnnotatedJudge(Judge):
     def productions_of(self, tree: Tree) -> list[Production]:
         """Those of the cheapest derivation, or none."""
         if self._last[0] is not tree:
-            ways = fold(self._annotation.fitted(tree).tree, children_of, self._ways)
+            ways = fold(self._reading.fitted(tree), children_of, self._ways)
             pending = [ways[self.start]] if self.start in ways else []
             for way in pending:
                 pending += way.below
@@ -49,19 +52,28 @@ class AnnotatedJudge(Judge):
         return self._last[1]
 
     def words_of(self, tree: Tree) -> tuple[str, ...]:
-        return tuple(leaves(self._annotation.fitted(tree).tree))
+        return tuple(leaves(self._reading.fitted(tree)))
 
     def shown(self, tree: Tree) -> Tree:
-        def relabel(item: Tree, children: list[Tree]) -> Tree:
-            return item if isinstance(item, str) else Node(label_of(item.label), tuple(children))
+        return self._reading.shown(tree)
 
-        return self._annotation.shown(fold(tree, children_of, relabel))
+    def variants(self, tree: Tree) -> list[Tree]:
+        """The tree as a treebank would write it: with function tags, a trace and new words."""
+
+        def dress(item: Tree, below: list[Tree]) -> Tree:
+            if isinstance(item, str):
+                return _NEW_WORDS[len(item) % len(_NEW_WORDS)] if item.startswith("<unk") else item
+            if is_tag(item):
+                return Node(item.label, tuple(below))
+            return Node(item.label if item is tree else f"{item.label}-SBJ=1", (*below, _TRACE))
+
+        return [fold(tree, children_of, dress)]
 
     @cached_property
     def _by_look(self) -> dict[tuple[str, tuple[Symbol, ...]], list[Production]]:
         table = defaultdict(list)
         for left, right in self.productions:
-            table[label_of(left.name), tuple(map(_look, right))].append((left, right))
+            table[label_in(left.name), tuple(map(_look, right))].append((left, right))
         return dict(table)
 
     @cached_property

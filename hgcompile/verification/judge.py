@@ -111,6 +111,10 @@ class Judge:
         """A tree of NLTK's chart, as a user would write it."""
         return tree
 
+    def variants(self, tree: Tree) -> list[Tree]:
+        """Other ways in which users write a tree, which the network must read as this does."""
+        return []
+
     def same(self, found: Tree, given: Tree) -> bool:
         """Whether the network's tree is a licensed one that it was given."""
         return self.productions_of(found) == self.productions_of(given)

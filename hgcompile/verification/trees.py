@@ -21,7 +21,7 @@ from hgcompile.verification.check import Check
 from hgcompile.verification.judge import Judge
 from hgcompile.verification.least_energy import LeastEnergy
 
-_MUTANTS = 500
+_MUTANTS, _VARIED = 500, 30
 # Reading a mutant from a vector means matching it against every filler.
 _LARGE_CODEBOOK, _MUTANTS_OF_A_LARGE_CODEBOOK = 4_000_000, 150
 _UNREAD = "Not tried, since "
@@ -130,6 +130,8 @@ def check_mutants(
     for number in range(count if originals else 0):
         mutant = mutate(originals[number % len(originals)], categories, words, chance)
         mutants[to_brackets(mutant)] = mutant
+    for original in originals[:_VARIED]:
+        mutants |= {to_brackets(variant): variant for variant in judge.variants(original)}
     scored = [check.score(net, judge, one) for one in track(mutants.values(), "Checking mutants")]
     if still := sum(case.licensed for case in scored):
         check.notes.append(f"Still grammatical, and so held to zero energy: {still:,}.")

@@ -6,9 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from support import GRAMMARS
 
 import hgcompile
 from hgcompile.grammar.model import Rule
+from hgcompile.text.trees import Node
 
 TEXT = """
 S -> A B [0.6] | A 'x' B C [0.3] | T [0.1]
@@ -306,6 +308,25 @@ def test_a_second_clash_that_is_not_counted_fails():
     soft = tuple(rule._replace(broken=rule.broken[:1]) for rule in grammar.soft)
     assert soft != grammar.soft
     assert hgcompile.compile(dataclasses.replace(grammar, soft=soft)).verify()["features"].failed
+
+
+@pytest.mark.parametrize(
+    ("target", "spoil"),
+    [
+        ("text.conventions.Conventions._kind", lambda kind: None),
+        (
+            "grammar.annotation.Cleaner.over",
+            lambda t: Node("NP", t[1]) if t and t[0] == "PP" else t,
+        ),
+        ("grammar.word_classes.shape_of", lambda shape: "0"),
+    ],
+    ids=["traces stay", "a label is cut wrongly", "classes ignore the shape"],
+)
+def test_a_tree_that_is_cleaned_wrongly_fails(monkeypatch, target, spoil):
+    net = hgcompile.compile(hgcompile.induce(GRAMMARS / "little_treebank.mrg"))
+    assert net.verify(samples=2).ok
+    plant(monkeypatch, target, spoil)
+    assert net.verify(samples=2).verdict == "failed"
 
 
 def test_a_file_that_is_not_what_was_verified_is_an_error(run, monkeypatch, tmp_path):
