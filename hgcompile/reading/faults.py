@@ -33,6 +33,7 @@ def find_faults(draft: Draft) -> Iterator[Finding]:
         _brackets,
         _signs_between_words,
         _classes_as_words,
+        _options_as_words,
         _several_empties,
         _further_column,
         _rule_numbers,
@@ -182,6 +183,21 @@ def _classes_as_words(draft: Draft) -> Iterator[Finding]:
             yield draft.place(written), "a class of characters needs the file's words in quotes"
 
 
+def _options_as_words(draft: Draft) -> Iterator[Finding]:
+    """Without quotes, the `(Det)` of `NP -> (Det) N` would be one word, brackets and all."""
+    for written in draft.undefined if draft.notation != "quoted" else ():
+        match = re.fullmatch(r"\(([^\W\d][\w'’-]*)\)", written)
+        # The other notations have no second way to write a word such as (laughs).
+        if match and (draft.notation == "bare" or match[1] in draft.categories):
+            name = f"{match[1]:.40}"
+            yield (
+                draft.place(written),
+                f"a file without quoted words has no optional parts; write the rule with {name} "
+                f"and without it, or put the file's words in quotes and write {name}?; "
+                f"if the brackets are words, write ( {name} )",
+            )
+
+
 def _several_empties(draft: Draft) -> Iterator[Finding]:
     """In `Letter -> alpha | lambda | epsilon`, the names of nothing were meant as words."""
     first: dict[str, str] = {}
@@ -195,7 +211,7 @@ def _several_empties(draft: Draft) -> Iterator[Finding]:
 
 def _stray_tokens(draft: Draft) -> Iterator[Finding]:
     for offset, message in chain.from_iterable(each.faults for each in draft.statements):
-        is_weight = re.compile(r";\s*[\d.]+").match(draft.outline.code, offset)
+        is_weight = re.compile(r";\s*[\d.]+|\(\s*[\d.]+\s*\)").match(draft.outline.code, offset)
         yield offset, _FOREIGN_WEIGHT if is_weight else message
 
 

@@ -1,7 +1,9 @@
 """Step 2: an outline's code to statements, by notations.lark. Symbols stay as they are written."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
+from itertools import zip_longest
 from sys import intern
 from typing import Any
 
@@ -110,7 +112,7 @@ def _alternatives(
 def _alternative(pieces: list[Any], offset: int, faults: list[Finding], depth: int) -> Alternative:
     items: list[Item] = []
     weight, has_ebnf = None, False
-    for piece in pieces:
+    for piece, following in zip_longest(pieces, pieces[1:]):
         match _type(piece):
             case "QUOTED_RUN":
                 items += map(intern, pattern("QUOTED_SYMBOL").findall(piece))
@@ -127,8 +129,11 @@ def _alternative(pieces: list[Any], offset: int, faults: list[Finding], depth: i
                 items.append(_repeated(items.pop(), *POSTFIXES[piece]))
                 has_ebnf = True
             case "group":
-                items.append(_group(piece, faults, depth + 1))
+                items.append(group := _group(piece, faults, depth + 1))
                 has_ebnf = True
+                if following is None or _type(following) != "POSTFIX":
+                    is_alone = all(other is piece or _type(other) == "WEIGHT" for other in pieces)
+                    faults += [(piece[0].start_pos, why) for why in _idle_brackets(group, is_alone)]
             case other:
                 faults.append((piece.start_pos, _STRAY.get(other, _STRAY["WEIGHT"])))
     if len(items) > limits.RULE_LENGTH:
@@ -155,6 +160,30 @@ def _group(pieces: list[Any], faults: list[Finding], depth: int) -> Group[str]:
         faults.append((offset, f"this bracket is never closed by a {closing}; {_IF_A_WORD}"))
     alternatives = _alternatives(body, opening.end_pos, faults, depth)
     return Group([alternative.items for alternative in alternatives], least, most)
+
+
+def _idle_brackets(group: Group[str], is_alone: bool) -> Iterator[str]:
+    """Linguists mean `(Det) N` and `N (P NP)` as options, while in EBNF the brackets do nothing.
+
+    Round a whole alternative of several symbols, they are a common way to lay out EBNF.
+    """
+    if len(group.alternatives) > 1 or _may_be_skipped(group):
+        return
+    first, *others = group.alternatives[0]
+    if isinstance(first, str) and not others:
+        name = f"{shown(first):.40}"
+        advice = f"write {name}? or [{name}] if it is optional, and {name} if it is not"
+    elif not is_alone:
+        advice = "write (...)? or [...] if this part is optional, and drop them if it is not"
+    else:
+        return
+    yield f"round brackets only group; {advice}; put them in quotes if they are words"
+
+
+def _may_be_skipped(item: Item) -> bool:
+    if isinstance(item, str):
+        return False
+    return not item.least or any(all(map(_may_be_skipped, side)) for side in item.alternatives)
 
 
 def _drop_closing_semicolons(statements: list[Statement]) -> None:

@@ -38,8 +38,6 @@ _ODD_BNF = {
 }
 _ODD_EBNF = {
     r"(?<=[\w>][ \t])[+*](?=[ \t]+[\w<])": "this is EBNF's repetition; quote it if it is a word",
-    r"\((?=[ \t]*[\w<>-]+[ \t]*\)(?![ \t]*[*+?]))": "round brackets only group; "
-    "write [ ] or ? for an optional category, and put them in quotes if they are words",
 }
 _ODD_BARS = {
     r"\\\|": "a backslash escapes nothing, so this bar parts alternatives",

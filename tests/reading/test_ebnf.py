@@ -84,6 +84,21 @@ def test_examples(right, regex):
     assert derivations(read_string(f"S -> {right}\na -> 'x'")) == each_once(regex)
 
 
+@pytest.mark.parametrize(
+    ("right", "regex"),
+    [
+        ("('b' a) | ('c' a)", "ba|ca"),
+        ("(('b' a) | 'c')+", "(ba|c)+"),
+        ("(a | 'b') 'c'", "[ab]c"),
+        ("(a*) 'c'", "a*c"),
+        ("(a? ['b']) 'c'", "a?b?c"),
+        ("(a) ? 'c'", "a?c"),
+    ],
+)
+def test_round_brackets_that_cannot_mean_an_option_are_read(right, regex):
+    assert derivations(read_string(f"S -> {right}\na -> 'x'")) == each_once(regex)
+
+
 def test_a_class_is_a_choice_of_words():
     assert read_string("s ::= 'x' [0-2_] [+-]").names(Kind.WORD) == [*"x012_+-"]
 

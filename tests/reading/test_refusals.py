@@ -66,6 +66,17 @@ FAULTS = [
     ("s ::= 'a' | ... | 'z'", 1, 13, "ranges"),
     ("s ::= 'a', s ;", 1, 10, "commas"),
     ("s ::= 'a'{3} | 'b'", 1, 11, "counts"),
+    ("NP -> (Det) 'dog'", 1, 7, "write Det? or [Det] if it is optional, and Det if it is not"),
+    ("NP -> ( 'the' ) N", 1, 7, "write 'the'? or ['the'] if"),
+    ("NP -> 'a' (N') [1.0]", 1, 11, "write N'? or [N'] if"),
+    ("<np> ::= 'a' (<noun phrase>)", 1, 14, "write <noun phrase>? or"),
+    ("E -> 'a' | (E)", 1, 12, "in quotes if they are words"),
+    ("S -> ('a' (B))*", 1, 11, "write B? or"),
+    ("NP -> 'dog' (P NP)", 1, 13, "write (...)? or [...] if"),
+    ("NP -> (Adj+) 'dog'", 1, 7, "write (...)? or [...] if"),
+    ("NP -> (Det) dog\nDet -> the", 1, 7, "in quotes and write Det?"),
+    ("A -> (very) old", 1, 6, "with very and without it"),
+    ("1 ROOT (Det) dog\n1 Det the", 1, 8, "with Det and without it"),
 ]
 WEIGHT_FORMS = [
     *(
@@ -175,7 +186,7 @@ def test_another_format_is_refused_by_name_in_one_line(name, text):
         "s --> a .\na --> b .",
         "1 ROOT : D\n1 : ;\n1 D 0\n1 D 1/2",
         "1 ROOT NONTERMINAL\n1 NONTERMINAL x 1",
-        "s ::= 'a'\n  (s s) ;",
+        "s ::= 'a'\n  (s s)? ;",
         'start: "a" ~ 3',
         'start: (a (a a)) /;#x/\na: ";"',
     ],
