@@ -2,11 +2,14 @@
 
 The sum is over A's rules, which have at most two children. Where words weigh 1, x is the
 probability that a tree ends; where they weigh 0, the probability that it is empty.
+
+A critical grammar, such as S -> S S [0.5] | 'a' [0.5], has a double root at 1. An error of 1e-16 in
+its equations moves that root by 1e-8, so a total near 1 is found from what it lacks, 1 - x.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,8 +20,9 @@ from hgcompile.support.arrays import Floats
 
 _NEWTON_STEPS = 200
 # What a sum of probabilities may be off by, for being a sum of floats.
-_ROUNDING = 1e-12
+ROUNDING = 1e-12
 _NEARLY = 0.01
+_SETTLED = 1e-14
 
 
 class DivergenceError(ArithmeticError):
@@ -45,66 +49,55 @@ class Equations:
         rows = [(category, *children, NONE, NONE)[:3] for category, children in rules]
         self._category, self._left, self._right = np.array(rows).T % self._size
 
-    def least_solution(
-        self,
-        tolerance: float,
-        sweeps: int = 0,
-        is_enough: Callable[[Floats], bool] = lambda _: False,
-    ) -> Floats:
-        """Rise from 0 by Newton's method, until each equation holds to this relative `tolerance`.
+    def lower_bounds(self) -> Iterator[Floats]:
+        """Rise from 0 by plain iteration, which needs no SciPy but stalls on a critical grammar."""
+        totals = np.append(np.zeros(self._size - 1), 1)
+        while np.any((shortfall := self._shortfall(totals)) > _SETTLED * totals):
+            totals = totals + shortfall
+            yield totals[:-1]
 
-        The first `sweeps` steps leave out the slopes. They need no SciPy, and soon give a lower
-        bound that `is_enough` for some callers, but they stall on near-critical grammars.
-        """
-        totals = np.zeros(self._size)
-        totals[-1] = 1
-        for step in range(sweeps + _NEWTON_STEPS):
-            shortfall = self._shortfall(totals)
-            if is_enough(totals) or np.all(np.abs(shortfall) <= tolerance * totals):
-                break
-            if step >= sweeps:
-                # What the sweeps left at 0 may have no tree, and then a slope of 1.
-                weights = self._weights * (totals[self._category] > 0) if sweeps else self._weights
-                shortfall = self._solver(totals, weights).solve(shortfall)
-            totals += shortfall
-        else:
-            if not np.all(np.abs(self._shortfall(totals)) < _ROUNDING):
-                raise DivergenceError
-        if not np.all(totals > -_ROUNDING):
-            raise DivergenceError
-        return np.maximum(totals[:-1], 0)
+    def least_logs(self, unspent: Floats) -> Floats:
+        """Solve one strong component, given how far each symbol's weights fall short of 1."""
+        if not unspent.any() and self._ends_surely():
+            return np.zeros(len(unspent))
+        totals = self._least_solution()
+        if np.all(np.abs(1 - totals) < _NEARLY) and np.all(np.isfinite(unspent)):
+            return np.log1p(-self._polished(1 - totals, np.append(unspent, 0))[:-1])
+        return np.log(totals[:-1])
 
-    def are_all_one(self) -> bool:
-        """For one strong component: 1 solves it, and its slopes there do not multiply a change.
-
-        That is Etessami and Yannakakis's test. It settles the critical grammars, such as
-        S -> S S [0.5] | 'a' [0.5], on which Newton's method gets only half the digits.
-        """
+    def _ends_surely(self) -> bool:
+        """Whether the slopes at 1 do not multiply a change (Etessami and Yannakakis's test)."""
         ones = np.ones(self._size)
-        if not np.all(np.abs(self._shortfall(ones)) < _ROUNDING):
-            return False
         try:
-            return bool(np.all(self._solver(ones, self._weights * (1 - _ROUNDING)).solve(ones) > 0))
+            return bool(np.all(self._solver(ones, self._weights * (1 - ROUNDING)).solve(ones) > 0))
         except DivergenceError:
             return False
 
-    def polished(self, solution: Floats) -> Floats:
-        """Near a critical grammar the totals are nearly 1, and their digits are in what they lack.
+    def _least_solution(self) -> Floats:
+        """Rise from 0 by Newton's method, which gets only half the digits of a double root."""
+        totals = np.append(np.zeros(self._size - 1), 1)
+        for _ in range(_NEWTON_STEPS):
+            shortfall = self._shortfall(totals)
+            if np.all(np.abs(shortfall) <= _SETTLED * totals):
+                break
+            totals += self._solver(totals, self._weights).solve(shortfall)
+        else:
+            if not np.all(np.abs(self._shortfall(totals)) < ROUNDING):
+                raise DivergenceError
+        if not np.all(totals > -ROUNDING):
+            raise DivergenceError
+        return np.maximum(totals, 0)
 
-        So Newton's method goes on with y = 1 - x, for which y[A] = sum of p (y[B] + x[B] y[C]).
-        """
-        unspent = -self._shortfall(np.ones(self._size))
-        unspent[np.abs(unspent) < _ROUNDING] = 0
-        lack = np.append(1 - solution, 0)
-        for _ in range(_NEWTON_STEPS if np.all(np.abs(lack) < _NEARLY) else 0):
+    def _polished(self, lack: Floats, unspent: Floats) -> Floats:
+        """Newton's method on y = 1 - x: y[A] = unspent[A] + sum of p (y[B] + x[B] y[C])."""
+        for _ in range(_NEWTON_STEPS):
             left, right = lack[self._left], lack[self._right]
             terms = self._weights * (left + (1 - left) * right)
-            shortfall = unspent + np.bincount(self._category, terms, self._size) - lack
-            lack += (step := self._solver(1 - lack, self._weights).solve(shortfall))
-            solution = 1 - lack[:-1]
-            if np.all(np.abs(step) < _ROUNDING):
+            shortfall = unspent + (np.bincount(self._category, terms, self._size) - lack)
+            lack = lack + (step := self._solver(1 - lack, self._weights).solve(shortfall))
+            if np.all(np.abs(step) < ROUNDING):
                 break
-        return solution
+        return lack
 
     def _shortfall(self, totals: Floats) -> Floats:
         products = self._weights * totals[self._left] * totals[self._right]
@@ -128,39 +121,65 @@ def log_totals(rules: Sequence[Rule], logs: Sequence[float], given: Sequence[boo
     derives = RuleGraph([rule for rule, _ in weighted], given).productive()
     sides: dict[int, list[tuple[list[int], float]]] = defaultdict(list)
     for (category, children), log in weighted:
-        if all(derives[child] for child in children):
+        if derives[category]:
             sides[category].append(([child for child in children if not given[child]], log))
     totals = [0.0 if is_given else -math.inf for is_given in given]
-    below = {a: list({b: 0 for side, _ in own for b in side}) for a, own in sides.items()}
+
+    def has_trees(side: list[int]) -> bool:
+        return all(derives[child] for child in side)
+
+    below = {
+        a: list({b: 0 for side, _ in own if has_trees(side) for b in side})
+        for a, own in sides.items()
+    }
     for members, cyclic in components(below):
         number = {member: at for at, member in enumerate(members)}
-        inner, terms = [], []
+        inner, terms, unspent = [], [], []
         for member in members:
+            pairs = []
             for side, log in sides[member]:
-                factors = [log, *(totals[child] for child in side if child not in number)]
-                terms.append(-math.inf if -math.inf in factors else sum(factors))
-                if cyclic:
-                    inner.append(Rule(number[member], tuple(number.get(c, NONE) for c in side)))
-        found = _of_cycle(inner, terms, len(members)) if cyclic else [_log_sum(terms)]
+                factors = [totals[child] for child in side if child not in number]
+                outer = -math.inf if -math.inf in factors else sum(factors)
+                pairs.append((log, outer))
+                if outer > -math.inf:
+                    terms.append(log + outer)
+                    if cyclic:
+                        inner.append(Rule(number[member], tuple(number.get(c, NONE) for c in side)))
+            unspent.append(_unspent(pairs))
+        if cyclic:
+            found = _of_cycle(inner, terms, unspent)
+        else:
+            found = [math.log1p(-unspent[0]) if abs(unspent[0]) < _NEARLY else _log_sum(terms)]
         for member, total in zip(members, found, strict=True):
-            # Each level of rules can double a rounding error.
-            totals[member] = 0.0 if abs(total) < _ROUNDING else total
+            totals[member] = total
     return totals
 
 
+def _unspent(pairs: list[tuple[float, float]]) -> float:
+    """1 - sum of p x, given log p and log x for each rule; NaN if some are no probabilities.
+
+    Probabilities that sum to 1 but for rounding count as summing to 1, since each level of rules
+    can double an error, or take its square root.
+    """
+    if max(map(max, pairs)) > _NEARLY:
+        return math.nan
+    lost = 1 - math.fsum(math.exp(log) for log, _ in pairs)
+    below = -math.fsum(math.exp(log) * math.expm1(outer) for log, outer in pairs)
+    return below if abs(lost) < ROUNDING else lost + below
+
+
 def _log_sum(logs: list[float]) -> float:
-    if math.isinf(most := max(logs)):
+    if math.isinf(most := max(logs, default=-math.inf)):
         return most
     return most + math.log(math.fsum(math.exp(log - most) for log in logs))
 
 
-def _of_cycle(rules: list[Rule], logs: list[float], size: int) -> list[float]:
+def _of_cycle(rules: list[Rule], logs: list[float], unspent: list[float]) -> list[float]:
+    if not rules:
+        return [-math.inf] * len(unspent)
     with np.errstate(all="ignore"):
-        equations = Equations(rules, np.exp(logs), size)
-        if equations.are_all_one():
-            return [0.0] * size
+        equations = Equations(rules, np.exp(logs), len(unspent))
         try:
-            solution = equations.polished(equations.least_solution(tolerance=1e-14))
-            return list(map(float, np.log(solution)))
+            return list(map(float, equations.least_logs(np.array(unspent))))
         except DivergenceError:
-            return [math.inf] * size
+            return [math.inf] * len(unspent)

@@ -1,16 +1,17 @@
 """Warnings about a built grammar's recursion, whatever it was read from."""
 
+import math
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 
 import numpy as np
 
 from hgcompile.errors import listing
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import Grammar, Kind, Rule
-from hgcompile.grammar.totals import DivergenceError, Equations
+from hgcompile.grammar.totals import Equations, log_totals
 from hgcompile.grammar.transforms.flexible import to_flexible
-from hgcompile.support.arrays import Floats
 
 # Up to 1% may go to rounding, as it may in a category's sum.
 _ENOUGH_PROBABILITY = 0.99
@@ -70,15 +71,10 @@ def _endless_probability(grammar: Grammar) -> float:
     sums = np.bincount(categories, flexible.probabilities, len(flexible.symbols))
     leaves = [Rule(symbol, ()) for symbol in np.flatnonzero(sums == 0).tolist()]
     shares = np.append(np.array(flexible.probabilities) / sums[categories], [1.0] * len(leaves))
-    equations = Equations([*flexible.rules, *leaves], shares, len(sums))
-
-    def is_enough(ending: Floats) -> bool:
-        return bool(ending[grammar.start] > _ENOUGH_PROBABILITY)
-
-    try:
-        ending = equations.least_solution(1e-7, _SWEEPS, is_enough)
-    except DivergenceError:
+    rules = [*flexible.rules, *leaves]
+    bounds = islice(Equations(rules, shares, len(sums)).lower_bounds(), _SWEEPS)
+    if any(bound[grammar.start] > _ENOUGH_PROBABILITY for bound in bounds):
         return 0.0
-    return (
-        0.0 if is_enough(ending) or not ending[grammar.start] else 1 - float(ending[grammar.start])
-    )
+    logs = [math.log(share) if share else -math.inf for share in shares.tolist()]
+    ending = math.exp(log_totals(rules, logs, [False] * len(sums))[grammar.start])
+    return 1 - ending if 0 < ending <= _ENOUGH_PROBABILITY else 0.0

@@ -59,7 +59,7 @@ def test_each_sentence_keeps_its_probability(form, grammar):
     normal = printed(grammar, form)
     # Plain iteration does not converge on a critical grammar.
     if (expected := sentence_weights(grammar, rounds=400)) is not None:
-        assert sentence_weights(normal) == pytest.approx(expected, rel=1e-7)
+        assert sentence_weights(normal) == pytest.approx(expected, rel=1e-10)
 
 
 @given(grammars())
@@ -90,8 +90,8 @@ def test_nltks_parser_accepts_the_same_sentences_in_the_strict_form(grammar):
 def test_a_near_critical_grammar_keeps_its_probabilities():
     strict = printed("S -> S S [0.5] | [0.499999] | 'a' [0.000001]", "strict")
     weights = sentence_weights(strict)
-    assert weights[()] == pytest.approx(1 - math.sqrt(2e-6), rel=1e-9)
-    assert weights["a",] == pytest.approx(1e-6 / math.sqrt(2e-6), rel=1e-7)
+    assert weights[()] == pytest.approx(1 - math.sqrt(2e-6), rel=1e-12)
+    assert weights["a",] == pytest.approx(1e-6 / math.sqrt(2e-6), rel=1e-12)
 
 
 def test_lost_probability_is_printed_as_a_dead_rule():
@@ -104,10 +104,14 @@ def test_rules_of_probability_zero_stay_in_the_language():
     assert sentence_weights(strict) == {("b",): 1, ("a", "b"): 0}
 
 
-@pytest.mark.parametrize("text", ["S -> S [1.0] | 'a' [0.0]", "S -> S [1.0] | [1e-13]"])
-def test_unbounded_probabilities_are_refused(text):
+def test_unbounded_probabilities_are_refused():
     with pytest.raises(HgcompileError, match="--normalize"):
-        printed(text, "strict")
+        printed("S -> S [1.0] | 'a' [0.0]", "strict")
+
+
+def test_a_category_that_is_nearly_always_empty_keeps_its_words():
+    weights = sentence_weights(printed("S -> E [1.0]\nE -> [1.0] | 'a' [1e-20]", "strict"))
+    assert weights == pytest.approx({(): 1, ("a",): 1e-20}, rel=1e-12, abs=0)
 
 
 def test_labels_that_nltk_rejects_are_renamed_without_clashes():

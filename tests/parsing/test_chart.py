@@ -150,9 +150,26 @@ def test_probabilities_equal_the_plain_twins(grammar, data):
         assert result.probability == pytest.approx(expected, rel=1e-8, abs=1e-15)
 
 
-def test_probability_through_a_critical_empty_cycle():
-    net = network("S -> 'a' E [1.0]\nE -> E E [0.5] | [0.5]")
-    assert net.parse("a").probability == pytest.approx(1, abs=1e-6)
+# Each critical level takes the square root of what the one beneath it lacks.
+NESTED = "E E [0.5] | F [0.5]\nF -> F F [0.5] | G [0.5]\nG -> G G [0.5] | "
+
+
+@pytest.mark.parametrize("form", ["flexible", "strict"])
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ("E E [0.5] | [0.5]", 1),
+        ("E E E [0.25] | E [0.25] | [0.5]", 1),
+        ("E E [0.5000001] | [0.4999999]", 0.4999999 / 0.5000001),
+        ("E E [0.5] | [0.4999999999999] | 'x' [1e-13]", 1 - 2e-13**0.5),
+        (NESTED + "[0.5]", 1),
+        (NESTED + "[0.4999999999] | 'x' [1e-10]", 1 - 2e-10**0.125),
+    ],
+)
+def test_probability_through_a_critical_empty_cycle(rules, expected, form):
+    grammar = hgcompile.Grammar.fromstring(f"S -> 'a' E [1.0]\nE -> {rules}")
+    net = hgcompile.compile(grammar, normal_form=form)
+    assert net.parse("a").probability == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +177,7 @@ def test_probability_through_a_critical_empty_cycle():
 )
 def test_probabilities_that_add_up_to_more_than_one_are_scaled_down(rules):
     result = network(rules).parse("a")
-    assert result.probability == pytest.approx(1, abs=1e-6)
+    assert result.probability == pytest.approx(1, abs=1e-12)
     assert result.cost < math.inf
 
 

@@ -34,9 +34,10 @@ HARD = [
     "S -> S S [0.5] | A [0.5]\nA -> A A [0.5] | 'a' [0.25] | 'b' [0.25]",
     "S -> S S [0.5] | [0.499999] | 'a' [0.000001]",
     "S -> E 'a' E S [0.5] | E [0.5]\nE -> E E [0.5] | [0.5]",
-    "S -> A [0.5] | 'a' [0.5]\nA -> A [1.0] | S [0.0]",
+    "S -> S [0.999998] | S S [0.000001] | 'a' [0.000001]",
     "S -> A 'a' [0.33] | S [0.33] | 'b' [0.335]\nA -> S [0.5] | Undefined 'a' [0.25] | [0.25]",
 ]
+NO_STRICT_FORM = "S -> A [0.5] | 'a' [0.5]\nA -> A [1.0] | S [0.0]"
 
 
 def network(text, **options):
@@ -84,11 +85,15 @@ def test_random_grammars_agree_with_the_plain_solver(grammar, data):
     check_against_the_plain_solver(grammar, net, likely_words(net, data))
 
 
-@pytest.mark.parametrize("text", HARD)
-def test_critical_and_lossy_grammars_agree_with_the_plain_solver(text):
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [*itertools.product(HARD, ["flexible", "strict"]), (NO_STRICT_FORM, "flexible")],
+)
+def test_critical_and_lossy_grammars_agree_with_the_plain_solver(text, form):
     grammar = nltk.PCFG.fromstring(text)
+    net = hgcompile.compile(grammar, normal_form=form)
     for words in ("aaa", "ba"):
-        check_against_the_plain_solver(grammar, hgcompile.compile(grammar), list(words))
+        check_against_the_plain_solver(grammar, net, list(words))
 
 
 def test_the_plain_solver_notices_a_wrong_weight():
@@ -103,10 +108,26 @@ def test_the_plain_solver_notices_a_wrong_weight():
 def test_strict_artifacts_give_the_same_probabilities(grammar, data):
     assume(PlainPrefixes(grammar).weight([], True))
     words = likely_words(hgcompile.compile(grammar), data)
-    # The strict form stores a critical grammar's weights to half their digits.
-    check_against_the_plain_solver(
-        grammar, hgcompile.compile(grammar, normal_form="strict"), words, 1e-6
-    )
+    check_against_the_plain_solver(grammar, hgcompile.compile(grammar, normal_form="strict"), words)
+
+
+@pytest.mark.parametrize("form", ["flexible", "strict"])
+def test_what_only_a_soft_rule_leads_to_takes_no_probability(form):
+    text = "S -> 'b' [1.0]\nB -> B 'a' [0.1] | 'a' [0.9]"
+    net = network(text, normal_form=form, strengths={"S -> B": 1})
+    assert (net.surprisal("b").total, net.prefix().next_words) == (0, {"b": 1})
+    assert [tree.leaves() for tree in net.generate(2)] == [["b"], ["b"]]
+
+
+@settings(max_examples=25)
+@given(grammars(weighted=True), st.sampled_from(["flexible", "strict"]), st.data())
+def test_a_random_soft_rule_changes_no_probability(grammar, form, data):
+    own = [nltk.Production(rule.lhs(), rule.rhs()) for rule in grammar.productions()]
+    lefts = st.sampled_from([rule.lhs() for rule in own])
+    soft = data.draw(st.builds(nltk.Production, lefts, st.lists(lefts, max_size=2)))
+    assume(soft not in own and PlainPrefixes(grammar).weight([], True))
+    net = hgcompile.compile(grammar, normal_form=form, strengths={str(soft): 1})
+    check_against_the_plain_solver(grammar, net, likely_words(net, data)[:2])
 
 
 def test_hales_figures(cases):
@@ -425,6 +446,11 @@ def test_sums_over_paths_are_a_matrix_inverse(size, seed):
 
 def test_totals_that_diverge_are_infinite():
     assert log_totals([Rule(0, (0, 0)), Rule(0, ())], [0.0, 0.0], [False]) == [math.inf]
+
+
+def test_critical_categories_within_each_other_lose_no_probability():
+    levels = [f"A{n} -> A{n} A{n} [0.5] | A{n + 1} [0.5]" for n in range(4)]
+    assert network("\n".join([*levels, "A4 -> 'a' [1.0]"])).grammar.warnings == ()
 
 
 @pytest.mark.parametrize("dead", ["", "\nA -> A 'b' [1.0]"])

@@ -1,5 +1,6 @@
 """The probabilities that the strict normal form folds in: of empty trees and of unit chains."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from hgcompile.errors import HgcompileError
 from hgcompile.grammar.model import Grammar, Rule
-from hgcompile.grammar.totals import DivergenceError, Equations, linear_solver
+from hgcompile.grammar.totals import ROUNDING, DivergenceError, linear_solver, log_totals
 
 
 def unbounded(kind: str) -> HgcompileError:
@@ -17,23 +18,28 @@ def unbounded(kind: str) -> HgcompileError:
     )
 
 
+def empty_logs(flexible: Grammar) -> list[float]:
+    """The logarithm of each symbol's probability of being empty."""
+    logs = [math.log(p) if p else -math.inf for p in flexible.probabilities or ()]
+    totals = log_totals(flexible.rules, logs, [False] * len(flexible.symbols))
+    if math.inf in totals:
+        raise unbounded("empty")
+    return totals
+
+
 def empty_probabilities(flexible: Grammar, nullable: list[bool]) -> list[float]:
-    weighted = zip(flexible.rules, flexible.probabilities or (), strict=True)
-    kept = [(r, p) for r, p in weighted if p and all(nullable[child] for child in r.children)]
-    if not kept:
-        return [0.0] * len(nullable)
-    rules, probabilities = zip(*kept, strict=True)
-    try:
-        empty = Equations(rules, probabilities, len(nullable)).least_solution(tolerance=1e-15)
-    except DivergenceError:
-        raise unbounded("empty") from None
-    return list(map(float, empty))
+    return list(map(math.exp, empty_logs(flexible)))
 
 
 class UnitChains:
     """Where chains of unit rules lead, and with what total probability."""
 
-    def __init__(self, units: Mapping[Rule, float], weighted: bool) -> None:
+    def __init__(self, units: Mapping[Rule, float], others: list[float], weighted: bool) -> None:
+        """`others` is the total probability of each category's rules that are not unit rules."""
+        lost = 1 - np.array(others)
+        np.subtract.at(lost, [rule.category for rule in units], list(units.values()))
+        # The probability that a chain goes no further than each category.
+        self._stopping = others + np.where(lost > ROUNDING, lost, 0)
         self._next: dict[int, list[int]] = defaultdict(list)
         self._index: dict[int, int] = {}
         for category, (child,) in units:
@@ -64,6 +70,9 @@ class UnitChains:
         origin = np.zeros(len(self._index))
         origin[self._index[category]] = 1
         totals = self._solve(origin)[[self._index[end] for end in ends]]
-        if not np.all(totals > -1e-12):
+        if not np.all(totals > -ROUNDING):
             raise unbounded("unit")
+        # Every chain stops somewhere. A cycle that is seldom left magnifies rounding errors.
+        if abs((stopped := totals @ self._stopping[ends]) - 1) > ROUNDING / 10 and stopped:
+            totals /= stopped
         return zip(ends, np.maximum(totals, 0).tolist(), strict=True)

@@ -13,7 +13,7 @@ from hgcompile.errors import LimitError
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, SoftRule, Symbol
 from hgcompile.grammar.transforms.flexible import Branch, Fragment, Transform, to_flexible
-from hgcompile.grammar.transforms.probability import UnitChains, empty_probabilities, unbounded
+from hgcompile.grammar.transforms.probability import UnitChains, empty_logs, unbounded
 from hgcompile.support import limits
 from hgcompile.text.trees import Tree, fold
 
@@ -138,12 +138,14 @@ def to_strict(grammar: Grammar) -> Grammar:
     flexible = to_flexible(grammar)
     weighted = flexible.probabilities is not None
     nullable = RuleGraph.of(flexible).nullable()
-    empty = empty_probabilities(flexible, nullable) if weighted else [0.0] * len(nullable)
-    rules = _without_empty_rules(flexible, nullable, empty)
+    logs = empty_logs(flexible) if weighted and any(nullable) else [-math.inf] * len(nullable)
+    # Where a category is nearly always empty, 1 - exp would lose the digits of the rest.
+    empty, filled = list(map(math.exp, logs)), [max(0.0, -math.expm1(log)) for log in logs]
+    rules = _without_empty_rules(flexible, nullable, empty, filled)
     symbols, start = flexible.symbols, flexible.start
     if nullable[start]:
         new_start = len(symbols)
-        rules[Rule(new_start, (start,))] = max(0.0, 1 - empty[start])
+        rules[Rule(new_start, (start,))] = filled[start]
         rules[Rule(new_start, ())] = empty[start]
         symbols, start = (*symbols, Symbol(Kind.START, symbols[start].name)), new_start
     is_word = [symbol.kind is Kind.WORD for symbol in symbols]
@@ -167,7 +169,7 @@ def _soft_rules(flexible: Grammar, strict: Grammar) -> Iterator[SoftRule]:
     marked, first_word = _with_stand_ins(flexible), len(flexible.symbols) + 1
     is_word, nullable = list(marked.is_word), RuleGraph.of(marked).nullable()
     rules = _without_empty_rules(
-        replace(marked, probabilities=None), nullable, [0.0] * len(is_word)
+        replace(marked, probabilities=None), nullable, [0.0] * len(is_word), [1.0] * len(is_word)
     )
     is_word[first_word - 1] = False
     if strict.start != flexible.start:
@@ -185,13 +187,12 @@ def _soft_rules(flexible: Grammar, strict: Grammar) -> Iterator[SoftRule]:
 
 
 def _without_empty_rules(
-    flexible: Grammar, nullable: list[bool], empty: list[float]
+    flexible: Grammar, nullable: list[bool], empty: list[float], filled: list[float]
 ) -> WeightedRules:
     """Each rule with and without its nullable children, given that its category is not empty."""
     probabilities = flexible.probabilities or (1.0,) * len(flexible.rules)
     if not any(nullable):
         return dict(zip(flexible.rules, probabilities, strict=True))
-    filled = [max(0.0, 1 - probability) for probability in empty]
     rules: WeightedRules = defaultdict(float)
     for (category, children), probability in zip(flexible.rules, probabilities, strict=True):
         variants = [(children, probability)] if children else []
@@ -219,7 +220,7 @@ def _without_unit_rules(
             units[rule] = probability
         else:
             others[rule.category].append((rule.children, probability))
-    chains = UnitChains(units, weighted)
+    chains = UnitChains(units, [sum(p for _, p in own) for own in others], weighted)
     strict: WeightedRules = {}
     in_use, seen, work = list(roots), set(roots), 0
     for category in in_use:

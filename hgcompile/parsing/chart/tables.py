@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hgcompile.grammar.graph import components
-from hgcompile.grammar.model import NONE, Rule
+from hgcompile.grammar.model import NONE
 from hgcompile.grammar.totals import log_totals
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.fillers import Fillers
@@ -81,9 +81,12 @@ class Empties:
 
     def log_weights(self, rule_logs: Floats) -> Floats:
         """The logarithm of the total weight of each item's trees; infinite if it diverges."""
-        rules = [Rule(item, edge.children) for item, own in enumerate(self.edges) for edge in own]
-        logs = rule_logs[[edge.filler for own in self.edges for edge in own]].tolist()
-        return np.array(log_totals(rules, logs, [item == NOTHING for item in range(len(self))]))
+        constraints, fillers = self._fillers.constraints, self._fillers.rules
+        # The rules that cannot be empty tell how much the others lack, to the last digit.
+        fillers = fillers[self.item_of[constraints.category[fillers]] != NOTHING]
+        rules, logs = list(map(constraints.rule, fillers.tolist())), rule_logs[fillers].tolist()
+        totals = np.array(log_totals(rules, logs, [False] * len(constraints.symbols)))
+        return np.append(0.0, totals[self._nullable])
 
 
 # A category's links begin at `first_link`. One in a cycle of unit links knows the `cycle_size`,

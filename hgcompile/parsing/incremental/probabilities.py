@@ -104,7 +104,11 @@ def _none_made(_: Constraints) -> dict[bool, Probabilities]:
 
 
 def _rule_logs(tables: Tables) -> Floats:
-    """For each filler. In a grammar without weights, a category's rules are equally probable."""
+    """For each filler. In a grammar without weights, a category's rules are equally probable.
+
+    A rule that the start cannot reach weighs 0. In the strict form, those that only a soft rule
+    leads to have no probabilities, and their sums could be infinite.
+    """
     constraints, rules = tables.constraints, tables.fillers.rules
     logs, categories = np.full(constraints.filler_count, -math.inf), constraints.category[rules]
     logs[rules] = -(
@@ -112,7 +116,8 @@ def _rule_logs(tables: Tables) -> Floats:
         if constraints.weighted
         else np.log(np.bincount(categories)[categories])
     )
-    return logs
+    is_reached = np.array(tables.fillers.graph.reachable(constraints.start))
+    return np.where(is_reached[constraints.category], logs, -math.inf)
 
 
 def _paths(sources: Integers, targets: Integers, logs: Floats) -> Paths:
