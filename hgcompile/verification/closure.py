@@ -6,6 +6,7 @@ Nothing here is shared with the compiler's own conversion, which it is there to 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from fractions import Fraction
 from itertools import chain, permutations
 
 import numpy as np
@@ -16,6 +17,7 @@ from hgcompile.verification.productions import Production
 Weighted = dict[Production, float]
 
 _NEWTON_STEPS = 100
+_ROUNDING = 1e-12
 # A category with less probability of having words is never used, and its rules' shares are 0 / 0.
 _NEGLIGIBLE = 1e-6
 
@@ -131,22 +133,60 @@ def _reached(origin: Symbol, onward: Callable[[Symbol], Iterable[Symbol]]) -> li
 
 
 def _empty_probabilities(binary: Weighted, nullable: set[Symbol]) -> dict[Symbol, float]:
-    """The least solution of e[A] = the sum of p e[B] e[C], by Newton's method from 0."""
-    rules = [(*rule, p) for rule, p in binary.items() if p and nullable.issuperset(rule[1])]
-    empty = dict.fromkeys(_closure([rule[:2] for rule in rules], set()), 0.0)
-    rules = [rule for rule in rules if empty.keys() >= set(rule[1])]
+    """The least solution of e[A] = the sum of p e[B] e[C], by Newton's method from 0.
+
+    Near a double root, rounding would hide what the equations lack, so that is found in fractions.
+    """
+    exact = {rule: Fraction(p) for rule, p in binary.items() if p and rule[0] in nullable}
+    sums: dict[Symbol, Fraction] = defaultdict(Fraction)
+    for (left, _), share in exact.items():
+        sums[left] += share
+    whole = {symbol for symbol, total in sums.items() if abs(total - 1) < _ROUNDING}
+    possible = _closure(exact, set())
+    sure = _surely_empty({rule: binary[rule] for rule in exact}, whole & possible)
+    empty = dict.fromkeys(possible - sure, 0.0)
+    rules = [
+        (left, [child for child in right if child in empty], p / sums[left] if left in whole else p)
+        for (left, right), p in exact.items()
+        if left in empty and possible.issuperset(right)
+    ]
     for _ in range(_NEWTON_STEPS):
-        lacking = {symbol: -value for symbol, value in empty.items()}
+        lacking = {symbol: -Fraction(value) for symbol, value in empty.items()}
         slopes: dict[tuple[Symbol, Symbol], float] = defaultdict(float)
-        for left, right, probability in rules:
-            lacking[left] += probability * math.prod(empty[child] for child in right)
-            for at, child in enumerate(right):
-                slopes[child, left] += probability * (empty[right[1 - at]] if right[1:] else 1)
-        if all(abs(lacking[symbol]) <= 1e-15 * value for symbol, value in empty.items()):
+        for left, children, share in rules:
+            lacking[left] += share * math.prod(Fraction(empty[child]) for child in children)
+            for at, child in enumerate(children):
+                slopes[child, left] += share * (empty[children[1 - at]] if children[1:] else 1)
+        steps = _solver(slopes)({symbol: float(lack) for symbol, lack in lacking.items()})
+        empty = {symbol: value + steps[symbol] for symbol, value in empty.items()}
+        if all(abs(steps[symbol]) <= _ROUNDING * value for symbol, value in empty.items()):
             break
-        for symbol, step in _solver(slopes)(lacking).items():
-            empty[symbol] += step
-    return empty
+    return empty | dict.fromkeys(sure, 1.0)
+
+
+def _surely_empty(rules: Weighted, whole: set[Symbol]) -> set[Symbol]:
+    """Those with e = 1, which may be the double root itself.
+
+    All beneath them are `whole`, and none has more offspring in each generation.
+    """
+    from scipy import sparse
+
+    links = [(left, (child,)) for left, right in rules for child in right]
+    sure = list(whole - _closure(links, {child for _, (child,) in links} - whole))
+    index = {symbol: number for number, symbol in enumerate(sure)}
+    offspring = sparse.lil_array((len(sure) + 1,) * 2)
+    for (left, right), probability in rules.items():
+        for child in right if left in index else ():
+            offspring[index[left], index[child]] += probability
+    cycles, growing = defaultdict(list), set()
+    for number, cycle in enumerate(
+        sparse.csgraph.connected_components(offspring, True, "strong")[1]
+    ):
+        cycles[cycle].append(number)
+    for members in cycles.values():
+        if max(abs(np.linalg.eigvals(offspring[members][:, members].toarray()))) > 1 + _ROUNDING:
+            growing.add(sure[members[0]])
+    return set(sure) - _closure(links, growing)
 
 
 def _chain_sums(

@@ -117,6 +117,14 @@ def test_the_weights_check_fails_if_w_is_multiplied_out_wrongly(monkeypatch):
     assert net.verify()["weights"].failed > 1
 
 
+@pytest.mark.parametrize(
+    "lowest", ["[0.5]", "[0.4999999999] | 'x' [1e-10]", "[0.4] | E E E [0.1]", "[0.495]"]
+)
+def test_the_strict_form_of_critical_empty_rules_verifies(lowest):
+    text = f"S -> F 'a' [1.0]\nF -> F F [0.5] | E [0.5]\nE -> E E [0.5] | {lowest}"
+    assert hgcompile.compile(Grammar.fromstring(text), normal_form="strict").verify(samples=3)
+
+
 def test_a_misread_source_fails():
     misread = Grammar.fromstring("S -> 'a' | 'b'")
     source = misread.source._replace(text="S -> 'a' | 'c'")
