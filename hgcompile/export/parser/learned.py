@@ -13,7 +13,7 @@ from hgcompile.artifact import Artifact
 from hgcompile.errors import GrammarWarning, HgcompileError
 from hgcompile.export.parser.wiring import Wiring
 from hgcompile.grammar.model import Grammar, Kind
-from hgcompile.grammar.transforms.probability import empty_probabilities
+from hgcompile.grammar.totals import log_totals
 from hgcompile.reading import read_string
 from hgcompile.support.arrays import Floats
 from hgcompile.treebank.writing import annotated_text
@@ -64,15 +64,13 @@ def _totals(wiring: Wiring, weights: Floats) -> Floats:
     """Z. A word is taken for an empty rule, so these are the weights of being empty."""
     constraints = wiring.constraints
     fillers = [*wiring.word_fillers.tolist(), *wiring.usable.tolist()]
-    rules, everything = tuple(map(constraints.rule, fillers)), [True] * len(constraints.symbols)
+    rules, given = list(map(constraints.rule, fillers)), [False] * len(constraints.symbols)
     for factor in _WORD_FACTORS:
-        scaled = np.exp(weights[fillers])
-        scaled[: len(wiring.word_fillers)] *= factor
-        wordless = Grammar(constraints.symbols, rules, constraints.start, tuple(scaled.tolist()))
-        try:
-            with np.errstate(all="ignore"):
-                totals = np.array(empty_probabilities(wordless, everything))
-        except HgcompileError:
+        logs = weights[fillers].astype(float)
+        logs[: len(wiring.word_fillers)] += np.log(factor)
+        with np.errstate(over="ignore"):
+            totals = np.exp(log_totals(rules, logs.tolist(), given))
+        if np.isinf(totals).any():
             continue
         if factor < 1:
             warnings.warn(

@@ -27,10 +27,6 @@ def empty_logs(flexible: Grammar) -> list[float]:
     return totals
 
 
-def empty_probabilities(flexible: Grammar, nullable: list[bool]) -> list[float]:
-    return list(map(math.exp, empty_logs(flexible)))
-
-
 class UnitChains:
     """Where chains of unit rules lead, and with what total probability."""
 
