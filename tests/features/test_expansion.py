@@ -1,6 +1,7 @@
 """A feature grammar's expansion has the trees that NLTK's feature parser finds."""
 
 import csv
+import itertools
 import math
 from collections import Counter
 
@@ -82,6 +83,38 @@ def test_the_corners_of_nltks_notation(text, counts):
     for word, count in counts.items():
         assert len(nltk_trees(FeatureGrammar.fromstring(text), [word])) == count
         assert network(text).parse(word).count == count
+
+
+FORMULAS = [r"<(\x.foo(x))(jo)>", "<foo(jo)>", r"<\x.foo(x)>", r"<\y.((\x.foo(x))(y))>"]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "% start S\nS -> A[X={}]\nA[X={}] -> 'a'",
+        "% start S\nS -> A[X=[Y=({}, p)]]\nA[X=[Y=({}, p)]] -> 'a'",
+        "% start S\nS -> A[X={}]\nA[X=?x] -> B[X=?x]\nB[X={}] -> 'a'",
+        "% start S\nS -> A[X=?x] B[X=?x]\nA[X={}] -> 'a'\nB[X={}] ->",
+        "% start S\nS -> A[X={}, Y=?y] B[X=?y]\nA[X=?x, Y=?x] -> 'a'\nB[X={}] ->",
+        "% start S\nS -> A[X=?x]\nS -> A\nA[X={}] -> 'a'\nA[X={}] -> 'a'",
+        "% start S[X={}]\nS[X={}] -> 'a'",
+        "% start S[X={}]\nS[X=?y] -> A[X={}, Y=?y]\nA[X=?x, Y=?x] -> 'a'",
+    ],
+    ids=range(8),
+)
+def test_formulas_are_reduced_where_nltk_reduces_them(rules):
+    counts = set()
+    for text in itertools.starmap(rules.format, itertools.product(FORMULAS, repeat=2)):
+        net, theirs = network(text), nltk_trees(FeatureGrammar.fromstring(text), ["a"])
+        assert net.parse("a").count == len(theirs), text
+        assert all(net.energy(tree) == 0 for tree in theirs), text
+        counts.add(len(theirs))
+    assert len(counts) > 1
+
+
+def test_a_root_formula_that_nltk_may_or_may_not_reduce_is_refused():
+    with pytest.raises(HgcompileError, match=r":2:1: X of S .* so write it as foo\(jo\)"):
+        network(f"% start S[X=<foo(jo)>]\nS[X={FORMULAS[0]}] -> A\nA -> 'a'")
 
 
 def test_a_cycle_has_endless_trees():

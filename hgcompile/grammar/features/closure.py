@@ -26,6 +26,7 @@ from hgcompile.grammar.features.structures import (
     thawed,
     unify,
 )
+from hgcompile.grammar.features.values import with_formulas_reduced
 from hgcompile.support import limits
 from hgcompile.support.progress import announce
 
@@ -107,7 +108,8 @@ class Closure:
                 number = self.categories[item.graph] = len(self.categories)
                 if number >= limits.FEATURE_CATEGORIES:
                     raise TooLargeError(f"{limits.FEATURE_CATEGORIES:,} categories")
-                child = number, item.graph, dict(_constants(item.graph, 0))
+                supplied = with_formulas_reduced(item.graph)
+                child = number, supplied, dict(_constants(supplied, 0))
                 made[name := name_of(item.graph)].append(child)
                 for parent in waiting[name]:
                     self._meet(parent, *child)
@@ -148,6 +150,7 @@ class Closure:
         else:
             name = self._productions[production].name_at(LEFT)
             graph = frozen(self._live.prune(name, root.edges[str(LEFT)]))
+            graph = with_formulas_reduced(graph) if step else graph
         self._spend(2 * len(graph))
         if (item := self._items.get(key := (production, len(places), graph))) is None:
             item = self._items[key] = Item(production, places, graph)

@@ -175,6 +175,14 @@ class _Expansion:
                             f"{formula.value!s:.60}, so it can be passed up but not compared"
                         )
                         raise ProductionError(message, number, cause)
+                    # NLTK reduces a root's formula only if its rule happens to bind a variable.
+                    is_root = cause == START and place == LEFT and len(sides) > 1
+                    if is_root and isinstance(formula, Formula) and formula != formula.reduced:
+                        message = (
+                            f"{'.'.join(path)} of {name} is a formula that is not reduced, so "
+                            f"write it as {formula.reduced.value!s:.60}"
+                        )
+                        raise ProductionError(message, number, cause)
 
     def _entries(
         self, productions: Mapping[int, Production], clashing: bool, most: int

@@ -18,7 +18,7 @@ from hgcompile.grammar.features.structures import (
     thawed,
     unify,
 )
-from hgcompile.grammar.features.values import Formula, show_value, to_nltk
+from hgcompile.grammar.features.values import Formula, show_value, to_nltk, with_formulas_reduced
 
 
 class Disagreement(NamedTuple):
@@ -73,7 +73,7 @@ def instance(production: Production, children: Sequence[Graph]) -> str:
 def start_clashes(start: Graph, category: Graph) -> list[Disagreement] | None:
     """None if the start rules a category out by its name or slash."""
     clashes = list[Clash]()
-    is_met = unify(thawed(start)[0], thawed(category, 1)[0], clashes)
+    is_met = unify(thawed(with_formulas_reduced(start))[0], thawed(category, 1)[0], clashes)
     return list(map(_disagreement, clashes)) if is_met else None
 
 

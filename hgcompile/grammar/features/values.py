@@ -41,7 +41,11 @@ class UnsupportedError(Exception):
 
 
 class Formula:
-    """A lambda term, tuple or set. Its variables are known by their names."""
+    """A lambda term, tuple or set. Its variables are known by their names.
+
+    As in NLTK, formulas are compared as they stand. What a child supplies is reduced first, and so
+    is the start, but what a right side asks for is not.
+    """
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -51,17 +55,17 @@ class Formula:
         return sorted({variable.name for variable in self.value.variables()})
 
     @cached_property
-    def _reduced(self) -> Any:
-        return self.given({}, 0).value.value
+    def reduced(self) -> "Formula":
+        return Formula(self.given({}, 0).value.value)
 
     @cached_property
     def shape(self) -> str:
         """The same for formulas that differ in the names of their variables."""
-        return without_variables(str(self._reduced))
+        return without_variables(str(self.reduced.value))
 
     def __eq__(self, other: object) -> bool:
-        is_alike = isinstance(other, Formula) and type(self._reduced) is type(other._reduced)
-        return isinstance(other, Formula) and is_alike and bool(self._reduced == other._reduced)
+        is_alike = isinstance(other, Formula) and type(self.value) is type(other.value)
+        return isinstance(other, Formula) and is_alike and bool(self.value == other.value)
 
     def __hash__(self) -> int:
         return hash(self.shape)
@@ -76,6 +80,13 @@ class Formula:
             return from_nltk(_substituted(self.value, bindings), {}, source)
         except RecursionError:
             raise LimitError(f"the formula {self.value!s:.80} is too deep to reduce") from None
+
+
+def with_formulas_reduced(graph: Graph) -> Graph:
+    return tuple(
+        vertex._replace(value=vertex.value.reduced) if isinstance(vertex.value, Formula) else vertex
+        for vertex in graph
+    )
 
 
 def _substituted(value: Any, bindings: dict[Any, Any]) -> Any:
