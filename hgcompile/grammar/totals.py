@@ -86,7 +86,7 @@ class Equations:
                 raise DivergenceError
         if not np.all(totals > -ROUNDING):
             raise DivergenceError
-        return np.maximum(totals, 0)
+        return np.asarray(np.maximum(totals, 0))
 
     def _polished(self, lack: Floats, unspent: Floats) -> Floats:
         """Newton's method on y = 1 - x: y[A] = unspent[A] + sum of p (y[B] + x[B] y[C])."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 from collections import Counter
 
 import nltk
@@ -89,9 +90,28 @@ def test_a_seed_gives_the_same_trees_whatever_else_is_asked():
 
 
 def test_trees_that_are_all_too_large_are_refused(monkeypatch):
-    monkeypatch.setattr(limits, "TREE_NODES", 5)
-    with pytest.raises(LimitError, match="limit of 5 nodes"):
-        network("S -> A A\nA -> B B\nB ->").generate(1)
+    net = network("S -> A A\nA -> B B\nB ->")
+    monkeypatch.setattr(limits, "TREE_NODES", 7)
+    assert len(list(net.generate(1)[0].subtrees())) == 7
+    monkeypatch.setattr(limits, "TREE_NODES", 6)
+    with pytest.raises(LimitError, match="limit of 6 nodes"):
+        net.generate(1)
+
+
+@pytest.mark.parametrize(
+    "top", ["A0 'a' [1.0]", "'a' A0 [1.0]", "A0 [1.0]", "A0 'a' [1.0] | 'b' [0]"]
+)
+def test_a_tree_that_must_be_too_large_is_refused_before_it_is_grown(monkeypatch, top):
+    doubling = "\n".join(f"A{n} -> A{n + 1} A{n + 1} [1.0] | [0]" for n in range(19))
+    net, draws = network(f"S -> {top}\n{doubling}\nA19 -> [1.0]"), itertools.count()
+
+    def counted(_):
+        assert next(draws) < 100
+        return 0.5
+
+    monkeypatch.setattr(random.Random, "random", counted)
+    with pytest.raises(LimitError, match="limit of 1,000,000 nodes"):
+        net.generate(1)
 
 
 @given(grammars(), st.sampled_from(["flexible", "strict"]))

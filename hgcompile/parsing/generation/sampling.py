@@ -6,8 +6,8 @@ of having each number of words. So recursion cannot run away, and rare lengths c
 
 import math
 import random
-from bisect import bisect_right
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -85,7 +85,12 @@ class _Sampler:
         # Of Python's methods, only this one is promised to give the same numbers in each release.
         self._random = random.Random(seed).random
         self._rules = self._lengths.rules[["left", "right", "filler"]].tolist()
+        self._first_rules = self._lengths.first_rules.tolist()
         self._words = {rank: word for word, rank in self._tables.word_ranks.items()}
+        # For each rank, the nodes below the top of its smallest empty tree that can be drawn.
+        barred = np.where(probabilities.rule_logs > -math.inf, 0, math.inf)
+        nodes = self._tables.fillers.empty_trees(barred).nodes
+        self._below_empty = [nodes[category] - 1 for category in self._tables.category_at]
         self._rule_odds = lru_cache(_CHOICES_KEPT)(self._find_rule_odds)
         self._split_odds = lru_cache(_CHOICES_KEPT)(self._find_split_odds)
 
@@ -101,7 +106,7 @@ class _Sampler:
                 f"no sentence of up to {max_words:,} {plural('word', max_words)} has a probability "
                 "above 0"
             )
-        return self._draw(np.array(up_to))
+        return self._draw(up_to)
 
     def derivation(self, length: int) -> Derivation:
         for _ in range(_DRAWS_A_TREE):
@@ -110,36 +115,45 @@ class _Sampler:
         raise LimitError(f"this grammar's trees run past the limit of {limits.TREE_NODES:,} nodes")
 
     def _grown(self, length: int) -> Derivation | None:
-        fillers, texts, pending = [], [], [(self._tables.start, length)]
-        for _ in range(limits.TREE_NODES):
+        """None as soon as the tree is bound to pass the limit."""
+        fillers: list[int] = []
+        texts: list[str] = []
+        pending, below_empty = [(self._tables.start, length)], self._below_empty
+        # The nodes that are made or pending, and those that the pending empty ones must have.
+        least = 1 if length else 1 + below_empty[self._tables.start]
+        while least <= limits.TREE_NODES:
+            if not pending:
+                return Derivation(tuple(fillers), tuple(texts))
             rank, length = pending.pop()
             if rank in self._words:
                 fillers += self._tables.constraints.fillers_of[self._tables.category_at[rank]]
                 texts.append(self._words[rank])
-            else:
-                rule = self._lengths.first_rules[rank] + self._draw(self._rule_odds(rank, length))
-                left, right, filler = self._rules[rule]
-                fillers.append(filler)
-                if right != NONE:
-                    split = self._draw(self._split_odds(left, right, length))
-                    pending += [(right, length - split), (left, split)]
-                elif left != NONE:
-                    pending.append((left, length))
-            if not pending:
-                return Derivation(tuple(fillers), tuple(texts))
+                continue
+            least -= 0 if length else below_empty[rank]
+            rule = self._first_rules[rank] + self._draw(self._rule_odds(rank, length))
+            left, right, filler = self._rules[rule]
+            fillers.append(filler)
+            if right != NONE:
+                split = self._draw(self._split_odds(left, right, length))
+                pending.append((right, length - split))
+                least += 1 if split < length else 1 + below_empty[right]
+                length = split
+            if left != NONE:
+                pending.append((left, length))
+                least += 1 if length else 1 + below_empty[left]
         return None
 
-    def _draw(self, running_sums: Floats) -> int:
+    def _draw(self, running_sums: Sequence[float]) -> int:
         # The share is above 0 and at most the whole, so nothing of probability 0 is drawn.
         share = (1 - self._random()) * running_sums[-1]
-        return int(running_sums.searchsorted(share or math.ulp(0)))
+        return bisect_left(running_sums, share or math.ulp(0))
 
-    def _find_rule_odds(self, rank: int, length: int) -> Floats:
-        first, last = self._lengths.first_rules[rank : rank + 2]
+    def _find_rule_odds(self, rank: int, length: int) -> Sequence[float]:
+        first, last = self._first_rules[rank : rank + 2]
         rules, table = self._lengths.rules[first:last], self._lengths.table
         splits = table[rules["left"], : length + 1] * table[rules["right"], length::-1]
-        return np.cumsum(rules["probability"] * splits.sum(axis=1))
+        return np.cumsum(rules["probability"] * splits.sum(axis=1)).data
 
-    def _find_split_odds(self, left: int, right: int, length: int) -> Floats:
+    def _find_split_odds(self, left: int, right: int, length: int) -> Sequence[float]:
         table = self._lengths.table
-        return np.cumsum(table[left, : length + 1] * table[right, length::-1])
+        return np.cumsum(table[left, : length + 1] * table[right, length::-1]).data
