@@ -1,0 +1,68 @@
+"""The parsers where Numba cannot keep its machine code, or is switched off."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from support import GRAMMARS
+
+KERNELS = """
+from hgcompile.support.jit import kernel
+@kernel
+def twice(x):
+    return 2 * x
+@kernel
+def thrice(x):
+    return 3 * x
+"""
+EVERY_KERNEL = f"""
+import itertools, hgcompile
+english = hgcompile.compile({str(GRAMMARS / "english.pcfg")!r})
+knotted = hgcompile.compile(hgcompile.Grammar.fromstring(
+    "S -> S S [0.3] | A [0.3] | 'a' [0.4]\\nA -> S [0.5] | 'b' E [0.5]\\nE -> [0.9] | 'c' [0.1]"
+))
+for net, sentence in [(english, "she saw the dog near Robin"), (knotted, "a b c")]:
+    result, settled = net.parse(sentence), net.parse(sentence, method="settle")
+    print(repr(result.count), f"{{result.probability:.9g}}", *itertools.islice(result, 2), settled.best)
+    wrong = net.parse(sentence.split()[::-1])
+    print(repr(wrong.energy), wrong.analysis, net.parse(sentence.split()[::-1], method="settle").status)
+    print(f"{{net.surprisal(sentence).total:.9g}}", net.prefix(sentence.split()[:2]).best)
+    print(*net.generate(3, max_words=5))
+print(hgcompile.compile(hgcompile.Grammar.fromstring("S -> S S | 'a'")).parse(["a"] * 36).count)
+"""
+
+
+def python(program, folder, **variables):
+    command, environment = [sys.executable, "-c", program], os.environ | variables
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        ("", "", None),
+        ("block('cache'); block('__pycache__'); block('home')", "", "no folder that it may write"),
+        ("", "shutil.rmtree('cache'); block('cache')", "cache"),
+    ],
+    ids=["writable", "no folder", "failed write"],
+)
+def test_a_cache_that_cannot_be_written_is_warned_of_once(tmp_path, before, after, cause):
+    """A file in a folder's place stops even the superuser."""
+    (tmp_path / "kernels.py").write_text(KERNELS)
+    lines = ["import pathlib, shutil", "def block(name): pathlib.Path(name).touch()", before]
+    lines += ["import kernels", after, "print(kernels.twice(2), kernels.thrice(2))"]
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / "home"))
+    done = python("\n".join(lines), tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"), **homes)
+    assert done.stdout == "4 6\n"
+    assert done.stderr.count("set NUMBA_CACHE_DIR") == bool(cause)
+    assert cause in done.stderr if cause else not done.stderr
+
+
+@pytest.mark.slow
+def test_without_numbas_compiler_the_parsers_give_the_same_results(tmp_path):
+    compiled, interpreted = (python(EVERY_KERNEL, tmp_path, NUMBA_DISABLE_JIT=it) for it in "01")
+    assert (interpreted.stdout, interpreted.stderr) == (compiled.stdout, compiled.stderr)
+    assert interpreted.stdout.split()[-1] == "3116285494907301262"  # The 35th Catalan number.
