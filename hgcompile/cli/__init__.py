@@ -28,6 +28,8 @@ from hgcompile.cli import (
 from hgcompile.cli.terminal import guarded
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
+# Typer cannot tell what was quoted, and would take the sentence "*" or "$$" for a pattern.
+_TAKE_TEXT = {"energy", "parse", "surprisal", "transform"}
 
 app = typer.Typer(
     help="Compile a context-free grammar to neural network weights under which exactly the "
@@ -68,7 +70,9 @@ def main() -> None:
     os.environ["MPLBACKEND"] = "agg"
     # As for Ctrl-C, unwind, so that a half-written temporary file is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    app(_sentences_last(sys.argv[1:]), prog_name="hgcompile")
+    # Windows' shells leave *, ~ and %NAME% to Typer, which expands them only in sys.argv itself.
+    sys.argv[1:] = _sentences_last(sys.argv[1:])
+    app(prog_name="hgcompile", windows_expand_args=_TAKE_TEXT.isdisjoint(sys.argv[1:2]))
 
 
 def _sentences_last(words: list[str]) -> list[str]:

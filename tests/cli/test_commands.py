@@ -120,6 +120,20 @@ def test_a_sentence_may_start_with_a_minus_sign():
     assert json.loads(done.stdout)["count"] == "1"
 
 
+def test_on_windows_wildcards_name_files_but_leave_a_sentence_alone(tmp_path):
+    program = (
+        "import os, types, typer.core, hgcompile.cli\n"
+        "typer.core.os = types.SimpleNamespace(**vars(os) | {'name': 'nt'})\n"
+        "hgcompile.cli.main()"
+    )
+    (tmp_path / "1.mrg").write_text("(S (A one))")
+    (tmp_path / "2.mrg").write_text("(S (B two))")
+    (tmp_path / "star.cfg").write_text("S -> '*'")
+    for arguments in (["induce", "*.mrg", "-o", "both.pcfg"], ["parse", "star.cfg", "*"]):
+        subprocess.run([sys.executable, "-c", program, *arguments], cwd=tmp_path, check=True)
+    assert all(word in (tmp_path / "both.pcfg").read_text() for word in ("'one'", "'two'"))
+
+
 def test_compile_takes_vectors_from_a_file(run):
     np.savez("words.npz", a=[1, 0], b=[0.6, 0.8])
     assert run("compile", PAPER, "--basis", "distributed", "--vectors", "words.npz").exit_code == 0
