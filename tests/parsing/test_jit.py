@@ -22,12 +22,12 @@ english = hgcompile.compile({str(GRAMMARS / "english.pcfg")!r})
 knotted = hgcompile.compile(hgcompile.Grammar.fromstring(
     "S -> S S [0.3] | A [0.3] | 'a' [0.4]\\nA -> S [0.5] | 'b' E [0.5]\\nE -> [0.9] | 'c' [0.1]"
 ))
-for net, sentence in [(english, "she saw the dog near Robin"), (knotted, "a b c")]:
-    result, settled = net.parse(sentence), net.parse(sentence, method="settle")
-    print(repr(result.count), f"{{result.probability:.9g}}", *itertools.islice(result, 2), settled.best)
-    wrong = net.parse(sentence.split()[::-1])
-    print(repr(wrong.energy), wrong.analysis, net.parse(sentence.split()[::-1], method="settle").status)
-    print(f"{{net.surprisal(sentence).total:.9g}}", net.prefix(sentence.split()[:2]).best)
+for net, words in [(english, "she saw the dog near Robin".split()), (knotted, ["a", "b", "c"])]:
+    result, wrong = net.parse(words), net.parse(words[::-1])
+    print(repr(result.count), f"{{result.probability:.9g}}", *itertools.islice(result, 2))
+    print(repr(wrong.energy), wrong.analysis)
+    print(net.parse(words, method="settle").best, net.parse(words[::-1], method="settle").status)
+    print(f"{{net.surprisal(words).total:.9g}}", net.prefix(words[:2]).best)
     print(*net.generate(3, max_words=5))
 print(hgcompile.compile(hgcompile.Grammar.fromstring("S -> S S | 'a'")).parse(["a"] * 36).count)
 """
