@@ -33,8 +33,10 @@ from hgcompile.text.lattice import Token
 
 # The least that a unit costs. At 0, idle units would sit at their threshold and burst now and then.
 MARGIN = 0.3
-# A price can rise only so far before its mismatch shows, so no rule counts as less likely.
-HIGHEST_COST = 12
+# A price can rise only so far before its mismatch shows, so higher costs keep only their order.
+_HIGH_COST = 14
+# Stands for the cost of probability 0, and is far above that of any tree without it.
+_COST_OF_ZERO = 1e7
 # What a rule with one child costs in a plain grammar, so that activity in a cycle dies away.
 _PLAIN_LINK = 0.5
 # The most that is added to a unit's cost at random, to break ties.
@@ -46,6 +48,7 @@ class FixedNetwork(SpanUnits):
 
     The input has a line for each word at each place, and then one for an end at each point. `cost`
     gives every tree of a sentence its own cost less a constant, and is near 0 for likely units.
+    `last_resorts` marks the units that make a tree's probability 0 where others would not.
     """
 
     def __init__(self, settler: Settler, words: int, generator: np.random.Generator) -> None:
@@ -68,16 +71,19 @@ class FixedNetwork(SpanUnits):
         target[root], target[self._open], target[self._stops[-1]] = 1, -1, -1
 
         by_rule = table.cost if constraints.weighted else _PLAIN_LINK * (table.second == NONE)
-        by_rule = np.minimum(by_rule, HIGHEST_COST)
+        by_rule = np.minimum(by_rule, _COST_OF_ZERO)
         _refuse_lasting_cycles(constraints, table, by_rule)
         cost = np.pad(by_rule[rules], (0, len(others)))
         cost[-len(starts) :] = np.where(starts, 0, np.inf)
         if settler.empty_trees.rule[constraints.start] != NONE:
-            cost[-len(starts)] = min(settler.empty_trees.weight[constraints.start], HIGHEST_COST)
-        cost += generator.uniform(0, _JITTER if constraints.weighted else _PLAIN_JITTER, len(cost))
-        cost = _levelled(units, cost, target < 0, list(leaves))
-        kept = np.isfinite(cost)
-        self.cost = cost[kept]
+            cost[-len(starts)] = min(settler.empty_trees.weight[constraints.start], _COST_OF_ZERO)
+        jitter = generator.uniform(0, _JITTER if constraints.weighted else _PLAIN_JITTER, len(cost))
+        # Levelling comes first, since it removes the costs that no tree can avoid.
+        cost = _levelled(units, cost + jitter, target < 0, list(leaves))
+        kept, is_zero = np.isfinite(cost), cost > _COST_OF_ZERO / 2
+        cost = np.where(is_zero, _HIGH_COST + jitter, cost)[kept]
+        self.cost = np.minimum(cost, _HIGH_COST + np.log1p(np.maximum(cost - _HIGH_COST, 0)))
+        self.last_resorts = (is_zero & (units.supplies != root))[kept]
         wiring = Wiring(Units._make(c[kept] for c in units), target, root=root, leaves=leaves)
         rules = np.pad(rules, (0, len(others)), constant_values=NONE)[kept]
         super().__init__(settler, Layout(wiring, slots, rules, leaves))

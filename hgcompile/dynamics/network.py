@@ -50,6 +50,9 @@ class Settler:
         self.empty_trees = self.fillers.empty_trees(constraints.cost)
         self.tables = SpanTables(self.fillers, SpanRules.of(self.fillers, self.empty_trees))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.constraints,)
+
     def empty_tree(self, position: Position, category: int) -> Iterator[Constituent]:
         _, nodes, rule = self.empty_trees
         return self.fillers.subtree(position, category, nodes[category], lambda _, c: rule[c])

@@ -1,3 +1,4 @@
+import pickle
 import sys
 import warnings
 
@@ -10,7 +11,7 @@ from support import GRAMMARS, grammars
 
 import hgcompile
 from hgcompile.binding.hrr.named import named_vectors
-from hgcompile.errors import LimitError, MissingExtraError, WeightsWarning
+from hgcompile.errors import HgcompileError, LimitError, MissingExtraError, WeightsWarning
 from hgcompile.export.spiking import count_neurons, semantic_pointers
 from hgcompile.export.spiking.detectors import neurons_at, to_mismatches
 from hgcompile.export.spiking.neurons import NEURONS_A_STEP
@@ -52,6 +53,23 @@ def test_the_papers_trees_and_their_deletions_on_three_seeds():
     hits = np.array([hits_with_deletions(compiled(seed=s), [SMALL, LARGE]) for s in range(3)])
     assert hits.shape == (3, 18)
     assert hits.mean() >= 0.98
+
+
+@pytest.mark.parametrize("circulant", ["summed", "cancelling"])
+def test_a_pickled_network_spikes_alike(circulant):
+    net = compiled(circulant=circulant, depth=2)
+    model, states = net.to_nengo(), net.encode([SMALL, "(S (A a) (B c))"])
+    copies = [pickle.loads(pickle.dumps(model))]
+    assert model.violations.size_out == copies[0].violations.size_out
+    copies.append(pickle.loads(pickle.dumps(model)))
+    energies = simulate(model, states)
+    assert np.rint(energies).tolist() == [0, 2]
+    assert all(np.array_equal(simulate(copy, states), energies) for copy in copies)
+
+
+def test_a_time_step_too_long_for_its_rates_is_refused():
+    with pytest.raises(HgcompileError, match=r"dt of at most 0.002, not 0.005"):
+        nengo.Simulator(compiled(depth=2).to_nengo(), dt=0.005, progress_bar=False)
 
 
 def test_a_second_grammar_whose_constituents_outnumber_the_dimensions():

@@ -1,5 +1,6 @@
 """The spiking parser: its wiring against settling's, and a few runs of each kind."""
 
+import pickle
 from itertools import islice
 
 import nengo
@@ -12,7 +13,7 @@ from oracles.garden_paths import brackets, near_misses, wrong_turn
 from oracles.sentences import ENGLISH, english
 from oracles.spikes import A_WORD, LEAD_IN, hear
 from scipy.optimize import linprog
-from support import WORDS, grammars, licensed, trees
+from support import GRAMMARS, WORDS, grammars, licensed, trees
 
 import hgcompile
 from hgcompile.dynamics.fixed import MARGIN, FixedNetwork
@@ -108,6 +109,49 @@ def test_empty_rules_cycles_and_improbable_rules(text, sentence):
     tree = parser.tree(hear(parser, sentence.split(), seconds=0.5).parse)
     assert licensed((nltk.PCFG if "[" in text else nltk.CFG).fromstring(text), tree)
     assert tree.leaves() == sentence.split()
+
+
+@pytest.mark.parametrize(
+    ("worse", "better"), [("0", "1e-6"), ("0", "1e-30"), ("1e-8", "1e-6"), ("1e-12", "1e-9")]
+)
+def test_of_two_improbable_rules_the_likelier_wins(worse, better):
+    text = f"S -> A [{worse}] | B [{better}] | 'b' [1.0]\nA -> 'a' [1.0]\nB -> 'a' [1.0]"
+    for seed in range(2):
+        parser = parser_of(text, 1, seed=seed)
+        assert str(parser.tree(hear(parser, ["a"]).parse)) == "(S (B a))"
+
+
+def test_probability_zero_loses_to_any_number_of_rare_rules_and_is_a_last_resort():
+    text = """S -> A A [0] | C C [1.0]
+    C -> B [1e-6] | 'b' [1.0]
+    A -> 'a' [0.5] | 'z' [0.5]
+    B -> 'a' [1.0]"""
+    parser = parser_of(text, 2)
+    assert parser.label.startswith(f"{parser.n_neurons} LIF")
+    assert str(parser.tree(hear(parser, ["a", "a"]).parse)) == "(S (C (B a)) (C (B a)))"
+    heard = hear(parser, ["a", "z"], seconds=3)
+    assert str(parser.tree(heard.parse)) == "(S (A a) (A z))"
+    assert heard.grammatical[220:].min() > 0.5
+
+
+def test_a_time_step_too_long_for_its_rates_is_refused():
+    parser = parser_of(GRAMMARS / "blouw2015.cfg", 4)
+    with parser:
+        nengo.Connection(nengo.Node(parser.inputs("c a b b")), parser.input, synapse=None)
+        probe = nengo.Probe(parser.grammatical)
+    with nengo.Simulator(parser, dt=0.002, progress_bar=False) as simulator:
+        simulator.run(0.6)
+    assert simulator.data[probe][-1, 0] == pytest.approx(1, abs=0.1)
+    with pytest.raises(HgcompileError, match=r"dt of at most 0.002, not 0.005"):
+        nengo.Simulator(parser, dt=0.005, progress_bar=False)
+
+
+def test_a_pickled_parser_spikes_alike():
+    parser, words = parser_of("S -> 'a' S E | 'b'\nE ->", 2), ["a", "b"]
+    copy = pickle.loads(pickle.dumps(parser))
+    heard, again = (hear(one, words, seconds=0.4) for one in (parser, copy))
+    assert np.array_equal(heard.parse, again.parse)
+    assert str(copy.tree(again.parse, words)) == "(S a (S b) (E ))"
 
 
 def test_one_of_many_trees_that_tie_wins_and_stays():

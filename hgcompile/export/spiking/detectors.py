@@ -222,8 +222,8 @@ def add_detectors(
 class Watch:
     """Warns while the input holds what no detector stands for. It feeds nothing."""
 
-    def __init__(self, binding: Holographic, unbinding: Unbinding, outputs: str) -> None:
-        self._binding, self._matrix, self._outputs = binding, unbinding.matrix, outputs
+    def __init__(self, artifact: Artifact, unbinding: Unbinding, outputs: str) -> None:
+        self._artifact, self._matrix, self._outputs = artifact, unbinding.matrix, outputs
         self._explained_at, self._looked_at, self._warned = 0.0, 0.0, False
 
     def __call__(self, time: float, vector: Floats) -> None:
@@ -235,14 +235,17 @@ class Watch:
             self._warned = True
             warnings.warn(
                 f"from {self._explained_at:.2f} s on, do not rely on {self._outputs}: the input "
-                f"is noisy, or deeper than the detectors' depth of {self._binding.options.depth}",
+                f"is noisy, or deeper than the detectors' depth of {self._artifact.options.depth}",
                 WeightsWarning,
                 stacklevel=1,
             )
         self._looked_at = time
 
     def _unexplained(self, vector: Floats) -> float:
-        codebook, fillers = self._binding.codebook, self._binding.constraints.filler_count
+        codebook, fillers = (
+            holographic(self._artifact).codebook,
+            self._artifact.constraints.filler_count,
+        )
         units = np.flatnonzero(self._matrix @ vector > THRESHOLD).tolist()
         found = [(ROOT + unit // fillers, unit % fillers) for unit in units]
         rest = np.fft.rfft(vector)[codebook.band.outside] - codebook.code(found)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hgcompile.artifact import Artifact
 from hgcompile.binding.hrr.cancelling import Band
+from hgcompile.binding.hrr.holographic import Holographic
 from hgcompile.errors import HgcompileError, LimitError, WeightsWarning, whole_number
 from hgcompile.export.parsers import tell
 from hgcompile.export.spiking.detectors import (
@@ -35,6 +36,8 @@ MAX_NEURONS = 200_000
 MAX_RANGE = 50
 # In violations of the greatest strength.
 _SATURATION = 15
+# In seconds: the refractory period of Nengo's LIF neuron.
+MAX_STEP = 0.002
 
 if TYPE_CHECKING:
     import nengo
@@ -72,6 +75,21 @@ def checked_time(name: str, seconds: object) -> float:
     return float(seconds)
 
 
+class StepCheck(nengo.Process):  # type: ignore[misc]
+    """For a node that feeds nothing. Only a process is told the simulator's time step."""
+
+    def __init__(self) -> None:
+        super().__init__(default_size_in=0, default_size_out=0)
+
+    def make_step(self, shape_in: Any, shape_out: Any, dt: float, *_: Any, **__: Any) -> Any:
+        if dt > MAX_STEP:
+            raise HgcompileError(
+                f"these neurons fire at up to {1 / MAX_STEP:g} Hz, and a neuron can spike only "
+                f"once a step; give the simulator a dt of at most {MAX_STEP:g}, not {dt:g}"
+            )
+        return lambda _: None
+
+
 class EnergyNetwork(nengo.Network):  # type: ignore[misc]
     """`.energy` follows the energy of the HRR vector at `.input`.
 
@@ -83,8 +101,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
     def __init__(
         self, artifact: Artifact, seed: int, synapse: float, max_neurons: int, quiet: bool
     ) -> None:
-        self._artifact, self._binding = artifact, holographic(artifact)
-        self._room, self._quiet = max_neurons, quiet
+        self._artifact, self._room, self._quiet = artifact, max_neurons, quiet
         neurons, band = count_neurons(artifact), self._binding.band
         if not band:
             check_room(self._binding, max_neurons)
@@ -104,6 +121,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
         with self:
             self.input = nengo.Node(size_in=band.dim, label="input")
             self.energy = nengo.Node(size_in=1, label="energy")
+            nengo.Node(StepCheck(), label="step check")
             if band:
                 self._add_band(band)
             else:
@@ -132,7 +150,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
             violations = nengo.Node(size_in=count, label="violations")
             connect(layer.ensemble.neurons, violations, layer.decoders, self._smoothing)
             outputs = ".violations" if binding.band else ".energy or .violations"
-            watch = Watch(binding, self._unbinding, outputs)
+            watch = Watch(self._artifact, self._unbinding, outputs)
             watching = nengo.Node(watch, size_in=binding.dim, size_out=0, label="watch")
             nengo.Connection(self.input, watching, synapse=None)
         return violations
@@ -156,6 +174,11 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
     @property
     def meanings(self) -> dict[str, str]:
         return self._pointers.meanings
+
+    @property
+    def _binding(self) -> Holographic:
+        """Only the artifact is kept, since that can be pickled."""
+        return holographic(self._artifact)
 
     @cached_property
     def _pointers(self) -> SemanticPointers:

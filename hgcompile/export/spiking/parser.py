@@ -21,7 +21,7 @@ from hgcompile.dynamics.spans import anywhere, fits
 from hgcompile.dynamics.trajectory import Unit
 from hgcompile.errors import HgcompileError, LimitError, plural, whole_number
 from hgcompile.export.parsers import Sentence, checked_words, lattice_of, reach, tell
-from hgcompile.export.spiking.model import MAX_NEURONS, checked_seed, checked_time
+from hgcompile.export.spiking.model import MAX_NEURONS, StepCheck, checked_seed, checked_time
 from hgcompile.export.spiking.neurons import THRESHOLD, connect
 from hgcompile.parsing.result import Derivation
 from hgcompile.support.arrays import Floats
@@ -49,6 +49,8 @@ _ENOUGH_MISMATCH = 0.1
 _DOUBT = 2.0
 # Reached after 0.8 s without a parse. Any sooner, and doubt would upset the recovery from a word.
 _DOUBT_THRESHOLD = 0.8
+# What a banned unit costs, which is more than prices can rise to.
+_BAN = 3 * STEP * _PRICES * RATE
 
 
 class SpikingParser(nengo.Network):  # type: ignore[misc]
@@ -80,6 +82,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         with self:
             self.input = nengo.Node(size_in=self._fixed.hearing.shape[1], label="input")
             self._one = nengo.Node(1, label="one")
+            nengo.Node(StepCheck(), label="step check")
             self._add_units()
             self._add_read_out(generator)
 
@@ -185,6 +188,19 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         nengo.Connection(settled, doubt, transform=-1 / _TOP_RATE, synapse=_PATIENCE)
         tilt = generator.uniform(-_DOUBT, 0, (count, 1)) / _TOP_RATE
         nengo.Connection(doubt, self.neurons, transform=tilt, synapse=_PATIENCE)
+        if self._fixed.last_resorts.any():
+            self._add_ban(doubt, detectors)
+
+    def _add_ban(self, doubt: Any, detectors: Any) -> None:
+        """No cost is high enough for probability 0, so one neuron keeps such units silent.
+
+        Lasting doubt lifts the ban, and it stays lifted for as long as one of them is active.
+        """
+        ban = self._switches(1, "ban", -_DOUBT_THRESHOLD)
+        banned = self._fixed.last_resorts[None].astype(float)
+        nengo.Connection(ban, self.neurons, transform=-_BAN / _TOP_RATE * banned.T, synapse=_FAST)
+        nengo.Connection(doubt, ban, transform=-1 / _TOP_RATE, synapse=_PATIENCE)
+        nengo.Connection(detectors, ban, transform=-banned / RATE, synapse=_SLOW)
 
     def _layer(self, count: int, gain: float, offset: Floats, label: str) -> Any:
         """Neurons that fire once their input and `offset` come to more than 0."""
@@ -211,7 +227,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
 
 
 def _neurons(fixed: FixedNetwork) -> int:
-    return 2 * fixed.unit_count + 2 * len(fixed.wiring.target) + 3
+    return 2 * fixed.unit_count + 2 * len(fixed.wiring.target) + 3 + int(fixed.last_resorts.any())
 
 
 def _fitting(
