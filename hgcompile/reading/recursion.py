@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import islice
 
 import numpy as np
 
@@ -72,9 +71,12 @@ def _endless_probability(grammar: Grammar) -> float:
     leaves = [Rule(symbol, ()) for symbol in np.flatnonzero(sums == 0).tolist()]
     shares = np.append(np.array(flexible.probabilities) / sums[categories], [1.0] * len(leaves))
     rules = [*flexible.rules, *leaves]
-    bounds = islice(Equations(rules, shares, len(sums)).lower_bounds(), _SWEEPS)
-    if any(bound[grammar.start] > _ENOUGH_PROBABILITY for bound in bounds):
-        return 0.0
-    logs = [math.log(share) if share else -math.inf for share in shares.tolist()]
-    ending = math.exp(log_totals(rules, logs, [False] * len(sums))[grammar.start])
+    ending = 0.0
+    for sweep, bounds in enumerate(Equations(rules, shares, len(sums)).lower_bounds()):
+        if (ending := float(bounds[grammar.start])) > _ENOUGH_PROBABILITY:
+            break
+        if sweep == _SWEEPS:
+            logs = [math.log(share) if share else -math.inf for share in shares.tolist()]
+            ending = math.exp(log_totals(rules, logs, [False] * len(sums))[grammar.start])
+            break
     return 1 - ending if 0 < ending <= _ENOUGH_PROBABILITY else 0.0
