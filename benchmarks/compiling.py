@@ -23,7 +23,7 @@ from benchmarks.measuring import (
     treebank,
 )
 from hgcompile.grammar.printing import to_text
-from hgcompile.grammar.transforms.strict import to_strict
+from hgcompile.normal_forms.strict import to_strict
 from hgcompile.reading.sources import to_grammar
 
 NLTK_SCRIPT = (

@@ -9,9 +9,9 @@ import numpy as np
 import hgcompile
 from benchmarks import measuring
 from benchmarks.measuring import Row, seconds, speedup
-from hgcompile.dynamics import spans
-from hgcompile.dynamics.network import Settler
-from hgcompile.dynamics.run import read_out
+from hgcompile.parsers.settling import spans
+from hgcompile.parsers.settling.network import Settler
+from hgcompile.parsers.settling.run import read_out
 from hgcompile.text.lattice import Lattice
 from tests.oracles.repair import repairs_that_restore
 from tests.oracles.sentences import ENGLISH, drawn, english

@@ -58,10 +58,10 @@ def treebank_pcfg(treebank_trees):
 @pytest.fixture
 def few_cases(monkeypatch):
     """Verification with each of its checks cut short."""
-    monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 15)
-    monkeypatch.setattr("hgcompile.verification.strengths.MAX_SOFT_TREES", 10)
-    monkeypatch.setattr("hgcompile.verification.weights.MAX_ALGEBRA_FILLERS", 0)
-    monkeypatch.setattr("hgcompile.verification.exhaustive.MAX_STRUCTURES", 2_000)
+    monkeypatch.setattr("hgcompile.verification.checks.trees._MUTANTS", 15)
+    monkeypatch.setattr("hgcompile.verification.checks.strengths.MAX_SOFT_TREES", 10)
+    monkeypatch.setattr("hgcompile.verification.checks.weights.MAX_ALGEBRA_FILLERS", 0)
+    monkeypatch.setattr("hgcompile.verification.checks.exhaustive.MAX_STRUCTURES", 2_000)
 
 
 @pytest.fixture

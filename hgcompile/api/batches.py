@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from hgcompile.api.given import as_sentences
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
+from hgcompile.artifact.workers import map_in_order
 from hgcompile.errors import HgcompileError, WrongTypeError, listing
-from hgcompile.parallel import map_in_order
-from hgcompile.parsing.result import FIGURES, Parse
+from hgcompile.parsers.results import FIGURES, Parse
 from hgcompile.text.sentences import Sentence
 
 SENTENCES_A_CHUNK = 100

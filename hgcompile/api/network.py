@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hgcompile import artifact as artifacts
 from hgcompile import binding as bindings
 from hgcompile.api import given, treebanks
 from hgcompile.api.scoring import score
-from hgcompile.artifact import Artifact
+from hgcompile.artifact import file as artifacts
+from hgcompile.artifact.file import Artifact
+from hgcompile.artifact.folder import save_compiled
 from hgcompile.binding.flat import flat_form, reader_of
 from hgcompile.binding.protocol import Binding, Options, Reading, State, Vectors
 from hgcompile.binding.role_vectors import DEFAULT_DIM
@@ -28,12 +29,12 @@ from hgcompile.errors import (
     whole_number,
 )
 from hgcompile.grammar import analysis, model
-from hgcompile.grammar.strengths import constraint_strengths
-from hgcompile.grammar.transforms import to_normal_form
 from hgcompile.harmony.constraints import constraints_of
 from hgcompile.harmony.mismatch import Weights, structure_cost, structure_energy
 from hgcompile.harmony.structure import Constituent, Structure, to_tree
 from hgcompile.harmony.violations import Violation, find_violations, tidy
+from hgcompile.normal_forms import to_normal_form
+from hgcompile.normal_forms.strengths import constraint_strengths
 from hgcompile.reading import read_string
 from hgcompile.reading.sources import to_grammar
 from hgcompile.reading.strengths import Strengths
@@ -43,11 +44,10 @@ from hgcompile.text import trees
 from hgcompile.treebank import induction
 from hgcompile.treebank.evalb import Scores
 from hgcompile.treebank.writing import write_rules
-from hgcompile.verification.folder import save_compiled
 
 if TYPE_CHECKING:
     from hgcompile.export.formats import Exported
-    from hgcompile.parsing.result import Parse
+    from hgcompile.parsers.results import Parse
     from hgcompile.verification.report import Report
 
 
@@ -245,7 +245,7 @@ class Network:
 
     def repair(self, state: State) -> State:
         """The state of a grammatical tree near a damaged or partial one."""
-        from hgcompile.dynamics.repair import repair
+        from hgcompile.parsers.settling.repair import repair
 
         if self._is_batch(state):
             return [self.repair(one) for one in state]

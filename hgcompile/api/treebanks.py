@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from hgcompile.api.given import as_tree, is_tree_text
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.errors import HgcompileError, LimitError, WrongTypeError
-from hgcompile.grammar.annotation import conventions_of
 from hgcompile.grammar.model import Kind
 from hgcompile.reading.sources import tree_files, trees_of_all
 from hgcompile.support.progress import track
+from hgcompile.surfaces.annotated.names import conventions_of
 from hgcompile.text.conventions import TRACE_LABEL
 from hgcompile.text.trees import Node, Tree
 from hgcompile.treebank.evalb import Bracketing, Scores, compare

@@ -6,21 +6,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.errors import GrammarWarning, HgcompileError, LimitError, listing, whole_number
-from hgcompile.parsing.chart.result import ChartParser
-from hgcompile.parsing.generation.language import all_sentences
-from hgcompile.parsing.generation.neighbours import Neighbours, usable_words
-from hgcompile.parsing.generation.sampling import sample
-from hgcompile.parsing.incremental.prefix import Prefix
-from hgcompile.parsing.incremental.probabilities import probabilities_of
-from hgcompile.parsing.incremental.surprisal import Steps, find_steps
-from hgcompile.parsing.result import Derivation
-from hgcompile.parsing.vocabulary import quoted
+from hgcompile.generation.language import all_sentences
+from hgcompile.generation.neighbours import Neighbours, usable_words
+from hgcompile.generation.sampling import sample
+from hgcompile.parsers.chart.result import ChartParser
+from hgcompile.parsers.incremental.prefix import Prefix
+from hgcompile.parsers.incremental.probabilities import probabilities_of
+from hgcompile.parsers.incremental.surprisal import Steps, find_steps
+from hgcompile.parsers.results import Derivation
 from hgcompile.support.limits import SENTENCE_WORDS
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.sentence_writing import is_writable
 from hgcompile.text.trees import Tree, leaves, to_nltk
+from hgcompile.text.vocabulary import quoted
 
 _NEARLY_ALL = 0.99
 

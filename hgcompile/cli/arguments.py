@@ -12,7 +12,7 @@ from hgcompile.errors import HgcompileError
 
 if TYPE_CHECKING:
     from hgcompile.api.network import Network
-    from hgcompile.artifact import Artifact
+    from hgcompile.artifact.file import Artifact
     from hgcompile.text.sentences import Sentence
 
 
@@ -71,8 +71,8 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is r
 def open_network(
     net: str, start: str | None, normalize: bool, encoding: str | None, strengths: str | None = None
 ) -> "Network":
-    from hgcompile import artifact
     from hgcompile.api import network
+    from hgcompile.artifact import file as artifact
 
     if not artifact.is_artifact(net):
         one_standard_input(net, strengths)

@@ -11,7 +11,7 @@ from hgcompile.errors import BadLineError, HgcompileError, LimitError
 from hgcompile.support.progress import track
 
 if TYPE_CHECKING:
-    from hgcompile.artifact import Artifact
+    from hgcompile.artifact.file import Artifact
     from hgcompile.text.sentences import Sentence
 
 # A batch exits with the gravest status of its lines.
@@ -59,7 +59,7 @@ def answer_all(
 ) -> Exit:
     """Workers run the job, so that drawing is shared out as parsing is."""
     from hgcompile.api.batches import SENTENCES_A_CHUNK
-    from hgcompile.parallel import map_in_order
+    from hgcompile.artifact.workers import map_in_order
 
     status, bad_lines, table = Exit.DONE, BadLines(), _Table([*headings, "error"])
     answer_one = partial(_answer, job, form)

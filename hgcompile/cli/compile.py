@@ -59,7 +59,7 @@ def compile(
 ) -> Exit:
     """Compile a grammar to weights, and verify them against NLTK."""
     from hgcompile.api import network
-    from hgcompile.verification.folder import check_is_saved, save_compiled
+    from hgcompile.artifact.folder import check_is_saved, save_compiled
 
     arguments.one_standard_input(grammar, strengths)
     net = network.compile(

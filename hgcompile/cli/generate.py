@@ -9,7 +9,7 @@ from hgcompile.errors import HgcompileError, plural
 from hgcompile.support.progress import track
 
 if TYPE_CHECKING:
-    from hgcompile.artifact import Artifact
+    from hgcompile.artifact.file import Artifact
 
 _USUAL_COUNT = 10
 
@@ -66,7 +66,7 @@ def generate(
 def _paired(
     artifact: "Artifact", sentences: Iterable[Sequence[str]], seed: int
 ) -> Iterator[tuple[bool, Sequence[str]]]:
-    from hgcompile.parsing.generation.neighbours import Neighbours
+    from hgcompile.generation.neighbours import Neighbours
 
     neighbours, alone = Neighbours(artifact.parser, seed), 0
     for words in sentences:

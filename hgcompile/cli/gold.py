@@ -5,16 +5,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hgcompile.api.treebanks import score_best_parse
+from hgcompile.artifact.workers import map_in_order
 from hgcompile.cli.batch import Form
 from hgcompile.cli.terminal import BadLines, Exit, say, say_json, say_rows
-from hgcompile.parallel import map_in_order
 from hgcompile.support.progress import track
 from hgcompile.text.tables import csv_line
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.treebank.evalb import Bracketing, Scores
 
 if TYPE_CHECKING:
-    from hgcompile.artifact import Artifact
+    from hgcompile.artifact.file import Artifact
 
 # Parsers are compared on sentences up to this long, as well as on all.
 _SHORT = 40

@@ -17,8 +17,8 @@ from hgcompile.errors import HgcompileError, LimitError, plural
 from hgcompile.support.plots import plot_format
 
 if TYPE_CHECKING:
-    from hgcompile.artifact import Artifact
-    from hgcompile.parsing.result import Parse, Ranked
+    from hgcompile.artifact.file import Artifact
+    from hgcompile.parsers.results import Parse, Ranked
     from hgcompile.text.sentences import Sentence
     from hgcompile.text.trees import Tree
 
@@ -190,7 +190,7 @@ class _Output:
             yield "\n".join(draw(tree, self._request.width))
 
     def json(self) -> str:
-        from hgcompile.parsing.result import count_text
+        from hgcompile.parsers.results import count_text
         from hgcompile.text.tree_text import to_json
 
         result, log, trees = self._result, self._log_probability, list(self._trees())
@@ -258,7 +258,7 @@ class _Output:
         return self._result.violation_counts if is_wanted else None
 
     def _headline(self) -> Iterator[str]:
-        from hgcompile.parsing.result import describe_count
+        from hgcompile.parsers.results import describe_count
 
         result, steps = self._result, self._result.steps
         yield result.status + ("" if steps is None else f" after {steps:,} {plural('step', steps)}")

@@ -12,7 +12,7 @@ from hgcompile.cli.terminal import complain, say
 from hgcompile.support.files import write_bytes
 
 if TYPE_CHECKING:
-    from hgcompile.grammar.transforms.flexible import Transform
+    from hgcompile.normal_forms.flexible import Transform
 
 
 class TableFormat(StrEnum):
@@ -55,8 +55,8 @@ def constraints(
 ) -> None:
     """Print the table of Hale-Smolensky constraints."""
     from hgcompile.export.tables import TABLE_FORMATS
-    from hgcompile.grammar.strengths import strength_rows
     from hgcompile.harmony.constraints import constraints_of
+    from hgcompile.normal_forms.strengths import strength_rows
 
     by_extension = {".tsv": "tsv", ".tex": "latex"}.get(output.suffix if output else "", "text")
     transform = _normal(grammar, normal_form, start, normalize, encoding, strengths)
@@ -75,8 +75,8 @@ def _normal(
     encoding: str | None,
     strengths: str | None = None,
 ) -> "Transform":
-    from hgcompile.artifact import warnings_of
-    from hgcompile.grammar.transforms import to_normal_form
+    from hgcompile.artifact.file import warnings_of
+    from hgcompile.normal_forms import to_normal_form
     from hgcompile.reading.sources import to_grammar
 
     arguments.one_standard_input(path, strengths)

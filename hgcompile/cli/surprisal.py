@@ -16,8 +16,8 @@ from hgcompile.errors import BadLineError, LimitError
 from hgcompile.support.plots import plot_format
 
 if TYPE_CHECKING:
-    from hgcompile.artifact import Artifact
-    from hgcompile.parsing.incremental.surprisal import Step, Steps
+    from hgcompile.artifact.file import Artifact
+    from hgcompile.parsers.incremental.surprisal import Step, Steps
     from hgcompile.text.sentences import Sentence
 
 _HEADINGS = ["position", "word", "is_end", "surprisal", "entropy", "rank", "reanalysis"]
@@ -62,7 +62,7 @@ def surprisal(
     if plot:
         plot_format(plot)
     from hgcompile.api.word_by_word import caveats, check_measurable
-    from hgcompile.parsing.incremental.plot import MAX_SENTENCES
+    from hgcompile.parsers.incremental.plot import MAX_SENTENCES
 
     artifact = arguments.open_network(net, start, normalize, encoding).artifact
     check_measurable(artifact)
@@ -81,8 +81,8 @@ def surprisal(
 
 
 def _steps(artifact: "Artifact", sentence: "Sentence", request: Request) -> "Steps":
-    from hgcompile.parsing.incremental.surprisal import find_steps
-    from hgcompile.text.lexer import UnsplittableError
+    from hgcompile.parsers.incremental.surprisal import find_steps
+    from hgcompile.surfaces.lexer import UnsplittableError
 
     try:
         text = sentence.sound_text()
@@ -121,7 +121,7 @@ def _next_headings(index: int) -> tuple[str, str]:
 
 
 def _row(record: dict[str, Any]) -> dict[str, Any]:
-    from hgcompile.parsing.incremental.surprisal import shown_word
+    from hgcompile.parsers.incremental.surprisal import shown_word
 
     row = record | {"word": shown_word(record["word"])}
     row["ignored"] = " ".join(record.get("ignored", ()))
@@ -171,7 +171,7 @@ def _figure(bits: float | None) -> str:
 
 
 def _printable(word: str | None) -> str:
-    from hgcompile.parsing.incremental.surprisal import shown_word
+    from hgcompile.parsers.incremental.surprisal import shown_word
 
     text = shown_word(word)
     return text if text.isprintable() and text.strip() else repr(text)
@@ -185,7 +185,7 @@ def _title(sentence: "Sentence") -> str:
 
 
 def _plot(path: Path, artifact: "Artifact", lines: Sequence["Sentence"], request: Request) -> None:
-    from hgcompile.parsing.incremental.plot import MAX_SENTENCES, plot_steps
+    from hgcompile.parsers.incremental.plot import MAX_SENTENCES, plot_steps
 
     panels = []
     for line in lines[:MAX_SENTENCES]:

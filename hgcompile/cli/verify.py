@@ -37,8 +37,8 @@ def verify(
     encoding: arguments.Encoding = None,
 ) -> Exit:
     """Check the stored weights against NLTK."""
-    from hgcompile import artifact
-    from hgcompile.verification.folder import keeps_reports
+    from hgcompile.artifact import file as artifact
+    from hgcompile.artifact.folder import keeps_reports
 
     arguments.one_standard_input(net, sentences, trees, strengths)
     arguments.check_column(column, sentences)

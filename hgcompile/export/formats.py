@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.binding.flat import FlatForm, flat_form, folded_of
 from hgcompile.binding.folded import FoldedTensorProduct
 from hgcompile.binding.protocol import Binding, EnergyForm
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.arrays import WRITERS, write_arrays, write_model
 from hgcompile.export.nodes import end_to_end, model_inputs, state_table
-from hgcompile.export.parsers import checked_temperature
 from hgcompile.export.readme import readme
 from hgcompile.export.readme_code import ALL_TREES, BEST_TREE
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import DEEPEST_FLAT
 from hgcompile.harmony.structure import Structure, deepest
+from hgcompile.parsers.options import checked_temperature
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.extras import require
@@ -175,11 +175,13 @@ def _export_parser(artifact: Artifact, path: Path, request: Request) -> Exported
     if request.trees is not None:
         raise HgcompileError("a parser takes sentences, so --trees does not go with it")
     require("torch")
-    from hgcompile.export.parser import program
-    from hgcompile.export.parser.wiring import Wiring
+    from hgcompile.export import parser_program as program
+    from hgcompile.parsers.torch.wiring import Wiring
 
     temperature = checked_temperature(1 if request.temperature is None else request.temperature)
-    wiring = Wiring(artifact) if request.words is None else Wiring(artifact, request.words)
+    wiring = (
+        Wiring(artifact.parser) if request.words is None else Wiring(artifact.parser, request.words)
+    )
     shape = listing(map(str, wiring.scores_shape(wiring.longest)))
     notes = [
         f"a parser of {wiring}, at temperature {temperature:g}",

@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.binding.flat import flat_form
 from hgcompile.errors import HgcompileError, WeightsWarning, listing
 from hgcompile.export.formats import check_kind
-from hgcompile.export.parsers import checked_temperature, tell
 from hgcompile.harmony.structure import Structure
+from hgcompile.parsers.options import checked_temperature, tell
 
 _PARSER_OPTIONS = ("words", "temperature", "normalize", "max_units", "quiet")
 
@@ -48,19 +48,19 @@ def _torch_parser(
     quiet: bool = False,
     **sizes: int,
 ) -> Any:
-    from hgcompile.export.parser.module import TorchParser
-    from hgcompile.export.parser.wiring import Wiring
+    from hgcompile.parsers.torch.module import TorchParser
+    from hgcompile.parsers.torch.wiring import Wiring
 
-    temperature, wiring = checked_temperature(temperature), Wiring(artifact, **sizes)
+    temperature, wiring = checked_temperature(temperature), Wiring(artifact.parser, **sizes)
     tell(str(wiring), quiet)
-    return TorchParser(artifact, wiring, temperature, normalize)
+    return TorchParser(artifact.parser, wiring, temperature, normalize)
 
 
 def to_nengo(artifact: Artifact, kind: str = "energy", **options: Any) -> Any:
     if kind == "parser":
-        from hgcompile.export.spiking.parser import SpikingParser
+        from hgcompile.parsers.spiking.parser import SpikingParser
 
-        return SpikingParser(artifact, **options)
+        return SpikingParser(artifact.parser, artifact.options.seed, **options)
     if kind != "energy":
         raise HgcompileError(f"the kind is 'energy' or 'parser', not {kind!r}")
     from hgcompile.export.spiking import model

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Collection, Iterable
 
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.export.readme_code import ALL_TREES, BEST_TREE, code_for
 from hgcompile.grammar.model import Kind
 

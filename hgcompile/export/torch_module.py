@@ -18,6 +18,7 @@ from hgcompile.harmony.mismatch import Mismatch, Weights
 from hgcompile.harmony.structure import Structure, depth_of
 from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
+from hgcompile.support.tensors import as_tensor
 
 if TYPE_CHECKING:
     import torch
@@ -68,15 +69,6 @@ def saved_program(
     stream = io.BytesIO()
     torch.export.save(program, stream, extra_files=texts)
     return stream.getvalue()
-
-
-def as_tensor(value: Any, like: torch.Tensor) -> torch.Tensor:
-    """A tensor stays where it is. Anything else is copied to the module's device."""
-    if isinstance(value, torch.Tensor):
-        return value
-    tensor = torch.from_numpy(np.array(value, order="C"))
-    # Apple's GPUs have no float64, so the type is changed before the move.
-    return tensor.to(like.dtype if tensor.is_floating_point() else tensor.dtype).to(like.device)
 
 
 def _register(module: torch.nn.Module, **buffers: Any) -> None:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from hgcompile.text.lexer import Lexer
+from hgcompile.surfaces.lexer import Lexer
 from hgcompile.text.trees import Tree
 
 # Stands for the child that a rule does not have, and for a symbol that a grammar lacks.

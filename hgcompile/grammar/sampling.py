@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import Grammar, Kind, Rule
-from hgcompile.grammar.transforms.flexible import spliced
+from hgcompile.normal_forms.flexible import spliced
 from hgcompile.text.trees import Tree, fold
 
 # A tree's size is its words and a little for each node, so that empty and unit cycles end too.

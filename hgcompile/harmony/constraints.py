@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, Symbol, show_symbol
-from hgcompile.grammar.strengths import UNKNOWN_NAME, symbol_strengths
-from hgcompile.grammar.transforms.flexible import Transform
+from hgcompile.normal_forms.flexible import Transform
+from hgcompile.normal_forms.strengths import UNKNOWN_NAME, symbol_strengths
 from hgcompile.support.arrays import Flags, Floats, Integers
 
 Filler = int

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE, Kind, Narrowed
-from hgcompile.grammar.transforms.flexible import Branch, Transform, Use
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, to_constraints
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, depth_of
+from hgcompile.normal_forms.flexible import Branch, Transform, Use
 from hgcompile.support import limits
 from hgcompile.support.arrays import Integers, Longs
 from hgcompile.text.trees import Node, Site, Tree, fold

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from hgcompile.errors import UnreadableStateError, listing
 from hgcompile.grammar.model import HELPERS, Kind, Symbol
-from hgcompile.grammar.transforms.flexible import Transform, spliced
 from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.normal_forms.flexible import Transform, spliced
 from hgcompile.text.trees import Tree, fold
 
 # Positions are numbered as in a heap: the children of p are 2p and 2p + 1.

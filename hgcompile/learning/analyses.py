@@ -12,11 +12,11 @@ from dataclasses import replace
 import numpy as np
 
 from hgcompile.grammar.model import NONE, Grammar
-from hgcompile.grammar.strengths import Inheritance
-from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import constraints_of
-from hgcompile.parsing.chart.least_energy import LeastEnergy, Part
-from hgcompile.parsing.parser import Parser
+from hgcompile.normal_forms.flexible import Transform
+from hgcompile.normal_forms.strengths import Inheritance
+from hgcompile.parsers.chart.least_energy import LeastEnergy, Part
+from hgcompile.parsers.parser import Parser
 from hgcompile.support.arrays import Flags, Floats
 from hgcompile.support.progress import track
 from hgcompile.text.lattice import Lattice

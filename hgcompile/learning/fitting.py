@@ -14,13 +14,13 @@ from scipy.optimize import lsq_linear
 
 from hgcompile.errors import HgcompileError, listing, whole_number
 from hgcompile.grammar.model import DEFAULT, Kind
-from hgcompile.grammar.strengths import constraint_strengths
-from hgcompile.grammar.transforms.flexible import Transform
 from hgcompile.harmony.constraints import constraints_of
 from hgcompile.learning.analyses import Analyses
 from hgcompile.learning.fit_result import Estimate, Fit, Judged
 from hgcompile.learning.ratings import Columns, read_items
-from hgcompile.parsing.parser import Parser
+from hgcompile.normal_forms.flexible import Transform
+from hgcompile.normal_forms.strengths import constraint_strengths
+from hgcompile.parsers.parser import Parser
 from hgcompile.reading.sources import to_grammar
 from hgcompile.reading.strengths import Strengths
 from hgcompile.support import limits

@@ -9,11 +9,11 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from hgcompile.errors import HgcompileError, WrongTypeError, first_faults, listing, plural
-from hgcompile.parsing.parser import Parser
+from hgcompile.parsers.parser import Parser
 from hgcompile.support.files import PathLike
+from hgcompile.surfaces.lexer import UnsplittableError
 from hgcompile.text.decoding import display_name
 from hgcompile.text.lattice import Lattice
-from hgcompile.text.lexer import UnsplittableError
 from hgcompile.text.numbers import Column
 from hgcompile.text.sentences import unstarred
 from hgcompile.text.tables import MissingColumnError, read_table

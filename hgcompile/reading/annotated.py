@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import unquote
 
-from hgcompile.grammar.annotation import DIRECTIVE, HELPER_MARK, label_of
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.reading.draft import Draft
 from hgcompile.reading.request import Finding
+from hgcompile.surfaces.annotated.names import DIRECTIVE, HELPER_MARK, label_of
 from hgcompile.text.decoding import composed
 
 

@@ -11,11 +11,18 @@ from nltk.grammar import FeatStructNonterminal
 from nltk.sem.drt import DrtParser
 
 from hgcompile.errors import HgcompileError, LimitError, listing
-from hgcompile.grammar.features.closure import TooLargeError
-from hgcompile.grammar.features.expansion import ProductionError, expand, reachable_names
-from hgcompile.grammar.features.labels import Features
-from hgcompile.grammar.features.liveness import START, places
-from hgcompile.grammar.features.structures import (
+from hgcompile.grammar.graph import RuleGraph
+from hgcompile.grammar.model import Grammar
+from hgcompile.reading.recursion import recursion_warnings
+from hgcompile.reading.request import TOO_LONG, Finding, Request
+from hgcompile.reading.spelling import PRINTED_HEADER
+from hgcompile.support import limits
+from hgcompile.support.progress import track
+from hgcompile.surfaces.features.closure import TooLargeError
+from hgcompile.surfaces.features.expansion import ProductionError, expand, reachable_names
+from hgcompile.surfaces.features.labels import Features
+from hgcompile.surfaces.features.liveness import START, places
+from hgcompile.surfaces.features.structures import (
     LEFT,
     Cell,
     Graph,
@@ -25,14 +32,7 @@ from hgcompile.grammar.features.structures import (
     frozen,
     name_of,
 )
-from hgcompile.grammar.features.values import UnsupportedError, from_nltk, show_production
-from hgcompile.grammar.graph import RuleGraph
-from hgcompile.grammar.model import Grammar
-from hgcompile.reading.recursion import recursion_warnings
-from hgcompile.reading.request import TOO_LONG, Finding, Request
-from hgcompile.reading.spelling import PRINTED_HEADER
-from hgcompile.support import limits
-from hgcompile.support.progress import track
+from hgcompile.surfaces.features.values import UnsupportedError, from_nltk, show_production
 from hgcompile.text.decoding import check_characters, composed
 
 # NLTK reads a source of the first notation as it stands, and one of the second after our repairs.

@@ -21,8 +21,8 @@ from hgcompile.reading.ebnf import POSTFIXES, Group
 from hgcompile.reading.lark_loading import Definitions, load, place_of
 from hgcompile.reading.request import TOO_LONG, Finding, Request
 from hgcompile.support import limits
+from hgcompile.surfaces.lexer import Lexer, Terminal, compile_regex
 from hgcompile.text.decoding import check_characters
-from hgcompile.text.lexer import Lexer, Terminal, compile_regex
 
 
 def read_lark(request: Request) -> Grammar:

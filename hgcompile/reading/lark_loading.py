@@ -18,8 +18,8 @@ from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading.request import MAX_PROBLEMS, Finding, Request
 from hgcompile.reading.spelling import terminals_of
 from hgcompile.support import limits
+from hgcompile.surfaces.lexer import time_limit
 from hgcompile.text.decoding import read_plain
-from hgcompile.text.lexer import time_limit
 
 _LOAD_SECONDS = 5
 _CHARACTERS_PER_FURTHER_SECOND = 10_000

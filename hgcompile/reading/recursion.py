@@ -10,7 +10,7 @@ from hgcompile.errors import listing
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import Grammar, Kind, Rule
 from hgcompile.grammar.totals import Equations, log_totals
-from hgcompile.grammar.transforms.flexible import to_flexible
+from hgcompile.normal_forms.flexible import to_flexible
 
 # Up to 1% may go to rounding, as it may in a category's sum.
 _ENOUGH_PROBABILITY = 0.99

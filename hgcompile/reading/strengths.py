@@ -19,8 +19,8 @@ from hgcompile.grammar.model import (
     is_feature,
     show_rule,
 )
-from hgcompile.grammar.strengths import UNKNOWN_NAME
-from hgcompile.grammar.transforms.flexible import Groups
+from hgcompile.normal_forms.flexible import Groups
+from hgcompile.normal_forms.strengths import UNKNOWN_NAME
 from hgcompile.reading.request import TOO_LONG
 from hgcompile.support import limits
 from hgcompile.support.files import PathLike
@@ -29,7 +29,7 @@ from hgcompile.text.numbers import Column
 from hgcompile.text.tables import read_table
 
 if TYPE_CHECKING:
-    from hgcompile.grammar.features.structures import Production
+    from hgcompile.surfaces.features.structures import Production
 
 Strengths = Mapping[str, float] | PathLike
 COLUMNS = ("constraint", "strength")
@@ -194,8 +194,8 @@ class _Names:
         return name
 
     def _soft_production(self, text: str) -> str:
-        from hgcompile.grammar.features.values import show_production
         from hgcompile.reading.features import productions_of, read_soft
+        from hgcompile.surfaces.features.values import show_production
 
         production = read_soft(text.removesuffix("ε"))
         for place, word in enumerate([None, *production.words]):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from hgcompile.errors import BadLineError, GrammarWarning, HgcompileError, LimitError
 from hgcompile.support import limits
+from hgcompile.surfaces.lexer import Lexer
 from hgcompile.text.decoding import composed
 from hgcompile.text.lattice import Lattice
-from hgcompile.text.lexer import Lexer
 from hgcompile.text.tables import TITLE_LINES, Header, MissingColumnError, Row, TableFile
 
 # A number needs a space after its colon, or 10:30 would be cut.

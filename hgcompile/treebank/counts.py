@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from hgcompile.grammar.annotation import ROOT
+from hgcompile.surfaces.annotated.names import ROOT
 from hgcompile.text.trees import Node, Tree, is_tag, subtrees
 
 # The marks of a phrase that has only tags, and of a tag whose label also names phrases.

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from hgcompile.errors import GrammarWarning, HgcompileError, listing, plural
-from hgcompile.grammar.annotation import DIRECTIVE, ROOT, Cleaner, under_root
 from hgcompile.grammar.model import Grammar, Kind
-from hgcompile.grammar.word_classes import is_class
 from hgcompile.reading import read_string
+from hgcompile.surfaces.annotated.names import DIRECTIVE, ROOT, Cleaner, under_root
+from hgcompile.surfaces.annotated.word_classes import is_class
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Node, Tree
 from hgcompile.treebank.counts import Name, annotated_counts, nodes_of, plain_counts

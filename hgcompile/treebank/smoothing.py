@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from hgcompile.grammar.annotation import ROOT
-from hgcompile.grammar.word_classes import WordClasses, class_name, endings_of, shape_of
+from hgcompile.surfaces.annotated.names import ROOT
+from hgcompile.surfaces.annotated.word_classes import WordClasses, class_name, endings_of, shape_of
 from hgcompile.text.trees import Node, subtrees
 from hgcompile.treebank.counts import Item, Name, Weights
 

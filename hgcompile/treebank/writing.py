@@ -9,10 +9,10 @@ from unicodedata import combining
 import numpy as np
 
 from hgcompile.errors import HgcompileError
-from hgcompile.grammar.annotation import ANNOTATION_MARK, DIRECTIVE, HELPER_MARK
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.grammar.printing import to_text
 from hgcompile.support.files import PathLike, write_bytes
+from hgcompile.surfaces.annotated.names import ANNOTATION_MARK, DIRECTIVE, HELPER_MARK
 from hgcompile.treebank.counts import Item, Name, Weights
 
 _DIGITS = 6

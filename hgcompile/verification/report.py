@@ -16,20 +16,20 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from hgcompile.artifact import FILE_NAME, Artifact
+from hgcompile.artifact.file import FILE_NAME, Artifact
+from hgcompile.artifact.folder import report_files
 from hgcompile.binding.presentation import picture
 from hgcompile.grammar.model import show_rule
-from hgcompile.grammar.strengths import strength_rows
 from hgcompile.harmony import table
 from hgcompile.harmony.violations import Violation, find_violations, tidy
+from hgcompile.normal_forms.strengths import strength_rows
 from hgcompile.support.arrays import Floats
 from hgcompile.support.files import PathLike, write_together
 from hgcompile.text.drawing import to_svg
 from hgcompile.text.trees import Tree, leaves, subtrees
-from hgcompile.verification.check import Check, clipped
-from hgcompile.verification.folder import report_files
-from hgcompile.verification.sentences import Tally, rounded_up
-from hgcompile.verification.trees import TOLERANCE, Scored
+from hgcompile.verification.checks.check import Check, clipped
+from hgcompile.verification.checks.sentences import Tally, rounded_up
+from hgcompile.verification.checks.trees import TOLERANCE, Scored
 
 
 @dataclass(eq=False, repr=False)

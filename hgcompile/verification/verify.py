@@ -5,33 +5,40 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice, zip_longest
 
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
+from hgcompile.artifact.workers import map_in_order
 from hgcompile.errors import BadLineError, whole_number
 from hgcompile.grammar.sampling import covering_trees
-from hgcompile.parallel import map_in_order
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import announce, track
 from hgcompile.text.sentences import Sentence
 from hgcompile.text.tree_text import read_tree
 from hgcompile.text.trees import Node, Tree, leaves, subtrees
-from hgcompile.verification.check import Check
-from hgcompile.verification.exhaustive import check_exhaustive
-from hgcompile.verification.exported import open_export
-from hgcompile.verification.feature_judge import FeatureJudge
-from hgcompile.verification.features import check_features
-from hgcompile.verification.report import Report
-from hgcompile.verification.rules import check_rules, expected_rules
-from hgcompile.verification.saved import reopened
-from hgcompile.verification.sentences import MAX_TREES, Case, Outcome, Tally, examine, judge_of
-from hgcompile.verification.strengths import check_strengths
-from hgcompile.verification.trees import (
+from hgcompile.verification.checks.check import Check
+from hgcompile.verification.checks.exhaustive import check_exhaustive
+from hgcompile.verification.checks.features import check_features
+from hgcompile.verification.checks.rules import check_rules, expected_rules
+from hgcompile.verification.checks.saved import reopened
+from hgcompile.verification.checks.sentences import (
+    MAX_TREES,
+    Case,
+    Outcome,
+    Tally,
+    examine,
+    judge_of,
+)
+from hgcompile.verification.checks.strengths import check_strengths
+from hgcompile.verification.checks.trees import (
     Scored,
     Subject,
     check_coverage,
     check_given_trees,
     check_mutants,
 )
-from hgcompile.verification.weights import check_weights
+from hgcompile.verification.checks.weights import check_weights
+from hgcompile.verification.judges.exported import open_export
+from hgcompile.verification.judges.features import FeatureJudge
+from hgcompile.verification.report import Report
 
 # Work is counted in entries of NLTK's chart.
 _WORK_A_GIVEN_SENTENCE = 3_000_000

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from support import GRAMMARS, grammars, licensed, trees
 
 import hgcompile
-from hgcompile import HgcompileError, artifact
+from hgcompile import HgcompileError
+from hgcompile.artifact import file as artifact
 from hgcompile.binding import blend_word
 from hgcompile.binding.presentation import picture
 from hgcompile.binding.usable import usable_constituents

@@ -7,12 +7,12 @@ import pytest
 from support import GRAMMARS
 
 import hgcompile
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.binding import restore
 from hgcompile.text.tree_text import read_tree
-from hgcompile.verification.sentences import judge_of
-from hgcompile.verification.trees import check_given_trees
-from hgcompile.verification.weights import check_weights
+from hgcompile.verification.checks.sentences import judge_of
+from hgcompile.verification.checks.trees import check_given_trees
+from hgcompile.verification.checks.weights import check_weights
 
 PAPER = GRAMMARS / "blouw2015.cfg"
 OWN = dict(zip("abA", np.random.default_rng(0).normal(size=(3, 4)), strict=True))

@@ -14,8 +14,8 @@ from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.errors import HgcompileError, LimitError, MissingExtraError, WeightsWarning
 from hgcompile.export.spiking import count_neurons, semantic_pointers
 from hgcompile.export.spiking.detectors import neurons_at, to_mismatches
-from hgcompile.export.spiking.neurons import NEURONS_A_STEP
 from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.parsers.spiking.neurons import NEURONS_A_STEP
 
 nengo = pytest.importorskip("nengo")
 

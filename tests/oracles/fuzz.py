@@ -27,7 +27,7 @@ import hgcompile
 from hgcompile.errors import HgcompileError
 from hgcompile.reading import read_file
 from hgcompile.reading.sources import numbered_trees_in, sentences_in
-from hgcompile.text.lexer import UnsplittableError
+from hgcompile.surfaces.lexer import UnsplittableError
 from hgcompile.text.sentences import to_lattice
 from hgcompile.text.tree_text import NumberedTree
 

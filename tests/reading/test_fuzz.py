@@ -13,7 +13,7 @@ from oracles.fuzz import fuzz
     ],
 )
 def test_damaged_input_is_read_or_refused(target, cases, monkeypatch):
-    monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 10)
+    monkeypatch.setattr("hgcompile.verification.checks.trees._MUTANTS", 10)
     outcomes, failures = fuzz(target, seed=0, seconds=600, cases=cases)
     assert failures == {}
     assert outcomes["read"] > 0

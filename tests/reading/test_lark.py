@@ -9,9 +9,9 @@ import pytest
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading import read_file, read_string
-from hgcompile.text import lexer as lexing
+from hgcompile.surfaces import lexer as lexing
+from hgcompile.surfaces.lexer import Lexer, UnsplittableError
 from hgcompile.text.lattice import Lattice, Token
-from hgcompile.text.lexer import Lexer, UnsplittableError
 
 CALLS = """
 start: NAME "(" [NAME ("," NAME)*] ")" | "if"i /[0-9]+(?=!)/ "!"

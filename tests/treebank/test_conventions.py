@@ -10,7 +10,7 @@ import hgcompile
 from hgcompile import Grammar
 from hgcompile.api.treebanks import gold_bracketings
 from hgcompile.grammar.model import Kind
-from hgcompile.grammar.word_classes import is_class
+from hgcompile.surfaces.annotated.word_classes import is_class
 from hgcompile.text.conventions import Conventions
 from hgcompile.text.tree_text import read_tree, to_brackets
 

@@ -12,7 +12,7 @@ from support import GRAMMARS
 
 import hgcompile
 from hgcompile import Grammar, HgcompileError
-from hgcompile.grammar.annotation import Cleaner
+from hgcompile.surfaces.annotated.names import Cleaner
 from hgcompile.text.decoding import composed
 from hgcompile.text.trees import from_nested, leaves, to_nltk
 

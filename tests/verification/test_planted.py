@@ -70,17 +70,17 @@ def changed(name, change):
 
 FAULTS = {
     "the reader loses a rule": ("reading.sources.to_grammar", dropped_rule, {}),
-    "flexible adds S -> B A": ("grammar.transforms.flexible.to_flexible", reversed_rule, {}),
+    "flexible adds S -> B A": ("normal_forms.flexible.to_flexible", reversed_rule, {}),
     "flexible adds a rule under strict": (
-        "grammar.transforms.flexible.to_flexible",
+        "normal_forms.flexible.to_flexible",
         reversed_rule,
         STRICT,
     ),
-    "strict adds S -> B A": ("grammar.transforms.strict.to_strict", reversed_rule, STRICT),
-    "strict loses a rule": ("grammar.transforms.strict.to_strict", dropped_rule, STRICT),
-    "strict changes a weight": ("grammar.transforms.strict.to_strict", changed_weight, STRICT),
+    "strict adds S -> B A": ("normal_forms.strict.to_strict", reversed_rule, STRICT),
+    "strict loses a rule": ("normal_forms.strict.to_strict", dropped_rule, STRICT),
+    "strict changes a weight": ("normal_forms.strict.to_strict", changed_weight, STRICT),
     "an origin is wrong": (
-        "grammar.transforms.strict.Origins.of",
+        "normal_forms.strict.Origins.of",
         lambda origin: origin._replace(children=origin.children[::-1]),
         STRICT,
     ),
@@ -115,7 +115,7 @@ FAULTS = {
         {},
     ),
     "saving drops the strengths": (
-        "grammar.stored.to_json",
+        "surfaces.stored.to_json",
         lambda tables: {name: table for name, table in tables.items() if name != "strengths"},
         {"strengths": {"A": 2}},
     ),
@@ -125,7 +125,7 @@ FAULTS = {
         {"strengths": {"A": 2}},
     ),
     "surprisal ignores the weights": (
-        "parsing.incremental.probabilities._rule_logs",
+        "parsers.incremental.probabilities._rule_logs",
         lambda logs: np.where(np.isfinite(logs), np.log(0.3), logs),
         {},
     ),
@@ -163,10 +163,10 @@ FAULTS = {
     ),
     "exported costs are lost": ("export.formats._factors", changed("cost", np.zeros_like), {}),
     "exported names are shifted": ("export.formats._factors", changed("filler_names", sorted), {}),
-    "the chart counts one more": ("parsing.chart.counting.TreeCounter.count", lambda n: n + 1, {}),
-    "the chart accepts anything": ("parsing.chart.filling._root", lambda root: max(root, 0), {}),
+    "the chart counts one more": ("parsers.chart.counting.TreeCounter.count", lambda n: n + 1, {}),
+    "the chart accepts anything": ("parsers.chart.filling._root", lambda root: max(root, 0), {}),
     "settling rejects everything": (
-        "dynamics.network.SpanNetwork.settle",
+        "parsers.settling.network.SpanNetwork.settle",
         lambda settled: settled._replace(status="ungrammatical"),
         {},
     ),
@@ -179,9 +179,9 @@ def compiled(**options):
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 40)
-    monkeypatch.setattr("hgcompile.verification.weights.MAX_ALGEBRA_FILLERS", 0)
-    monkeypatch.setattr("hgcompile.verification.exhaustive.MAX_STRUCTURES", 0)
+    monkeypatch.setattr("hgcompile.verification.checks.trees._MUTANTS", 40)
+    monkeypatch.setattr("hgcompile.verification.checks.weights.MAX_ALGEBRA_FILLERS", 0)
+    monkeypatch.setattr("hgcompile.verification.checks.exhaustive.MAX_STRUCTURES", 0)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -268,7 +268,7 @@ DAMAGES = {
     ids=["folded", "hrr", "distributed", "explicit"],
 )
 def test_no_array_of_an_export_can_be_damaged_unseen(tmp_path, monkeypatch, options, damage):
-    monkeypatch.setattr("hgcompile.verification.trees._MUTANTS", 5)
+    monkeypatch.setattr("hgcompile.verification.checks.trees._MUTANTS", 5)
     net = compiled(**options)
     sound = dict(np.load(*net.export(tmp_path / "net.npz", **GIVEN)))
     unseen = []
@@ -315,10 +315,10 @@ def test_a_second_clash_that_is_not_counted_fails():
     [
         ("text.conventions.Conventions._kind", lambda kind: None),
         (
-            "grammar.annotation.Cleaner.over",
+            "surfaces.annotated.names.Cleaner.over",
             lambda t: Node("NP", t[1]) if t and t[0] == "PP" else t,
         ),
-        ("grammar.word_classes.shape_of", lambda shape: "0"),
+        ("surfaces.annotated.word_classes.shape_of", lambda shape: "0"),
     ],
     ids=["traces stay", "a label is cut wrongly", "classes ignore the shape"],
 )

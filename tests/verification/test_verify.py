@@ -15,13 +15,13 @@ from support import EXAMPLES, GRAMMARS, WORDS, grammars, licensed, stored_parts,
 
 import hgcompile
 from hgcompile import Grammar, Network
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.errors import LimitError
 from hgcompile.reading.sources import to_grammar
 from hgcompile.text.trees import from_nested, to_nltk
-from hgcompile.verification.exhaustive import check_exhaustive
-from hgcompile.verification.judge import Judge
-from hgcompile.verification.rules import check_rules, expected_rules
+from hgcompile.verification.checks.exhaustive import check_exhaustive
+from hgcompile.verification.checks.rules import check_rules, expected_rules
+from hgcompile.verification.judges.plain import Judge
 
 FORMS = ["flexible", "strict"]
 EVERY_KIND_OF_RULE = """
@@ -67,8 +67,8 @@ def test_the_examples_verify_with_every_rule_touched(path, form):
 @given(grammars(weighted=True) | grammars(), st.sampled_from(FORMS))
 def test_random_grammars_verify(grammar, form):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hgcompile.verification.trees._MUTANTS", 10)
-        patch.setattr("hgcompile.verification.exhaustive.MAX_STRUCTURES", 300_000)
+        patch.setattr("hgcompile.verification.checks.trees._MUTANTS", 10)
+        patch.setattr("hgcompile.verification.checks.exhaustive.MAX_STRUCTURES", 300_000)
         report = hgcompile.compile(grammar, normal_form=form, depth=2).verify(samples=2)
     assert [check.counterexamples for check in report.checks if check.failed] == []
 

@@ -17,12 +17,17 @@ import numpy as np
 import scipy.linalg
 from scipy import sparse
 
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.binding.hrr.cancelling import dim_leaving
 from hgcompile.binding.hrr.holographic import Holographic
 from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import HgcompileError, LimitError, WeightsWarning
-from hgcompile.export.spiking.neurons import (
+from hgcompile.export.spiking.pointers import holographic
+from hgcompile.grammar.model import NONE
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import NO_SLOT, down_to, unit_count
+from hgcompile.harmony.structure import ROOT, position_count, show_position
+from hgcompile.parsers.spiking.neurons import (
     NEURONS_A_SQUARE,
     NEURONS_A_STEP,
     THRESHOLD,
@@ -30,11 +35,6 @@ from hgcompile.export.spiking.neurons import (
     add_steps,
     connect,
 )
-from hgcompile.export.spiking.pointers import holographic
-from hgcompile.grammar.model import NONE
-from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import NO_SLOT, down_to, unit_count
-from hgcompile.harmony.structure import ROOT, position_count, show_position
 from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 

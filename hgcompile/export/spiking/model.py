@@ -3,16 +3,14 @@
 import math
 import warnings
 from functools import cached_property
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.binding.hrr.cancelling import Band
 from hgcompile.binding.hrr.holographic import Holographic
 from hgcompile.errors import HgcompileError, LimitError, WeightsWarning, whole_number
-from hgcompile.export.parsers import tell
 from hgcompile.export.spiking.detectors import (
     MAX_FREQUENCIES,
     Mismatches,
@@ -26,18 +24,17 @@ from hgcompile.export.spiking.detectors import (
     to_mismatches,
     to_unbinding,
 )
-from hgcompile.export.spiking.neurons import add_squares, connect
 from hgcompile.export.spiking.pointers import SemanticPointers, holographic, semantic_pointers
+from hgcompile.parsers.options import tell
+from hgcompile.parsers.spiking.neurons import add_squares, connect
+from hgcompile.parsers.spiking.options import MAX_NEURONS, StepCheck, checked_seed, checked_time
 from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
-MAX_NEURONS = 200_000
 # Of the greatest strength to the least. The squares' neurons are silent for a weaker violation.
 MAX_RANGE = 50
 # In violations of the greatest strength.
 _SATURATION = 15
-# In seconds: the refractory period of Nengo's LIF neuron.
-MAX_STEP = 0.002
 
 if TYPE_CHECKING:
     import nengo
@@ -58,36 +55,8 @@ def to_nengo(
     `seed` draws the neurons, and is by default the artifact's. `synapse` is the time constant, in
     seconds, that smooths the outputs.
     """
-    seed, room = checked_seed(artifact, seed), whole_number("max_neurons", max_neurons)
+    seed, room = checked_seed(seed, artifact.options.seed), whole_number("max_neurons", max_neurons)
     return EnergyNetwork(artifact, seed, checked_time("synapse", synapse), room, quiet)
-
-
-def checked_seed(artifact: Artifact, seed: object) -> int:
-    seed = artifact.options.seed % 2**32 if seed is None else seed
-    if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
-        raise HgcompileError(f"seed is a whole number from 0 up and below 2^32, not {seed!r}")
-    return int(seed)
-
-
-def checked_time(name: str, seconds: object) -> float:
-    if not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
-        raise HgcompileError(f"{name} is a time above 0, in seconds, not {seconds!r}")
-    return float(seconds)
-
-
-class StepCheck(nengo.Process):  # type: ignore[misc]
-    """For a node that feeds nothing. Only a process is told the simulator's time step."""
-
-    def __init__(self) -> None:
-        super().__init__(default_size_in=0, default_size_out=0)
-
-    def make_step(self, shape_in: Any, shape_out: Any, dt: float, *_: Any, **__: Any) -> Any:
-        if dt > MAX_STEP:
-            raise HgcompileError(
-                f"these neurons fire at up to {1 / MAX_STEP:g} Hz, and a neuron can spike only "
-                f"once a step; give the simulator a dt of at most {MAX_STEP:g}, not {dt:g}"
-            )
-        return lambda _: None
 
 
 class EnergyNetwork(nengo.Network):  # type: ignore[misc]

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from hgcompile.artifact import Artifact
+from hgcompile.artifact.file import Artifact
 from hgcompile.binding.hrr.holographic import Holographic
 from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.errors import HgcompileError

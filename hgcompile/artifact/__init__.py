@@ -1,0 +1,1 @@
+"""A compiled network as frozen tables, its file, and the folder that holds it with its reports."""

@@ -1,0 +1,54 @@
+"""For a sentence, one that differs by a word and that the chart proves ungrammatical."""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import islice, zip_longest
+
+from hgcompile.parsers.chart.result import ChartParser
+from hgcompile.parsers.parser import Parser
+from hgcompile.support import limits
+
+TRIES_A_KIND = 50
+
+
+def usable_words(parser: Parser) -> list[str]:
+    """The words that the start can reach."""
+    is_reached = parser.part(ChartParser).tables.fillers.graph.reachable(parser.constraints.start)
+    return [word for word, category in parser.constraints.words.items() if is_reached[category]]
+
+
+class Neighbours:
+    def __init__(self, parser: Parser, seed: int) -> None:
+        self._parser, self._words = parser, usable_words(parser)
+        # A stream of its own, so that asking for neighbours leaves the sentences as they are.
+        self._random = random.Random(f"neighbours {seed}").random
+
+    def of(self, words: Sequence[str]) -> list[str] | None:
+        """None if each edit that was tried is grammatical too."""
+        length, choices = len(words), [[word] for word in self._words]
+        kinds = [
+            self._edits(words, length, 1, choices),
+            self._edits(words, length, 1, [[]]),
+            self._edits(words, length + 1 if length < limits.SENTENCE_WORDS else 0, 0, choices),
+        ]
+        for turn in zip_longest(*(kinds[at] for at in self._shuffled(len(kinds)))):
+            for edited in turn:
+                if edited is not None and not self._parser.parse(edited):
+                    return edited
+        return None
+
+    def _edits(
+        self, words: Sequence[str], places: int, dropped: int, choices: list[list[str]]
+    ) -> Iterator[list[str]]:
+        """At one of the places, so many words give way to one of the choices."""
+        for number in islice(self._shuffled(places * len(choices)), TRIES_A_KIND):
+            place, choice = divmod(number, len(choices))
+            yield [*words[:place], *choices[choice], *words[place + dropped :]]
+
+    def _shuffled(self, count: int) -> Iterator[int]:
+        """Fisher and Yates's shuffle of a range, lazily."""
+        moved: dict[int, int] = {}
+        for at in range(count):
+            other = at + int(self._random() * (count - at))
+            yield moved.get(other, other)
+            moved[other] = moved.get(at, at)

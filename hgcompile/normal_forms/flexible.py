@@ -1,0 +1,290 @@
+"""The flexible Chomsky normal form: at most two children, with unit and empty rules kept."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from operator import methodcaller
+from typing import NamedTuple, Self
+
+from hgcompile.grammar.model import HELPERS, NONE, Chosen, Grammar, Kind, Rule, SoftRule, Symbol
+from hgcompile.surfaces.annotated.names import Annotation
+from hgcompile.text.decoding import composed
+from hgcompile.text.tree_text import under_own_root
+from hgcompile.text.trees import Node, Site, Tree, fold
+
+
+class Groups:
+    """A group stands only first in a rule, so a category's groups form a finite automaton."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+        self._automata: dict[int, dict[int, list[Rule]]] = {}
+
+    def used_by(self, category: int) -> bool:
+        return category in self._owners
+
+    @cached_property
+    def _owners(self) -> frozenset[int]:
+        symbols = self._grammar.symbols
+        firsts = ((owner, children[0]) for owner, children in self._grammar.rules if children)
+        return frozenset(owner for owner, first in firsts if symbols[first].kind is Kind.GROUP)
+
+    def over(self, category: int, children: list[int]) -> list[tuple[int, int]]:
+        """The nested groups over these children, innermost first, each with where it ends."""
+        if not self.used_by(category):
+            return []
+        origin, goal = (NONE, 0), (category, len(children))
+        came_from, reached = {origin: origin}, [origin]
+        for group, begin in reached:
+            for owner, rest in self._automaton(category).get(group, ()):
+                step = (owner, begin + len(rest))
+                if step not in came_from and tuple(children[begin : step[1]]) == rest:
+                    came_from[step] = (group, begin)
+                    reached.append(step)
+        steps = [came_from.get(goal, origin)]
+        while steps[-1] != origin:
+            steps.append(came_from[steps[-1]])
+        return steps[-2::-1]
+
+    def _automaton(self, category: int) -> dict[int, list[Rule]]:
+        """The rules of a category and its groups, by leading group (or NONE) and without it."""
+        if category not in self._automata:
+            automaton = self._automata[category] = defaultdict(list)
+            owners = [category]
+            for owner in owners:
+                for _, children in self._grammar.rules_of[owner]:
+                    if children and self._grammar.symbols[children[0]].kind is Kind.GROUP:
+                        if children[0] not in automaton:
+                            owners.append(children[0])
+                        automaton[children[0]].append(Rule(owner, children[1:]))
+                    else:
+                        automaton[NONE].append(Rule(owner, children))
+        return self._automata[category]
+
+
+def to_flexible(grammar: Grammar) -> Grammar:
+    """Wrap words that have siblings, and split long rules from the left.
+
+    Symbols and rules keep their numbers, and helpers follow them. A helper has one rule, of
+    probability 1, so trees map one to one and keep their probabilities.
+    """
+    symbols, is_word = list(grammar.symbols), grammar.is_word
+    helpers: dict[tuple[int, ...], int] = {}
+
+    def helper_for(parts: tuple[int, ...]) -> int:
+        number = helpers.get(parts)
+        if number is None:
+            number = helpers[parts] = len(symbols)
+            if len(parts) == 1:
+                symbols.append(Symbol(Kind.WRAPPER, symbols[parts[0]].name))
+            else:
+                symbols.append(Symbol(Kind.PREFIX, "", parts))
+        return number
+
+    def split(rule: Rule) -> Rule:
+        if len(rule.children) < 2:
+            return rule
+        children = [helper_for((c,)) if is_word[c] else c for c in rule.children]
+        left = children[0]
+        for child in children[1:-1]:
+            left = helper_for((left, child))
+        return Rule(rule.category, (left, children[-1]))
+
+    rules, shared = list(map(split, grammar.rules)), len(helpers)
+    numbered = enumerate(grammar.soft, len(rules))
+    soft = [SoftRule(split(rule), broken, number) for number, (rule, broken, _) in numbered]
+    added = [Rule(number, parts) for parts, number in helpers.items()]
+    return Grammar(
+        tuple(symbols),
+        (*rules, *added[:shared]),
+        grammar.start,
+        grammar.probabilities and grammar.probabilities + (1.0,) * shared,
+        labels=grammar.labels,
+        soft=(*soft, *map(SoftRule, added[shared:])),
+        strengths=grammar.strengths,
+    )
+
+
+class Fragment(NamedTuple):
+    """A flexible rule over fragments and holes. A hole is the number of a child of the new rule.
+
+    Subtrees without words are shared, since they can be exponentially large.
+    """
+
+    rule: Rule
+    children: tuple["Fragment | int", ...]
+    nodes: int = 1
+
+    @classmethod
+    def over(cls, rule: Rule, children: Sequence["Fragment | int"]) -> Self:
+        below = sum(child.nodes for child in children if isinstance(child, Fragment))
+        return cls(rule, tuple(children), 1 + below)
+
+
+class Use(NamedTuple):
+    """One of the user's soft rules, by its number, at a node of the user's tree."""
+
+    rule: int
+    site: Site
+
+
+class Branch(NamedTuple):
+    """A node of a normal-form tree, with the user's node that it is part of.
+
+    Where its symbol leaves a choice, it has a `filler` of the flexible form, which `fits` its
+    children or does not, and may be that of a `soft` rule.
+    """
+
+    symbol: int
+    children: tuple["Branch", ...]
+    site: Site
+    filler: int = NONE
+    fits: bool = True
+    soft: Use | None = None
+
+
+class Looks(NamedTuple):
+    """Of the symbols that labels cannot tell apart, the first: by its look, and for each symbol."""
+
+    numbers: dict[Symbol, int]
+    first: list[int]
+
+
+class Transform:
+    """A `source` grammar in normal form: the new `grammar`, the maps between their trees, and each
+    new rule's origin. This class is the flexible form, on which the others build.
+    """
+
+    # Whether the user's trees and those of the normal form correspond one to one.
+    keeps_trees = True
+
+    def __init__(self, source: Grammar, symbols: Sequence[Symbol] | None = None) -> None:
+        """Given the new `symbols`, as an artifact has them, it maps trees without converting."""
+        self.source, self.groups = source, Groups(source)
+        self.symbols = symbols or self.grammar.symbols
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return to_flexible(self.source)
+
+    @property
+    def flexible(self) -> Grammar:
+        return self.grammar
+
+    def split(self, tree: Tree) -> Branch:
+        """Any tree, split as the flexible form splits rules.
+
+        Each node has the first of the symbols that look like it, or NONE if there is none.
+        """
+        if self.annotation:
+            return fold(self.annotation.fitted(tree), methodcaller("children"), self._flexible)
+        start = self.source.shown(self.source.start).name
+        tree = under_own_root(tree, start, lambda label: self._number(Kind.CATEGORY, label) != NONE)
+        tree = self.source.labelling.prepared(self.source, tree)
+        return fold(Site(tree), Site.children, self._flexible)
+
+    @cached_property
+    def annotation(self) -> Annotation | None:
+        return Annotation(self.source) if self.source.is_annotated else None
+
+    def shown(self, restored: Tree) -> Tree:
+        """A whole restored tree, as the user gets it."""
+        if self.annotation:
+            return self.annotation.shown(restored)
+        return self.source.labelling.restored(self.source, restored)
+
+    def reshaped(self, flexible: Branch) -> Branch:
+        """A tree of the flexible form, in this form."""
+        return flexible
+
+    @cached_property
+    def looks(self) -> Looks:
+        looks = Looks({}, [])
+        for number in range(len(self.symbols)):
+            kind, label, parts = self.source.shown(number, self.symbols)
+            look = Symbol(kind, label, tuple(looks.first[part] for part in parts))
+            looks.first.append(looks.numbers.setdefault(look, number))
+        return looks
+
+    @cached_property
+    def rules_like(self) -> list[list[Rule]]:
+        """The user's rules as their labels show them, under the first category of each label."""
+        if not self.source.labels:
+            return self.source.rules_of
+        first, table = self.looks.first, [dict[Rule, None]() for _ in self.source.symbols]
+        for category, children in self.source.rules:
+            table[first[category]][Rule(first[category], tuple(first[c] for c in children))] = None
+        return list(map(list, table))
+
+    def restored(
+        self, rule: Rule, parts: list[list[Tree]], number: int = NONE, marks: Sequence[Tree] = ()
+    ) -> list[Tree]:
+        """What a node of the normal form is in the user's tree, given what its children are.
+
+        `number` tells twin rules apart. The `marks` follow the children of a soft rule.
+        """
+        own = self.source_rule(number) if self.source.labels else NONE
+        return self.node(rule.category, own, [*parts, list(marks)] if marks else parts)
+
+    def source_rule(self, number: int) -> int:
+        """The number of the user's rule that a rule of this form stands for alone, or NONE."""
+        if 0 <= (soft := number - len(self.grammar.rules)) < len(self.grammar.soft):
+            return self.grammar.soft[soft].source
+        return number if self.keeps_trees and 0 <= number < len(self.source.rules) else NONE
+
+    def node(self, category: int, rule: int, parts: list[list[Tree]]) -> list[Tree]:
+        """Of this category and, unless that is NONE, by the user's `rule` of this number."""
+        symbol = self.source.shown(category, self.symbols)
+        if self.source.labels and symbol.kind is Kind.CATEGORY:
+            symbol = symbol._replace(name=Chosen.of(symbol.name, category, rule))
+        return spliced(symbol, parts)
+
+    def origin(self, rule: Rule) -> Fragment | None:
+        """The flexible rules that a rule stands for."""
+        return Fragment(rule, tuple(range(len(rule.children))))
+
+    def symbol_of(self, tree: Tree, parent: Tree | None = None) -> int:
+        lexer = self.source.lexer
+        if isinstance(tree, Node):
+            return self._number(Kind.CATEGORY, tree.label if lexer else composed(tree.label))
+        if lexer and isinstance(parent, Node):
+            tree = lexer.word_for(parent.label, tree)
+        return self._number(Kind.WORD, tree if lexer else composed(tree))
+
+    def _number(self, kind: Kind, name: str, *parts: int) -> int:
+        return self.looks.numbers.get(Symbol(kind, name, parts), NONE)
+
+    def _flexible(self, site: Site, children: list[Branch]) -> Branch:
+        symbol = self.symbol_of(site.tree, site.parent.tree if site.parent else None)
+        grouped: list[Branch] = []
+        used = 0
+        over = self.annotation.helpers_over if self.annotation else self.groups.over
+        for group, end in over(symbol, [child.symbol for child in children]):
+            grouped = [self._split(group, grouped + children[used:end], site)]
+            used = end
+        return self._split(symbol, grouped + children[used:], site)
+
+    def _split(self, symbol: int, children: list[Branch], site: Site) -> Branch:
+        if len(children) < 2:
+            return Branch(symbol, tuple(children), site)
+        left, *middle, last = [self._wrapped(child, site) for child in children]
+        for child in middle:
+            prefix = self._number(Kind.PREFIX, "", left.symbol, child.symbol)
+            left = Branch(prefix, (left, child), site)
+        return Branch(symbol, (left, last), site)
+
+    def _wrapped(self, child: Branch, site: Site) -> Branch:
+        if isinstance(child.site.tree, Node):
+            return child
+        if child.symbol == NONE:
+            return Branch(NONE, (child,), site)
+        word = self.source.symbols[child.symbol].name
+        return Branch(self._number(Kind.WRAPPER, word), (child,), site)
+
+
+def spliced(symbol: Symbol, parts: list[list[Tree]]) -> list[Tree]:
+    """A node over these runs of children; a helper gives way to them. The first run is used up."""
+    children = parts[0] if parts else []
+    for part in parts[1:]:
+        children += part
+    return children if symbol.kind in HELPERS else [Node(symbol.name, tuple(children))]

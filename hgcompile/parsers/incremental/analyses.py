@@ -1,0 +1,219 @@
+"""The most probable analysis of a sentence's first words, and where it is given up.
+
+An analysis is a tree that is expanded as far as the last word, and no further. So it is a *spine*
+of goals from the root down to that word, with finished items on its left and open categories on
+its right.
+"""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hgcompile.errors import LimitError
+from hgcompile.grammar.model import NONE, Kind
+from hgcompile.normal_forms.flexible import Transform
+from hgcompile.parsers.chart.enumeration import Forest, Prices
+from hgcompile.parsers.chart.tables import NOTHING
+from hgcompile.parsers.incremental.forward import ForwardChart
+from hgcompile.parsers.incremental.probabilities import Probabilities
+from hgcompile.support import limits
+from hgcompile.support.arrays import Floats, Records, record
+from hgcompile.support.jit import kernel
+from hgcompile.text.trees import Node, Tree, fold
+from hgcompile.text.vocabulary import quoted
+
+# A goal's cheapest way down from the root: its parent goal, the link, and any item on its left.
+DESCENT = record("parent", "link", "sibling", price=np.float64)
+# Prices are whole multiples of this, so their sums are exact whatever the order of adding.
+# Otherwise rounding would choose among equally probable analyses, and anew at each word.
+_GRAIN = 2.0**-38
+_HIGHEST_PRICE = 1e100
+_PRICES: WeakKeyDictionary[Probabilities, tuple[Prices, Floats, Floats]] = WeakKeyDictionary()
+
+
+class Constituent(NamedTuple):
+    """A node of the user's tree that has words, with its parent's label."""
+
+    parent: str | None
+    label: str
+    begin: int
+    end: int
+
+
+class Analyses:
+    """For each prefix of the chart's words. Without `empties`, wordless subtrees are left out."""
+
+    def __init__(self, forward: ForwardChart, transform: Transform, empties: bool = True) -> None:
+        self._forward, self._transform, self._with_empties = forward, transform, empties
+        probabilities, chart = forward.probabilities, forward.chart
+        self._tables = tables = probabilities.tables
+        self._texts = {
+            (t.begin, tables.constraints.words.get(t.word)): t.text for t in forward.tokens
+        }
+        self._finished: dict[int, tuple[tuple[Tree, ...], int]] = {}
+        prices, links, opening = _PRICES.get(probabilities) or _priced(probabilities)
+        firsts = chart.points["first_goal"]
+        # Of two attachments with the same rules, the lower one wins.
+        distances = limits.SENTENCE_WORDS - np.arange(len(firsts) - 1)
+        tolls = np.repeat(_GRAIN * distances, np.diff(firsts)).astype(float)
+        self._forest = Forest(tables, chart, prices, tolls)
+        self._descents, items = np.empty(len(chart.goals), DESCENT), self._forest.least_prices
+        for point in range(forward.length):
+            _find_descents(
+                links, opening, tolls, items, chart.goals, forward.corners, chart.waits,
+                NONE if point else tables.start, firsts[point], firsts[point + 1], self._descents,
+            )  # fmt: skip
+
+    def partial(self, length: int) -> Tree:
+        """The best analysis of so many words. An open category is a node without children."""
+        if not length:
+            return self._open(self._tables.start)[0]
+        first, last = self._forward.chart.points["first_goal"][length - 1 : length + 1]
+        ranks = self._forward.chart.goals["category"][first:last]
+        words = np.flatnonzero(self._tables.categories["is_word"][ranks])
+        word = words[np.argmin(self._descents["price"][first + words])]
+        run: list[Tree] = [self._texts[length - 1, self._tables.category_at[ranks[word]]]]
+        _, goal, link, sibling = self._descents[first + word].item()
+        while goal != NONE:
+            *_, need, _, _, filler = self._tables.links[link].item()
+            if sibling != NOTHING:
+                parts = [self._subtree(sibling), run]
+            else:
+                parts = [run] if need == NONE else [run, self._open(need)]
+            run = self._restored(filler, parts)
+            _, goal, link, sibling = self._descents[goal].item()
+        return run[0]
+
+    def whole(self) -> Tree:
+        """The best tree of all the words as a sentence."""
+        return (self._subtree(self._forward.chart.root) or [self.partial(0)])[0]
+
+    def _restored(self, filler: int, parts: list[list[Tree]]) -> list[Tree]:
+        constraints = self._tables.constraints
+        number = filler - constraints.first_rule
+        return self._transform.restored(constraints.rule(filler), parts, number)
+
+    def _open(self, rank: int) -> list[Tree]:
+        """A word that its rule demands shows as a node too, so the leaves are the words read."""
+        category, transform = self._tables.category_at[rank], self._transform
+        symbol = transform.source.shown(category, transform.symbols)
+        if symbol.kind in (Kind.WRAPPER, Kind.WORD):
+            return [Node(repr(symbol.name), ())]
+        return transform.node(category, NONE, [])
+
+    def _subtree(self, top: int) -> list[Tree]:
+        def unmade(item: int) -> tuple[int, ...]:
+            if item < len(self._tables.empties) and not self._with_empties:
+                self._finished[item] = (), 0
+            edge = None if item in self._finished else self._forest.best_edge(item)
+            return edge.children if edge else ()
+
+        def make(
+            item: int, below: list[tuple[tuple[Tree, ...], int]]
+        ) -> tuple[tuple[Tree, ...], int]:
+            if item not in self._finished:
+                if (nodes := 1 + sum(size for _, size in below)) > limits.TREE_NODES:
+                    raise LimitError(f"this tree is past the limit of {limits.TREE_NODES:,} nodes")
+                if edge := self._forest.best_edge(item):
+                    run = self._restored(edge.filler, [list(part) for part, _ in below])
+                else:
+                    begin, _, category = self._forest.word_at(item)
+                    run = [self._texts[begin, category]]
+                self._finished[item] = tuple(run), nodes
+            return self._finished[item]
+
+        return list(fold(top, unmade, make)[0])
+
+
+def _priced(probabilities: Probabilities) -> tuple[Prices, Floats, Floats]:
+    """The fillers' prices, and those of the links on a spine: as they are, and as corners."""
+    tables = probabilities.tables
+    # A few grains, different for each rule, break ties.
+    grains = np.arange(len(probabilities.rule_logs)) * 619 % 1021
+    prices = Prices(tables, _prices(probabilities.rule_logs) + _GRAIN * grains)
+    links = np.where(probabilities.is_left_corner, prices.links, math.inf)
+    opening = links + _prices(probabilities.open_logs)[tables.links["need"]]
+    return _PRICES.setdefault(probabilities, (prices, links, opening))
+
+
+def _prices(logs: Floats) -> Floats:
+    return np.round(np.clip(-logs, 0, _HIGHEST_PRICE) / _GRAIN) * _GRAIN
+
+
+@kernel
+def _find_descents(
+    prices: Floats,
+    opening: Floats,
+    tolls: Floats,
+    item_prices: Floats,
+    goals: Records,
+    corners: Records,
+    waits: Records,
+    start: int,
+    first: int,
+    last: int,
+    descents: Records,
+) -> None:
+    """descent(goal) = 0 for the start, else the least of descent(parent) + price + left sibling.
+
+    A corner has no left sibling, and its price for `opening` takes in the category on its right.
+    A parent may be another of this point's goals, so they are swept until none gets cheaper.
+    """
+    for goal in range(first, last):
+        descents[goal].price = 0.0 if goals[goal].category == start else math.inf
+        descents[goal].parent = NONE
+    cheaper = True
+    while cheaper:
+        cheaper = False
+        for goal in range(first, last):
+            own = descents[goal]
+            for wait in waits[goals[goal].first_wait : goals[goal + 1].first_wait]:
+                price = descents[wait.parent].price + prices[wait.link] + tolls[goal]
+                if price + item_prices[wait.sibling] < own.price:
+                    own.price, cheaper = price + item_prices[wait.sibling], True
+                    own.parent, own.link, own.sibling = wait.parent, wait.link, wait.sibling
+            for corner in corners[goals[goal].first_corner : goals[goal + 1].first_corner]:
+                price = descents[corner.parent].price + opening[corner.link] + tolls[goal]
+                if price < own.price:
+                    own.price, cheaper = price, True
+                    own.parent, own.link, own.sibling = corner.parent, corner.link, NOTHING
+
+
+class Outline(NamedTuple):
+    """An analysis's words, and its constituents with the later and outer ones first."""
+
+    words: list[str]
+    constituents: list[Constituent]
+
+    @classmethod
+    def of(cls, tree: Tree) -> "Outline":
+        words: list[str] = []
+        found = []
+        # A node comes up twice: to be entered, and with its first point to be left.
+        pending: list[tuple[Tree, str | None, int]] = [(tree, None, NONE)]
+        while pending:
+            node, parent, begin = pending.pop()
+            if isinstance(node, str):
+                words.append(node)
+            elif begin == NONE:
+                pending.append((node, parent, len(words)))
+                pending += [(child, node.label, NONE) for child in reversed(node.children)]
+            elif begin < len(words):
+                found.append(Constituent(parent, node.label, begin, len(words)))
+        return cls(words, found[::-1])
+
+    def given_up_in(self, later: "Outline") -> str | None:
+        """The outermost constituent that a later analysis lacks, or has under another label.
+
+        A constituent may grow by the later words, and nodes may be added, as in adjunction.
+        """
+        length = len(self.words)
+        kept = Counter((*node[:3], min(node.end, length)) for node in later.constituents)
+        lost = Counter(self.constituents) - kept  # type: ignore[operator]
+        if not lost:
+            return None
+        parent, label, begin, end = max(lost, key=lambda node: node.end - node.begin)
+        return f"{label} {quoted(' '.join(self.words[begin:end]))} under {parent}"

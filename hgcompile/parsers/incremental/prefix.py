@@ -1,0 +1,216 @@
+"""The state after a sentence's first words, which callers advance and branch."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hgcompile.errors import BadLineError, WrongTypeError
+from hgcompile.grammar.model import NONE
+from hgcompile.parsers.chart.filling import fill
+from hgcompile.parsers.incremental.analyses import Analyses, Outline
+from hgcompile.parsers.incremental.forward import ForwardChart
+from hgcompile.parsers.incremental.probabilities import probabilities_of
+from hgcompile.parsers.parser import Parser
+from hgcompile.support.arrays import Floats, Longs
+from hgcompile.text.lattice import Lattice, Token
+from hgcompile.text.trees import to_nltk
+from hgcompile.text.vocabulary import quoted
+
+
+class Position(NamedTuple):
+    """One word, as its likeliest `token`, with the charts around it; None where none is left."""
+
+    token: Token
+    tokens: list[Token]
+    before: ForwardChart | None
+    after: ForwardChart | None
+
+
+def read(
+    forward: ForwardChart | None, lattice: Lattice, point: int = 0, whole: bool = False
+) -> Iterator[Position]:
+    """Take a lattice's words from a point on. That it is `whole` helps to split it."""
+    spans: dict[int, dict[int, list[Token]]] = defaultdict(lambda: defaultdict(list))
+    for token in lattice.tokens:
+        spans[token.begin][token.end].append(token)
+    while point < lattice.length:
+        choices = list(spans[point].values())
+        tokens = choices[0] if len(choices) == 1 else _one_split(forward, choices, lattice, whole)
+        likeliest = tokens[0]
+        if forward and len(tokens) > 1:
+            likeliest = tokens[int(np.argmax([forward.word_log(token.word) for token in tokens]))]
+        before, forward = forward, forward and forward.after(tokens)
+        yield Position(likeliest, tokens, before, forward)
+        point = likeliest.end
+
+
+def _one_split(
+    forward: ForwardChart | None, choices: list[list[Token]], lattice: Lattice, whole: bool
+) -> list[Token]:
+    """Of a Lark grammar's tokens of different lengths, those with which its rules can go on."""
+    allowed = [tokens for tokens in choices if forward and forward.log_of(tokens) > -math.inf]
+    if not forward or not allowed:
+        return max(choices, key=lambda tokens: tokens[0].end)
+    lasting = allowed[1:] and [t for t in allowed if _lasts(forward, t, lattice, whole)]
+    if len(lasting or allowed) > 1:
+        texts = " or ".join(quoted(tokens[0].text) for tokens in lasting or allowed)
+        raise BadLineError(
+            f"this text can be split in several ways, since word {forward.length + 1} may be "
+            f"{texts}; part its words by spaces, or give Python a list of terminals"
+        )
+    return (lasting or allowed)[0]
+
+
+def _lasts(forward: ForwardChart, tokens: list[Token], lattice: Lattice, whole: bool) -> bool:
+    """Whether the rest of the lattice can follow these tokens."""
+    point, shift = forward.length, forward.length + 1 - tokens[0].end
+    joined = [*forward.tokens, *(t._replace(begin=point, end=point + 1) for t in tokens)]
+    rest = (token for token in lattice.tokens if token.begin >= tokens[0].end)
+    joined += [t._replace(begin=t.begin + shift, end=t.end + shift) for t in rest]
+    chart = fill(forward.probabilities.tables, Lattice(lattice.length + shift, tuple(joined)))
+    return chart.root != NONE if whole else chart.points["first_item"][-2] < len(chart.items)
+
+
+class NextWords(Mapping[str, float]):
+    """A dict of a treebank's words takes longer to fill than the chart, so it waits for a loop."""
+
+    def __init__(self, forward: ForwardChart) -> None:
+        self._shared = forward.probabilities
+        self._places, self._logs = forward.next_words()
+        self._values = np.exp(self._logs)
+        self._listed: dict[str, float] = {}
+
+    def __getitem__(self, word: str) -> float:
+        if self._listed:
+            return self._listed[word]
+        at = self._places.searchsorted(place := self._shared.word_places[word])
+        if at == len(self) or self._places[at] != place:
+            raise KeyError(word)
+        return float(self._values[at])
+
+    def __iter__(self) -> Iterator[str]:
+        if not self._listed:
+            order = likeliest_first(self._logs, len(self))
+            words = self._shared.words[self._places[order]].tolist()
+            self._listed = dict(zip(words, self._values[order].tolist(), strict=True))
+        return iter(self._listed)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def likeliest_first(logs: Floats, count: int) -> Longs:
+    """The places of the greatest logs. Those that differ only by rounding keep their order."""
+    keys = -np.round(logs, 10)
+    places = np.arange(len(keys))
+    if 0 < count < len(keys):
+        places = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+    return places[np.argsort(keys[places], kind="stable")[:count]]
+
+
+class Prefix:
+    """A sentence's first `words`. It never changes, so one prefix can be advanced in many ways.
+
+    It is false if no sentence begins so; then nothing may follow, and there is no analysis.
+    """
+
+    def __init__(
+        self, parser: Parser, loose: bool, forward: ForwardChart | None, words: tuple[str, ...] = ()
+    ) -> None:
+        self._parser, self._loose, self._forward, self.words = parser, loose, forward, words
+
+    @classmethod
+    def of(cls, parser: Parser, words: str | Sequence[str], as_written: bool, loose: bool) -> Self:
+        lattice = parser.words_of(words, loose).lattice
+        return cls(parser, loose, ForwardChart(probabilities_of(parser, as_written)))._after(
+            lattice
+        )
+
+    def advance(self, word: str) -> Self:
+        """The prefix with one more word. A text that is no word of the grammar is split first."""
+        parser = self._parser
+        if not isinstance(word, str):
+            raise WrongTypeError(f"a prefix advances by a word, as a string, not {word!r:.60}")
+        is_word = word in parser.constraints.words
+        if parser.transform.source.lexer:
+            return self._after(parser.words_of([word] if is_word else word, self._loose).lattice)
+        # How a word is taken may depend on whether it is the sentence's first.
+        earlier = list(self.words[-1:])
+        known = parser.words_of(earlier, self._loose).lattice.length
+        words = [*earlier, *([word] if is_word else word.split())]
+        return self._after(parser.words_of(words, self._loose).lattice, known)
+
+    @cached_property
+    def next_words(self) -> Mapping[str, float]:
+        """Each word that may come next, with its probability, likeliest first."""
+        return NextWords(self._forward) if self._forward else {}
+
+    @property
+    def end_probability(self) -> float:
+        """That the sentence ends here."""
+        return math.exp(self._forward.end_log) if self._forward else 0.0
+
+    @property
+    def log_probability(self) -> float:
+        """The natural logarithm of `probability`, which does not underflow as that does."""
+        return self._forward.log_probability if self._forward else -math.inf
+
+    @property
+    def probability(self) -> float:
+        """That a sentence begins with these words."""
+        return math.exp(self.log_probability)
+
+    @cached_property
+    def best(self) -> Any:
+        """The likeliest analysis, as an nltk.Tree. What is still open has no children."""
+        if not self._forward:
+            return None
+        transform = self._parser.transform
+        return to_nltk(transform.shown(Analyses(self._forward, transform).partial(len(self.words))))
+
+    @cached_property
+    def given_up(self) -> str | None:
+        """What the last word has made the best analysis give up, if anything."""
+        if not self._forward or not self.words:
+            return None
+        analyses, length = Analyses(self._forward, self._parser.transform, False), len(self.words)
+        earlier, later = (Outline.of(analyses.partial(n)) for n in (length - 1, length))
+        return earlier.given_up_in(later)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as the words, which are read again."""
+        forward = self._forward
+        state = forward and (
+            forward.probabilities.as_written,
+            Lattice(forward.length, forward.tokens),
+        )
+        return _read_again, (self._parser, self._loose, state, self.words)
+
+    def __bool__(self) -> bool:
+        return self._forward is not None
+
+    def __repr__(self) -> str:
+        state = f"probability {self.probability:.4g}" if self else "no sentence begins so"
+        return f"<Prefix {quoted(' '.join(self.words))}: {state}>"
+
+    def _after(self, lattice: Lattice, point: int = 0) -> Self:
+        forward, words = self._forward, list(self.words)
+        for position in read(forward, lattice, point):
+            forward = position.after
+            words.append(position.token.text)
+        return type(self)(self._parser, self._loose, forward, tuple(words))
+
+
+def _read_again(
+    parser: Parser, loose: bool, state: tuple[bool, Lattice] | None, words: tuple[str, ...]
+) -> Prefix:
+    if not state:
+        return Prefix(parser, loose, None, words)
+    return Prefix(parser, loose, ForwardChart(probabilities_of(parser, state[0])))._after(state[1])

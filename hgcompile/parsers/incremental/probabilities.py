@@ -1,0 +1,127 @@
+"""A grammar as a distribution over sentences, from its matrices and their costs."""
+
+import math
+import threading
+from functools import cached_property
+
+import numpy as np
+
+from hgcompile.errors import HgcompileError
+from hgcompile.grammar.graph import RuleGraph
+from hgcompile.grammar.model import NONE, Rule
+from hgcompile.grammar.totals import DivergenceError, log_totals
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.parsers.chart.result import ChartParser
+from hgcompile.parsers.chart.sums import WideWeights, wide_weights
+from hgcompile.parsers.chart.tables import NOTHING, Tables
+from hgcompile.parsers.incremental.paths import Paths
+from hgcompile.parsers.results import Context
+from hgcompile.support.arrays import Flags, Floats, Integers
+
+_DIVERGES = "the probabilities of this grammar's recursive rules leave nothing for the others"
+
+
+class Probabilities:
+    """Weights are logarithms here, and categories go by their ranks in the `tables`.
+
+    A category that is needed but not yet begun weighs its `open_logs`: the total of its finite
+    trees, so that only sentences count; or 1, if the probabilities are taken `as_written`.
+    """
+
+    def __init__(self, tables: Tables, as_written: bool) -> None:
+        self.tables, constraints, links = tables, tables.constraints, tables.links
+        self.rule_logs = _rule_logs(tables)
+        self.empty_logs = tables.empties.log_weights(self.rule_logs)
+        totals = self._totals()
+        if totals[tables.start] == -math.inf:
+            kind = "sentence of a probability above 0" if constraints.weighted else "sentence"
+            raise HgcompileError(f"this grammar has no {kind}")
+        if not (np.all(totals < math.inf) and np.all(self.empty_logs < math.inf)):
+            raise HgcompileError(_DIVERGES)
+        self.as_written = as_written
+        self.open_logs = np.zeros_like(totals) if as_written else totals
+        self.log_total = float(self.open_logs[tables.start])
+        # What follows a link's child is open, so an empty right sibling is counted there.
+        self.is_left_corner = (links["sibling"] == NOTHING) | (links["sibling_first"] == 1)
+        logs = self.rule_logs[links["filler"]]
+        self._link_logs = np.where(self._have_words(logs)[links["child"]], logs, -math.inf)
+        # The last place stands for the sentence's end.
+        self.words = np.array([*tables.word_ranks, None], object)
+        self.word_places = {word: place for place, word in enumerate(tables.word_ranks)}
+        self.word_ranks = np.array(list(tables.word_ranks.values()), int)
+        # Charts that branch from one prefix share their stores.
+        self.lock = threading.Lock()
+
+    @cached_property
+    def weights(self) -> WideWeights:
+        return wide_weights(self.tables, self._link_logs, self.empty_logs)
+
+    @cached_property
+    def left_corners(self) -> Paths:
+        """From a category down to each that it can begin with."""
+        links = self.tables.links
+        logs = self._with_siblings(self._link_logs)
+        kept = self.is_left_corner
+        return _paths(links["parent"][kept], links["child"][kept], logs[kept])
+
+    @cached_property
+    def unit_chains(self) -> Paths:
+        """From a category up to each that can have the same words."""
+        links = self.tables.links
+        logs, kept = self._with_siblings(self._link_logs), links["need"] == NONE
+        return _paths(links["child"][kept], links["parent"][kept], logs[kept])
+
+    def _with_siblings(self, link_logs: Floats) -> Floats:
+        links = self.tables.links
+        siblings = self.empty_logs[links["sibling"]]
+        logs: Floats = np.where(links["need"] == NONE, siblings, self.open_logs[links["need"]])
+        return link_logs + logs
+
+    def _totals(self) -> Floats:
+        fillers = self.tables.fillers
+        rules = list(map(self.tables.constraints.rule, fillers.rules.tolist()))
+        totals = log_totals(rules, self.rule_logs[fillers.rules].tolist(), fillers.is_word.tolist())
+        return np.array(totals)[self.tables.category_at]
+
+    def _have_words(self, link_logs: Floats) -> Flags:
+        """Which categories begin with a word at all. A cycle among the others may weigh 1."""
+        links = self.tables.links[self._with_siblings(link_logs) > -math.inf]
+        pairs = set(zip(links["parent"].tolist(), links["child"].tolist(), strict=True))
+        is_word = self.tables.categories["is_word"][:-1].astype(bool).tolist()
+        graph = RuleGraph([Rule(parent, (child,)) for parent, child in pairs], is_word)
+        return np.array(graph.productive())
+
+
+def probabilities_of(context: Context, as_written: bool = False) -> Probabilities:
+    made = context.part(_none_made)
+    if as_written not in made:
+        made[as_written] = Probabilities(context.part(ChartParser).tables, as_written)
+    return made[as_written]
+
+
+def _none_made(_: Constraints) -> dict[bool, Probabilities]:
+    return {}
+
+
+def _rule_logs(tables: Tables) -> Floats:
+    """For each filler. In a grammar without weights, a category's rules are equally probable.
+
+    A rule that the start cannot reach weighs 0. In the strict form, those that only a soft rule
+    leads to have no probabilities, and their sums could be infinite.
+    """
+    constraints, rules = tables.constraints, tables.fillers.rules
+    logs, categories = np.full(constraints.filler_count, -math.inf), constraints.category[rules]
+    logs[rules] = -(
+        constraints.cost[rules]
+        if constraints.weighted
+        else np.log(np.bincount(categories)[categories])
+    )
+    is_reached = np.array(tables.fillers.graph.reachable(constraints.start))
+    return np.where(is_reached[constraints.category], logs, -math.inf)
+
+
+def _paths(sources: Integers, targets: Integers, logs: Floats) -> Paths:
+    try:
+        return Paths(sources, targets, logs)
+    except DivergenceError:
+        raise HgcompileError(_DIVERGES) from None

@@ -1,0 +1,1 @@
+"""The settling parser in Nengo's spiking neurons."""

@@ -1,0 +1,107 @@
+"""From a weight for each filler to the user's own rules with probabilities.
+
+With Z[A] the sum over A's trees of exp(harmony), the probability exp(w) Z[B] Z[C] / Z[A] for each
+rule A -> B C gives every tree exp(harmony) / Z[start]. A helper has one rule, which so gets 1.
+"""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from hgcompile.errors import GrammarWarning, HgcompileError
+from hgcompile.grammar.model import Grammar, Kind
+from hgcompile.grammar.totals import log_totals
+from hgcompile.parsers.parser import Parser
+from hgcompile.parsers.torch.wiring import Wiring
+from hgcompile.reading import read_string
+from hgcompile.support.arrays import Floats
+from hgcompile.treebank.writing import annotated_text
+
+# Sums within this of 1 are those of probabilities, even in float32.
+_ROUNDING = 1e-5
+# What each word is weighted by, in turn, until the sum over all sentences is finite.
+_WORD_FACTORS = 0.1 ** np.arange(9)
+_LARGEST_WEIGHT = 300
+
+
+def learned_grammar(context: Parser, wiring: Wiring, weights: Floats) -> Grammar:
+    source, constraints, rules = context.transform.source, context.constraints, wiring.rules
+    if not context.transform.keeps_trees:
+        raise HgcompileError(
+            "a weight of the strict normal form stands for many of your rules at once, so it "
+            'cannot be given back to them; learn under normal_form="flexible"'
+        )
+    if source.has_features:
+        raise HgcompileError(
+            "a feature grammar's rules take no probabilities, so these weights cannot be given "
+            "back to them; parser.rules names each weight"
+        )
+    if not (weights < _LARGEST_WEIGHT).all():
+        raise HgcompileError(
+            f"a weight is not a number, or is above {_LARGEST_WEIGHT}; to learn probabilities from "
+            "sentences, make the parser with normalize=True"
+        )
+    shares = np.zeros(len(weights))
+    shares[rules] = np.exp(weights[rules])
+    category = constraints.category
+    sums = np.bincount(category, shares)[category]
+    if np.abs(sums[rules] - 1).max(initial=0) > _ROUNDING or weights[wiring.word_fillers].any():
+        totals = np.append(_totals(wiring, weights), 1)
+        below = totals[constraints.need_left] * totals[constraints.need_right]
+        # A category without a tree has no say in any tree's probability.
+        shares *= np.where(totals[category] > 0, below, 1)
+    shares[rules[np.bincount(category, shares)[category[rules]] == 0]] = 1
+    shares[rules] /= np.bincount(category, shares)[category[rules]]
+    probabilities = tuple(shares[constraints.first_rule :][: len(source.rules)].tolist())
+    learned = replace(source, probabilities=probabilities, source=None, warnings=())
+    if source.is_annotated:
+        return read_string(annotated_text(learned), name="<learned>")
+    return _without_groups(learned)
+
+
+def _totals(wiring: Wiring, weights: Floats) -> Floats:
+    """Z. A word is taken for an empty rule, so these are the weights of being empty."""
+    constraints = wiring.constraints
+    fillers = [*wiring.word_fillers.tolist(), *wiring.usable.tolist()]
+    rules, given = list(map(constraints.rule, fillers)), [False] * len(constraints.symbols)
+    for factor in _WORD_FACTORS:
+        logs = weights[fillers].astype(float)
+        logs[: len(wiring.word_fillers)] += np.log(factor)
+        with np.errstate(over="ignore"):
+            totals = np.exp(log_totals(rules, logs.tolist(), given))
+        if np.isinf(totals).any():
+            continue
+        if factor < 1:
+            warnings.warn(
+                f"these weights have no finite sum over all sentences, so each word was weighted "
+                f"by {factor:g}; sentences of one length, and their trees, keep their odds",
+                GrammarWarning,
+                stacklevel=4,
+            )
+        return totals
+    raise HgcompileError(
+        "under these weights a cycle of unary or empty rules never fades, so no probabilities "
+        "match them; make the parser with normalize=True"
+    )
+
+
+def _without_groups(grammar: Grammar) -> Grammar:
+    """Only a plain rule can have a probability, so each EBNF group becomes a category."""
+    groups = [number for number, symbol in enumerate(grammar.symbols) if symbol.kind is Kind.GROUP]
+    if not groups:
+        return grammar
+    symbols, taken = list(grammar.symbols), set(grammar.names(Kind.CATEGORY))
+    for number in groups:
+        name = symbols[number].name
+        while name in taken:
+            name += "_"
+        symbols[number] = symbols[number]._replace(kind=Kind.CATEGORY, name=name)
+        taken.add(name)
+    warnings.warn(
+        f"a rule with EBNF cannot have a probability, so the new grammar's trees show its groups "
+        f"as categories, such as {symbols[groups[0]].name}",
+        GrammarWarning,
+        stacklevel=4,
+    )
+    return replace(grammar, symbols=tuple(symbols))

@@ -1,0 +1,298 @@
+"""The two sweeps: harmony goes up from the words, and need comes down from the root."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hgcompile.grammar.model import NONE
+from hgcompile.parsers.torch.stages import (
+    IMPOSSIBLE,
+    Cycle,
+    Links,
+    Splits,
+    Sweep,
+    Units,
+    bounded,
+    is_finite,
+    pool,
+    register,
+    zeros,
+)
+from hgcompile.parsers.torch.wiring import Width, Wiring
+
+Activations = list[tuple[Units, Tensor]]
+
+
+class Shares(NamedTuple):
+    """What the way up leaves for the way down, at one width."""
+
+    of_splits: Tensor | None
+    of_links: list[list[Tensor]]
+
+
+class Spans(torch.nn.Module):
+    """All the spans of one width."""
+
+    lefts: Tensor
+    rights: Tensor
+
+    def __init__(self, wiring: Wiring, width: int) -> None:
+        super().__init__()
+        layout: Width = wiring.widths[width]
+        fillers = wiring.constraints.filler_count
+        self.rows = len(layout.categories)
+        self.word_rows = len(wiring.words) if wiring.has_words(width) else 0
+        roots = np.flatnonzero(layout.categories == wiring.constraints.start)
+        self.root = int(roots[0]) if len(roots) else None
+        self.splits = Splits(layout.splits, fillers) if len(layout.splits) else None
+        self.links = torch.nn.ModuleList(
+            Cycle(units, fillers, wordless=not width) if cyclic else Links(units, fillers)
+            for units, cyclic in layout.links
+        )
+        register(self, lefts=layout.lefts, rights=layout.rights)
+
+    def up(
+        self, leaves: Tensor, lefts: Tensor, rights: Tensor, sweep: Sweep
+    ) -> tuple[Tensor, Shares]:
+        """`leaves` has this table's first rows, if any are given."""
+        rest = leaves.new_full((self.rows - self.word_rows, *leaves.shape[1:]), IMPOSSIBLE)
+        table, of_splits = torch.cat([leaves, rest]), None
+        if self.splits:
+            pooled, of_splits = self.splits.up(lefts, rights, sweep)
+            table = table.index_copy(0, self.splits.parents, pooled)
+        return self.link(table, of_splits, sweep)
+
+    def link(self, table: Tensor, of_splits: Tensor | None, sweep: Sweep) -> tuple[Tensor, Shares]:
+        shares = Shares(of_splits, [])
+        for stage in self._stages():
+            table, share = stage.up(table, sweep)
+            shares.of_links.append(share)
+        return table, shares
+
+    def down(self, need: Tensor, shares: Shares, sweep: Sweep) -> tuple[Tensor, Activations]:
+        """The need for the words, and each stage's activations, with those of the splits last."""
+        found: Activations = []
+        for stage, share in zip(self._stages()[::-1], shares.of_links[::-1], strict=True):
+            need, activations = stage.down(need, share, sweep)
+            found.append((stage, activations))
+        if self.splits and shares.of_splits is not None:
+            found.append((self.splits, self.splits.down(need, shares.of_splits)))
+        return need[: self.word_rows], found
+
+    def _stages(self) -> list[Links]:
+        return [stage for stage in self.links if isinstance(stage, Links)]
+
+
+class Sweeps(torch.nn.Module):
+    """`weight` is each filler's harmony: its cost's negative, to begin with."""
+
+    word_fillers: Tensor
+    rivals: Tensor
+    column: Tensor
+    points: Tensor
+
+    def __init__(self, wiring: Wiring, temperature: float, normalize: bool) -> None:
+        super().__init__()
+        constraints = wiring.constraints
+        self.temperature, self.normalize = temperature, normalize
+        self.weight = torch.nn.Parameter(torch.tensor(0.0 - constraints.cost))
+        self.widths = torch.nn.ModuleList(Spans(wiring, w) for w in range(len(wiring.widths)))
+        self._columns, self._wide_words = len(wiring.phrases), wiring.wide_words
+        # A filler that is no rule has no rivals, and no column in the table of spans.
+        rivals = len(constraints.symbols) + np.arange(constraints.filler_count)
+        rivals[wiring.rules] = constraints.category[wiring.rules]
+        self._rival_groups = len(constraints.symbols) + constraints.filler_count
+        column = np.full(constraints.filler_count + 1, self._columns)
+        column[wiring.rules] = wiring.phrases.searchsorted(constraints.category[wiring.rules])
+        points = np.arange(len(wiring.widths))
+        register(
+            self, word_fillers=wiring.word_fillers, rivals=rivals, column=column, points=points
+        )
+
+    def forward(self, scores: Tensor, lengths: Tensor) -> dict[str, Tensor]:
+        return self.sweep(scores, lengths, len(self.widths) - 1, by_span=False)
+
+    def weights_in_use(self) -> Tensor:
+        """With `normalize`, log-probabilities among the rules of each category."""
+        weights = bounded(self.weight).view(-1, 1, 1)
+        if self.normalize:
+            totals = pool(weights, self.rivals, self._rival_groups)[0].index_select(0, self.rivals)
+            weights = torch.where(is_finite(weights), weights - totals, weights)
+        return weights.view(-1)
+
+    def sweep(
+        self, scores: Tensor, lengths: Tensor, longest: int, by_span: bool
+    ) -> dict[str, Tensor]:
+        """No sentence is longer than `longest`, so the rest of `scores` is padding."""
+        scale = self.temperature or 1
+        weights = torch.cat([self.weights_in_use(), self.weight.new_zeros(1)]).view(-1, 1, 1)
+        sweep = Sweep(_scaled(weights, scale), not self.temperature, None, {})
+        leaves = self._leaves(_scaled(scores[:, :longest], scale), lengths, sweep)
+        sweep, roots, shares = self._up(leaves, longest, sweep)
+        root = roots.gather(0, lengths.unsqueeze(0))[0]
+        harmony = torch.where(is_finite(root), root * scale, root.detach().sign() * math.inf)
+        wanted = (self.points[: longest + 1, None] == lengths) & is_finite(root)
+        of_words, activations = self._down(wanted.to(root.dtype), shares, sweep)
+        return {"harmony": harmony} | self._read_out(scores, of_words, activations, by_span)
+
+    def _spans(self) -> list[Spans]:
+        return [spans for spans in self.widths if isinstance(spans, Spans)]
+
+    def _leaves(self, scores: Tensor, lengths: Tensor, sweep: Sweep) -> Tensor:
+        """Shape (widths, words, positions, batch). Padding may hold anything, so it is masked."""
+        leaves = (scores if self._wide_words else scores.unsqueeze(2)).permute(2, 3, 1, 0)
+        widths, _, positions, _ = leaves.shape
+        ends = self.points[:widths].view(-1, 1, 1, 1) + self.points[:positions, None] + 1
+        own = sweep.weights.index_select(0, self.word_fillers)
+        return torch.where(ends <= lengths, bounded(leaves + own), IMPOSSIBLE)
+
+    def _up(self, leaves: Tensor, longest: int, sweep: Sweep) -> tuple[Sweep, Tensor, list[Shares]]:
+        """The sweep with its empties, the start's harmony over each prefix, and the shares.
+
+        At each width, `lefts` holds every narrower span that begins where one of this width does,
+        and `rights` every one that ends there. So a unit finds its children at its own position.
+        """
+        wordless, *wider = self._spans()[: longest + 1]
+        nothing = sweep.weights.new_full((wordless.rows - 1, 1, 1), IMPOSSIBLE)
+        table, of_width = wordless.link(torch.cat([nothing, sweep.weights[-1:]]), None, sweep)
+        sweep, shares = sweep._replace(empties=table), [of_width]
+        lefts = rights = zeros(0, leaves[0])
+        # A sum of nothing, so that a batch without any parse still has a gradient.
+        no_root = leaves[0, :0].sum((0, 1)) + IMPOSSIBLE
+        roots = [no_root if wordless.root is None else table[wordless.root, 0].expand_as(no_root)]
+        for width, spans in enumerate(wider, 1):
+            own = leaves[width - 1, :, : longest - width + 1] if spans.word_rows else lefts[:0]
+            table, of_width = spans.up(own, lefts, rights, sweep)
+            lefts = torch.cat([lefts[:, :-1], table.index_select(0, spans.lefts)[:, :-1]])
+            rights = torch.cat([rights[:, 1:], table.index_select(0, spans.rights)[:, 1:]])
+            roots.append(no_root if spans.root is None else table[spans.root, 0])
+            shares.append(of_width)
+        return sweep, torch.stack(roots), shares
+
+    def _down(
+        self, wanted: Tensor, shares: list[Shares], sweep: Sweep
+    ) -> tuple[list[Tensor], list[Activations]]:
+        """The need for the words of each width that has any, and each width's activations."""
+        longest, batch = wanted.shape[0] - 1, wanted.shape[1]
+        wordless, *wider = self._spans()[: longest + 1]
+        lefts = wanted.new_zeros(sum(len(spans.lefts) for spans in wider), 0, batch)
+        rights = wanted.new_zeros(sum(len(spans.rights) for spans in wider), 0, batch)
+        empties = wanted.new_zeros(wordless.rows, longest + 1, batch)
+        of_words, activations = [], []
+        for width, spans in reversed(list(enumerate(wider, 1))):
+            lefts, as_left = _last_rows(_padded(lefts, 0, 1), len(spans.lefts))
+            rights, as_right = _last_rows(_padded(rights, 1, 0), len(spans.rights))
+            need = zeros(spans.rows, lefts).index_add(0, spans.lefts, as_left)
+            need = _with_root(need.index_add(0, spans.rights, as_right), spans.root, wanted[width])
+            words, found = spans.down(need, shares[width], sweep)
+            for stage, active in found:
+                if isinstance(stage, Splits):
+                    lefts = lefts.index_add(0, stage.first, active)
+                    rights = rights.index_add(0, stage.second, active)
+                elif wordless.rows > 1:
+                    # An empty child lies at the span's end if the left child has the words.
+                    at_end = active * (stage.split > 0).view(-1, 1, 1)
+                    placed = _padded(active - at_end, 0, width) + _padded(at_end, width, 0)
+                    empties = empties.index_add(0, stage.second, placed)
+            of_words += [words] if spans.word_rows else []
+            activations.append(found)
+        empties = _with_root(empties, wordless.root, wanted[0])
+        activations.append(wordless.down(empties, shares[0], sweep._replace(empties=None))[1])
+        return of_words[::-1], activations[::-1]
+
+    def _read_out(
+        self, scores: Tensor, of_words: list[Tensor], activations: list[Activations], by_span: bool
+    ) -> dict[str, Tensor]:
+        """Add up the units' activations by span and category, and by rule."""
+        batch, points, fillers = scores.shape[0], scores.shape[1] + 1, len(self.weight)
+        like = [scores.new_zeros(0, count, batch) for count in range(len(activations), 0, -1)]
+        by_width = list(zip(like, activations, strict=True))
+
+        def on_spans(tables: Iterable[Tensor], elsewhere: int = 0) -> Tensor:
+            """Without the last row, which is for the units that only carry."""
+            flat = torch.cat([table[:-1] for table in tables], 1).permute(2, 1, 0)
+            cells = [self.points[: one.shape[1]] * (points + 1) + w for w, one in enumerate(like)]
+            grid = flat.new_full((batch, points * points, flat.shape[2]), elsewhere)
+            return grid.index_copy(1, torch.cat(cells), flat).view(
+                batch, points, points, flat.shape[2]
+            )
+
+        found = {"spans": on_spans(self._by_category(*one) for one in by_width)}
+        if by_span:
+            tables = [_by_filler(fillers, *one) for one in by_width]
+            for width, words in enumerate(of_words, 1):
+                tables[width] = tables[width].index_add(0, self.word_fillers, words)
+            found["rules"] = on_spans(tables)
+        else:
+            totals = [(s, active.sum(1)) for stages in activations for s, active in stages]
+            counts = _by_filler(fillers, scores.new_zeros(0, batch), totals)
+            for words in of_words:
+                counts = counts.index_add(0, self.word_fillers, words.sum(1))
+            found["rules"] = counts[:-1].T.contiguous()
+        rows = [_padded(words, 0, points - 1 - words.shape[1]) for words in of_words]
+        found["words"] = self._like_scores(rows, scores)
+        if not self.temperature:
+            winners = on_spans((self._winners(*one, points) for one in by_width), NONE)
+            found["fillers"] = torch.where(winners < 0, NONE, winners // points)
+            splits = self.points[:points].view(-1, 1, 1) + winners % points
+            found["splits"] = torch.where(winners < 0, NONE, splits)
+        return found
+
+    def _by_category(self, like: Tensor, stages: Activations) -> Tensor:
+        table = zeros(self._columns + 1, like)
+        for stage, active in stages:
+            table = table.index_add(0, self.column[stage.filler], active)
+        return table
+
+    def _winners(self, like: Tensor, stages: Activations, points: int) -> Tensor:
+        """For each slot, its one active unit's filler and split, as one number."""
+        table = torch.full_like(zeros(self._columns + 1, like), NONE, dtype=torch.int64)
+        for stage, active in stages:
+            code = torch.where(
+                active > 0, (stage.filler * points + stage.split).view(-1, 1, 1), NONE
+            )
+            columns = self.column[stage.filler].view(-1, 1, 1).expand_as(code)
+            table = table.scatter_reduce(0, columns, code, "amax")
+        return table
+
+    def _like_scores(self, by_width: list[Tensor], scores: Tensor) -> Tensor:
+        if not by_width:
+            return torch.zeros_like(scores)
+        words = torch.stack(by_width).permute(3, 2, 0, 1)
+        if not self._wide_words:
+            return words[:, :, 0].contiguous()
+        return torch.nn.functional.pad(
+            words, (0, 0, 0, scores.shape[2] - len(by_width))
+        ).contiguous()
+
+
+def _scaled(harmony: Tensor, temperature: float) -> Tensor:
+    return torch.where(harmony < IMPOSSIBLE / 2, IMPOSSIBLE, bounded(harmony / temperature))
+
+
+def _padded(table: Tensor, before: int, after: int) -> Tensor:
+    """With more positions, which hold 0."""
+    return torch.nn.functional.pad(table, (0, 0, before, after))
+
+
+def _last_rows(table: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    return table[: table.shape[0] - count], table[table.shape[0] - count :]
+
+
+def _with_root(need: Tensor, root: int | None, wanted: Tensor) -> Tensor:
+    if root is None:
+        return need
+    around = (0, 0, 0, need.shape[1] - 1, root, need.shape[0] - root - 1)
+    return need + torch.nn.functional.pad(wanted[None, None], around)
+
+
+def _by_filler(fillers: int, like: Tensor, stages: Activations) -> Tensor:
+    table = zeros(fillers + 1, like)
+    if not stages:
+        return table
+    fillers_of_units = torch.cat([stage.filler for stage, _ in stages])
+    return table.index_add(0, fillers_of_units, torch.cat([active for _, active in stages]))

@@ -1,0 +1,1 @@
+"""Grammars that are induced from a treebank, whose names carry annotation."""

@@ -1,0 +1,363 @@
+"""A feature grammar's labels: put back on a found tree, and taken from a user's."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property, partial
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+from hgcompile.errors import LimitError, listing, shortened
+from hgcompile.grammar.model import (
+    NONE,
+    Chosen,
+    Grammar,
+    Kind,
+    Labelling,
+    Narrowed,
+    Symbol,
+    is_feature,
+)
+from hgcompile.support import limits
+from hgcompile.surfaces.features.replay import Disagreement, outcomes, start_clashes
+from hgcompile.surfaces.features.structures import LEFT, LENGTH, Graph, Production
+from hgcompile.surfaces.features.values import as_label, graph_to_json, show_production
+from hgcompile.text.decoding import composed
+from hgcompile.text.feature_labels import NAME, SLASH, Facts, Path, read_label, says_no_more
+from hgcompile.text.trees import Carrying, Node, Tree, children_of, fold, is_mark, leaves, subtrees
+
+_MAX_REMEMBERED = 20_000
+
+
+class Made(NamedTuple):
+    """A rule's production, and the number of the label that it makes, with only live features."""
+
+    production: int
+    label: int
+
+
+class _Label(Carrying):
+    graph: Graph
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        label = cls(repr(value := as_label(graph)))
+        label.value, label.graph = value, graph
+        return label
+
+    @property
+    def facts(self) -> Facts:
+        return read_label(str(self))[1]
+
+
+# A node's category or word, and its whole label.
+_Reading = tuple[int, _Label | None]
+_Readings = dict[_Reading, list[tuple[int, tuple[_Reading, ...]]]]
+
+
+class _Read(NamedTuple):
+    """A user's node, and each of its readings with the rules and children's readings that give it.
+
+    The readings are None if there are too many. `refuted` rules give what the label does not say.
+    """
+
+    tree: Tree
+    children: list["_Read"]
+    readings: _Readings | None
+    refuted: dict[int, _Label]
+
+
+# A node, and the readings to which a label above it holds it, if any does.
+_Kept = tuple[_Read, set[_Reading] | None]
+
+
+class Features(Labelling):
+    """The `productions` and `start` as written, and how each rule of the grammar is `made`."""
+
+    has_features = True
+
+    def __init__(
+        self,
+        productions: Sequence[Production],
+        start: Graph,
+        graphs: Sequence[Graph],
+        made: Sequence[Made],
+    ) -> None:
+        self.productions, self.start, self.graphs, self.made = productions, start, graphs, made
+        self._replayed: dict[tuple[object, ...], _Label] = {}
+        self._index: _Index | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Every feature that is written."""
+        return _feature_names(
+            [self.start, *(production.graph[1:] for production in self.productions)]
+        )
+
+    @cached_property
+    def live_names(self) -> list[str]:
+        """Those that tell categories apart."""
+        return _feature_names(self.graphs)
+
+    def restored(self, grammar: Grammar, tree: Tree) -> Tree:
+        """Each production is applied again. Above a gap, a node has only its live features."""
+
+        def replay(item: Tree, below: list[tuple[Tree, _Reading]]) -> tuple[Tree, _Reading]:
+            if isinstance(item, str):
+                return item, (NONE, None)
+            children, chosen = tuple(child for child, _ in below), item.label
+            if not isinstance(chosen, Chosen):
+                return Node(chosen, children), (NONE, None)
+            if chosen.rule == NONE:
+                label = self._tables(grammar).of_category(chosen.category)
+            else:
+                readings = [reading for child, reading in below if not is_mark(child)]
+                needs = grammar.all_rules[chosen.rule].children
+                is_whole = [NONE if grammar.is_word[c] else c for c in needs] == [
+                    c for c, _ in readings
+                ]
+                label = self._label(grammar, chosen.rule, readings if is_whole else None)
+            return Node(label, children), (chosen.category, label)
+
+        return fold(tree, children_of, replay)[0]
+
+    def prepared(self, grammar: Grammar, tree: Tree) -> Tree:
+        """A label may leave features out, but those that it has must be those of the rules."""
+        if not any(isinstance(node, Node) and _is_full(node.label) for node in subtrees(tree)):
+            return tree
+
+        def children(item: _Kept) -> list[_Kept]:
+            read, kept = item
+            if kept is None and self._has_dead_features(grammar, read.tree):
+                kept = set(read.readings or ())
+            ways = [way for key in kept or () for _, way in (read.readings or {})[key]]
+            return [
+                (child, {way[at] for way in ways} or None) for at, child in enumerate(read.children)
+            ]
+
+        def narrow(item: _Kept, below: list[Tree]) -> Tree:
+            read, kept = item
+            if isinstance(read.tree, str):
+                return read.tree
+            return Node(self._narrowed(grammar, read.tree.label, read, kept), tuple(below))
+
+        top: _Kept = fold(tree, children_of, partial(self._read, grammar)), None
+        return fold(top, children, narrow)
+
+    def bare(self, tree: Tree) -> Tree:
+        def rename(item: Tree, below: list[Tree]) -> Tree:
+            return item if isinstance(item, str) else Node(read_label(item.label)[0], tuple(below))
+
+        return fold(tree, children_of, rename)
+
+    def faults(self, grammar: Grammar, rule: int, children: Sequence[Tree]) -> list[str]:
+        number, made = self.made[rule]
+        production, needs = self.productions[number], grammar.all_rules[rule].children
+        sides = [production.name_at(LEFT), *(grammar.shown(need).name for need in needs)]
+        for place, child in enumerate(children if len(children) == len(needs) else (), 1):
+            sides[place] += _quoted(leaves(child))
+        tables, broken = self._tables(grammar), grammar.broken_by(rule)
+        graphs = [tables.of_category(need).graph for need in needs if not grammar.is_word[need]]
+        told: dict[str, list[str]] = defaultdict(list)
+        for label, clashes in outcomes(production, graphs, clashing=True):
+            if self._is_outcome(grammar, rule, _Label.of(label), clashes):
+                for clash in clashes:
+                    told[f"[{clash.feature}]"].append(_tell(clash, sides))
+                break
+        whole = sides[LEFT] + _quoted([word for child in children for word in leaves(child)])
+        for clash in start_clashes(self.start, self.graphs[made]) or ():
+            told[f"[{clash.feature}]"].append(_tell(clash, ["the start", whole]))
+        told[production.breaks].append(f"soft rule {production.breaks}")
+        return [(told[name] or [f"{name[1:-1]} clashes in {whole}"]).pop(0) for name in broken]
+
+    def summary(self, grammar: Grammar) -> list[tuple[str, str]]:
+        written = sum(not production.breaks for production in self.productions)
+        names, words = (len(grammar.looks(kind)) for kind in (Kind.CATEGORY, Kind.WORD))
+        origin = f"{grammar.source.name}: " if grammar.source else ""
+        carried = [name for name in self.names if name not in self.live_names]
+        clashing = sum(any(map(is_feature, soft.broken)) for soft in grammar.soft)
+        categories = len({rule.category for rule in grammar.rules})
+        lines = [
+            f"in the weights: {listing(self.live_names) or 'none'}",
+            *([f"only passed up, into the labels: {listing(carried)}"] if carried else []),
+            f"expanded to {len(grammar.rules):,} rules of {categories:,} categories, "
+            f"and {clashing:,} with a clash",
+        ]
+        return [
+            (
+                "grammar",
+                f"{origin}{written:,} rules with features, {names:,} categories, {words:,} words",
+            ),
+            ("features", "\n".join(lines)),
+        ]
+
+    def written_rules(self) -> list[str]:
+        return [show_production(rule) for rule in self.productions if not rule.breaks]
+
+    def to_json(self) -> dict[str, Any]:
+        productions = [(graph_to_json(graph), *others) for graph, *others in self.productions]
+        start, *graphs = map(graph_to_json, [self.start, *self.graphs])
+        return {
+            "features": {
+                "productions": productions,
+                "start": start,
+                "labels": graphs,
+                "made": self.made,
+            }
+        }
+
+    def misfit(self, local_tree: str) -> str:
+        return f"{local_tree} has the wrong features here"
+
+    def _tables(self, grammar: Grammar) -> "_Index":
+        self._index = self._index or _Index(grammar, self)
+        return self._index
+
+    def _label(self, grammar: Grammar, rule: int, below: Sequence[_Reading] | None) -> _Label:
+        if below is None:
+            return self._tables(grammar).label(self.made[rule].label)
+        labels = [label for _, label in below if label is not None]
+        if (key := (rule, *labels)) not in self._replayed:
+            if len(self._replayed) > _MAX_REMEMBERED:
+                self._replayed.clear()
+            production, graphs = (
+                self.productions[self.made[rule].production],
+                [a.graph for a in labels],
+            )
+            found = outcomes(production, graphs, clashing=bool(grammar.broken_by(rule)))
+            made = ((_Label.of(label), clashes) for label, clashes in found)
+            fitting = (
+                a
+                for a, clashes in made
+                if not clashes or self._is_outcome(grammar, rule, a, clashes)
+            )
+            self._replayed[key] = next(fitting, None) or self._label(grammar, rule, None)
+        return self._replayed[key]
+
+    def _is_outcome(
+        self, grammar: Grammar, rule: int, label: _Label, clashes: Sequence[Disagreement]
+    ) -> bool:
+        """Whether this is the way of settling its clashes that a rule stands for."""
+        broken = Counter(f"[{clash.feature}]" for clash in clashes) <= Counter(
+            grammar.broken_by(rule)
+        )
+        return broken and says_no_more(self._label(grammar, rule, None).facts, label.facts)
+
+    def _has_dead_features(self, grammar: Grammar, tree: Tree) -> bool:
+        name, facts = read_label(composed(tree.label)) if isinstance(tree, Node) else ("", {})
+        return not facts.keys() <= self._tables(grammar).paths(name)
+
+    def _read(self, grammar: Grammar, tree: Tree, below: list[_Read]) -> _Read:
+        if isinstance(tree, str):
+            word = grammar.numbers.get(Symbol(Kind.WORD, composed(tree)), NONE)
+            return _Read(tree, [], {(word, None): []}, {})
+        options = [math.inf if read.readings is None else len(read.readings) for read in below]
+        if all(options) and math.prod(options) > limits.LABEL_READINGS:
+            if self._has_dead_features(grammar, tree):
+                raise LimitError(
+                    f"the labels beneath {tree.label:.60} leave over {limits.LABEL_READINGS:,} "
+                    "readings to check it against; give their features too, or fewer of its own"
+                )
+            return _Read(tree, below, None, {})
+        (name, facts), refuted = read_label(composed(tree.label)), {}
+        readings: _Readings = defaultdict(list)
+        for way in product(*(read.readings or () for read in below)):
+            for rule in self._tables(grammar).rules.get((name, *(c for c, _ in way)), ()):
+                if says_no_more(facts, (label := self._label(grammar, rule, way)).facts):
+                    readings[grammar.all_rules[rule].category, label].append((rule, way))
+                else:
+                    refuted[rule] = label
+        return _Read(tree, below, dict(readings), refuted)
+
+    def _narrowed(
+        self, grammar: Grammar, written: str, read: _Read, kept: set[_Reading] | None
+    ) -> str:
+        """Beneath a label with dead features, only the readings that bear it out are `kept`."""
+        (name, facts), tables = read_label(composed(written)), self._tables(grammar)
+        if kept is None and not _is_full(written):
+            return name
+        readings = read.readings or {}
+        rules = {key: {rule for rule, _ in ways} for key, ways in readings.items()}
+        sound = set().union(*(rules[key] for key in kept or readings))
+        label = Narrowed(name)
+        label.allowed = tables.allowed_by(written).difference(read.refuted, *rules.values()) | sound
+        label.preferred = frozenset().union(
+            *(rules[k] for k in rules if k[1] and k[1].facts == facts)
+        )
+        label.fault = "" if label.allowed or not tables.named[name] else f"no rule gives {written}"
+        if read.refuted and not sound:
+            # Any other rule would pass the blame on to children that are not at fault.
+            label.allowed = frozenset()
+            label.fault = (
+                f"the rules give {read.refuted[min(read.refuted)]} here, and not {written}"
+            )
+        return label
+
+
+class _Index:
+    """A grammar's rules by what they show."""
+
+    def __init__(self, grammar: Grammar, features: Features) -> None:
+        self._features, self._labels = features, dict[int, _Label]()
+        self._paths: dict[str, set[Path]] = {}
+        self._allowed: dict[tuple[object, ...], frozenset[int]] = {}
+        self._label_of = {
+            r.category: made.label for r, made in zip(grammar.all_rules, features.made, strict=True)
+        }
+        self.rules: dict[tuple[object, ...], list[int]] = defaultdict(list)
+        self.named: dict[str, dict[int, list[int]]] = defaultdict(dict)
+        names = grammar.labels or ()
+        for number, (category, children) in enumerate(grammar.all_rules):
+            self.rules[names[category], *children].append(number)
+            self.named[names[category]].setdefault(features.made[number].label, []).append(number)
+
+    def label(self, number: int) -> _Label:
+        if number not in self._labels:
+            features = self._features
+            self._labels[number] = _Label.of(
+                features.start if number == NONE else features.graphs[number]
+            )
+        return self._labels[number]
+
+    def of_category(self, category: int) -> _Label:
+        return self.label(self._label_of.get(category, NONE))
+
+    def allowed_by(self, written: str) -> frozenset[int]:
+        """The rules that have a label's live features."""
+        name, facts = read_label(composed(written))
+        live = {path: value for path, value in facts.items() if path in self.paths(name)}
+        if (key := (name, *live.items())) not in self._allowed:
+            fitting = (n for n in self.named[name] if says_no_more(live, self.label(n).facts))
+            self._allowed[key] = frozenset(rule for n in fitting for rule in self.named[name][n])
+        return self._allowed[key]
+
+    def paths(self, name: str) -> set[Path]:
+        """Those that some category of this name has."""
+        if name not in self._paths:
+            self._paths[name] = {path for n in self.named[name] for path in self.label(n).facts}
+        return self._paths[name]
+
+
+def _feature_names(graphs: Sequence[Graph]) -> list[str]:
+    structures = (dict(vertex.edges) for graph in graphs for vertex in graph)
+    return sorted(
+        {name for edges in structures if LENGTH not in edges for name in edges} - {NAME, SLASH}
+    )
+
+
+def _is_full(label: str) -> bool:
+    return "[" in label or "/" in label
+
+
+def _quoted(words: list[str]) -> str:
+    return f" {' '.join(shortened(words))!r}" if words else ""
+
+
+def _tell(clash: Disagreement, sides: list[str]) -> str:
+    """What a production itself needs comes last."""
+    parts = [
+        f"{sides[place]} {'needs' if place == LEFT else 'is'} {value}"
+        + (clash.feature if value in ("+", "-") else "")
+        for place, value in sorted(clash.sides, key=lambda side: side[0] == LEFT)
+    ]
+    return f"{clash.feature}: {', '.join(parts)}"

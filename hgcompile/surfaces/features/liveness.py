@@ -1,0 +1,133 @@
+"""The features that can make a unification fail. The others, SEM as a rule, need no units.
+
+A path of a name is *live* if a right side or the start has a constant or a structure there. It is
+live with all beneath it if two parts of a right side share it. And what a variable passes to a
+live path of the left side is live.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Set
+
+from hgcompile.surfaces.features.structures import (
+    LENGTH,
+    Cell,
+    Graph,
+    Production,
+    Sort,
+    name_of,
+)
+from hgcompile.text.feature_labels import NAME, SLASH, Path
+
+# A longer path is cut here, and all beneath it is live, so that the search ends.
+_LONGEST_PATH = 4
+# The cause of what the start makes live.
+START = -1
+# A path that ends in this stands for all beneath it.
+_ALL = "*"
+
+
+def places(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:
+    """Each edge's path and vertex. Only a shared vertex's first path leads on."""
+    pending: list[tuple[Path, int]] = [((), root)]
+    seen = {root}
+    for path, vertex in pending:
+        for feature, target in graph[vertex].edges:
+            yield (*path, feature), target
+            if target not in seen:
+                seen.add(target)
+                pending.append(((*path, feature), target))
+
+
+class Liveness:
+    """For each name, its live paths, each with the number of a production that compares it."""
+
+    def __init__(
+        self, productions: Mapping[int, Production], start: Graph, also: Set[tuple[int, int]]
+    ) -> None:
+        """`also` has productions' variables that are to count as compared."""
+        self._causes: dict[str, dict[Path, int]] = defaultdict(dict)
+        self._pending: list[tuple[str, Path]] = []
+        # From a left side's name and path to the right side's, for each variable that they share.
+        flows: dict[str, set[tuple[Path, str, Path]]] = defaultdict(set)
+        self._compare(start, [0], START, also)
+        for number, production in productions.items():
+            graph, (left, *right) = production.graph, production.sides.values()
+            sources = self._compare(graph, right, number, also)
+            for path, vertex in _every_place(graph, left) if right else ():
+                if vertex in sources:
+                    flows[name_of(graph, left)].add((path, *sources[vertex]))
+        ordered = {name: sorted(own) for name, own in flows.items()}
+        for name, path in self._pending:
+            for target, child, source in ordered.get(name, ()):
+                if path[-1] == _ALL and target[: len(path) - 1] == path[:-1]:
+                    self._add(child, (*source, _ALL), self._causes[name][path])
+                elif path[: len(target)] == target:
+                    self._add(child, source + path[len(target) :], self._causes[name][path])
+
+    def cause(self, name: str, path: Path) -> int | None:
+        """None if the path is not live."""
+        causes = self._causes[name]
+        wholes = ((*path[:length], _ALL) for length in range(len(path) + 1))
+        return next((causes[p] for p in (path, *wholes) if p in causes), None)
+
+    def prune(self, name: str, root: Cell) -> Cell:
+        """A category with only its live features, names and slashes. Variables are shared."""
+        causes, copies = self._causes[name], {(root := root.found()): _bare(root)}
+        # A path of None lies beneath one that is wholly live.
+        pending: list[tuple[Cell, Path | None]] = [(root, None if (_ALL,) in causes else ())]
+        seen = set(pending)
+        for cell, path in pending:
+            for feature, below in cell.edges.items():
+                onward = (
+                    None if path is None or (*path, feature, _ALL) in causes else (*path, feature)
+                )
+                if onward is None or onward in causes or feature in (NAME, SLASH, LENGTH):
+                    if (below := below.found()) not in copies:
+                        copies[below] = _bare(below)
+                    copies[cell].edges[feature] = copies[below]
+                    if onward and len(onward) > _LONGEST_PATH:
+                        onward = None
+                    if below.edges and (below, onward) not in seen:
+                        seen.add((below, onward))
+                        pending.append((below, onward))
+        return copies[root]
+
+    def _compare(
+        self, graph: Graph, sides: list[int], cause: int, also: Set[tuple[int, int]]
+    ) -> dict[int, tuple[str, Path]]:
+        """Note what a right side compares, and give a name and a path for each of its vertices."""
+        below = [
+            (name_of(graph, s), *place) for s in sides for place in [((), s), *places(graph, s)]
+        ]
+        uses = Counter(vertex for _, _, vertex in below)
+        for name, path, vertex in below:
+            if uses[vertex] > 1 or (cause, vertex) in also:
+                self._add(name, (*path, _ALL), cause)
+            elif graph[vertex].sort is not Sort.VARIABLE:
+                self._add(name, path, cause)
+        return {vertex: (name, path) for name, path, vertex in below}
+
+    def _add(self, name: str, path: Path, cause: int) -> None:
+        if len(path) > _LONGEST_PATH:
+            path = (*path[:_LONGEST_PATH], _ALL)
+        causes = self._causes[name]
+        for prefix in (path[:length] for length in range(1, len(path) + 1)):
+            if prefix not in causes:
+                causes[prefix] = cause
+                self._pending.append((name, prefix))
+
+
+def _bare(cell: Cell) -> Cell:
+    return Cell(cell.sort, None, cell.source) if cell.sort is Sort.STRUCTURE else cell
+
+
+def _every_place(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:
+    """Each path to each vertex. Past the longest that is told apart, one path stands for all."""
+    level: dict[tuple[Path, int], None] = {((), root): None}
+    for _ in range(_LONGEST_PATH):
+        level = {
+            ((*p, f), target): None for p, vertex in level for f, target in graph[vertex].edges
+        }
+        yield from level
+    for path, vertex in level:
+        yield from (((*path, *rest), target) for rest, target in places(graph, vertex))

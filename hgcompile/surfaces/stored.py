@@ -1,0 +1,126 @@
+"""A grammar as JSON tables. Reading them raises ValueError or TypeError if they are unsound."""
+
+import math
+from typing import Any
+
+from hgcompile.grammar.model import Grammar, Kind, Labelling, Rule, SoftRule, Source, Symbol
+from hgcompile.support import limits
+from hgcompile.surfaces.lexer import Lexer
+
+
+def typed(value: Any, expected: Any) -> Any:
+    if not isinstance(value, expected) or isinstance(value, bool) != (expected is bool):
+        raise TypeError(f"{value!r:.40} has the wrong type")
+    if isinstance(value, str):
+        value.encode()  # JSON can spell half a surrogate pair, which cannot be printed.
+    return value
+
+
+def to_json(grammar: Grammar) -> dict[str, Any]:
+    return {
+        "symbols": grammar.symbols,
+        "rules": grammar.rules,
+        "start": grammar.start,
+        "probabilities": grammar.probabilities,
+        "source": grammar.source and grammar.source._asdict(),
+        "lexer": grammar.lexer and grammar.lexer.to_json(),
+        "warnings": grammar.warnings,
+        **({"labels": grammar.labels} if grammar.labels else {}),
+        **({"soft": [(*rule, broken) for rule, broken, _ in grammar.soft]} if grammar.soft else {}),
+        **({"strengths": dict(grammar.strengths)} if grammar.strengths else {}),
+        **grammar.labelling.to_json(),
+    }
+
+
+def symbols_from_json(entries: Any, after: tuple[Symbol, ...] = ()) -> tuple[Symbol, ...]:
+    symbols = list(after)
+    for kind, name, parts in entries:
+        symbol = Symbol(Kind(kind), typed(name, str), tuple(typed(part, int) for part in parts))
+        if len(symbol.parts) != (2 if symbol.kind is Kind.PREFIX else 0) or (
+            parts and (min(parts) < 0 or max(parts) >= len(symbols) or symbols[parts[1]].parts)
+        ):
+            raise ValueError(f"symbol {len(symbols)} has parts that it cannot have")
+        symbols.append(symbol)
+    if len(set(symbols)) < len(symbols):
+        raise ValueError("a symbol is listed twice")
+    return tuple(symbols)
+
+
+def from_json(tables: dict[str, Any]) -> Grammar:
+    symbols = symbols_from_json(tables["symbols"])
+    rules = tuple(Rule(category, tuple(children)) for category, children in tables["rules"])
+    start, probabilities, source = tables["start"], tables["probabilities"], tables["source"]
+    soft = tuple(
+        SoftRule(Rule(category, tuple(children)), tuple(typed(name, str) for name in broken))
+        for category, children, broken in tables.get("soft", ())
+    )
+    every = [*rules, *(one.rule for one in soft)]
+    left_sides = [start, *(rule.category for rule in every)]
+    used = left_sides + [child for rule in every for child in rule.children]
+    if set(map(type, used)) != {int} or min(used) < 0 or max(used) >= len(symbols):
+        raise ValueError("a rule names a symbol that does not exist")
+    if not rules or any(symbols[number].kind is Kind.WORD for number in left_sides):
+        raise ValueError("its rules are not those of a grammar")
+    if probabilities is not None:
+        probabilities = tuple(float(typed(p, float | int)) for p in probabilities)
+        if len(probabilities) != len(rules) or not all(0 <= p < math.inf for p in probabilities):
+            raise ValueError("the probabilities do not fit the rules")
+    if source is not None:
+        source = Source(**source)
+        for value, expected in zip(source, Source.__annotations__.values(), strict=True):
+            typed(value, expected)
+    lexer = None if tables["lexer"] is None else Lexer.from_json(tables["lexer"])
+    warnings = tuple(typed(warning, str) for warning in tables["warnings"])
+    labels = tuple(typed(label, str) for label in tables.get("labels", ())) or None
+    if labels and len(labels) != len(symbols):
+        raise ValueError("the labels do not fit the symbols")
+    given = typed(tables.get("strengths", {}), dict)
+    strengths = {
+        typed(name, str): float(typed(value, float | int)) for name, value in given.items()
+    }
+    if not all(limits.WEAKEST <= value <= limits.STRONGEST for value in strengths.values()):
+        raise ValueError("a strength is past its limits")
+    labelling = _features(tables["features"], every) if "features" in tables else Labelling()
+    if labelling.has_features and not labels:
+        raise ValueError("its categories have no labels")
+    return Grammar(
+        symbols,
+        rules,
+        start,
+        probabilities,
+        source,
+        lexer,
+        warnings,
+        labels,
+        labelling,
+        soft,
+        strengths,
+    )
+
+
+def _features(tables: dict[str, Any], rules: list[Rule]) -> Labelling:
+    # They import NLTK, for which a plain grammar need not wait.
+    from hgcompile.surfaces.features.labels import Features, Made
+    from hgcompile.surfaces.features.structures import Production, name_of
+    from hgcompile.surfaces.features.values import graph_from_json
+
+    productions = [
+        Production(graph_from_json(graph), tuple(words), typed(offset, int), typed(breaks, str))
+        for graph, words, offset, breaks in tables["productions"]
+    ]
+    start, *graphs = map(graph_from_json, [tables["start"], *tables["labels"]])
+    made = [Made(typed(production, int), typed(label, int)) for production, label in tables["made"]]
+    for production in productions:
+        places = [
+            at for at, word in enumerate(production.words, 1) if typed(word, str | None) is None
+        ]
+        if list(production.sides) != [0, *places] or not all(map(production.name_at, places)):
+            raise ValueError("a production's structures do not fit its words")
+    for (number, label), rule in zip(made, rules, strict=True):
+        production = productions[number]
+        if len(production.words) != len(rule.children) or production.name_at(0) != name_of(
+            graphs[label]
+        ):
+            raise ValueError("a rule does not fit its production")
+    name_of(start)
+    return Features(productions, start, graphs, made)

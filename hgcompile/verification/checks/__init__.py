@@ -1,0 +1,1 @@
+"""The checks. Each compares what users get with what a judge finds."""

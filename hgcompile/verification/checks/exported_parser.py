@@ -1,0 +1,147 @@
+"""An exported parser, run on sentences that NLTK parses too."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from hgcompile.artifact.file import Artifact
+from hgcompile.errors import HgcompileError
+from hgcompile.parsers.results import Derivation
+from hgcompile.support.arrays import Arrays
+from hgcompile.support.progress import track
+from hgcompile.text.tree_text import to_brackets
+from hgcompile.text.trees import Tree
+from hgcompile.verification.checks.check import Check
+from hgcompile.verification.checks.sentences import judge_of
+from hgcompile.verification.checks.trees import TOLERANCE, Scored
+from hgcompile.verification.judges.exported import ExportedFile
+from hgcompile.verification.judges.forest import Forest
+from hgcompile.verification.judges.plain import GaveUpError, Judge, cost_of
+
+# Of the words of grammatical trees, and as many again of the others.
+MAX_SENTENCES = 60
+_WORK_A_SENTENCE = 100_000
+_SMALLEST_SUM = 1e-290
+
+Words = tuple[str, ...]
+
+
+def check_parser(
+    check: Check, artifact: Artifact, file: ExportedFile, cases: Iterable[Scored]
+) -> None:
+    judge, longest = judge_of(artifact), file.arrays["words"]
+    accepted = rejected = 0
+    for words in track(_sentences(judge, list(cases), longest), "Running the exported parser"):
+        try:
+            forest = judge.parse(words, _WORK_A_SENTENCE)
+        except GaveUpError:
+            continue
+        accepted, rejected = accepted + bool(forest.count), rejected + (not forest.count)
+        fault = next(_faults(artifact, judge, file, forest), None)
+        check.record(fault and f'for "{" ".join(words)}", the exported parser gives {fault}')
+    check.notes.append(f"Its parser ran on {accepted:,} sentences, and {rejected:,} other strings.")
+    if not accepted and not check.failed:
+        check.tried = 0
+        check.reason = f"no sentence that NLTK parsed fits in the parser's {longest:,} words"
+
+
+def _sentences(judge: Judge, cases: list[Scored], longest: int) -> list[Words]:
+    found: list[Words] = []
+    for licensed in (True, False):
+        every = dict.fromkeys(judge.words_of(c.tree) for c in cases if c.licensed == licensed)
+        fitting = [w for w in every if len(w) <= longest and judge.words.issuperset(w)]
+        found += islice(fitting, 0, None, len(fitting) // MAX_SENTENCES + 1)
+    return list(dict.fromkeys(found))
+
+
+def _faults(artifact: Artifact, judge: Judge, file: ExportedFile, forest: Forest) -> Iterator[str]:
+    temperature = file.arrays["temperature"]
+    try:
+        heard, out = file.parse(forest.words)
+    except HgcompileError as error:
+        yield str(error)
+        return
+    harmony = float(out["harmony"])
+    least, most = _harmony_bounds(artifact, judge, forest, temperature)
+    if not least - TOLERANCE <= harmony <= most + TOLERANCE:
+        expected = f"{least:.9g}" if least == most else f"from {least:.9g} to {most:.9g}"
+        yield f"the harmony {harmony:.9g}, where NLTK's chart gives {expected}"
+    if not math.isfinite(harmony):
+        return
+    if not np.allclose(out["words"], heard, atol=TOLERANCE):
+        yield "activations that do not account for each word once"
+    if not _balanced(file.arrays, out):
+        yield "activations that do not supply just what they need"
+    elif not temperature:
+        has_costs = artifact.constraints.weighted and artifact.transform.keeps_trees
+        tree = _best_tree(artifact, file.arrays, out, forest.words)
+        if not (tree and judge.licenses(tree) and judge.words_of(tree) == forest.words):
+            shown = to_brackets(tree) if tree else "a circle"
+            yield f"{shown}, which is no tree of it by NLTK's productions"
+        elif has_costs and not math.isclose(judge.cost(tree), -harmony, abs_tol=TOLERANCE):
+            yield f"{to_brackets(tree)}, whose cost is not the harmony's negative"
+
+
+def _harmony_bounds(
+    artifact: Artifact, judge: Judge, forest: Forest, temperature: float
+) -> tuple[float, float]:
+    """They are equal, unless NLTK's chart cannot give the sum."""
+    weighted, count = artifact.constraints.weighted, forest.count
+    best = 0.0 if count else -math.inf
+    if count and weighted:
+        best = -cost_of(forest.probability(judge.productions, max))
+    if not count or (not weighted and not temperature):
+        return best, best
+    if not artifact.transform.keeps_trees and not (weighted and temperature == 1):
+        # The strict form merges trees, so a tree of it is at least as probable as the best.
+        return best, math.inf
+    if not weighted:
+        return temperature * math.log(judge.fewest_trees(forest)), temperature * math.log(count)
+    if count == math.inf:
+        return best, 0 if temperature <= 1 else math.inf
+    if temperature:
+        tempered = {rule: p ** (1 / temperature) for rule, p in judge.productions.items()}
+        if (total := forest.probability(tempered)) > _SMALLEST_SUM:
+            return (temperature * math.log(total),) * 2
+    if best > -math.inf:
+        return best, best + temperature * math.log(count)
+    return best, temperature * math.log(count) + math.log(_SMALLEST_SUM)
+
+
+def _balanced(arrays: Arrays, out: Arrays) -> bool:
+    """In all, the rules supply what they and the root need, and so do the spans."""
+    count = len(arrays["category_names"])
+    supplied, *needs = (
+        np.bincount(arrays[name] + 1, out["rules"], count + 1)[1:]
+        for name in ("is", "need_left", "need_right")
+    )
+    needed = np.sum(needs, 0) + np.eye(1, count, arrays["start"][0])[0]
+    on_spans = out["spans"].sum((0, 1))
+    return np.allclose(supplied, needed, atol=TOLERANCE) and np.allclose(
+        on_spans, supplied[arrays["span_categories"]], atol=TOLERANCE
+    )
+
+
+def _best_tree(artifact: Artifact, arrays: Arrays, out: Arrays, words: Words) -> Tree | None:
+    """Read as the file's readme says. None if that gives more nodes than are active, or none."""
+    columns = {category: column for column, category in enumerate(arrays["span_categories"])}
+    fillers, texts, pending = [], [], [(arrays["start"][0], 0, len(words))]
+    for _ in range(round(out["rules"].sum())):
+        category, begin, end = pending.pop()
+        if category in columns:
+            slot = begin, end, columns[category]
+            filler, split = int(out["fillers"][slot]), int(out["splits"][slot])
+            if filler < 0 or not begin <= split <= end:
+                return None
+            left, right = arrays["need_left"][filler], arrays["need_right"][filler]
+            pending += [one for one in [(right, split, end), (left, begin, split)] if one[0] >= 0]
+        else:
+            filler = artifact.constraints.fillers_of[category][0]
+            texts.append(artifact.constraints.symbols[category].name)
+        fillers.append(filler)
+        if not pending:
+            derivation = Derivation(tuple(fillers), tuple(texts))
+            return derivation.tree(artifact.constraints, artifact.transform)
+    return None

@@ -1,0 +1,341 @@
+"""The `weights` check: an exported file, and nothing else, gives each tree NLTK's verdict."""
+
+import math
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hgcompile.binding.flat import FlatForm, folded_of
+from hgcompile.errors import LimitError, WeightsWarning, listing
+from hgcompile.export.nodes import end_to_end, model_inputs
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.structure import Structure, depth_of, position_count, show_structure
+from hgcompile.support.arrays import Arrays, Floats, Longs
+from hgcompile.support.progress import announce
+from hgcompile.text.tree_text import to_brackets
+from hgcompile.verification.checks.check import Check
+from hgcompile.verification.checks.circulants import circulant_faults, rebuilt_state
+from hgcompile.verification.checks.exported_parser import check_parser
+from hgcompile.verification.checks.ties import (
+    broken_ties,
+    differing_tables,
+    flat_form_of,
+    is_of_this_release,
+)
+from hgcompile.verification.checks.trees import TOLERANCE, Scored, Subject, energy_fault
+from hgcompile.verification.judges.exported import ExportedFile, open_export
+from hgcompile.verification.judges.formulas import (
+    explicit_state,
+    folded_energies,
+    folded_energy,
+    folded_state,
+    soft_energy,
+    tree_energies,
+    violation_counts,
+)
+
+MAX_ALGEBRA_FILLERS = 30
+_NUMBERS_A_BATCH = 2_000_000
+# The explicit W is tried on as many trees as take this many multiplications, and on a few at least.
+_WORK_FOR_W, _FEWEST_FOR_W = 200_000_000, 20
+# These many trees also go through the linear read-out, and are built from the file's vectors.
+_CLOSE_LOOKS = 30
+
+
+class _Placed(NamedTuple):
+    case: Scored
+    structure: Structure
+
+
+@dataclass
+class WeightsCheck(Check):
+    """`caveat` says where the weights, though as they should be, are not exact."""
+
+    caveat: str = ""
+    unchecked: str = ""
+    # What whole trees score by the file alone, and by which of its forms.
+    grammatical: list[float] = field(default_factory=list, repr=False)
+    others: list[float] = field(default_factory=list, repr=False)
+    form: str = ""
+
+    @property
+    def gap(self) -> str:
+        """Rounding differs between machines, so the zeros are given as a power of ten."""
+        if not self.others:
+            return ""
+        highest = 10 ** math.ceil(math.log10(max([1e-10, *map(abs, self.grammatical)])))
+        return (
+            f"grammatical trees score below {highest:g}, and the others "
+            f"{min(self.others):.2f} or more"
+        )
+
+    @property
+    def outcome(self) -> str:
+        return super().outcome + ("; the one matrix is not exact" if self.caveat else "")
+
+    def record_tree(self, case: Scored, form: str, fault: str | None) -> None:
+        self.record(fault and f"by {form}, {to_brackets(case.tree)} {fault}")
+
+    def note_energy(self, form: str, licensed: bool, energy: float) -> None:
+        self.form = form
+        (self.grammatical if licensed else self.others).append(energy)
+
+
+def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | None) -> WeightsCheck:
+    """Without a file, the default export is written and read back."""
+    announce("Checking the exported weights")
+    check = WeightsCheck("weights", "the exported file alone gives each tree NLTK's verdict")
+    artifact, constraints = net.artifact, net.artifact.constraints
+    for fault in artifact.binding.faults():
+        check.record(
+            fault and f"for {show_structure(constraints, fault.structure)}: {fault.message}"
+        )
+    if constraints.filler_count <= MAX_ALGEBRA_FILLERS:
+        from hgcompile.harmony.algebra import forms_agree
+
+        disagree = "as polynomials, the pairwise form and the sum of squares differ"
+        check.record(None if forms_agree(constraints) else disagree)
+    is_fresh = file is None
+    try:
+        file = file or _default_export(net)
+    except LimitError as error:
+        check.tried, check.reason = check.failed, str(error)
+        return check
+    check.notes.append(f"Read from {file.name}.")
+    if not is_of_this_release(file):
+        check.unchecked = "the readme and the given trees of another release's export"
+    if differing := differing_tables(file, constraints):
+        check.record(f"{file.name} differs from the artifact in {listing(differing)}")
+        return check
+    failed = check.failed
+    for tie in broken_ties(file, artifact, is_fresh):
+        check.record(f"{file.name}: {tie}")
+    if check.failed > failed:
+        return check
+    trees = [_Placed(case, artifact.placer.structure(case.tree)) for case in cases]
+    _check_factors(check, file, trees, constraints)
+    if "role_root" in file.arrays:
+        _check_five_factors(check, net, file, trees)
+    if flat := flat_form_of(file, artifact):
+        for circulant_fault in circulant_faults(file, artifact) if "column" in file.arrays else ():
+            check.record(circulant_fault)
+        _check_states(check, file, flat, trees)
+        _check_soft_states(check, file, flat)
+    for tree in trees[:_CLOSE_LOOKS]:
+        _look_closely(check, net, file, tree)
+    if check.gap:
+        check.notes.append(f"From the file, {check.gap}.")
+    if file.is_parser:
+        check_parser(check, artifact, file, cases)
+    return check
+
+
+def _default_export(net: Subject) -> ExportedFile:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", WeightsWarning)
+        (path,) = net.export(Path(folder, "export.npz"))
+        return open_export(path)._replace(name="the default .npz export")
+
+
+def _check_factors(
+    check: WeightsCheck, file: ExportedFile, trees: list[_Placed], constraints: Constraints
+) -> None:
+    empty, *energies = tree_energies(file.arrays, _nodes(trees, frozenset())).tolist()
+    least = constraints.least_strength - TOLERANCE
+    check.record(None if empty > least else "by the factors, the empty structure is grammatical")
+    for (case, _), energy in zip(trees, energies, strict=True):
+        fault = energy_fault(case.licensed, energy, least)
+        check.record_tree(case, "the factors", fault or _unlike(energy, case.energy, "net.energy"))
+        if not {"column", "role_root"} & file.arrays.keys():
+            check.note_energy("three factors", case.licensed, energy)
+    if file.run and "left" in file.inputs:
+        _check_tree_model(check, file, trees, energies, constraints)
+
+
+def _check_tree_model(
+    check: WeightsCheck,
+    file: ExportedFile,
+    trees: list[_Placed],
+    energies: list[float],
+    constraints: Constraints,
+) -> None:
+    soft = "activations" in file.inputs
+    nodes = max((len(tree.structure) for tree in trees), default=1)
+    width = nodes * (constraints.filler_count if soft else 1)
+    for batch in _batches(min(len(trees), _WORK_FOR_W // width + 1), width):
+        inputs = model_inputs([tree.structure for tree in trees[batch]], constraints, soft)
+        values = file.run_on(*inputs.values()).tolist()
+        for (case, _), value, energy in zip(trees[batch], values, energies[batch], strict=True):
+            check.record_tree(case, "the model", _unlike(value, energy, "the factors"))
+    if soft:
+        activations, left, right = _random_tree(constraints.filler_count, depth=2)
+        value = file.run_on(activations[None], left[None], right[None])[0]
+        _record_soft(check, value, soft_energy(file.arrays, activations, left, right))
+
+
+def _check_five_factors(
+    check: WeightsCheck, net: Subject, file: ExportedFile, trees: list[_Placed]
+) -> None:
+    """The folded W by its factors, and the network's own folded vectors against it."""
+    arrays, folded = file.arrays, folded_of(net.artifact.binding)
+    if folded is None:
+        check.record(f"{file.name} has roles of tensor products, and this network is an HRR")
+        return
+    check.caveat = folded.caveat
+    sizes = np.cumsum([len(tree.structure) for tree in trees])
+    trees = trees[: 1 + int(np.searchsorted(sizes, _NUMBERS_A_BATCH // folded.dim))]
+    values = folded_energies(arrays, _nodes(trees)).tolist() if trees else []
+    _check_verdicts(check, file, trees, values, "folded W", folded.constraints.least_strength)
+    check.notes.append(f"The folded W scored {len(trees):,} whole trees, by its five factors.")
+    weights = folded.weights(0)
+    for tree, value in islice(zip(trees, values, strict=True), _few(folded.width)):
+        state = folded.encode(tree.structure)
+        reading = folded.read(state)
+        own = _unlike(net.energy(state, "linear"), value, "the file")
+        fault = own or _unlike(weights.energy(state), value, "the file")
+        if reading.complete and reading.structure != tree.structure:
+            fault = "is read as another tree"
+        check.record_tree(tree.case, "its folded vector", fault)
+
+
+def _check_verdicts(
+    check: WeightsCheck,
+    file: ExportedFile,
+    trees: list[_Placed],
+    values: list[float],
+    form: str,
+    least: float,
+) -> None:
+    """A matrix for every tree is exact for no violation and for one, and near for more."""
+    if not trees:
+        return
+    exact = tree_energies(file.arrays, nodes := _nodes(trees)).tolist()
+    counts = violation_counts(file.arrays, nodes).tolist()
+    for (case, _), value, energy, count in zip(trees, values, exact, counts, strict=True):
+        check.note_energy(form, case.licensed, value)
+        fault = energy_fault(case.licensed, value, -TOLERANCE if check.caveat else least / 2)
+        fault = fault or _unlike(value, energy if count == 1 else None, "the factors")
+        check.record_tree(case, f"the {form}", fault)
+
+
+def _check_states(
+    check: WeightsCheck, file: ExportedFile, flat: FlatForm, trees: list[_Placed]
+) -> None:
+    """The file's W or model, on whole trees if it holds them, and otherwise on their tops."""
+    binding, depth = flat.binding, flat.depth_held
+    circulant = flat.weights() if binding.options.is_holographic else None
+    if circulant:
+        check.caveat = circulant.caveat
+    else:
+        trees = trees[: max(_WORK_FOR_W // binding.weight_count(flat.depth), _FEWEST_FOR_W)]
+    if depth is not None:
+        trees = [_Placed(case, _top(structure, depth)) for case, structure in trees]
+        check.notes.append(
+            f"W scored the tops of {len(trees):,} trees, down to its depth of {depth}."
+        )
+    elif circulant:
+        check.notes.append("The circulant scored every tree, whatever its depth.")
+    errors = []
+    for batch in _batches(len(trees), len(flat.encode(frozenset()))):
+        states = np.array([flat.encode(tree.structure) for tree in trees[batch]])
+        values, nodes = file.state_energies(states).tolist(), _nodes(trees[batch])
+        if circulant and depth is None:
+            least = binding.constraints.least_strength
+            _check_verdicts(check, file, trees[batch], values, "circulant", least)
+            continue
+        expected = (folded_energies if depth is None else tree_energies)(file.arrays, nodes)
+        if circulant:
+            errors += list(values - expected)
+            expected = np.array(list(map(circulant.energy, states)))
+        for (case, _), value, energy in zip(trees[batch], values, expected, strict=True):
+            source = "net.weights" if circulant else "the factors"
+            check.record_tree(case, "W", _unlike(value, energy, source))
+    if errors:
+        check.notes.append(
+            "The circulant is held only to its definition. On those tops its measured spread is "
+            f"{math.sqrt(np.square(errors).mean()):.3g}, where the gap to be seen is "
+            f"{binding.constraints.least_strength:g}."
+        )
+
+
+def _check_soft_states(check: WeightsCheck, file: ExportedFile, flat: FlatForm) -> None:
+    """One state with every unit between 0 and 1 meets every weight, and tells a square."""
+    arrays, chance = file.arrays, np.random.default_rng(0)
+    fillers = len(arrays["is"])
+    if flat.binding.options.is_holographic:
+        state = chance.random(len(flat.weights().bias))
+        expected = flat.weights().energy(state)
+    elif flat.depth_held is None:
+        table = chance.random((fillers, len(arrays["role_root"])))
+        state, expected = folded_state(arrays, table), folded_energy(arrays, table)
+    elif "vectors" in arrays or flat.binding.options.basis == "local":
+        activations, left, right = _random_tree(fillers, flat.depth)
+        state = explicit_state(arrays, activations)
+        expected = soft_energy(arrays, activations, left, right)
+    else:
+        return
+    _record_soft(check, file.state_energies(state[None])[0], expected)
+
+
+def _record_soft(check: WeightsCheck, value: float, expected: float) -> None:
+    fault = _unlike(value, expected, "the factors")
+    check.record(fault and f"a state with activations between 0 and 1 {fault}")
+
+
+def _random_tree(fillers: int, depth: int) -> tuple[Floats, Longs, Longs]:
+    """Activations at every position down to a depth, and each position's children."""
+    count = position_count(depth)
+    left, right = (2 * np.arange(count) + side for side in (1, 2))
+    activations = np.random.default_rng(0).random((count, fillers))
+    return activations, np.where(left < count, left, -1), np.where(right < count, right, -1)
+
+
+def _look_closely(check: WeightsCheck, net: Subject, file: ExportedFile, tree: _Placed) -> None:
+    options, (case, structure) = net.artifact.options, tree
+    try:
+        state = net.encode(case.tree)
+    except LimitError:
+        return
+    if not options.is_holographic:
+        expected = tree_energies(file.arrays, _nodes([tree]))[0]
+    elif "column" in file.arrays:
+        if (rebuilt := rebuilt_state(file, structure)) is not None:
+            same = np.allclose(rebuilt, state, rtol=0, atol=1e-9)
+            check.record_tree(case, "the vectors", None if same else "is not its state")
+        if net.artifact.binding.depth_held(file.arrays["depth"][0]) not in (None, options.depth):
+            return
+        expected = file.state_energies(state[None])[0]
+    else:
+        return
+    fault = _unlike(net.energy(state, "linear"), expected, "the file")
+    check.record_tree(case, "the linear read-out", fault)
+
+
+def _nodes(trees: list[_Placed], *first: Structure) -> Arrays:
+    return end_to_end([*first, *(tree.structure for tree in trees)])
+
+
+def _top(structure: Structure, depth: int) -> Structure:
+    return frozenset(node for node in structure if depth_of(node[0]) <= depth)
+
+
+def _few(width: int) -> int:
+    """How many dense states of this width get a close look."""
+    return min(_CLOSE_LOOKS, _NUMBERS_A_BATCH // width + 2)
+
+
+def _unlike(value: float, expected: float | None, source: str) -> str | None:
+    if expected is None or math.isclose(value, expected, rel_tol=1e-9, abs_tol=TOLERANCE):
+        return None
+    return f"has energy {value:.6g}, but {expected:.6g} by {source}"
+
+
+def _batches(count: int, width: int) -> Iterator[slice]:
+    step = max(1, _NUMBERS_A_BATCH // width)
+    return (slice(first, min(first + step, count)) for first in range(0, count, step))

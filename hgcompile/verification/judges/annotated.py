@@ -1,0 +1,108 @@
+"""The judge of an annotated grammar, whose trees show labels and not categories."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from hgcompile.grammar.model import Grammar, Kind, Symbol
+from hgcompile.text.trees import Node, Tree, children_of, fold, is_tag, leaves
+from hgcompile.verification.judges.plain import Judge, cost_of
+from hgcompile.verification.judges.productions import Production
+from hgcompile.verification.judges.treebank_reading import TreebankReading, label_in
+
+_TRACE = Node("NP", (Node("-NONE-", ("gap",)),))
+_NEW_WORDS = ("zorbing", "Zorbs", "ZORB", "1,987", "zorb-like", "zorbed")
+
+
+class _Way(NamedTuple):
+    cost: float
+    production: Production | None = None
+    below: Sequence["_Way"] = ()
+
+
+# The cheapest way in which each symbol gives some part of a tree.
+_Ways = dict[Symbol, _Way]
+
+
+def _look(symbol: Symbol) -> Symbol:
+    return symbol if symbol.kind is Kind.WORD else symbol._replace(name=label_in(symbol.name))
+
+
+class AnnotatedJudge(Judge):
+    """Finds a tree's derivation among NLTK's productions, wherever their helpers may lie."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        super().__init__(grammar)
+        self._reading = TreebankReading(self.productions, self.start)
+        self._last: tuple[Tree, list[Production]] = ("", [])
+
+    def licenses(self, tree: Tree) -> bool:
+        return bool(self.productions_of(tree))
+
+    def productions_of(self, tree: Tree) -> list[Production]:
+        """Those of the cheapest derivation, or none."""
+        if self._last[0] is not tree:
+            ways = fold(self._reading.fitted(tree), children_of, self._ways)
+            pending = [ways[self.start]] if self.start in ways else []
+            for way in pending:
+                pending += way.below
+            self._last = tree, [way.production for way in pending if way.production]
+        return self._last[1]
+
+    def words_of(self, tree: Tree) -> tuple[str, ...]:
+        return tuple(leaves(self._reading.fitted(tree)))
+
+    def shown(self, tree: Tree) -> Tree:
+        return self._reading.shown(tree)
+
+    def variants(self, tree: Tree) -> list[Tree]:
+        """The tree as a treebank would write it: with function tags, a trace and new words."""
+
+        def dress(item: Tree, below: list[Tree]) -> Tree:
+            if isinstance(item, str):
+                return _NEW_WORDS[len(item) % len(_NEW_WORDS)] if item.startswith("<unk") else item
+            if is_tag(item):
+                return Node(item.label, tuple(below))
+            return Node(item.label if item is tree else f"{item.label}-SBJ=1", (*below, _TRACE))
+
+        return [fold(tree, children_of, dress)]
+
+    @cached_property
+    def _by_look(self) -> dict[tuple[str, tuple[Symbol, ...]], list[Production]]:
+        table = defaultdict(list)
+        for left, right in self.productions:
+            table[label_in(left.name), tuple(map(_look, right))].append((left, right))
+        return dict(table)
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(len(right) for _, right in self.productions)
+
+    def _ways(self, node: Tree, children: list[_Ways]) -> _Ways:
+        if isinstance(node, str):
+            return {Symbol(Kind.WORD, node): _Way(0.0)}
+        looks = [
+            Symbol(Kind.WORD, c) if isinstance(c, str) else Symbol(Kind.CATEGORY, c.label)
+            for c in node.children
+        ]
+        ways = self._over(node.label, (), [])
+        for end, (look, child) in enumerate(zip(looks, children, strict=True), 1):
+            longer = self._over(node.label, (Symbol(Kind.GROUP, node.label), look), [ways, child])
+            if end <= self._longest:
+                whole = self._over(node.label, tuple(looks[:end]), children[:end])
+                both = chain(longer.items(), whole.items())
+                longer = dict(sorted(both, key=lambda item: -item[1].cost))
+            ways = longer
+        return {symbol: way for symbol, way in ways.items() if symbol.kind is Kind.CATEGORY}
+
+    def _over(self, label: str, looks: tuple[Symbol, ...], parts: list[_Ways]) -> _Ways:
+        ways: _Ways = {}
+        for left, right in self._by_look.get((label, looks), ()):
+            if all(map(dict.__contains__, parts, right)):
+                below = [part[symbol] for part, symbol in zip(parts, right, strict=True)]
+                cost = cost_of(self.productions[left, right]) + sum(way.cost for way in below)
+                if left not in ways or cost < ways[left].cost:
+                    ways[left] = _Way(cost, (left, right), below)
+        return ways

@@ -1,0 +1,322 @@
+"""NLTK, as the judge of what the original grammar allows. It never sees the weights."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+from weakref import WeakValueDictionary
+
+import nltk
+import numpy as np
+from nltk.parse import chart as charts
+
+from hgcompile.errors import ArtifactError
+from hgcompile.grammar.model import Grammar, Kind, Source, Symbol
+from hgcompile.text.decoding import composed
+from hgcompile.text.tree_text import under_own_root
+from hgcompile.text.trees import Node, Tree, subtrees
+from hgcompile.verification.judges.closure import usable
+from hgcompile.verification.judges.forest import Forest
+from hgcompile.verification.judges.productions import Production
+
+MAX_LEFT_CORNERS = 3_000_000
+_KEPT_NAMES = 4_096
+_ROUNDS_FOR_THE_TOTAL = 300
+
+
+class GaveUpError(Exception):
+    """NLTK cannot judge a sentence, or not within the work that one sentence is allowed."""
+
+
+class Judge:
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+        self.start = grammar.symbols[grammar.start]
+        source = grammar.source
+        self.has_read_the_text = bool(source and source.notation == "nltk")
+        if source and self.has_read_the_text:
+            start, rules = _read(source, weighted=grammar.probabilities is not None)
+            self.start = self.start if source.start_given else _symbol(start)
+            self.description = f"NLTK read {source.name} itself, so the reader is checked too"
+        else:
+            rules = _nltk_productions(grammar)
+            why = "NLTK lacks this notation or reads it otherwise" if source else "there is no text"
+            self.description = f"NLTK was given the rules as hgcompile read them, since {why}"
+        # NLTK's fastest strategy refuses empty rules, and needs a table of all left corners.
+        fast = not grammar.has_features and all(rule.rhs() for rule in rules)
+        fast = fast and _has_few_left_corners(grammar)
+        self._strategy = charts.LC_STRATEGY if fast else charts.BU_LC_STRATEGY
+        self._cfg = nltk.CFG(_nltk_symbol(self.start), rules, calculate_leftcorners=fast)
+        self._local_parsers: dict[Symbol, nltk.ChartParser] = {}
+
+    @cached_property
+    def productions(self) -> dict[Production, float]:
+        """Each production once, with its probability; 1 in a plain grammar."""
+        table: dict[Production, float] = defaultdict(float)
+        for rule in self._cfg.productions():
+            production = (_symbol(rule.lhs()), tuple(map(_symbol, rule.rhs())))
+            table[production] = table[production] + rule.prob() if hasattr(rule, "prob") else 1.0
+        totals: dict[Symbol, float] = defaultdict(float)
+        for (left, _), probability in table.items():
+            totals[left] += probability
+        # A sum over 1 is scaled down, unless an artifact of format 1 has it as written.
+        grammar, stored = self._grammar, defaultdict[Symbol, float](float)
+        for rule, probability in zip(grammar.rules, grammar.probabilities or (), strict=False):
+            stored[grammar.symbols[rule.category]] += probability
+        over = {left for left, total in totals.items() if total > 1 + 1e-12 >= stored.get(left, 2)}
+        return {rule: p / totals[rule[0]] if rule[0] in over else p for rule, p in table.items()}
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        sides = (right for _, right in self.productions)
+        return frozenset(s.name for right in sides for s in right if s.kind is Kind.WORD)
+
+    @cached_property
+    def usable(self) -> set[Hashable]:
+        """The rules that some tree has, as `touched_by` names them."""
+        return set(usable(self.productions, self.start))
+
+    @cached_property
+    def chances(self) -> dict[Production, float]:
+        """Each production's probability. In a plain grammar, a category's are all the same."""
+        if self._grammar.probabilities is not None:
+            return self.productions
+        rivals = Counter(left for left, _ in self.productions)
+        return {rule: 1 / rivals[rule[0]] for rule in self.productions}
+
+    @cached_property
+    def total_chance(self) -> tuple[float, bool]:
+        """The probability of all sentences, approached from below, and whether it was reached."""
+        numbers: dict[Symbol, int] = {self.start: 0}
+        sides = [[numbers.setdefault(s, len(numbers)) for s in (a, *b)] for a, b in self.chances]
+        is_word = np.array([symbol.kind is Kind.WORD for symbol in numbers])
+        begins, flat = np.cumsum([0, *map(len, sides)])[:-1], np.concatenate(sides)
+        totals, chances = is_word * 1.0, np.array(list(self.chances.values()))
+        for _ in range(_ROUNDS_FOR_THE_TOTAL):
+            factors = totals[flat]
+            factors[begins] = chances
+            rules = np.multiply.reduceat(factors, begins)
+            earlier, totals = totals, is_word + np.bincount(flat[begins], rules, len(totals))
+            if np.allclose(totals, earlier, rtol=1e-12, atol=0):
+                return float(totals[0]), True
+        return float(totals[0]), False
+
+    def prepared(self, tree: Tree) -> Tree:
+        """A user's tree in the grammar's labels."""
+        start = self._grammar.shown(self._grammar.start).name
+        return under_own_root(tree, start, self._labels.__contains__)
+
+    def shown(self, tree: Tree) -> Tree:
+        """A tree of NLTK's chart, as a user would write it."""
+        return tree
+
+    def variants(self, tree: Tree) -> list[Tree]:
+        """Other ways in which users write a tree, which the network must read as this does."""
+        return []
+
+    def same(self, found: Tree, given: Tree) -> bool:
+        """Whether the network's tree is a licensed one that it was given."""
+        return self.productions_of(found) == self.productions_of(given)
+
+    def fewest_trees(self, forest: Forest) -> float:
+        """NLTK's count, less any tree that it may have twice."""
+        return forest.count
+
+    def count_fault(self, forests: list[Forest], count: Any, trees: Iterator[Tree]) -> str:
+        """What is wrong with our count of a sentence's `trees`, if anything is."""
+        own = sum(forest.count for forest in forests)
+        return "" if count == own else f"the parser counts {count} parses, and NLTK {own}"
+
+    def licenses(self, tree: Tree) -> bool:
+        tree = self.prepared(tree)
+        if isinstance(tree, str) or self._production(tree)[0].name != self.start.name:
+            return False
+        return all(self._licenses_node(node) for node in subtrees(tree) if isinstance(node, Node))
+
+    def cost(self, tree: Tree) -> float:
+        """-ln of the probability of a licensed tree of a grammar without EBNF groups."""
+        return math.fsum(cost_of(self.productions[rule]) for rule in self.productions_of(tree))
+
+    def productions_of(self, tree: Tree) -> list[Production]:
+        """Each node with its children, parents first."""
+        nodes = subtrees(self.prepared(tree))
+        return [self._production(node) for node in nodes if isinstance(node, Node)]
+
+    def words_of(self, tree: Tree) -> tuple[str, ...]:
+        """The grammar's word for each leaf; a Lark grammar's leaves are raw text."""
+        lexer, words = self._grammar.lexer, []
+        pending = [("", tree)]
+        while pending:
+            parent, item = pending.pop()
+            if isinstance(item, str):
+                words.append(lexer.word_for(parent, item) if lexer else item)
+            else:
+                pending += [(item.label, child) for child in reversed(item.children)]
+        return tuple(words)
+
+    def touched_in(self, forest: Forest) -> set[Hashable]:
+        return set(forest.productions())
+
+    def touched_by(self, tree: Tree) -> set[Hashable]:
+        """The productions that a licensed tree uses, those of its EBNF groups too."""
+        touched: set[Hashable] = set()
+        for production in self.productions_of(tree):
+            if production in self.productions:
+                touched.add(production)
+            else:
+                touched |= self._group_productions(production)
+        return touched
+
+    def parse(self, words: Sequence[str], most_work: int) -> Forest:
+        """Every word must be one of `words`. Work is counted, not timed, so that runs agree."""
+        if "" in words:
+            raise GaveUpError("NLTK's chart builds wrong trees over an empty word")
+        chart = bounded(charts.Chart, most_work)
+        parser = nltk.ChartParser(self._cfg, self._strategy, chart_class=chart, max_time=None)
+        filled = parser.chart_parse(words)
+        return Forest(filled, whole_edges(filled, self._cfg.start()), _symbol, filled.work)
+
+    @cached_property
+    def _labels(self) -> frozenset[str]:
+        return frozenset(self._grammar.looks(Kind.CATEGORY))
+
+    def _production(self, node: Node) -> Production:
+        lexer = self._grammar.lexer
+
+        def symbol(child: Tree) -> Symbol:
+            if isinstance(child, Node):
+                return _named(Kind.CATEGORY, child.label, not lexer)
+            word = lexer.word_for(node.label, child) if lexer else child
+            return _named(Kind.WORD, word, not lexer)
+
+        return symbol(node), tuple(map(symbol, node.children))
+
+    def _licenses_node(self, node: Node) -> bool:
+        production = self._production(node)
+        return production in self.productions or bool(self._group_productions(production))
+
+    def _group_productions(self, local_tree: Production) -> set[Production]:
+        """Those by which a category's EBNF groups give these children; none if they do not."""
+        left, right = local_tree
+        if left not in self._group_owners:
+            return set()
+        symbols = {repr(symbol): symbol for symbol in right}
+        try:
+            chart = self._local_parser(left).chart_parse([repr(symbol) for symbol in right])
+        except ValueError:  # A child that none of the category's rules has.
+            return set()
+        whole = whole_edges(chart, _nltk_symbol(left))
+        return Forest(chart, whole, lambda s: symbols.get(s) or _symbol(s), 0).productions()
+
+    @cached_property
+    def _group_owners(self) -> frozenset[Symbol]:
+        return frozenset(
+            left for left, right in self.productions if right and right[0].kind is Kind.GROUP
+        )
+
+    def _local_parser(self, category: Symbol) -> nltk.ChartParser:
+        """A parser for one node's children, whose rules are the category's and its groups'."""
+        if category not in self._local_parsers:
+            owners, rules = [_nltk_symbol(category)], []
+            for owner in owners:
+                for rule in self._cfg.productions(lhs=owner):
+                    right = [s if _is_group(s) else repr(_symbol(s)) for s in rule.rhs()]
+                    rules.append(nltk.Production(owner, right))
+                    owners += [s for s in right if _is_group(s) and s not in owners]
+            local = nltk.CFG(owners[0], rules, calculate_leftcorners=False)
+            self._local_parsers[category] = charts.TopDownChartParser(local, max_time=None)
+        return self._local_parsers[category]
+
+
+def bounded(chart_class: Any, most_work: int, weight: int = 1) -> Any:
+    """A kind of chart that counts its `work`, so much an entry, and gives up past the most."""
+
+    class BoundedChart(chart_class):  # type: ignore[misc]
+        work = 0
+
+        def insert(self, edge: object, *ways: object) -> bool:
+            self.work += weight * len(ways)
+            if self.work > most_work:
+                raise GaveUpError("NLTK's chart for it grows too large")
+            return bool(super().insert(edge, *ways))
+
+    return BoundedChart
+
+
+def whole_edges(chart: Any, start: Any) -> list[Any]:
+    return list(chart.select(start=0, end=chart.num_leaves(), lhs=start, is_complete=True))
+
+
+def cost_of(probability: float) -> float:
+    return -math.log(probability) if probability else math.inf
+
+
+class _Category(nltk.Nonterminal):  # type: ignore[misc]
+    """One object a name, since NLTK's chart spends a third of its time comparing its own."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+
+_categories: WeakValueDictionary[Hashable, _Category] = WeakValueDictionary()
+
+
+def _category(name: Hashable) -> _Category:
+    return _categories.setdefault(name, _Category(name))
+
+
+def _read(source: Source, weighted: bool) -> Any:
+    """The start and productions, as `CFG.fromstring` reads them before it builds its tables."""
+
+    def read_category(text: str, at: int) -> tuple[_Category, int]:
+        category, end = nltk.grammar.standard_nonterm_parser(text, at)
+        return _category(category.symbol()), end
+
+    try:
+        return nltk.grammar.read_grammar(source.text, read_category, weighted)
+    except ValueError as error:
+        raise ArtifactError(f"NLTK cannot read the stored text of {source.name}: {error}") from None
+
+
+def _has_few_left_corners(grammar: Grammar) -> bool:
+    firsts = [{rule.children[0] for rule in rules if rule.children} for rules in grammar.rules_of]
+    total = 0
+    for corners in firsts:
+        seen, newest = set(corners), corners
+        while newest := set().union(*(firsts[symbol] for symbol in newest)) - seen:
+            seen |= newest
+        total += len(seen)
+        if total > MAX_LEFT_CORNERS:
+            return False
+    return True
+
+
+def _nltk_symbol(symbol: Symbol) -> Any:
+    if symbol.kind is Kind.WORD:
+        return symbol.name
+    return _category(symbol if symbol.kind is Kind.GROUP else symbol.name)
+
+
+def _symbol(item: nltk.Nonterminal | str) -> Symbol:
+    if isinstance(item, str):
+        return Symbol(Kind.WORD, item)
+    label = item.symbol()
+    return label if isinstance(label, Symbol) else Symbol(Kind.CATEGORY, label)
+
+
+@lru_cache(_KEPT_NAMES)
+def _named(kind: Kind, name: str, compose: bool) -> Symbol:
+    return Symbol(kind, composed(name) if compose else name)
+
+
+def _is_group(item: nltk.Nonterminal | str) -> bool:
+    return _symbol(item).kind is Kind.GROUP
+
+
+def _nltk_productions(grammar: Grammar) -> list[nltk.Production]:
+    symbols = [_nltk_symbol(symbol) for symbol in grammar.symbols]
+    sides = [(symbols[left], [symbols[child] for child in right]) for left, right in grammar.rules]
+    if grammar.probabilities is None:
+        return [nltk.Production(*rule) for rule in sides]
+    weighted = zip(sides, grammar.probabilities, strict=True)
+    return [nltk.ProbabilisticProduction(*rule, prob=p) for rule, p in weighted]
