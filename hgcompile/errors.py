@@ -1,12 +1,18 @@
-"""The errors and warnings that users see."""
+"""The errors and warnings that users see, and the pieces that their messages are made of."""
 
-from collections.abc import Iterable, Sequence
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral
 from typing import NamedTuple, Self
 
 _EXCERPT_WIDTH = 100
-# Of one file's faults, so many are shown. The rest are only counted.
+# The number of a file's faults that are shown. The rest are only counted.
 MAX_SHOWN = 20
+# Whether messages spell an option as a command's flag, and not as a Python argument.
+uses_flags = ContextVar("uses_flags", default=False)
 
 
 class HgcompileError(Exception):
@@ -39,7 +45,7 @@ class Problem(NamedTuple):
 
 
 class InputError(HgcompileError):
-    """A grammar, tree or sentence text with faults at known places."""
+    """A grammar, tree or sentence has faults at known places, which `problems` lists."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
@@ -89,8 +95,49 @@ class RepairWarning(UserWarning):
     """The tree that repair gives is grammatical, but may be far from the state."""
 
 
+def option(name: str, value: str | int | None = None, *, flag: str = "") -> str:
+    """Spell an option for a message, in the way that its reader would type it.
+
+    `flag` is the command's flag, where that does not follow from the name.
+
+    >>> option("normal_form", "flexible"), option("loose", True), option("depth")
+    ('normal_form="flexible"', 'loose=True', 'depth=')
+    >>> with spelling(flags=True):
+    ...     option("normal_form", "flexible"), option("loose", True), option("depth")
+    ('--normal-form flexible', '--loose', '--depth')
+    """
+    if uses_flags.get():
+        flag = flag or f"--{name.replace('_', '-')}"
+        return flag if value is None or value is True else f"{flag} {value}"
+    if isinstance(value, str):
+        return f'{name}="{value}"'
+    return f"{name}=" if value is None else f"{name}={value}"
+
+
+@contextmanager
+def spelling(*, flags: bool) -> Iterator[None]:
+    """Choose how `option` spells, for a block or as a function's decorator.
+
+    Commands use flags. So does code that makes text for a report or an export, since a file must
+    have the same bytes whoever wrote it.
+    """
+    earlier = uses_flags.set(flags)
+    try:
+        yield
+    finally:
+        uses_flags.reset(earlier)
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Give a warning that points at the user's own line, however deep in hgcompile it arises."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("hgcompile."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
 def whole_number(name: str, value: object, least: int = 0) -> int:
-    """A caller's count or size as a plain int; NumPy's integers will do."""
+    """Check a caller's count or size, and give it as an int. NumPy's integers are accepted."""
     if not isinstance(value, Integral) or int(value) < least:
         raise HgcompileError(f"{name} is a whole number from {least} up, not {value!r}")
     return int(value)
@@ -101,24 +148,24 @@ def plural(noun: str, count: float) -> str:
 
 
 def unshown(count: int) -> str:
-    """What stands in the place of the faults that come after the first `MAX_SHOWN`."""
+    """Say how many of `count` faults come after the first `MAX_SHOWN`."""
     rest = count - MAX_SHOWN
     return f"{rest:,} more {plural('fault', rest)} {'is' if rest == 1 else 'are'} not shown"
 
 
 def first_faults(faults: Sequence[str]) -> str:
-    """A file's faults as one message, a line each."""
+    """Join a file's faults into one message, with a line for each."""
     rest = [unshown(len(faults))] if len(faults) > MAX_SHOWN else []
     return "\n".join([*faults[:MAX_SHOWN], *rest])
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:
-    """Names joined for a message, with the number left out if there are many."""
+    """Join the first `most` names for a message, and count the rest."""
     every = list(names)
     rest = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(every[:most]) + rest
 
 
 def shortened(words: list[str], most: int = 8) -> list[str]:
-    """The first and the last words of a long phrase."""
+    """Cut the middle out of a phrase that has more than `most` words."""
     return words if len(words) <= most else [*words[: most // 2], "…", *words[-(most // 2) :]]

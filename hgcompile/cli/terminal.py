@@ -14,7 +14,14 @@ from typing import Any
 
 import typer
 
-from hgcompile.errors import MAX_SHOWN, CellWarning, GrammarWarning, HgcompileError, unshown
+from hgcompile.errors import (
+    MAX_SHOWN,
+    CellWarning,
+    GrammarWarning,
+    HgcompileError,
+    spelling,
+    unshown,
+)
 from hgcompile.support import progress
 
 
@@ -118,7 +125,7 @@ def guarded(command: Callable[..., Exit | None]) -> Callable[..., None]:
         _progress.restart()
         listening = progress.listener.set(_progress)
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), spelling(flags=True):
                 warnings.simplefilter("always", GrammarWarning)
                 warnings.showwarning = _show_warning
                 status = command(**arguments)
