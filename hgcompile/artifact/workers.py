@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TypeVar
 
 from hgcompile.artifact.file import Artifact, from_bytes
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, spelling, uses_flags
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,14 +38,18 @@ def map_in_order(
         if workers == 1:
             yield from alone
             return
-        data, remaining = artifact.to_bytes(), iter(items)
+        data, remaining, flags = artifact.to_bytes(), iter(items), uses_flags.get()
         chunk_count = workers * _CHUNKS_A_WORKER
         while batch := list(islice(remaining, chunk_count * chunk_size)):
             size = -(-len(batch) // chunk_count)
             chunks = (batch[first : first + size] for first in range(0, len(batch), size))
-            for results in parallel(joblib.delayed(_run)(job, data, chunk) for chunk in chunks):
+            for results in parallel(joblib.delayed(_run)(job, data, c, flags) for c in chunks):
                 yield from results
 
 
-def _run(job: Callable[[Artifact, Item], Result], data: bytes, chunk: list[Item]) -> list[Result]:
-    return [job(_opened(data), item) for item in chunk]
+def _run(
+    job: Callable[[Artifact, Item], Result], data: bytes, chunk: list[Item], flags: bool
+) -> list[Result]:
+    # A worker inherits no context, but its messages are read by whoever started the batch.
+    with spelling(flags=flags):
+        return [job(_opened(data), item) for item in chunk]
