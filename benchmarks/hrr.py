@@ -23,7 +23,7 @@ from hgcompile.grammar.model import NONE, Kind
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import ROOT, Structure, deepest, depth_of
 from hgcompile.text.trees import Tree, from_nested
-from hgcompile.verification.checks.trees import mutate
+from hgcompile.verification.mutants import mutate
 
 _PARSES_A_SENTENCE = 4
 _TIMED_TREES = 6

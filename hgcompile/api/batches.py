@@ -32,7 +32,7 @@ def parse_all(
     """
     if isinstance(sentences, str):
         raise WrongTypeError("parse_all takes a list of sentences, or a Path; for one, use parse")
-    sentences = as_sentences(sentences, encoding, artifact.parser.knows, column)
+    sentences = as_sentences(sentences, encoding, artifact.surface.knows, column)
     figures = [figures] if isinstance(figures, str) else list(figures)
     if unknown := [repr(figure) for figure in figures if figure not in FIGURES]:
         raise HgcompileError(f"the figures are {listing(FIGURES)}, not {listing(unknown)}")

@@ -31,7 +31,8 @@ from hgcompile.errors import (
 from hgcompile.grammar import analysis, model
 from hgcompile.harmony.constraints import constraints_of
 from hgcompile.harmony.mismatch import Weights, structure_cost, structure_energy
-from hgcompile.harmony.structure import Constituent, Structure, to_tree
+from hgcompile.harmony.structure import Constituent, Structure
+from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.harmony.violations import Violation, find_violations, tidy
 from hgcompile.normal_forms import to_normal_form
 from hgcompile.normal_forms.strengths import constraint_strengths
@@ -40,10 +41,10 @@ from hgcompile.reading.sources import to_grammar
 from hgcompile.reading.strengths import Strengths
 from hgcompile.support.files import PathLike, write_bytes
 from hgcompile.support.progress import announce
+from hgcompile.surfaces import surface_of
 from hgcompile.text import trees
 from hgcompile.treebank import induction
 from hgcompile.treebank.evalb import Scores
-from hgcompile.treebank.writing import write_rules
 
 if TYPE_CHECKING:
     from hgcompile.export.formats import Exported
@@ -64,7 +65,7 @@ class Grammar(model.Grammar):
         if self.source and self._is_as_written(self.source):
             write_bytes(path, self.source.text.encode())
         else:
-            write_rules(self, path)
+            surface_of(self).save(path)
         return Path(path)
 
     def _is_as_written(self, source: model.Source) -> bool:
@@ -196,7 +197,7 @@ class Network:
                 return [self.decode(one) for one in state]
             state = self._whole_reading(state)
         given.check_maker(state.structure, self._constraints.digest)
-        return trees.to_nltk(to_tree(self._constraints, self.artifact.transform, state.structure))
+        return trees.to_nltk(self.artifact.trees.tree(Derivation.of_structure(state.structure)))
 
     def energy(self, tree_or_state: Any, readout: str = "cleanup") -> Any:
         """A float that is 0 exactly for a grammatical tree, or an array for a batch."""
@@ -312,7 +313,7 @@ class Network:
         """Check the weights, or an `export` of them, against NLTK, on sentences and trees."""
         from hgcompile.verification.verify import verify
 
-        knows, cases = self.artifact.parser.knows, given.as_trees(trees, encoding)
+        knows, cases = self.artifact.surface.knows, given.as_trees(trees, encoding)
         lines = (
             None if sentences is None else given.as_sentences(sentences, encoding, knows, column)
         )

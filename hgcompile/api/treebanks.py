@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 from hgcompile.api.given import as_tree, is_tree_text
 from hgcompile.artifact.file import Artifact
 from hgcompile.errors import HgcompileError, LimitError, WrongTypeError
-from hgcompile.grammar.model import Kind
 from hgcompile.reading.sources import tree_files, trees_of_all
 from hgcompile.support.progress import track
-from hgcompile.surfaces.annotated.names import conventions_of
-from hgcompile.text.conventions import TRACE_LABEL
 from hgcompile.text.trees import Node, Tree
 from hgcompile.treebank.evalb import Bracketing, Scores, compare
 from hgcompile.treebank.induction import warn_of_bracketed_words
@@ -58,7 +55,7 @@ def score_best_parse(artifact: Artifact, gold: Bracketing, **options: Any) -> Co
         return Compared(compare(gold, None), error=str(error))
     if best is None:
         return Compared(compare(gold, None))
-    return Compared(compare(gold, artifact.grammar.labelling.bare(best.tree)), best.tree)
+    return Compared(compare(gold, artifact.surface.bare(best.tree)), best.tree)
 
 
 def gold_bracketings(
@@ -68,11 +65,11 @@ def gold_bracketings(
 
     Like function tags, a feature grammar's features are not scored.
     """
-    grammar = artifact.grammar
+    surface = artifact.surface
     # Traces go even if the grammar has them, as they do in evalb.
-    conventions = conventions_of(grammar, but_for=[TRACE_LABEL])
-    stripped = map(conventions.stripped, map(grammar.labelling.bare, all_trees(source, encoding)))
+    conventions = surface.conventions(spares_traces=False)
+    stripped = map(conventions.stripped, map(surface.bare, all_trees(source, encoding)))
     if not (trees := {n: tree for n, tree in enumerate(stripped, 1) if tree is not None}):
         raise HgcompileError("there is no tree to compare parses with")
-    warn_of_bracketed_words(trees.values(), grammar.looks(Kind.CATEGORY))
+    warn_of_bracketed_words(trees.values(), surface.labels)
     return {number: Bracketing.as_it_is(tree) for number, tree in trees.items()}

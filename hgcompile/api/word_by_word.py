@@ -11,11 +11,11 @@ from hgcompile.errors import GrammarWarning, HgcompileError, LimitError, listing
 from hgcompile.generation.language import all_sentences
 from hgcompile.generation.neighbours import Neighbours, usable_words
 from hgcompile.generation.sampling import sample
+from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.parsers.chart.result import ChartParser
 from hgcompile.parsers.incremental.prefix import Prefix
 from hgcompile.parsers.incremental.probabilities import probabilities_of
 from hgcompile.parsers.incremental.surprisal import Steps, find_steps
-from hgcompile.parsers.results import Derivation
 from hgcompile.support.limits import SENTENCE_WORDS
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.sentence_writing import is_writable
@@ -71,14 +71,14 @@ def generated_trees(
         parses = map(artifact.parser.parse, map(Lattice.of_words, _listed(artifact, max_words)))
         return (next(parse.plain_trees()).tree for parse in parses)
     drawn = _drawn(artifact, count, seed, max_words)
-    return (derivation.tree(artifact.constraints, artifact.transform) for derivation in drawn)
+    return map(artifact.trees.tree, drawn)
 
 
 def generated_sentences(
     artifact: Artifact, count: int | None, seed: int, max_words: int | None
 ) -> Iterable[Sequence[str]]:
     """Each as a list of words that a sentence file can hold."""
-    if artifact.transform.source.lexer:
+    if artifact.surface.takes_raw_text:
         raise HgcompileError(
             "a Lark grammar's sentences are raw text, which its rules alone do not spell out; "
             "--as-trees gives trees over the terminals' names"

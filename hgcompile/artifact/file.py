@@ -16,16 +16,17 @@ from hgcompile import binding as bindings
 from hgcompile.binding.presentation import describe
 from hgcompile.binding.protocol import Binding, Options, Tensors
 from hgcompile.errors import ArtifactError, HgcompileError, LimitError, listing
-from hgcompile.grammar.analysis import graph_warnings
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.table import row_count
+from hgcompile.harmony.tree_builder import TreeBuilder
 from hgcompile.normal_forms import NORMAL_FORMS, to_normal_form
 from hgcompile.normal_forms.flexible import Transform
 from hgcompile.support import limits
 from hgcompile.support.files import PathLike
-from hgcompile.surfaces import stored
+from hgcompile.support.json_types import typed
+from hgcompile.surfaces import Surface, stored
 
 if TYPE_CHECKING:
     from hgcompile.parsers.parser import Parser
@@ -63,11 +64,19 @@ class Artifact:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return warnings_of(self.grammar)
+        return self.surface.warnings()
+
+    @cached_property
+    def surface(self) -> Surface:
+        return self.transform.surface
 
     @cached_property
     def transform(self) -> Transform:
         return to_normal_form(self.grammar, self.options.normal_form, self.constraints.symbols)
+
+    @cached_property
+    def trees(self) -> TreeBuilder:
+        return TreeBuilder(self.constraints, self.transform)
 
     @cached_property
     def placer(self) -> Placer:
@@ -121,7 +130,7 @@ class Artifact:
         rows = {
             "grammar": f"{origin}{rules}, {categories:,} categories, {words:,} words",
             "start": grammar.symbols[grammar.start].name,
-        } | dict(grammar.labelling.summary(grammar))
+        } | self.surface.summary()
         if given := [f"{name} {value:g}" for name, value in grammar.strengths.items()]:
             rows["strengths"] = listing(given)
         return [
@@ -160,11 +169,6 @@ class Artifact:
                 f"{_LONGEST_HEADER:,} bytes"
             )
         return _with_checksum(data, _BLANK_CHECKSUM, hashlib.sha256(data).hexdigest())
-
-
-def warnings_of(grammar: Grammar) -> list[str]:
-    """A feature grammar's reader has found them all, in the names that the user wrote."""
-    return list(grammar.warnings) if grammar.has_features else graph_warnings(grammar)
 
 
 def _with_checksum(data: bytes, old: str, new: str) -> bytes:
@@ -223,12 +227,12 @@ def from_bytes(data: bytes, path: PathLike = "<bytes>") -> Artifact:
         raise ArtifactError(f"{path}: this is a safetensors file, but not an hgcompile artifact")
     try:
         metadata = json.loads(text)
-        version = stored.typed(metadata["format"], int)
+        version = typed(metadata["format"], int)
         if version <= FORMAT_VERSION:
             if version == 1 and "checksum" not in metadata:
                 _migrate_format_1(metadata)
             else:
-                _check_checksum(data, stored.typed(metadata["checksum"], str))
+                _check_checksum(data, typed(metadata["checksum"], str))
             return _from_parts(metadata, safetensors.numpy.load(data), data)
     except (HgcompileError, ValueError, TypeError, LookupError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
@@ -253,7 +257,7 @@ def _check_checksum(data: bytes, checksum: str) -> None:
 def _from_parts(metadata: dict[str, Any], tensors: Tensors, data: bytes) -> Artifact:
     options = Options(**metadata["options"])
     for name, expected in Options.__annotations__.items():
-        stored.typed(getattr(options, name), expected)
+        typed(getattr(options, name), expected)
     if metadata["format"] < 1 or options.normal_form not in NORMAL_FORMS:
         raise ValueError("its options are unknown")
     grammar = stored.from_json(metadata["grammar"])

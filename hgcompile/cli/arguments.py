@@ -110,7 +110,7 @@ def sentence_lines(
     return (
         [Sentence(sentence or "")]
         if path is None
-        else sentences_in(path, encoding, artifact.parser.knows, column)
+        else sentences_in(path, encoding, artifact.surface.knows, column)
     )
 
 

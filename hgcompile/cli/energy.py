@@ -65,7 +65,7 @@ def energy(
         if isinstance(entry, Problem):
             refuse(entry.line, entry.message, str(entry))
             continue
-        if _without_notes(network, entry.tree) is None:
+        if network.artifact.surface.spoken(entry.tree) is None:
             complain(f"line {entry.line}: left out, since it holds only comments or traces")
             continue
         try:
@@ -80,12 +80,6 @@ def energy(
     return Exit.UNUSABLE if bad_lines.count else status
 
 
-def _without_notes(network: "Network", tree: "Tree") -> "Tree | None":
-    """Only an annotated grammar takes trees as a treebank has them."""
-    annotation = network.artifact.transform.annotation
-    return annotation.conventions.stripped(tree) if annotation else tree
-
-
 def _report(network: "Network", tree: "Tree", score: "Score", json: bool, line: int = 0) -> None:
     from hgcompile.text.trees import leaves
 
@@ -94,7 +88,7 @@ def _report(network: "Network", tree: "Tree", score: "Score", json: bool, line: 
         faults = [{"message": v.message, "energy": v.energy, "path": v.path} for v in violations]
         extras = {
             "line": line or None,
-            "sentence": " ".join(leaves(_without_notes(network, tree) or "")),
+            "sentence": " ".join(leaves(network.artifact.surface.spoken(tree) or "")),
             "spread": score.spread,
             "residual": score.residual,
             "undecided": score.undecided,

@@ -75,15 +75,15 @@ def _normal(
     encoding: str | None,
     strengths: str | None = None,
 ) -> "Transform":
-    from hgcompile.artifact.file import warnings_of
     from hgcompile.normal_forms import to_normal_form
     from hgcompile.reading.sources import to_grammar
+    from hgcompile.surfaces import surface_of
 
     arguments.one_standard_input(path, strengths)
     grammar = to_grammar(
         path, start=start, normalize=normalize, encoding=encoding, strengths=strengths
     )
-    for warning in warnings_of(grammar):
+    for warning in surface_of(grammar).warnings():
         complain(f"warning: {warning}")
     return to_normal_form(grammar, form)
 

@@ -82,7 +82,7 @@ def surprisal(
 
 def _steps(artifact: "Artifact", sentence: "Sentence", request: Request) -> "Steps":
     from hgcompile.parsers.incremental.surprisal import find_steps
-    from hgcompile.surfaces.lexer import UnsplittableError
+    from hgcompile.text.lattice import UnsplittableError
 
     try:
         text = sentence.sound_text()

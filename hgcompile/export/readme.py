@@ -146,5 +146,6 @@ def around_notes(
 def _takes_any_tree(artifact: Artifact) -> bool:
     """Whether a node's label alone gives its category, and its children alone its shape."""
     grammar = artifact.grammar
-    is_plain = not (grammar.labels or grammar.soft or grammar.lexer or grammar.names(Kind.GROUP))
+    is_plain = not (grammar.labels or grammar.soft or grammar.names(Kind.GROUP))
+    is_plain = is_plain and not artifact.surface.takes_raw_text
     return is_plain and artifact.transform.keeps_trees

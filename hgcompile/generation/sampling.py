@@ -14,9 +14,9 @@ import numpy as np
 
 from hgcompile.errors import HgcompileError, LimitError, plural
 from hgcompile.grammar.model import NONE
+from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.parsers.chart.sums import WIDE, to_logs
 from hgcompile.parsers.incremental.probabilities import Probabilities
-from hgcompile.parsers.results import Derivation
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Integers, Records, record, starts_of
 from hgcompile.support.jit import kernel

@@ -5,15 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
-from hgcompile.surfaces.lexer import Lexer
-from hgcompile.text.trees import Tree
+from hgcompile.text.trees import Node, Tree
 
 # Stands for the child that a rule does not have, and for a symbol that a grammar lacks.
 NONE = -1
-# The notation of a text whose names carry annotation.
-ANNOTATED = "annotated"
 
 # The constraint whose strength all take that have none of their own.
 DEFAULT = "<default>"
@@ -72,21 +69,15 @@ class Source(NamedTuple):
     start_given: bool = False
 
 
-class Chosen(str):
-    """A found node's label, with its `category` and the number of its `rule`, which may be NONE."""
+class Chosen(NamedTuple):
+    """A note on a found node whose label is shared: its category, and its rule's number or NONE."""
 
     category: int
     rule: int
 
-    @classmethod
-    def of(cls, label: str, category: int, rule: int) -> Self:
-        chosen = cls(label)
-        chosen.category, chosen.rule = category, rule
-        return chosen
 
-
-class Narrowed(str):
-    """A user's label that allows only some of its rules, and among those prefers some.
+class Narrowed(NamedTuple):
+    """A note on a user's node whose label allows only some rules, and among those prefers some.
 
     `fault` says why no rule gives what the user wrote, if none does.
     """
@@ -96,52 +87,14 @@ class Narrowed(str):
     fault: str
 
 
-class Labelling:
-    """The steps between a user's trees and a grammar's own. For a plain grammar there are none."""
-
-    has_features = False
-
-    def prepared(self, grammar: "Grammar", tree: Tree) -> Tree:
-        """A user's tree in the grammar's `labels`, which may be `Narrowed`."""
-        return tree
-
-    def restored(self, grammar: "Grammar", tree: Tree) -> Tree:
-        """A found tree as the user gets it. If the grammar has `labels`, they come as `Chosen`."""
-        return tree
-
-    def bare(self, tree: Tree) -> Tree:
-        """A tree without the features of its labels."""
-        return tree
-
-    def faults(self, grammar: "Grammar", rule: int, children: Sequence[Tree]) -> list[str]:
-        """What to say of each constraint that a soft rule breaks over these children."""
-        return [f"soft rule {name}" for name in grammar.broken_by(rule)]
-
-    def summary(self, grammar: "Grammar") -> list[tuple[str, str]]:
-        """Rows for a network's summary. They take the place of any of the same name."""
-        return []
-
-    def written_rules(self) -> list[str]:
-        """The rules as the user wrote them, if they are not the grammar's."""
-        return []
-
-    def to_json(self) -> dict[str, Any]:
-        """Keys for the artifact's grammar, by which `stored.from_json` knows the kind."""
-        return {}
-
-    def misfit(self, local_tree: str) -> str:
-        """What to say where a rule has these labels, and yet the weights find a mismatch."""
-        return f"the weights have no place for {local_tree} here"
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Grammar:
     """Rules over `symbols`, with a probability each if the grammar is weighted.
 
-    `warnings` are the reader's remarks on the source. `lexer` is set for a Lark grammar, whose
-    sentences are raw text. A symbol's name is its identity; with `labels`, trees show it by its
-    label, which several categories may share. A rule is listed once for each label that the
-    `labelling` makes of it. `strengths` are those that the user gave, by constraint.
+    `warnings` are the reader's remarks on the source. A symbol's name is its identity; with
+    `labels`, trees show it by its label, which several categories may share. `strengths` are those
+    that the user gave, by constraint. `surface_name` is the kind of grammar, and `surface_data` is
+    whatever that kind's surface needs beside the rules.
     """
 
     symbols: tuple[Symbol, ...]
@@ -149,22 +102,17 @@ class Grammar:
     start: int
     probabilities: tuple[float, ...] | None = None
     source: Source | None = None
-    lexer: Lexer | None = None
     warnings: tuple[str, ...] = ()
     labels: tuple[str, ...] | None = None
-    labelling: Labelling = field(default_factory=Labelling)
     soft: tuple[SoftRule, ...] = ()
     strengths: Mapping[str, float] = field(default_factory=dict)
+    surface_name: str = "plain"
+    surface_data: object = None
 
     @cached_property
     def all_rules(self) -> tuple[Rule, ...]:
         """A rule's number is its place here: the soft ones come last."""
         return self.rules + tuple(soft.rule for soft in self.soft)
-
-    @property
-    def has_features(self) -> bool:
-        """Whether it was expanded from a feature grammar, which its `labelling` then holds."""
-        return self.labelling.has_features
 
     def broken_by(self, rule: int) -> tuple[str, ...]:
         return self.soft[rule - len(self.rules)].broken if rule >= len(self.rules) else ()
@@ -199,10 +147,6 @@ class Grammar:
         if self.labels and number < len(self.labels):
             return symbol._replace(name=self.labels[number])
         return symbol
-
-    @property
-    def is_annotated(self) -> bool:
-        return self.source is not None and self.source.notation == ANNOTATED
 
     def names(self, kind: Kind) -> list[str]:
         return [symbol.name for symbol in self.symbols if symbol.kind is kind]
@@ -240,3 +184,14 @@ def show_symbol(symbols: Sequence[Symbol], number: int) -> str:
 def show_rule(symbols: Sequence[Symbol], category: int, children: Iterable[int]) -> str:
     right = " ".join(show_symbol(symbols, child) for child in children)
     return f"{show_symbol(symbols, category)} -> {right or 'ε'}"
+
+
+def spliced(symbol: Symbol, parts: list[list[Tree]], note: object = None) -> list[Tree]:
+    """A node over these runs of children, or the children alone if the symbol is a helper.
+
+    The first run is extended in place, so that a long rule takes linear time.
+    """
+    children = parts[0] if parts else []
+    for part in parts[1:]:
+        children += part
+    return children if symbol.kind in HELPERS else [Node(symbol.name, tuple(children), note)]

@@ -5,8 +5,7 @@ import random
 from collections.abc import Iterator
 
 from hgcompile.grammar.graph import RuleGraph
-from hgcompile.grammar.model import Grammar, Kind, Rule
-from hgcompile.normal_forms.flexible import spliced
+from hgcompile.grammar.model import Grammar, Kind, Rule, spliced
 from hgcompile.text.trees import Tree, fold
 
 # A tree's size is its words and a little for each node, so that empty and unit cycles end too.

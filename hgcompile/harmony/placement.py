@@ -76,9 +76,9 @@ class Placer:
             position, branch = item
             left, right = (*categories, NONE, NONE)[:2]
             filler, soft = branch.filler, branch.soft
-            if soft and not self.transform.keeps_trees:
+            if filler == NONE and soft:
                 filler = self._soft.get((branch.symbol, left, right, soft.rule), UNKNOWN)
-            elif filler == NONE or not self.transform.keeps_trees:
+            elif filler == NONE:
                 filler = self._best_filler(branch.symbol, left, right)
             placed.append(Placed(position, filler, branch.site, soft))
             return self.constraints.columns[filler][0]
@@ -205,8 +205,8 @@ class _Identities:
     def _narrowing(self, branch: Branch) -> _Narrowing | None:
         """A helper has no rule of the user's, and is no concern of the label."""
         tree, fillers = branch.site.tree, self._every.get(branch.symbol, [UNKNOWN])
-        if isinstance(tree, Node) and isinstance(label := tree.label, Narrowed):
-            return None if self._rules[fillers[0]] == NONE else (label.allowed, label.preferred)
+        if isinstance(tree, Node) and isinstance(note := tree.note, Narrowed):
+            return None if self._rules[fillers[0]] == NONE else (note.allowed, note.preferred)
         return None
 
     def _allowed(

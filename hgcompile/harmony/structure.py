@@ -1,12 +1,9 @@
-"""Structures, which put fillers at positions, and the trees that they show."""
+"""Structures, which put fillers at positions."""
 
 from collections.abc import Collection
 
-from hgcompile.errors import UnreadableStateError, listing
-from hgcompile.grammar.model import HELPERS, Kind, Symbol
+from hgcompile.errors import listing
 from hgcompile.harmony.constraints import Constraints, Filler
-from hgcompile.normal_forms.flexible import Transform, spliced
-from hgcompile.text.trees import Tree, fold
 
 # Positions are numbered as in a heap: the children of p are 2p and 2p + 1.
 Position = int
@@ -16,8 +13,6 @@ Constituent = tuple[Position, Filler]
 Structure = frozenset[Constituent]
 # A structure, or the same as a list.
 Constituents = Collection[Constituent]
-
-MISSING_LABEL = "<missing>"
 
 
 def depth_of(position: Position) -> int:
@@ -45,34 +40,3 @@ def show_position(position: Position) -> str:
 def show_structure(constraints: Constraints, structure: Structure) -> str:
     shown = (f"{constraints.show_filler(f)} at {show_position(p)}" for p, f in sorted(structure))
     return f"{{{listing(shown)}}}"
-
-
-def to_tree(constraints: Constraints, transform: Transform, structure: Structure) -> Tree:
-    """The tree in the user's labels. An empty position above an occupied one shows as missing."""
-    filler_at = dict(structure)
-    if len(filler_at) < len(structure):
-        shared = min(p for p, filler in structure if filler_at[p] != filler)
-        raise UnreadableStateError(
-            f"this state is not one tree: several fillers share position {show_position(shared)}"
-        )
-    shown = {ROOT}
-    for position in filler_at:
-        while position not in shown:
-            shown.add(position)
-            position //= 2
-
-    def children_of(position: Position) -> list[Position]:
-        return [child for child in (2 * position, 2 * position + 1) if child in shown]
-
-    def splice(position: Position, parts: list[list[Tree]]) -> list[Tree]:
-        if position not in filler_at:
-            return spliced(Symbol(Kind.CATEGORY, MISSING_LABEL), parts)
-        rule = constraints.rule(filler_at[position])
-        kind, name, _ = constraints.symbols[rule.category]
-        if kind in (Kind.WORD, Kind.UNKNOWN) and not parts:
-            return [name]
-        if kind in HELPERS and (position == ROOT or not any(parts)):
-            return spliced(Symbol(Kind.CATEGORY, constraints.show_category(rule.category)), parts)
-        return transform.restored(rule, parts, filler_at[position] - constraints.first_rule)
-
-    return transform.shown(fold(ROOT, children_of, splice)[0])

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hgcompile.errors import listing
-from hgcompile.grammar.model import NONE, Grammar, Narrowed, show_rule, show_symbol
+from hgcompile.grammar.model import NONE, Narrowed, show_rule, show_symbol
 from hgcompile.harmony.constraints import UNKNOWN
 from hgcompile.harmony.mismatch import among
 from hgcompile.harmony.placement import Placer
 from hgcompile.harmony.structure import ROOT, key_of
+from hgcompile.surfaces import Surface
 from hgcompile.text.trees import Node, Site, Tree, children_of
 
 
@@ -38,15 +39,13 @@ def tidy(energy: float) -> float:
 
 
 def soft_violations(
-    grammar: Grammar, rule: int, penalty: float, children: Sequence[Tree]
+    surface: Surface, rule: int, penalty: float, children: Sequence[Tree]
 ) -> list[tuple[str, Violation]]:
     """A filler's penalty, shared out among the constraints that the user's rule breaks."""
+    grammar = surface.grammar
     if not (names := grammar.broken_by(rule)):
         return [("<penalty>", Violation("the weights penalise a rule here", tidy(penalty)))]
-    messages, scale = (
-        grammar.labelling.faults(grammar, rule, children),
-        penalty / grammar.penalty(rule),
-    )
+    messages, scale = surface.faults(rule, children), penalty / grammar.penalty(rule)
     return [
         (name, Violation(message, tidy(scale * grammar.strength_of(name))))
         for name, message in zip(names, messages, strict=True)
@@ -55,7 +54,7 @@ def soft_violations(
 
 def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
     """From the root down, one for each node with mismatches and each soft constraint broken."""
-    constraints, grammar = placer.constraints, placer.transform.source
+    constraints, surface = placer.constraints, placer.transform.surface
     placed = {key_of(at.position): at for at in placer.place(tree)}
     mismatch = among(constraints, [(at.position, at.filler) for at in placed.values()])
     squares = mismatch.terms(np.ones(len(placed)))[: len(mismatch.target)]
@@ -70,10 +69,10 @@ def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
         blame[site] += squares[slot]
     violations = []
     if None in blame:
-        start = grammar.shown(grammar.start).name
+        start = surface.grammar.shown(surface.grammar.start).name
         message = f"the root is {_show(tree)}, but the start category is {start}"
         if _show(placed[ROOT].site.tree) == start:
-            message = grammar.labelling.misfit(f"the root {_show(tree)}")
+            message = surface.misfit(f"the root {_show(tree)}")
         violations.append(Violation(message, tidy(blame[None]), ()))
     nodes = [
         Violation(_explain(placer, site.tree), tidy(amount), site.path())
@@ -82,7 +81,7 @@ def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
     ]
     for _, filler, _, soft in placed.values():
         if soft and (penalty := float(constraints.penalty[filler])):
-            broken = soft_violations(grammar, soft.rule, penalty, children_of(soft.site.tree))
+            broken = soft_violations(surface, soft.rule, penalty, children_of(soft.site.tree))
             nodes += [violation._replace(path=soft.site.path()) for _, violation in broken]
     return violations + sorted(nodes, key=lambda violation: violation.path or ())
 
@@ -93,13 +92,13 @@ def _show(tree: Tree) -> str:
 
 def _explain(placer: Placer, node: Tree) -> str:
     transform, symbols = placer.transform, placer.constraints.shown_symbols
-    grammar, category = transform.source, transform.symbol_of(node)
+    surface, category = transform.surface, transform.symbol_of(node)
     if isinstance(node, str):
         return f"the weights have no place for {node!r} here"
     if category == NONE:
         return f"the grammar has no category {node.label}"
-    if isinstance(node.label, Narrowed) and node.label.fault:
-        return node.label.fault
+    if isinstance(node.note, Narrowed) and node.note.fault:
+        return node.note.fault
     if not (rules := transform.rules_like[category]):
         return f"the grammar has no rule for {node.label}"
     shown = [_show(child) for child in node.children]
@@ -108,11 +107,11 @@ def _explain(placer: Placer, node: Tree) -> str:
     lacking = [name for name, child in zip(shown, children, strict=True) if child == NONE]
     if lacking:
         return f"no rule {local}: the grammar lacks {listing(dict.fromkeys(lacking))}"
-    if transform.groups.used_by(category):
+    if surface.groups.used_by(category):
         return f"no rule {local}"
     nearest = min(rules, key=lambda rule: _distance(children, rule.children))
     if nearest.children == children:
-        return grammar.labelling.misfit(local)
+        return surface.misfit(local)
     head, tail = _common_ends(children, nearest.children)
     found = " ".join(shown[head : len(shown) - tail])
     needs = nearest.children[head : len(nearest.children) - tail]

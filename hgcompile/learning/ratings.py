@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 from hgcompile.errors import HgcompileError, WrongTypeError, first_faults, listing, plural
 from hgcompile.parsers.parser import Parser
 from hgcompile.support.files import PathLike
-from hgcompile.surfaces.lexer import UnsplittableError
 from hgcompile.text.decoding import display_name
-from hgcompile.text.lattice import Lattice
+from hgcompile.text.lattice import Lattice, UnsplittableError
 from hgcompile.text.numbers import Column
 from hgcompile.text.sentences import unstarred
 from hgcompile.text.tables import MissingColumnError, read_table
@@ -51,7 +50,7 @@ def read_items(
     is_path = isinstance(ratings, str | os.PathLike)
     rows = list(_rows(ratings, encoding, columns) if is_path else _pairs(ratings, columns))
     last = str(rows[-1].sentence) if rows else ""
-    has_total = bool(_TOTAL.fullmatch(last)) and not parser.knows(last)
+    has_total = bool(_TOTAL.fullmatch(last)) and not parser.surface.knows(last)
     rows = rows[:-1] if has_total else rows
     faults, loosely, unknown = [], 0, dict[str, str]()
     texts: dict[Lattice, str] = {}
@@ -61,7 +60,7 @@ def read_items(
             if not isinstance(rating, float):
                 raise HgcompileError(rating)
             if isinstance(sentence, str):
-                sentence, _ = unstarred(sentence, parser.knows)
+                sentence, _ = unstarred(sentence, parser.surface.knows)
             words = parser.words_of(sentence, loose).lattice
             if not words.length:
                 raise HgcompileError("this rating has no sentence")
@@ -69,7 +68,7 @@ def read_items(
             faults.append(f"{place}: {error}")
             continue
         loosely += loose and words != parser.words_of(sentence).lattice
-        for word in parser.vocabulary.unknown_words(words):
+        for word in parser.surface.vocabulary.unknown_words(words):
             unknown.setdefault(word, place)
         texts.setdefault(
             words, sentence.strip() if isinstance(sentence, str) else " ".join(sentence)
@@ -77,7 +76,7 @@ def read_items(
         given[words].append(rating)
     if faults:
         raise HgcompileError(first_faults(faults))
-    if not loose and not parser.transform.source.lexer:
+    if not loose and not parser.surface.takes_raw_text:
         _refuse_near_misses(parser, unknown)
     blanks, repeats = (
         sum(row.rating is None for row in rows),
@@ -97,7 +96,7 @@ def read_items(
 
 def _refuse_near_misses(parser: Parser, unknown: dict[str, str]) -> None:
     """As strays, capitals and full stops would swamp what the ratings say of the grammar."""
-    if near := [word for word in unknown if parser.vocabulary.matches_loosely(word)]:
+    if near := [word for word in unknown if parser.surface.vocabulary.matches_loosely(word)]:
         raise HgcompileError(
             f"{unknown[near[0]]}: the grammar has these words only in another letter case, or "
             f"without punctuation: {listing(map(repr, near))}; give --loose, both to fit and when "

@@ -1,65 +1,13 @@
 """The flexible Chomsky normal form: at most two children, with unit and empty rules kept."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from operator import methodcaller
 from typing import NamedTuple, Self
 
-from hgcompile.grammar.model import HELPERS, NONE, Chosen, Grammar, Kind, Rule, SoftRule, Symbol
-from hgcompile.surfaces.annotated.names import Annotation
-from hgcompile.text.decoding import composed
-from hgcompile.text.tree_text import under_own_root
+from hgcompile.grammar.model import NONE, Chosen, Grammar, Kind, Rule, SoftRule, Symbol, spliced
+from hgcompile.surfaces import surface_of
 from hgcompile.text.trees import Node, Site, Tree, fold
-
-
-class Groups:
-    """A group stands only first in a rule, so a category's groups form a finite automaton."""
-
-    def __init__(self, grammar: Grammar) -> None:
-        self._grammar = grammar
-        self._automata: dict[int, dict[int, list[Rule]]] = {}
-
-    def used_by(self, category: int) -> bool:
-        return category in self._owners
-
-    @cached_property
-    def _owners(self) -> frozenset[int]:
-        symbols = self._grammar.symbols
-        firsts = ((owner, children[0]) for owner, children in self._grammar.rules if children)
-        return frozenset(owner for owner, first in firsts if symbols[first].kind is Kind.GROUP)
-
-    def over(self, category: int, children: list[int]) -> list[tuple[int, int]]:
-        """The nested groups over these children, innermost first, each with where it ends."""
-        if not self.used_by(category):
-            return []
-        origin, goal = (NONE, 0), (category, len(children))
-        came_from, reached = {origin: origin}, [origin]
-        for group, begin in reached:
-            for owner, rest in self._automaton(category).get(group, ()):
-                step = (owner, begin + len(rest))
-                if step not in came_from and tuple(children[begin : step[1]]) == rest:
-                    came_from[step] = (group, begin)
-                    reached.append(step)
-        steps = [came_from.get(goal, origin)]
-        while steps[-1] != origin:
-            steps.append(came_from[steps[-1]])
-        return steps[-2::-1]
-
-    def _automaton(self, category: int) -> dict[int, list[Rule]]:
-        """The rules of a category and its groups, by leading group (or NONE) and without it."""
-        if category not in self._automata:
-            automaton = self._automata[category] = defaultdict(list)
-            owners = [category]
-            for owner in owners:
-                for _, children in self._grammar.rules_of[owner]:
-                    if children and self._grammar.symbols[children[0]].kind is Kind.GROUP:
-                        if children[0] not in automaton:
-                            owners.append(children[0])
-                        automaton[children[0]].append(Rule(owner, children[1:]))
-                    else:
-                        automaton[NONE].append(Rule(owner, children))
-        return self._automata[category]
 
 
 def to_flexible(grammar: Grammar) -> Grammar:
@@ -160,7 +108,7 @@ class Transform:
 
     def __init__(self, source: Grammar, symbols: Sequence[Symbol] | None = None) -> None:
         """Given the new `symbols`, as an artifact has them, it maps trees without converting."""
-        self.source, self.groups = source, Groups(source)
+        self.source, self.surface = source, surface_of(source)
         self.symbols = symbols or self.grammar.symbols
 
     @cached_property
@@ -176,22 +124,7 @@ class Transform:
 
         Each node has the first of the symbols that look like it, or NONE if there is none.
         """
-        if self.annotation:
-            return fold(self.annotation.fitted(tree), methodcaller("children"), self._flexible)
-        start = self.source.shown(self.source.start).name
-        tree = under_own_root(tree, start, lambda label: self._number(Kind.CATEGORY, label) != NONE)
-        tree = self.source.labelling.prepared(self.source, tree)
-        return fold(Site(tree), Site.children, self._flexible)
-
-    @cached_property
-    def annotation(self) -> Annotation | None:
-        return Annotation(self.source) if self.source.is_annotated else None
-
-    def shown(self, restored: Tree) -> Tree:
-        """A whole restored tree, as the user gets it."""
-        if self.annotation:
-            return self.annotation.shown(restored)
-        return self.source.labelling.restored(self.source, restored)
+        return fold(self.surface.fitted(tree), methodcaller("children"), self._flexible)
 
     def reshaped(self, flexible: Branch) -> Branch:
         """A tree of the flexible form, in this form."""
@@ -235,21 +168,19 @@ class Transform:
     def node(self, category: int, rule: int, parts: list[list[Tree]]) -> list[Tree]:
         """Of this category and, unless that is NONE, by the user's `rule` of this number."""
         symbol = self.source.shown(category, self.symbols)
-        if self.source.labels and symbol.kind is Kind.CATEGORY:
-            symbol = symbol._replace(name=Chosen.of(symbol.name, category, rule))
-        return spliced(symbol, parts)
+        is_shared = self.source.labels and symbol.kind is Kind.CATEGORY
+        return spliced(symbol, parts, Chosen(category, rule) if is_shared else None)
 
     def origin(self, rule: Rule) -> Fragment | None:
         """The flexible rules that a rule stands for."""
         return Fragment(rule, tuple(range(len(rule.children))))
 
     def symbol_of(self, tree: Tree, parent: Tree | None = None) -> int:
-        lexer = self.source.lexer
+        """The first symbol that looks like a fitted node or leaf, or NONE."""
         if isinstance(tree, Node):
-            return self._number(Kind.CATEGORY, tree.label if lexer else composed(tree.label))
-        if lexer and isinstance(parent, Node):
-            tree = lexer.word_for(parent.label, tree)
-        return self._number(Kind.WORD, tree if lexer else composed(tree))
+            return self._number(Kind.CATEGORY, self.surface.label_for(tree.label))
+        above = parent.label if isinstance(parent, Node) else None
+        return self._number(Kind.WORD, self.surface.word_for(tree, above))
 
     def _number(self, kind: Kind, name: str, *parts: int) -> int:
         return self.looks.numbers.get(Symbol(kind, name, parts), NONE)
@@ -258,8 +189,7 @@ class Transform:
         symbol = self.symbol_of(site.tree, site.parent.tree if site.parent else None)
         grouped: list[Branch] = []
         used = 0
-        over = self.annotation.helpers_over if self.annotation else self.groups.over
-        for group, end in over(symbol, [child.symbol for child in children]):
+        for group, end in self.surface.helpers_over(symbol, [child.symbol for child in children]):
             grouped = [self._split(group, grouped + children[used:end], site)]
             used = end
         return self._split(symbol, grouped + children[used:], site)
@@ -280,11 +210,3 @@ class Transform:
             return Branch(NONE, (child,), site)
         word = self.source.symbols[child.symbol].name
         return Branch(self._number(Kind.WRAPPER, word), (child,), site)
-
-
-def spliced(symbol: Symbol, parts: list[list[Tree]]) -> list[Tree]:
-    """A node over these runs of children; a helper gives way to them. The first run is used up."""
-    children = parts[0] if parts else []
-    for part in parts[1:]:
-        children += part
-    return children if symbol.kind in HELPERS else [Node(symbol.name, tuple(children))]

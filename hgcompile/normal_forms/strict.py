@@ -305,6 +305,8 @@ class Strict(Transform):
         """Drop empty subtrees and collapse unit chains, where the flexible form allows them."""
 
         def collapse(branch: Branch, mapped: list[Branch | None]) -> Branch | None:
+            # A filler of the flexible form means nothing in this one.
+            branch = branch._replace(filler=NONE)
             if isinstance(branch.site.tree, str):
                 return branch
             kept = tuple(child for child in mapped if child)
@@ -320,7 +322,9 @@ class Strict(Transform):
                 return only
             return branch._replace(children=only.children, soft=only.soft)
 
-        root = fold(flexible, lambda b: b.children, collapse) or flexible._replace(children=())
+        root = fold(flexible, lambda b: b.children, collapse) or flexible._replace(
+            children=(), filler=NONE
+        )
         new_start = self._number(Kind.START, self.source.symbols[self.source.start].name)
         if new_start != NONE and root.symbol == self.source.start:
             return root._replace(symbol=new_start)

@@ -3,101 +3,31 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from html import escape
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from hgcompile.errors import LimitError, plural
-from hgcompile.grammar.model import HELPERS, Kind
-from hgcompile.harmony.constraints import Constraints, Filler
-from hgcompile.harmony.structure import ROOT, Structure
+from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.harmony.violations import Violation, tidy
-from hgcompile.normal_forms.flexible import Transform
-from hgcompile.normal_forms.strengths import Strength, symbol_strengths
-from hgcompile.surfaces.annotated.word_classes import is_class
-from hgcompile.surfaces.lexer import UnsplittableError
+from hgcompile.parsers.context import Context
 from hgcompile.text.drawing import to_svg
-from hgcompile.text.lattice import Lattice
+from hgcompile.text.lattice import Lattice, UnsplittableError
 from hgcompile.text.sentences import Sentence
-from hgcompile.text.trees import Node, Tree, to_nltk
-from hgcompile.text.vocabulary import Vocabulary
-
-
-class Derivation(NamedTuple):
-    """A grammatical tree's fillers in preorder, and its words as the sentence writes them."""
-
-    fillers: tuple[Filler, ...]
-    texts: tuple[str, ...]
-
-    @classmethod
-    def of_structure(cls, structure: Structure, texts: Iterable[str]) -> Self:
-        filler_at, fillers, pending = dict(structure), [], [ROOT]
-        while pending:
-            position = pending.pop()
-            fillers.append(filler_at[position])
-            pending += [child for child in (2 * position + 1, 2 * position) if child in filler_at]
-        return cls(tuple(fillers), tuple(texts))
-
-    def cost(self, constraints: Constraints) -> float | None:
-        return math.fsum(constraints.cost[list(self.fillers)]) if constraints.weighted else None
-
-    def tree(self, constraints: Constraints, transform: Transform) -> Tree:
-        """The tree in the user's labels."""
-        texts = list(self.texts)
-        finished: list[list[Tree]] = []
-        for filler in reversed(self.fillers):
-            rule = constraints.rule(filler)
-            kind, parts = (
-                constraints.symbols[rule.category].kind,
-                [finished.pop() for _ in rule.children],
-            )
-            number = filler - constraints.first_rule
-            finished.append(
-                [texts.pop()] if kind is Kind.WORD else transform.restored(rule, parts, number)
-            )
-        if kind in HELPERS:
-            return Node(constraints.show_category(rule.category), tuple(finished[0]))
-        return transform.shown(finished[0][0])
-
+from hgcompile.text.trees import Tree, to_nltk
 
 if TYPE_CHECKING:
-    from hgcompile.parsers.settling.network import Settled
     from hgcompile.parsers.settling.trajectory import Trajectory
 
-Part = TypeVar("Part")
 GRAMMATICAL, UNGRAMMATICAL = "grammatical", "ungrammatical"
 # All that a result works out only when it is asked.
 FIGURES = ("count", "best", "probability", "energy", "near_spellings")
 
 _LONGEST_COUNT_SHOWN = 30
-
-
-class Context:
-    """What all the parses of one grammar share. Parsers see only the matrices: the transform just
-    puts the trees that they find into the user's labels.
-    """
-
-    def __init__(self, constraints: Constraints, transform: Transform) -> None:
-        self.constraints, self.transform = constraints, transform
-        self.vocabulary = Vocabulary(constraints.words)
-        self._parts: dict[Callable[[Constraints], Any], Any] = {}
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.constraints, self.transform)
-
-    @cached_property
-    def strengths(self) -> list[Strength]:
-        return symbol_strengths(self.transform)
-
-    def part(self, kind: Callable[[Constraints], Part]) -> Part:
-        """A parser's tables, built on first use."""
-        if kind not in self._parts:
-            self._parts[kind] = kind(self.constraints)
-        return cast(Part, self._parts[kind])
 
 
 class Ranked(NamedTuple):
@@ -197,23 +127,21 @@ class Parse:
     @cached_property
     def unknown_words(self) -> list[str]:
         """The words that the grammar lacks, whether or not a class stood in for them."""
-        classed = [text for text, word in self.taken_as.items() if is_class(word)]
-        return [*self._unmatched_words, *classed]
+        return self._context.surface.unknown_words(self._lattice)
 
     @cached_property
     def _unmatched_words(self) -> list[str]:
-        return self._context.vocabulary.unknown_words(self._lattice)
+        return self._context.surface.vocabulary.unknown_words(self._lattice)
 
     @property
     def taken_as(self) -> dict[str, str]:
         """The words that an annotated grammar lacks, each with the class or word that stood in."""
-        tokens = self._lattice.tokens if self._context.transform.source.is_annotated else ()
-        return {token.text: token.word for token in tokens if token.word != token.text}
+        return self._context.surface.stand_ins(self._lattice)
 
     @cached_property
     def near_spellings(self) -> dict[str, list[str]]:
         """For each unknown word that no class stood in for, the grammar's words most like it."""
-        return self._context.vocabulary.near_spellings(self._unmatched_words)
+        return self._context.surface.vocabulary.near_spellings(self._unmatched_words)
 
     def ranked(self) -> Iterator[Ranked]:
         """The trees with their costs, cheapest first."""
@@ -221,9 +149,9 @@ class Parse:
 
     def plain_trees(self) -> Iterator[Ranked]:
         """The same, with the trees as tuples, so that the command need not wait for NLTK."""
-        constraints, transform = self._context.constraints, self._context.transform
+        constraints, trees = self._context.constraints, self._context.trees
         for derivation in self._all_derivations():
-            yield Ranked(derivation.tree(constraints, transform), derivation.cost(constraints))
+            yield Ranked(trees.tree(derivation), derivation.cost(constraints))
 
     def __iter__(self) -> Iterator[Any]:
         return (tree for tree, _ in self.ranked())
@@ -287,10 +215,9 @@ class Parse:
     def _unknown_word(self, text: str, place: int) -> Violation | None:
         if text not in self.near_spellings:
             return None
-        context, hints = self._context, self.near_spellings[text]
-        return context.vocabulary.unknown_word(
-            text, place, hints, not context.transform.source.lexer
-        )
+        # Nothing needs the unknown filler, so such a word is always a stray.
+        message = self._context.surface.unknown_word(text, place, self.near_spellings[text])
+        return Violation(message, 1, span=(place, place + 1))
 
     def _summary(self) -> str:
         parts = [self.status]
@@ -361,32 +288,3 @@ def describe_count(count: int | float, longest: float = _LONGEST_COUNT_SHOWN) ->
     text = count_text(count)
     shown = text if len(text) <= longest else f"about {Decimal(count):.2e}"
     return f"{shown} {plural('tree', count)}"
-
-
-class SettledParse(Parse):
-    """At most one tree, and no count: no chart runs for this result."""
-
-    def __init__(self, context: Context, lattice: Lattice, units: int, settled: "Settled") -> None:
-        super().__init__(context, lattice, "settle", settled.status)
-        self.units, self.steps, self.optimal = units, settled.steps, settled.optimal
-        self.trajectory, self.network_energy = settled.trajectory, settled.network_energy
-        texts = [token.text for token in settled.tokens]
-        self._found = (
-            [Derivation.of_structure(settled.structure, texts)] if settled.structure else []
-        )
-
-    @property
-    def energy(self) -> float | None:
-        """That of the tree found, which is 0. With no tree there is only `network_energy`."""
-        return 0.0 if self._found else self.network_energy
-
-    def _count(self) -> int | None:
-        return 0 if self._unmatched_words else None
-
-    def _derivations(self) -> Iterator[Derivation]:
-        return iter(self._found)
-
-    def _violations(self) -> list[Violation]:
-        return list(
-            filter(None, (self._unknown_word(t.text, t.begin) for t in self._lattice.tokens))
-        )

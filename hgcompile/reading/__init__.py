@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from hgcompile.grammar.model import ANNOTATED, Grammar, Source
+from hgcompile.grammar.model import Grammar, Source
 from hgcompile.reading.build import build
 from hgcompile.reading.faults import find_faults
 from hgcompile.reading.lark_grammars import read_lark
@@ -23,6 +23,7 @@ from hgcompile.reading.recursion import recursion_warnings
 from hgcompile.reading.request import Request
 from hgcompile.reading.warnings import find_warnings
 from hgcompile.support.files import PathLike
+from hgcompile.surfaces.annotated.names import NOTATION
 from hgcompile.text.decoding import (
     check_characters,
     check_size,
@@ -85,7 +86,7 @@ def _read(as_written: Request) -> Grammar:
     warnings = tuple(map(request.warning, find_warnings(draft)))
     grammar = replace(build(draft), warnings=warnings)
     if draft.is_annotated:
-        return _finished(grammar, request, ANNOTATED)
+        return _finished(grammar, request, NOTATION)
     return _finished(grammar, request, "nltk" if nltk_reads_alike(draft) else draft.notation)
 
 

@@ -20,7 +20,7 @@ def annotated_symbol(symbol: Symbol) -> Symbol:
 
 def with_labels(grammar: Grammar) -> Grammar:
     labels = (name if kind is Kind.WORD else label_of(name) for kind, name, _ in grammar.symbols)
-    return replace(grammar, labels=tuple(labels))
+    return replace(grammar, labels=tuple(labels), surface_name="annotated")
 
 
 def helper_faults(draft: Draft) -> Iterator[Finding]:

@@ -20,7 +20,6 @@ from hgcompile.support import limits
 from hgcompile.support.progress import track
 from hgcompile.surfaces.features.closure import TooLargeError
 from hgcompile.surfaces.features.expansion import ProductionError, expand, reachable_names
-from hgcompile.surfaces.features.labels import Features
 from hgcompile.surfaces.features.liveness import START, places
 from hgcompile.surfaces.features.structures import (
     LEFT,
@@ -32,6 +31,7 @@ from hgcompile.surfaces.features.structures import (
     frozen,
     name_of,
 )
+from hgcompile.surfaces.features.tables import Features
 from hgcompile.surfaces.features.values import UnsupportedError, from_nltk, show_production
 from hgcompile.text.decoding import check_characters, composed
 
@@ -111,7 +111,7 @@ def expanded_again(
     grammar: Grammar, start: str | None, soft: Sequence[Production] | None
 ) -> Grammar:
     """With another start, or other soft productions."""
-    features, source = cast(Features, grammar.labelling), grammar.source
+    features, source = cast(Features, grammar.surface_data), grammar.source
     productions = [p for p in features.productions if soft is None or not p.breaks] + list(
         soft or ()
     )
@@ -122,7 +122,7 @@ def expanded_again(
 
 
 def productions_of(grammar: Grammar) -> Sequence[Production]:
-    return cast(Features, grammar.labelling).productions
+    return cast(Features, grammar.surface_data).productions
 
 
 def is_drt(text: str) -> bool:

@@ -21,7 +21,7 @@ from hgcompile.reading.ebnf import POSTFIXES, Group
 from hgcompile.reading.lark_loading import Definitions, load, place_of
 from hgcompile.reading.request import TOO_LONG, Finding, Request
 from hgcompile.support import limits
-from hgcompile.surfaces.lexer import Lexer, Terminal, compile_regex
+from hgcompile.surfaces.lark.lexer import Lexer, Terminal, compile_regex
 from hgcompile.text.decoding import check_characters
 
 
@@ -67,7 +67,8 @@ class _Converter:
         self._request.refuse(self._faults)
         return replace(
             grammar,
-            lexer=Lexer(terminals, ignored, RuleGraph.of(grammar).nullable()[grammar.start]),
+            surface_name="lark",
+            surface_data=Lexer(terminals, ignored, RuleGraph.of(grammar).nullable()[grammar.start]),
         )
 
     def _alternatives(self, tree: Any, rule: str, depth: int) -> list[Sequence[int | Group[int]]]:

@@ -18,7 +18,7 @@ from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading.request import MAX_PROBLEMS, Finding, Request
 from hgcompile.reading.spelling import terminals_of
 from hgcompile.support import limits
-from hgcompile.surfaces.lexer import time_limit
+from hgcompile.surfaces.lark.lexer import time_limit
 from hgcompile.text.decoding import read_plain
 
 _LOAD_SECONDS = 5

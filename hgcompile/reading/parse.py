@@ -35,6 +35,7 @@ _STRAY = {
     "PAST_THE_LIMIT": TOO_LONG,
     "WEIGHT": "a weight belongs to a whole alternative, which has only one",
 }
+_GROUPS_SEVERAL = "write (...)? or [...] if this part is optional, and drop them if it is not"
 
 
 def parse(request: Request, outline: Outline) -> Draft:
@@ -64,6 +65,9 @@ class _Statements(Transformer[Token, Any]):
         faults: list[Finding] = []
         alternatives = _alternatives(body, head.end_pos, faults, depth=0)
         name, arrow, weight = split_head(head)
+        if "=" in arrow and ">" not in arrow:
+            # Whoever writes ::= or = means EBNF, and not the linguists' brackets.
+            faults = [fault for fault in faults if _GROUPS_SEVERAL not in fault[1]]
         if weight and (alternatives[0].weight is not None or len(alternatives) > 1):
             faults.append((_offset(head), _ONE_FIRST_WEIGHT))
         if weight:
@@ -174,7 +178,7 @@ def _idle_brackets(group: Group[str], is_alone: bool) -> Iterator[str]:
         name = f"{shown(first):.40}"
         advice = f"write {name}? or [{name}] if it is optional, and {name} if it is not"
     elif not is_alone:
-        advice = "write (...)? or [...] if this part is optional, and drop them if it is not"
+        advice = _GROUPS_SEVERAL
     else:
         return
     yield f"round brackets only group; {advice}; put them in quotes if they are words"

@@ -64,7 +64,7 @@ def _is_rule_text(source: Any) -> bool:
 
 def _restarted(grammar: Grammar, start: str) -> Grammar:
     source = grammar.source and grammar.source._replace(start_given=True)
-    if grammar.has_features:
+    if grammar.surface_name == "features":
         from hgcompile.reading.features import expanded_again
 
         return replace(expanded_again(grammar, start, None), source=source)

@@ -9,6 +9,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
 from hgcompile.errors import HgcompileError, WrongTypeError, first_faults, listing
+from hgcompile.grammar.groups import Groups
 from hgcompile.grammar.model import (
     DEFAULT,
     Grammar,
@@ -19,7 +20,6 @@ from hgcompile.grammar.model import (
     is_feature,
     show_rule,
 )
-from hgcompile.normal_forms.flexible import Groups
 from hgcompile.normal_forms.strengths import UNKNOWN_NAME
 from hgcompile.reading.request import TOO_LONG
 from hgcompile.support import limits
@@ -113,10 +113,10 @@ class _Names:
     """Each constraint by its one spelling. Raises ValueError for one that the grammar lacks."""
 
     def __init__(self, grammar: Grammar) -> None:
-        self._grammar = grammar
+        self._grammar, self._has_features = grammar, grammar.surface_name == "features"
         self._categories = dict.fromkeys(grammar.looks(Kind.CATEGORY))
         self._words = dict.fromkeys(grammar.looks(Kind.WORD))
-        self._features = [f"[{name}]" for name in getattr(grammar.labelling, "names", ())]
+        self._features = [f"[{name}]" for name in getattr(grammar.surface_data, "names", ())]
         self._rules: dict[str, Rule] = {}
         self._productions: dict[str, Production] = {}
 
@@ -124,9 +124,7 @@ class _Names:
         if text in (DEFAULT, UNKNOWN_NAME) or text in self._categories:
             return text
         if _ARROW.search(text) and not _WORD.fullmatch(text) and text not in self._words:
-            return (
-                self._soft_production(text) if self._grammar.has_features else self._soft_rule(text)
-            )
+            return self._soft_production(text) if self._has_features else self._soft_rule(text)
         if (feature := "".join(text.split())) in self._features:
             return feature
         kind, name, _ = self._symbol(text, self._features)
@@ -134,7 +132,7 @@ class _Names:
 
     def with_soft_rules(self) -> Grammar:
         grammar = self._grammar
-        if not grammar.has_features:
+        if not self._has_features:
             soft = (SoftRule(rule, (name,)) for name, rule in sorted(self._rules.items()))
             return replace(grammar, soft=tuple(soft))
         from hgcompile.reading.features import expanded_again, productions_of

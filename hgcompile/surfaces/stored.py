@@ -3,17 +3,11 @@
 import math
 from typing import Any
 
-from hgcompile.grammar.model import Grammar, Kind, Labelling, Rule, SoftRule, Source, Symbol
+from hgcompile.grammar.model import Grammar, Kind, Rule, SoftRule, Source, Symbol
 from hgcompile.support import limits
-from hgcompile.surfaces.lexer import Lexer
-
-
-def typed(value: Any, expected: Any) -> Any:
-    if not isinstance(value, expected) or isinstance(value, bool) != (expected is bool):
-        raise TypeError(f"{value!r:.40} has the wrong type")
-    if isinstance(value, str):
-        value.encode()  # JSON can spell half a surrogate pair, which cannot be printed.
-    return value
+from hgcompile.support.json_types import typed
+from hgcompile.surfaces import surface_class, surface_of
+from hgcompile.surfaces.annotated.names import NOTATION
 
 
 def to_json(grammar: Grammar) -> dict[str, Any]:
@@ -23,12 +17,12 @@ def to_json(grammar: Grammar) -> dict[str, Any]:
         "start": grammar.start,
         "probabilities": grammar.probabilities,
         "source": grammar.source and grammar.source._asdict(),
-        "lexer": grammar.lexer and grammar.lexer.to_json(),
+        "lexer": None,
         "warnings": grammar.warnings,
         **({"labels": grammar.labels} if grammar.labels else {}),
         **({"soft": [(*rule, broken) for rule, broken, _ in grammar.soft]} if grammar.soft else {}),
         **({"strengths": dict(grammar.strengths)} if grammar.strengths else {}),
-        **grammar.labelling.to_json(),
+        **surface_of(grammar).to_json(),
     }
 
 
@@ -69,7 +63,6 @@ def from_json(tables: dict[str, Any]) -> Grammar:
         source = Source(**source)
         for value, expected in zip(source, Source.__annotations__.values(), strict=True):
             typed(value, expected)
-    lexer = None if tables["lexer"] is None else Lexer.from_json(tables["lexer"])
     warnings = tuple(typed(warning, str) for warning in tables["warnings"])
     labels = tuple(typed(label, str) for label in tables.get("labels", ())) or None
     if labels and len(labels) != len(symbols):
@@ -80,47 +73,17 @@ def from_json(tables: dict[str, Any]) -> Grammar:
     }
     if not all(limits.WEAKEST <= value <= limits.STRONGEST for value in strengths.values()):
         raise ValueError("a strength is past its limits")
-    labelling = _features(tables["features"], every) if "features" in tables else Labelling()
-    if labelling.has_features and not labels:
-        raise ValueError("its categories have no labels")
+    name = _surface_name(tables, source)
+    data = surface_class(name).data_from_json(tables, every)
     return Grammar(
-        symbols,
-        rules,
-        start,
-        probabilities,
-        source,
-        lexer,
-        warnings,
-        labels,
-        labelling,
-        soft,
-        strengths,
+        symbols, rules, start, probabilities, source, warnings, labels, soft, strengths, name, data
     )
 
 
-def _features(tables: dict[str, Any], rules: list[Rule]) -> Labelling:
-    # They import NLTK, for which a plain grammar need not wait.
-    from hgcompile.surfaces.features.labels import Features, Made
-    from hgcompile.surfaces.features.structures import Production, name_of
-    from hgcompile.surfaces.features.values import graph_from_json
-
-    productions = [
-        Production(graph_from_json(graph), tuple(words), typed(offset, int), typed(breaks, str))
-        for graph, words, offset, breaks in tables["productions"]
-    ]
-    start, *graphs = map(graph_from_json, [tables["start"], *tables["labels"]])
-    made = [Made(typed(production, int), typed(label, int)) for production, label in tables["made"]]
-    for production in productions:
-        places = [
-            at for at, word in enumerate(production.words, 1) if typed(word, str | None) is None
-        ]
-        if list(production.sides) != [0, *places] or not all(map(production.name_at, places)):
-            raise ValueError("a production's structures do not fit its words")
-    for (number, label), rule in zip(made, rules, strict=True):
-        production = productions[number]
-        if len(production.words) != len(rule.children) or production.name_at(0) != name_of(
-            graphs[label]
-        ):
-            raise ValueError("a rule does not fit its production")
-    name_of(start)
-    return Features(productions, start, graphs, made)
+def _surface_name(tables: dict[str, Any], source: Source | None) -> str:
+    """A file does not name the kind of its grammar, but each kind leaves its own sign."""
+    if "features" in tables:
+        return "features"
+    if tables["lexer"] is not None:
+        return "lark"
+    return "annotated" if source and source.notation == NOTATION else "plain"

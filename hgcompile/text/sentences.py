@@ -3,15 +3,11 @@
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from hgcompile.errors import BadLineError, GrammarWarning, HgcompileError, LimitError
-from hgcompile.support import limits
-from hgcompile.surfaces.lexer import Lexer
-from hgcompile.text.decoding import composed
-from hgcompile.text.lattice import Lattice
+from hgcompile.errors import BadLineError, GrammarWarning, HgcompileError
 from hgcompile.text.tables import TITLE_LINES, Header, MissingColumnError, Row, TableFile
 
 # A number needs a space after its colon, or 10:30 would be cut.
@@ -174,19 +170,3 @@ def _expected(written: str) -> tuple[int | float | None, bool]:
         return None, written == "true"
     parses = math.inf if written == "infinite" else int(written)
     return parses, parses > 0
-
-
-def to_lattice(sentence: str | Sequence[str], lexer: Lexer | None) -> Lattice:
-    """Split text at spaces, or by a Lark grammar's terminals. A list of words stays as it is."""
-    if isinstance(sentence, str) and lexer:
-        return within_limit(lexer.split(sentence))
-    words = sentence.split() if isinstance(sentence, str) else sentence
-    return within_limit(Lattice.of_words([str(w) if lexer else composed(str(w)) for w in words]))
-
-
-def within_limit(lattice: Lattice) -> Lattice:
-    if lattice.length > limits.SENTENCE_WORDS:
-        raise LimitError(
-            f"this sentence has {lattice.length:,} words; the limit is {limits.SENTENCE_WORDS:,}"
-        )
-    return lattice

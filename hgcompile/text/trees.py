@@ -1,6 +1,7 @@
 """Trees in the user's labels. Nothing here recurses, so depth is bounded by the limit alone."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from hgcompile.errors import HgcompileError, LimitError
@@ -14,22 +15,26 @@ _NOTES = ("ID", "METADATA", "CODE", "META")
 
 
 class Node(NamedTuple):
+    """The `note` is a record that one stage leaves for another, such as a `Mark`."""
+
     label: str
     children: tuple["Tree", ...]
+    note: object = None
 
 
 Tree = Node | str
 _BRANCHES = (list, Node)
 
 
-class Carrying(str):
-    """A label that is some other `value` in an nltk.Tree, such as a feature structure."""
+class LabelValue(NamedTuple):
+    """A note with the object that an nltk.Tree has as its label, such as a feature structure."""
 
-    value: Any
+    value: object
 
 
-class Mark(str):
-    """The label of a node that is no constituent, but says what is wrong in its place."""
+@dataclass(frozen=True)
+class Mark:
+    """A note on a node that is no constituent, but says what is wrong in its place."""
 
 
 class Site:
@@ -89,7 +94,7 @@ def is_tag(tree: Tree) -> bool:
 
 
 def is_mark(tree: Tree) -> bool:
-    return isinstance(tree, Node) and isinstance(tree.label, Mark)
+    return isinstance(tree, Node) and isinstance(tree.note, Mark)
 
 
 def subtrees(tree: Tree) -> Iterator[Tree]:
@@ -163,7 +168,7 @@ def to_nltk(tree: Tree) -> Any:
     def convert(item: Tree, children: list[Any]) -> Any:
         if isinstance(item, str):
             return item
-        label = item.label
-        return nltk.Tree(label.value if isinstance(label, Carrying) else str(label), children)
+        label = item.note.value if isinstance(item.note, LabelValue) else item.label
+        return nltk.Tree(label, children)
 
     return fold(tree, children_of, convert)

@@ -8,9 +8,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from hgcompile.harmony.violations import Violation
 from hgcompile.text.decoding import composed
-from hgcompile.text.lattice import Lattice, Token
+from hgcompile.text.lattice import Lattice, Token, within_limit
 
 MAX_HINTS = 3
 # Each search reads the whole vocabulary, and a sentence with more is in another language.
@@ -21,7 +20,7 @@ _PUNCTUATION = frozenset(".,;:!?…\"'“”„‘’«»¿¡()[]—–。、，
 _MAX_PIECES_A_WORD = 12
 
 
-class Loose(NamedTuple):
+class Matched(NamedTuple):
     """A sentence in the grammar's own spellings, and the punctuation that the grammar lacks."""
 
     lattice: Lattice
@@ -32,9 +31,18 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + "…")
 
 
+def unknown_word(text: str, place: int, hints: Sequence[str], matches_loosely: bool) -> str:
+    message = f"unknown word {quoted(text)} at word {place + 1}"
+    message += ", which --loose would accept" if matches_loosely else ""
+    return message + (f"; did you mean {' or '.join(map(quoted, hints))}?" if hints else "")
+
+
 class Vocabulary:
     def __init__(self, words: Collection[str]) -> None:
         self._words = words
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._words
 
     def unknown_words(self, lattice: Lattice) -> list[str]:
         """The words that the grammar lacks, each once; none if some path avoids them all."""
@@ -49,14 +57,14 @@ class Vocabulary:
     def near_spellings(self, words: Iterable[str]) -> dict[str, list[str]]:
         return {w: self._near(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
 
-    def loosely(self, words: Iterable[str]) -> Loose:
+    def loosely(self, words: Iterable[str]) -> Matched:
         """Each word in every letter case that the grammar has, with punctuation parted from it."""
         return self.in_any_case([piece for word in words for piece in self._parted(word)])
 
     def matches_loosely(self, word: str) -> bool:
         return not self.unknown_words(self.loosely([word]).lattice)
 
-    def in_any_case(self, pieces: Sequence[str]) -> Loose:
+    def in_any_case(self, pieces: Sequence[str]) -> Matched:
         is_ignored = {p: p in _PUNCTUATION and _folded(p) not in self._by_folded for p in pieces}
         kept = [piece for piece in pieces if not is_ignored[piece]]
         tokens = (
@@ -64,17 +72,8 @@ class Vocabulary:
             for at, piece in enumerate(kept)
             for spelling in self._by_folded.get(_folded(piece), [piece])
         )
-        return Loose(Lattice(len(kept), tuple(tokens)), list(filter(is_ignored.get, pieces)))
-
-    def unknown_word(
-        self, text: str, place: int, hints: Sequence[str], hint_loose: bool
-    ) -> Violation:
-        """Nothing needs the unknown filler, so such a word is always a stray."""
-        message = f"unknown word {quoted(text)} at word {place + 1}"
-        if hint_loose and self.matches_loosely(text):
-            message += ", which --loose would accept"
-        hint = f"; did you mean {' or '.join(map(quoted, hints))}?" if hints else ""
-        return Violation(message + hint, 1, span=(place, place + 1))
+        lattice = within_limit(Lattice(len(kept), tuple(tokens)))
+        return Matched(lattice, list(filter(is_ignored.get, pieces)))
 
     def _parted(self, word: str) -> Iterator[str]:
         """From the left, the longest run of letters and signs that is a word, such as U.S."""

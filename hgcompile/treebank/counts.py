@@ -39,7 +39,7 @@ def nodes_of(trees: Iterable[Tree]) -> list[Node]:
 
 def plain_counts(trees: Sequence[Node]) -> Weights:
     weights, name = no_weights(), cache(Name)
-    for label, children in nodes_of(trees):
+    for label, children, _ in nodes_of(trees):
         weights[name(label)][
             tuple(c if isinstance(c, str) else name(c.label) for c in children)
         ] += 1
@@ -67,7 +67,7 @@ def annotated_counts(trees: Sequence[Node]) -> Weights:
         order.append(entry)
         pending += [(c, node.label) for c in reversed(node.children) if isinstance(c, Node)]
     names: list[Name] = []
-    for (label, children), parent in reversed(order):
+    for (label, children, _), parent in reversed(order):
         right: list[Item] = [c if isinstance(c, str) else names.pop() for c in children]
         tags = next((n for n, c in enumerate(children) if not is_tag(c)), len(children))
         tags *= label != ROOT
@@ -95,9 +95,9 @@ def _labels_with_telling_tags(nodes: Sequence[Node]) -> set[str]:
     The test is the Bayesian information criterion, so it asks nothing of the language.
     """
     cases: dict[str, Counter[tuple[str, str, str]]] = defaultdict(Counter)
-    for parent, children in nodes:
+    for parent, children, _ in nodes:
         before = ""
-        for label, below in (child for child in children if isinstance(child, Node)):
+        for label, below, _ in (child for child in children if isinstance(child, Node)):
             if below and isinstance(below[0], Node) and is_tag(below[0]):
                 cases[label][parent, before, below[0].label] += 1
             before = label

@@ -183,7 +183,7 @@ def _render(report: Report) -> str:
         artifact=artifact,
         name=artifact.grammar.source.name if artifact.grammar.source else "a grammar from Python",
         command=report.command or shlex.join(["hgcompile", "verify", FILE_NAME]),
-        written=artifact.grammar.labelling.written_rules(),
+        written=artifact.surface.written_rules(),
         rules=list(islice(_user_rules(artifact), MAX_ROWS)),
         strengths=strength_rows(artifact.transform),
         most_rows=MAX_ROWS,

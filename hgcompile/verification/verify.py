@@ -25,7 +25,6 @@ from hgcompile.verification.checks.sentences import (
     Outcome,
     Tally,
     examine,
-    judge_of,
 )
 from hgcompile.verification.checks.strengths import check_strengths
 from hgcompile.verification.checks.trees import (
@@ -36,8 +35,8 @@ from hgcompile.verification.checks.trees import (
     check_mutants,
 )
 from hgcompile.verification.checks.weights import check_weights
+from hgcompile.verification.judges.choice import judge_of
 from hgcompile.verification.judges.exported import open_export
-from hgcompile.verification.judges.features import FeatureJudge
 from hgcompile.verification.report import Report
 
 # Work is counted in entries of NLTK's chart.
@@ -73,7 +72,7 @@ def verify(
     rules = check_rules(artifact, judge, expected)
     if lost:
         rules.record(lost)
-    features = check_features(artifact.grammar, judge) if isinstance(judge, FeatureJudge) else None
+    features = check_features(artifact.grammar, judge)
     covering = list(covering_trees(artifact.grammar, seed))
     covering = _thinned(covering) if features else covering
     coverage, covered = check_coverage(net, judge, covering)

@@ -20,7 +20,7 @@ from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.reading.sources import sentences_in
 from hgcompile.text.tree_text import read_tree, to_brackets
 from hgcompile.text.trees import from_nested
-from hgcompile.verification.checks.trees import mutate
+from hgcompile.verification.mutants import mutate
 
 PAPER = GRAMMARS / "blouw2015.cfg"
 SMALL = read_tree("(S (A a) (B b))")

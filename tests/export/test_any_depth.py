@@ -20,7 +20,7 @@ from hgcompile.errors import WeightsWarning
 from hgcompile.grammar.model import Kind
 from hgcompile.reading.sources import sentences_in
 from hgcompile.text.trees import from_nested, to_nltk
-from hgcompile.verification.checks.trees import mutate
+from hgcompile.verification.mutants import mutate
 
 
 def scores(path, close_looks):

@@ -27,8 +27,8 @@ import hgcompile
 from hgcompile.errors import HgcompileError
 from hgcompile.reading import read_file
 from hgcompile.reading.sources import numbered_trees_in, sentences_in
-from hgcompile.surfaces.lexer import UnsplittableError
-from hgcompile.text.sentences import to_lattice
+from hgcompile.surfaces import surface_of
+from hgcompile.text.lattice import UnsplittableError
 from hgcompile.text.tree_text import NumberedTree
 
 HANG_SECONDS = 60
@@ -137,7 +137,7 @@ def _damage_json(value: Any, chance: random.Random) -> Any:
 def use_grammar(path: Path) -> None:
     grammar = read_file(path)
     "".join([*grammar.warnings, *(symbol.name for symbol in grammar.symbols)]).encode()
-    to_lattice("a = b end", grammar.lexer)
+    surface_of(grammar).split("a = b end")
 
 
 def use_features(path: Path) -> None:
@@ -166,7 +166,7 @@ def use_sentences(path: Path) -> None:
     for sentence in sentences_in(path):
         for source in (WEIGHTED, LARK):
             with suppress(UnsplittableError):
-                to_lattice(sentence.text, _network(source).grammar.lexer)
+                _network(source).artifact.surface.split(sentence.text)
 
 
 def use_artifact(path: Path) -> None:

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import hgcompile
 from hgcompile.grammar.model import Kind
 from hgcompile.reading import read_string
 
@@ -108,3 +109,8 @@ def test_helpers_are_named_apart_from_other_categories():
     among = read_string("S -> 'b'+ args\nargs -> 'a' (',' 'a')*").names(Kind.GROUP)
     assert alone == ["args#1"]
     assert among == ["S#1", "args#1"]
+
+
+def test_idle_brackets_round_several_symbols_are_plain_grouping_after_an_ebnf_arrow():
+    net = hgcompile.compile(hgcompile.Grammar.fromstring("s ::= 'a' ('b' 'c')"))
+    assert net.parse("a b c") and not net.parse("a")

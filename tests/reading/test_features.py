@@ -6,12 +6,13 @@ from support import GRAMMARS
 
 import hgcompile
 from hgcompile import Grammar, HgcompileError
+from hgcompile.surfaces import surface_of
 
 CLEAN = "% start S\nS -> NP[NUM=?n] V[NUM=?n]\nNP[NUM=sg] -> 'it'\nV[NUM=sg] -> 'is'\n"
 
 
 def rules(grammar):
-    return grammar.labelling.written_rules()
+    return surface_of(grammar).written_rules()
 
 
 @pytest.mark.parametrize(

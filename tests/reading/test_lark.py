@@ -9,9 +9,9 @@ import pytest
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.reading import read_file, read_string
-from hgcompile.surfaces import lexer as lexing
-from hgcompile.surfaces.lexer import Lexer, UnsplittableError
-from hgcompile.text.lattice import Lattice, Token
+from hgcompile.surfaces.lark import lexer as lexing
+from hgcompile.surfaces.lark.lexer import Lexer
+from hgcompile.text.lattice import Lattice, Token, UnsplittableError
 
 CALLS = """
 start: NAME "(" [NAME ("," NAME)*] ")" | "if"i /[0-9]+(?=!)/ "!"
@@ -37,7 +37,7 @@ JUDGED = [
 def accepts(grammar, text):
     """A plain recogniser: grow the set of symbols on spans until it stops growing."""
     try:
-        length, tokens = grammar.lexer.split(text)
+        length, tokens = grammar.surface_data.split(text)
     except UnsplittableError:
         return False
     words = {s.name: number for number, s in enumerate(grammar.symbols) if grammar.is_word[number]}
@@ -110,14 +110,14 @@ def test_terminals_are_categories_and_strings_are_words(shown):
 
 
 def test_a_lattice_is_dense_and_has_no_dead_ends():
-    lexer = read_string('start: ("a" | "ab" | "abc" | "b" | "d")+\n%ignore " "').lexer
+    lexer = read_string('start: ("a" | "ab" | "abc" | "b" | "d")+\n%ignore " "').surface_data
     assert lexer.split(" abc d ") == Lattice(2, (Token(0, 1, "abc", "abc"), Token(1, 2, "d", "d")))
     assert lexer.split("  ") == Lattice(0, ())
 
 
 def test_text_that_cannot_be_split_is_named():
     with pytest.raises(UnsplittableError) as caught:
-        read_string(CALLS).lexer.split("f(a, $b c)")
+        read_string(CALLS).surface_data.split("f(a, $b c)")
     assert (caught.value.offset, caught.value.piece) == (5, "$b")
 
 
@@ -134,11 +134,11 @@ def test_text_that_cannot_be_split_is_named():
     ],
 )
 def test_word_for(category, text, word):
-    assert read_string(CALLS).lexer.word_for(category, text) == word
+    assert read_string(CALLS).surface_data.word_for(category, text) == word
 
 
 def test_a_lexer_survives_json():
-    lexer = read_string(CALLS).lexer
+    lexer = read_string(CALLS).surface_data
     assert Lexer.from_json(json.loads(json.dumps(lexer.to_json()))) == lexer
 
 
@@ -154,14 +154,14 @@ def test_a_lexer_survives_json():
 )
 def test_a_malformed_lexer_is_refused(change):
     with pytest.raises((ValueError, TypeError, KeyError)):
-        Lexer.from_json(read_string(CALLS).lexer.to_json() | change)
+        Lexer.from_json(read_string(CALLS).surface_data.to_json() | change)
 
 
 @pytest.mark.skipif(not hasattr(lexing.signal, "setitimer"), reason="needs interval timers")
 def test_a_regex_that_hangs_is_stopped(monkeypatch):
     monkeypatch.setattr(lexing, "SPLIT_SECONDS", 0.1)
     with pytest.raises(LimitError, match="splitting this text"):
-        read_string("start: /(a+)+b/").lexer.split("a" * 60)
+        read_string("start: /(a+)+b/").surface_data.split("a" * 60)
 
 
 def test_imports_come_from_beside_the_file(tmp_path):

@@ -12,7 +12,8 @@ from hgcompile.errors import InputError, LimitError, Problem
 from hgcompile.reading.sources import trees_in
 from hgcompile.support import limits
 from hgcompile.text import tree_text
-from hgcompile.text.sentences import Sentence, read_sentences, to_lattice
+from hgcompile.text.lattice import Lattice, within_limit
+from hgcompile.text.sentences import Sentence, read_sentences
 from hgcompile.text.tree_text import read_tree, read_trees, to_brackets, to_json
 from hgcompile.text.trees import Node, from_nested
 
@@ -250,4 +251,4 @@ def test_sentence_files_carry_expectations():
 
 def test_a_sentence_past_the_limit_is_refused():
     with pytest.raises(LimitError, match="limit"):
-        to_lattice("a " * (limits.SENTENCE_WORDS + 1), None)
+        within_limit(Lattice.of_words(["a"] * (limits.SENTENCE_WORDS + 1)))

@@ -160,7 +160,7 @@ def test_an_artifact_keeps_the_annotation(little, tmp_path):
 def test_a_changed_placement_is_caught_by_the_judge(monkeypatch):
     net = hgcompile.compile(hgcompile.induce(LITTLE))
     assert net.verify(samples=2).ok
-    monkeypatch.setattr(type(net.artifact.transform.annotation), "helpers_over", lambda *_: [])
+    monkeypatch.setattr(type(net.artifact.surface), "helpers_over", lambda *_: [])
     assert not net.verify(samples=2).ok
 
 

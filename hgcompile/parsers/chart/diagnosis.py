@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from hgcompile.errors import LimitError, shortened
 from hgcompile.grammar.model import HELPERS, NONE, Kind, is_feature, show_symbol
 from hgcompile.harmony.violations import Violation, soft_violations, tidy
-from hgcompile.normal_forms.flexible import Transform
 from hgcompile.normal_forms.strengths import Strength
 from hgcompile.parsers.chart.least_energy import LeastEnergy, Part
+from hgcompile.parsers.context import Context
 from hgcompile.support import limits
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.trees import Mark, Node, Tree, children_of, fold
@@ -22,22 +23,15 @@ _MAX_EMPTY_NODES = 1_000
 STRAY = "<stray>"
 
 
+@dataclass(frozen=True)
 class _Fault(Mark):
-    """A missing or stray `category`, or else a broken `constraint`. `text` is what or why."""
+    """A missing or a stray `category`, or else a broken `constraint`. `text` is what, or why."""
 
     energy: float
-    category: int
-    constraint: str
-    text: str
-
-    @classmethod
-    def of(
-        cls, label: str, energy: float, category: int = NONE, constraint: str = "", text: str = ""
-    ) -> Self:
-        fault = cls(label)
-        fault.energy, fault.category = tidy(energy), category
-        fault.constraint, fault.text = constraint, text
-        return fault
+    category: int = NONE
+    constraint: str = ""
+    text: str = ""
+    is_stray: bool = False
 
 
 class _Found(NamedTuple):
@@ -46,8 +40,8 @@ class _Found(NamedTuple):
 
 
 class Diagnosis:
-    def __init__(self, search: LeastEnergy, transform: Transform, lattice: Lattice) -> None:
-        self._search, self._transform, self._constraints = search, transform, search.constraints
+    def __init__(self, search: LeastEnergy, context: Context, lattice: Lattice) -> None:
+        self._search, self._context, self._constraints = search, context, search.constraints
         nearest = search.nearest(lattice)
         self._strays = [self._stray(part, self._trees(part)) for part in nearest.strays]
         self._root = self._trees(nearest.root)
@@ -58,11 +52,11 @@ class Diagnosis:
         """From left to right. `unknown` gives that of a word at a place, if it is unknown."""
         texts, violations, occurrences = self._texts, [], Counter(self._texts)
         # Of those at one place, what is missing comes first.
-        for fault, span in sorted(self._found, key=lambda f: (f.span, f.fault == STRAY)):
+        for fault, span in sorted(self._found, key=lambda f: (f.span, f.fault.is_stray)):
             begin, end = span
             if fault.constraint:
                 message = fault.text
-            elif fault != STRAY:
+            elif not fault.is_stray:
                 message = f"missing {fault.text}{_whereabouts(texts, occurrences, begin)}"
             elif end == begin + 1 and (word := unknown(texts[begin], begin)):
                 message = word.message
@@ -86,15 +80,16 @@ class Diagnosis:
             every = [child for run in below for child in run]
             children = [child for child in every if not _is_broken_constraint(child)]
             kept, marks = len(children), filter(_is_broken_constraint, every)
-            while tree.label != STRAY and kept and _is_stray(children[kept - 1]):
+            while not _is_stray(tree) and kept and _is_stray(children[kept - 1]):
                 kept -= 1
-            return [Node(tree.label, (*children[:kept], *marks)), *children[kept:]]
+            return [tree._replace(children=(*children[:kept], *marks)), *children[kept:]]
 
         root, *after = (tree for top in self._root for tree in fold(top, children_of, hoist))
         if isinstance(root, str):
             return root
         before = (tree for top in self._strays for tree in fold(top, children_of, hoist))
-        return self._transform.shown(Node(root.label, (*before, *root.children, *after)))
+        whole = root._replace(children=(*before, *root.children, *after))
+        return self._context.surface.shown(whole)
 
     def _trees(self, top: Part) -> list[Tree]:
         return fold(top, self._children, self._restored)
@@ -114,7 +109,7 @@ class Diagnosis:
         return search.gap_rule(category)
 
     def _restored(self, part: Part, below: list[list[Tree]]) -> list[Tree]:
-        constraints, transform = self._constraints, self._transform
+        constraints, transform = self._constraints, self._context.transform
         if part.token:
             return [part.token.text, *map(self._stray, part.children, below)]
         filler = self._gap_rule(part.category) if part.filler == NONE else part.filler
@@ -124,18 +119,18 @@ class Diagnosis:
         if penalty := float(constraints.penalty[filler]):
             children = [tree for run in below for tree in run if not _is_stray(tree)]
             rule = transform.source_rule(number)
-            for name, broken in soft_violations(transform.source, rule, penalty, children):
+            for name, broken in soft_violations(transform.surface, rule, penalty, children):
                 label = f"<clash {name[1:-1]}>" if is_feature(name) else "<soft rule>"
-                marks.append(Node(_Fault.of(label, broken.energy, NONE, name, broken.message), ()))
-        return transform.restored(constraints.rule(filler), below, number, marks)
+                marks.append(Node(label, (), _Fault(broken.energy, NONE, name, broken.message)))
+        return self._context.trees.run(filler, below, marks)
 
     def _missing(self, part: Part) -> Node:
         shown, energy = self._show_missing(part.category), self._constraints.strength[part.category]
-        return Node(_Fault.of(f"<missing {shown}>", energy, part.category, text=shown), ())
+        return Node(f"<missing {shown}>", (), _Fault(tidy(energy), part.category, text=shown))
 
     def _stray(self, part: Part, trees: list[Tree]) -> Tree:
         energy = self._constraints.strength[part.category]
-        return Node(_Fault.of(STRAY, energy, part.category), tuple(trees))
+        return Node(STRAY, tuple(trees), _Fault(tidy(energy), part.category, is_stray=True))
 
     def _read(self, trees: list[Tree]) -> Iterator[_Found]:
         """What is missing belongs right after the word before it, and before any strays there."""
@@ -152,10 +147,10 @@ class Diagnosis:
                 pending += [(child, NONE, 0) for child in reversed(tree.children)]
                 place = len(texts) if _is_stray(tree) else place
             else:
-                for fault in (c.label for c in tree.children if isinstance(c, Node)):
+                for fault in (c.note for c in tree.children if isinstance(c, Node)):
                     if isinstance(fault, _Fault) and fault.constraint:
                         yield _Found(fault, (min(first_word, place), place))
-                if isinstance(fault := tree.label, _Fault) and fault == STRAY:
+                if isinstance(fault := tree.note, _Fault) and fault.is_stray:
                     yield _Found(fault, (first_word, len(texts)))
                     place = earlier_place
                 elif isinstance(fault, _Fault) and not fault.constraint:
@@ -175,18 +170,18 @@ class Diagnosis:
             elif symbol.parts:
                 pending += reversed(symbol.parts)
             elif symbol.kind is Kind.START and constraints.labels:
-                pending.append(self._transform.source.start)
+                pending.append(self._context.transform.source.start)
             else:
                 shown.append(show_symbol(constraints.shown_symbols, number))
         return " ".join([*shown, "…"] if pending else shown)
 
 
 def _is_stray(tree: Tree) -> bool:
-    return isinstance(tree, Node) and isinstance(tree.label, Mark) and tree.label == STRAY
+    return isinstance(tree, Node) and isinstance(tree.note, _Fault) and tree.note.is_stray
 
 
 def _is_broken_constraint(tree: Tree) -> bool:
-    return isinstance(tree, Node) and isinstance(tree.label, _Fault) and bool(tree.label.constraint)
+    return isinstance(tree, Node) and isinstance(tree.note, _Fault) and bool(tree.note.constraint)
 
 
 def _whereabouts(texts: list[str], occurrences: Counter[str], place: int) -> str:

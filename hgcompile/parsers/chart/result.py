@@ -8,6 +8,7 @@ from functools import cached_property
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.harmony.violations import Violation
 from hgcompile.parsers.chart.counting import TreeCounter
 from hgcompile.parsers.chart.diagnosis import Diagnosis
@@ -16,7 +17,8 @@ from hgcompile.parsers.chart.filling import Chart, fill
 from hgcompile.parsers.chart.least_energy import LeastEnergy
 from hgcompile.parsers.chart.sums import WideWeights, probability_weights, to_log, total
 from hgcompile.parsers.chart.tables import Tables
-from hgcompile.parsers.results import GRAMMATICAL, UNGRAMMATICAL, Context, Derivation, Parse
+from hgcompile.parsers.context import Context
+from hgcompile.parsers.results import GRAMMATICAL, UNGRAMMATICAL, Parse
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.trees import Tree
 from hgcompile.text.vocabulary import quoted
@@ -97,9 +99,7 @@ class ChartParse(Parse):
     @cached_property
     def _diagnosis(self) -> Diagnosis:
         try:
-            return Diagnosis(
-                self._context.part(LeastEnergy), self._context.transform, self._lattice
-            )
+            return Diagnosis(self._context.part(LeastEnergy), self._context, self._lattice)
         except LimitError as error:
             raise LimitError(f"{error}; {self._first_fault()}") from None
 

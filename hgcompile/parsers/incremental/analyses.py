@@ -14,9 +14,9 @@ import numpy as np
 
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE, Kind
-from hgcompile.normal_forms.flexible import Transform
 from hgcompile.parsers.chart.enumeration import Forest, Prices
 from hgcompile.parsers.chart.tables import NOTHING
+from hgcompile.parsers.context import Context
 from hgcompile.parsers.incremental.forward import ForwardChart
 from hgcompile.parsers.incremental.probabilities import Probabilities
 from hgcompile.support import limits
@@ -46,8 +46,8 @@ class Constituent(NamedTuple):
 class Analyses:
     """For each prefix of the chart's words. Without `empties`, wordless subtrees are left out."""
 
-    def __init__(self, forward: ForwardChart, transform: Transform, empties: bool = True) -> None:
-        self._forward, self._transform, self._with_empties = forward, transform, empties
+    def __init__(self, forward: ForwardChart, context: Context, empties: bool = True) -> None:
+        self._forward, self._context, self._with_empties = forward, context, empties
         probabilities, chart = forward.probabilities, forward.chart
         self._tables = tables = probabilities.tables
         self._texts = {
@@ -83,7 +83,7 @@ class Analyses:
                 parts = [self._subtree(sibling), run]
             else:
                 parts = [run] if need == NONE else [run, self._open(need)]
-            run = self._restored(filler, parts)
+            run = self._context.trees.run(filler, parts)
             _, goal, link, sibling = self._descents[goal].item()
         return run[0]
 
@@ -91,14 +91,9 @@ class Analyses:
         """The best tree of all the words as a sentence."""
         return (self._subtree(self._forward.chart.root) or [self.partial(0)])[0]
 
-    def _restored(self, filler: int, parts: list[list[Tree]]) -> list[Tree]:
-        constraints = self._tables.constraints
-        number = filler - constraints.first_rule
-        return self._transform.restored(constraints.rule(filler), parts, number)
-
     def _open(self, rank: int) -> list[Tree]:
         """A word that its rule demands shows as a node too, so the leaves are the words read."""
-        category, transform = self._tables.category_at[rank], self._transform
+        category, transform = self._tables.category_at[rank], self._context.transform
         symbol = transform.source.shown(category, transform.symbols)
         if symbol.kind in (Kind.WRAPPER, Kind.WORD):
             return [Node(repr(symbol.name), ())]
@@ -118,7 +113,7 @@ class Analyses:
                 if (nodes := 1 + sum(size for _, size in below)) > limits.TREE_NODES:
                     raise LimitError(f"this tree is past the limit of {limits.TREE_NODES:,} nodes")
                 if edge := self._forest.best_edge(item):
-                    run = self._restored(edge.filler, [list(part) for part, _ in below])
+                    run = self._context.trees.run(edge.filler, [list(part) for part, _ in below])
                 else:
                     begin, _, category = self._forest.word_at(item)
                     run = [self._texts[begin, category]]

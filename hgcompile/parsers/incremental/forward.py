@@ -17,8 +17,7 @@ from hgcompile.parsers.chart.filling import GrowingChart
 from hgcompile.parsers.chart.sums import WIDE, add_needs, add_up, to_log, to_logs
 from hgcompile.parsers.incremental.probabilities import Probabilities
 from hgcompile.support.arrays import Floats, Longs, with_room
-from hgcompile.text.lattice import Lattice, Token
-from hgcompile.text.sentences import within_limit
+from hgcompile.text.lattice import Lattice, Token, within_limit
 
 
 class ForwardChart:

@@ -135,17 +135,9 @@ class Prefix:
 
     def advance(self, word: str) -> Self:
         """The prefix with one more word. A text that is no word of the grammar is split first."""
-        parser = self._parser
         if not isinstance(word, str):
             raise WrongTypeError(f"a prefix advances by a word, as a string, not {word!r:.60}")
-        is_word = word in parser.constraints.words
-        if parser.transform.source.lexer:
-            return self._after(parser.words_of([word] if is_word else word, self._loose).lattice)
-        # How a word is taken may depend on whether it is the sentence's first.
-        earlier = list(self.words[-1:])
-        known = parser.words_of(earlier, self._loose).lattice.length
-        words = [*earlier, *([word] if is_word else word.split())]
-        return self._after(parser.words_of(words, self._loose).lattice, known)
+        return self._after(*self._parser.surface.continued(self.words, word, self._loose))
 
     @cached_property
     def next_words(self) -> Mapping[str, float]:
@@ -172,15 +164,15 @@ class Prefix:
         """The likeliest analysis, as an nltk.Tree. What is still open has no children."""
         if not self._forward:
             return None
-        transform = self._parser.transform
-        return to_nltk(transform.shown(Analyses(self._forward, transform).partial(len(self.words))))
+        tree = Analyses(self._forward, self._parser).partial(len(self.words))
+        return to_nltk(self._parser.surface.shown(tree))
 
     @cached_property
     def given_up(self) -> str | None:
         """What the last word has made the best analysis give up, if anything."""
         if not self._forward or not self.words:
             return None
-        analyses, length = Analyses(self._forward, self._parser.transform, False), len(self.words)
+        analyses, length = Analyses(self._forward, self._parser, False), len(self.words)
         earlier, later = (Outline.of(analyses.partial(n)) for n in (length - 1, length))
         return earlier.given_up_in(later)
 

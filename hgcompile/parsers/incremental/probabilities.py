@@ -14,8 +14,8 @@ from hgcompile.harmony.constraints import Constraints
 from hgcompile.parsers.chart.result import ChartParser
 from hgcompile.parsers.chart.sums import WideWeights, wide_weights
 from hgcompile.parsers.chart.tables import NOTHING, Tables
+from hgcompile.parsers.context import Context
 from hgcompile.parsers.incremental.paths import Paths
-from hgcompile.parsers.results import Context
 from hgcompile.support.arrays import Flags, Floats, Integers
 
 _DIVERGES = "the probabilities of this grammar's recursive rules leave nothing for the others"

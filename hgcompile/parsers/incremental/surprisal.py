@@ -80,7 +80,7 @@ def find_steps(
             step = step._replace(problem=f"the sentence cannot end here ({outcomes.offer()})")
     steps.append(step)
     steps.ignored = ignored
-    _mark_reanalyses(steps, Analyses(last, parser.transform, empties=False))
+    _mark_reanalyses(steps, Analyses(last, parser, empties=False))
     return steps
 
 
@@ -125,9 +125,8 @@ def _bits(nats: float) -> float:
 def _fault(parser: Parser, token: Token, place: int, loose: bool) -> str:
     if token.word in parser.constraints.words:
         return f"{quoted(token.text)} cannot be word {place + 1}"
-    hints = parser.vocabulary.near_spellings([token.text])[token.text]
-    hint_loose = not (loose or parser.transform.source.lexer)
-    return parser.vocabulary.unknown_word(token.text, place, hints, hint_loose).message
+    hints = parser.surface.vocabulary.near_spellings([token.text])[token.text]
+    return parser.surface.unknown_word(token.text, place, hints, loose)
 
 
 def _mark_reanalyses(steps: Steps, analyses: Analyses) -> None:

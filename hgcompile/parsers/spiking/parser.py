@@ -15,9 +15,9 @@ import numpy as np
 from scipy import sparse
 
 from hgcompile.errors import HgcompileError, LimitError, plural, whole_number
+from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.parsers.options import Sentence, checked_words, lattice_of, reach, tell
 from hgcompile.parsers.parser import Parser
-from hgcompile.parsers.results import Derivation
 from hgcompile.parsers.settling.fixed import MARGIN, FixedNetwork
 from hgcompile.parsers.settling.network import Settler
 from hgcompile.parsers.settling.spans import anywhere, fits
@@ -28,6 +28,7 @@ from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 from hgcompile.text.lattice import Token
 from hgcompile.text.trees import to_nltk
+from hgcompile.text.vocabulary import unknown_word
 
 if TYPE_CHECKING:
     import nengo
@@ -126,14 +127,14 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         derivation = Derivation.of_structure(
             found[0], (written.get(t[:3], t.text) for t in found[1])
         )
-        return to_nltk(derivation.tree(self._context.constraints, self._context.transform))
+        return to_nltk(self._context.trees.tree(derivation))
 
     def _tokens(self, sentence: Sentence) -> list[Token]:
         lattice = lattice_of(self._context, sentence, self.words, "this sentence")
-        vocabulary, tokens = self._context.vocabulary, sorted(lattice.tokens)
+        vocabulary, tokens = self._context.surface.vocabulary, sorted(lattice.tokens)
         for text, hints in vocabulary.near_spellings(vocabulary.unknown_words(lattice)).items():
             place = next(token.begin for token in tokens if token.text == text)
-            raise HgcompileError(vocabulary.unknown_word(text, place, hints, False).message)
+            raise HgcompileError(unknown_word(text, place, hints, matches_loosely=False))
         if [token[:2] for token in tokens] != [(at, at + 1) for at in range(lattice.length)]:
             raise HgcompileError(
                 "this text splits into words in several ways, and spiking neurons hear only one; "

@@ -5,18 +5,15 @@ rule A -> B C gives every tree exp(harmony) / Z[start]. A helper has one rule, w
 """
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 
 from hgcompile.errors import GrammarWarning, HgcompileError
-from hgcompile.grammar.model import Grammar, Kind
+from hgcompile.grammar.model import Grammar
 from hgcompile.grammar.totals import log_totals
 from hgcompile.parsers.parser import Parser
 from hgcompile.parsers.torch.wiring import Wiring
-from hgcompile.reading import read_string
 from hgcompile.support.arrays import Floats
-from hgcompile.treebank.writing import annotated_text
 
 # Sums within this of 1 are those of probabilities, even in float32.
 _ROUNDING = 1e-5
@@ -31,11 +28,6 @@ def learned_grammar(context: Parser, wiring: Wiring, weights: Floats) -> Grammar
         raise HgcompileError(
             "a weight of the strict normal form stands for many of your rules at once, so it "
             'cannot be given back to them; learn under normal_form="flexible"'
-        )
-    if source.has_features:
-        raise HgcompileError(
-            "a feature grammar's rules take no probabilities, so these weights cannot be given "
-            "back to them; parser.rules names each weight"
         )
     if not (weights < _LARGEST_WEIGHT).all():
         raise HgcompileError(
@@ -54,10 +46,7 @@ def learned_grammar(context: Parser, wiring: Wiring, weights: Floats) -> Grammar
     shares[rules[np.bincount(category, shares)[category[rules]] == 0]] = 1
     shares[rules] /= np.bincount(category, shares)[category[rules]]
     probabilities = tuple(shares[constraints.first_rule :][: len(source.rules)].tolist())
-    learned = replace(source, probabilities=probabilities, source=None, warnings=())
-    if source.is_annotated:
-        return read_string(annotated_text(learned), name="<learned>")
-    return _without_groups(learned)
+    return context.surface.reweighted(probabilities)
 
 
 def _totals(wiring: Wiring, weights: Floats) -> Floats:
@@ -84,24 +73,3 @@ def _totals(wiring: Wiring, weights: Floats) -> Floats:
         "under these weights a cycle of unary or empty rules never fades, so no probabilities "
         "match them; make the parser with normalize=True"
     )
-
-
-def _without_groups(grammar: Grammar) -> Grammar:
-    """Only a plain rule can have a probability, so each EBNF group becomes a category."""
-    groups = [number for number, symbol in enumerate(grammar.symbols) if symbol.kind is Kind.GROUP]
-    if not groups:
-        return grammar
-    symbols, taken = list(grammar.symbols), set(grammar.names(Kind.CATEGORY))
-    for number in groups:
-        name = symbols[number].name
-        while name in taken:
-            name += "_"
-        symbols[number] = symbols[number]._replace(kind=Kind.CATEGORY, name=name)
-        taken.add(name)
-    warnings.warn(
-        f"a rule with EBNF cannot have a probability, so the new grammar's trees show its groups "
-        f"as categories, such as {symbols[groups[0]].name}",
-        GrammarWarning,
-        stacklevel=4,
-    )
-    return replace(grammar, symbols=tuple(symbols))

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from hgcompile.errors import HgcompileError, LimitError, listing, plural
 from hgcompile.grammar.model import NONE, Grammar
+from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.parsers.options import Sentence, checked_temperature, lattice_of
 from hgcompile.parsers.parser import Parser
-from hgcompile.parsers.results import Derivation
 from hgcompile.parsers.torch.learned import learned_grammar
 from hgcompile.parsers.torch.stages import can_look_at
 from hgcompile.parsers.torch.sweeps import Sweeps
@@ -22,11 +22,10 @@ from hgcompile.support import limits
 from hgcompile.support.arrays import Longs, from_tensor
 from hgcompile.support.files import PathLike
 from hgcompile.support.tensors import as_tensor
-from hgcompile.surfaces.lexer import UnsplittableError
-from hgcompile.text.lattice import Lattice
+from hgcompile.surfaces import surface_of
+from hgcompile.text.lattice import Lattice, UnsplittableError
 from hgcompile.text.trees import to_nltk
 from hgcompile.text.vocabulary import quoted
-from hgcompile.treebank.writing import write_rules
 
 # What stands for a text that cannot be split: one place, with no word in it.
 _NO_WORDS = Lattice(1, ())
@@ -131,7 +130,7 @@ class TorchParser(Sweeps):
         """Your own rules with the probabilities that the weights give, also written to `path`."""
         grammar = learned_grammar(self._context, self._wiring, from_tensor(self.weights_in_use()))
         if path is not None:
-            write_rules(grammar, path)
+            surface_of(grammar).save(path)
         return grammar
 
     def __repr__(self) -> str:
@@ -149,7 +148,7 @@ class TorchParser(Sweeps):
         ):
             try:
                 lattice = lattice_of(self._context, sentence, self.words, f"sentence {number:,}")
-                lacking = self._context.vocabulary.unknown_words(lattice)
+                lacking = self._context.surface.vocabulary.unknown_words(lattice)
             except UnsplittableError as error:
                 lattice, lacking = _NO_WORDS, [error.piece]
             if not self._wiring.wide_words and any(t.end > t.begin + 1 for t in lattice.tokens):
@@ -213,4 +212,4 @@ class TorchParser(Sweeps):
                 one for one in [(right, split, end), (left, begin, split)] if one[0] != NONE
             ]
         derivation = Derivation(tuple(found), tuple(texts))
-        return to_nltk(derivation.tree(constraints, self._context.transform))
+        return to_nltk(self._context.trees.tree(derivation))

@@ -59,7 +59,7 @@ class Wiring:
 
     def __init__(self, context: Parser, words: int = 20, max_units: int = MAX_UNITS) -> None:
         constraints, words = context.constraints, checked_words(words)
-        self.constraints, self.wide_words = constraints, context.transform.source.lexer is not None
+        self.constraints, self.wide_words = constraints, context.surface.takes_raw_text
         self.longest, self.max_units = words, whole_number("max_units", max_units)
         fillers = Fillers(constraints)
         fillers.require_parsable()

@@ -8,34 +8,30 @@ TOP      as the start, a root over all, which shows only over several children
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import count
+from unicodedata import combining
 from urllib.parse import unquote
 
-from hgcompile.grammar.model import NONE, Grammar, Kind
-from hgcompile.surfaces.annotated.word_classes import WordClasses
+import numpy as np
+
 from hgcompile.text.conventions import Conventions, without_blanks
 from hgcompile.text.decoding import composed
 from hgcompile.text.tree_text import ROOT_LABELS
-from hgcompile.text.trees import Node, Site, Tree, children_of, fold, is_tag
+from hgcompile.text.trees import Node, Tree, children_of, fold, is_tag
 
+NOTATION = "annotated"
 DIRECTIVE = "%annotated"
 ROOT = "TOP"
 HELPER_MARK, ANNOTATION_MARK = "@", "^"
 _FUNCTION_TAGS = re.compile(r"(?<=[^-=])(?:[-=][A-Z0-9]+)+\Z")
+# The Penn Treebank's signs read back as they are. So does a letter or digit of any script.
+_ODD_IN_LABEL = re.compile(r"[^\w$,.:`-]|(?<=-)-|(?<=[,.:])\d|(?<=:):")
+_ODD_IN_WORD = re.compile(r"""[\s‘’‚“”„«»|]|%(?=[0-9A-Fa-f]{2})|\\(?=['"]|\Z)""")
+_EMPTY_NAME = re.compile(r"(?i:epsilon|lambda|ε|λ)")
 
 
 def label_of(name: str) -> str:
     """A helper's is that of the category which it helps."""
     return composed(unquote(name.removeprefix(HELPER_MARK).partition(ANNOTATION_MARK)[0]))
-
-
-def conventions_of(grammar: Grammar, but_for: Collection[str] = ()) -> Conventions:
-    """The treebanks' conventions, which spare this grammar's words and labels, `but_for` some."""
-    shown = list(map(grammar.shown, range(len(grammar.symbols))))
-    labels = {name for kind, name, _ in shown if kind is Kind.CATEGORY}
-    pairs = ((shown[left], shown[child]) for left, right in grammar.rules for child in right)
-    tagged = {(above.name, word.name) for above, word in pairs if word.kind is Kind.WORD}
-    return Conventions(labels.difference(but_for), tagged)
 
 
 class Cleaner:
@@ -68,68 +64,31 @@ def under_root(tree: Node) -> Node:
     return Node(ROOT, tree.children if tree.label in ROOT_LABELS else (tree,))
 
 
-class _Fitted(Site):
-    """A node as the grammar has it, at its place in the user's tree."""
-
-    __slots__ = ("_children",)
-
-    def __init__(self, tree: Tree, origin: Site, children: list[Site]) -> None:
-        super().__init__(tree, origin.parent, origin.index)
-        self._children = children
-
-    def children(self) -> list[Site]:
-        return self._children
+def written_word(word: str) -> str:
+    """A word in quotes, with escapes, so that a grammar file gives it back as it is."""
+    word = _escaped(word, _ODD_IN_WORD)
+    return '"' + word.replace('"', "%22") + '"' if "'" in word else f"'{word}'"
 
 
-class Annotation:
-    """Takes trees as a treebank has them to an annotated grammar, and back."""
+def written_label(label: str) -> str:
+    if _EMPTY_NAME.fullmatch(label):
+        return _percent(label[0]) + label[1:]
+    return _escaped(label, _ODD_IN_LABEL)
 
-    def __init__(self, grammar: Grammar) -> None:
-        shown = list(map(grammar.shown, range(len(grammar.symbols))))
-        self._labels = {name for kind, name, _ in shown if kind is Kind.CATEGORY}
-        below_root = (rule for rule in grammar.rules if grammar.symbols[rule.category].name != ROOT)
-        units = (rule for rule in below_root if len(rule.children) == 1)
-        repeats = {shown[left].name for left, (only,) in units if shown[left] == shown[only]}
-        self._cleaner = Cleaner(self._labels, repeats)
-        self.conventions = conventions_of(grammar)
-        self._has_root = grammar.symbols[grammar.start].name == ROOT
-        self._labels_by_number = [name for _, name, _ in shown]
-        # For each label that has helpers: the first of them, and the fewest children of any.
-        self._helpers: dict[str, tuple[int, int]] = {}
-        firsts = {look: number for number, look in reversed(list(enumerate(shown)))}
-        for left, right in grammar.rules:
-            if shown[left].kind is Kind.GROUP and shown[right[0]].kind is not Kind.GROUP:
-                self._helpers[shown[left].name] = firsts[shown[left]], len(right)
-        self.classes = WordClasses(frozenset(grammar.names(Kind.WORD)))
 
-    def fitted(self, tree: Tree) -> Site:
-        """Cleaned, with classes for unknown words, and under the root."""
-        words = count()
+def _escaped(text: str, odd: re.Pattern[str]) -> str:
+    escaped = odd.sub(lambda match: _percent(match[0]), text)
+    if escaped == text and text.isprintable():
+        return text
+    # An accent would join the letter that ends an escape.
+    return "".join(c if c.isprintable() and not combining(c) else _percent(c) for c in escaped)
 
-        def fit(site: Site, parts: list[Site | None]) -> Site | None:
-            kept = [part for part in parts if part]
-            item = self._cleaner.over(site.tree, [p.tree if p else None for p in parts])
-            if isinstance(item, str):
-                item = self.classes.word_for(item, is_first=next(words) == 0)
-            elif kept and item is kept[0].tree:
-                return kept[0]
-            return None if item is None else _Fitted(item, site, kept)
 
-        top = fold(Site(self.conventions.blanked(tree)), Site.children, fit) or Site(tree)
-        if not self._has_root or isinstance(top.tree, str):
-            return top
-        is_root = top.tree.label in ROOT_LABELS and top.tree.label not in self._labels - {ROOT}
-        below = top.children() if is_root else [top]
-        return _Fitted(Node(ROOT, tuple(site.tree for site in below)), top, below)
+def _percent(letter: str) -> str:
+    return "%" + letter.encode().hex("%").upper()
 
-    def helpers_over(self, category: int, children: list[int]) -> list[tuple[int, int]]:
-        """The nested helpers over these children, innermost first, each with where it ends."""
-        label = None if category == NONE else self._labels_by_number[category]
-        helper, fewest = self._helpers.get(label or "", (NONE, len(children)))
-        return [(helper, end) for end in range(fewest, len(children))]
 
-    def shown(self, tree: Tree) -> Tree:
-        if self._has_root and isinstance(tree, Node) and tree.label == ROOT and not is_tag(tree):
-            only = tree.children[0] if len(tree.children) == 1 else None
-            return only if isinstance(only, Node) and only.label != ROOT else tree
-        return tree
+def digits(share: float) -> str:
+    """A probability in full, since NLTK reads no exponent."""
+    text = repr(share)
+    return np.format_float_positional(share) if "e" in text else text

@@ -10,10 +10,10 @@ from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import Grammar, Kind, Rule, SoftRule, Symbol
 from hgcompile.support import limits
 from hgcompile.surfaces.features.closure import Closure, TooLargeError, UnboundedError
-from hgcompile.surfaces.features.labels import Features, Made
 from hgcompile.surfaces.features.liveness import START, Liveness, places
 from hgcompile.surfaces.features.replay import instance, start_clashes
 from hgcompile.surfaces.features.structures import LEFT, Graph, Production, Sort, name_of
+from hgcompile.surfaces.features.tables import Features, Made
 from hgcompile.surfaces.features.values import Formula, show_category
 
 # The category that stands for all those that the start accepts.
@@ -154,7 +154,8 @@ class _Expansion:
             tuple(rules[:hard_count]),
             0,
             labels=labels,
-            labelling=features,
+            surface_name="features",
+            surface_data=features,
             soft=tuple(
                 SoftRule(r, e.broken) for r, e in zip(rules[hard_count:], soft, strict=True)
             ),

@@ -8,14 +8,14 @@ import numpy as np
 
 from hgcompile.artifact.file import Artifact
 from hgcompile.errors import HgcompileError
-from hgcompile.parsers.results import Derivation
+from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.support.arrays import Arrays
 from hgcompile.support.progress import track
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Tree
 from hgcompile.verification.checks.check import Check
-from hgcompile.verification.checks.sentences import judge_of
 from hgcompile.verification.checks.trees import TOLERANCE, Scored
+from hgcompile.verification.judges.choice import judge_of
 from hgcompile.verification.judges.exported import ExportedFile
 from hgcompile.verification.judges.forest import Forest
 from hgcompile.verification.judges.plain import GaveUpError, Judge, cost_of
@@ -143,5 +143,5 @@ def _best_tree(artifact: Artifact, arrays: Arrays, out: Arrays, words: Words) ->
         fillers.append(filler)
         if not pending:
             derivation = Derivation(tuple(fillers), tuple(texts))
-            return derivation.tree(artifact.constraints, artifact.transform)
+            return artifact.trees.tree(derivation)
     return None

@@ -17,6 +17,7 @@ from hgcompile.support.progress import announce
 from hgcompile.surfaces.features.values import as_label
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.judges.features import FeatureJudge, stored_production, text_of
+from hgcompile.verification.judges.plain import Judge
 
 MAX_UNIFICATIONS, MAX_STEPS = 10_000, 1_000_000
 MAX_CLASHES = 1_000
@@ -34,7 +35,10 @@ class _Partial(NamedTuple):
     children: tuple[_Pair, ...]
 
 
-def check_features(grammar: Grammar, judge: FeatureJudge) -> Check:
+def check_features(grammar: Grammar, judge: Judge) -> Check | None:
+    """Only a judge that has a unifier can make this check."""
+    if not isinstance(judge, FeatureJudge):
+        return None
     claim = "over any constituents, the expanded rules apply exactly where NLTK's unifier does"
     check, growth = Check("features", claim), _Growth(grammar, judge)
     announce("Checking the features")

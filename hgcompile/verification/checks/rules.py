@@ -30,7 +30,7 @@ class Expected(NamedTuple):
 def expected_rules(artifact: Artifact, judge: Judge) -> Expected:
     if artifact.transform.keeps_trees:
         hidden = frozenset({Kind.PREFIX, Kind.WRAPPER})
-        owner = "the expanded grammar" if artifact.grammar.has_features else "NLTK"
+        owner = "the expanded grammar" if judge.is_expanded else "NLTK"
         return Expected(judge.start, judge.productions, hidden, owner)
     binary = binarised(judge.productions, artifact.constraints.symbols)
     start, rules = strict_rules(binary, judge.start, artifact.constraints.weighted)
@@ -71,7 +71,7 @@ def check_rules(artifact: Artifact, judge: Judge, expected: Expected) -> Check:
                 f"the weights license {show_production(production)}, which {expected.owner} lacks"
             )
             faults += [lacks] if production in suspect else []
-        elif copies[production] != (twins[production] if grammar.has_features and twins else 1):
+        elif copies[production] != (twins[production] if judge.is_expanded and twins else 1):
             faults.append(
                 f"the weights license {show_production(production)} {copies[production]} times"
             )

@@ -24,14 +24,10 @@ def reopened(artifact: Artifact) -> tuple[Artifact, str | None]:
 
 def _differences(compiled: Artifact, loaded: Artifact) -> Iterator[str]:
     """Nothing here goes through the code that saves, which could drop a part from both sides."""
-    for name in ("symbols", "rules", "start", "probabilities", "labels", "soft", "strengths"):
+    # The surface's data is tested by use, since every check runs on the loaded network.
+    for name in (field.name for field in fields(compiled.grammar) if field.name != "surface_data"):
         if getattr(compiled.grammar, name) != getattr(loaded.grammar, name):
             yield f"grammar's {name}"
-    for name in ("source", "warnings", "has_features"):
-        if getattr(compiled.grammar, name) != getattr(loaded.grammar, name):
-            yield name
-    if (compiled.grammar.lexer is None) != (loaded.grammar.lexer is None):
-        yield "terminals"
     if compiled.options != loaded.options:
         yield "options"
     for field in fields(compiled.constraints):

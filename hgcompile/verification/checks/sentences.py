@@ -9,20 +9,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 from hgcompile.artifact.file import Artifact
 from hgcompile.errors import GrammarWarning, HgcompileError, LimitError
 from hgcompile.parsers.results import Parse
-from hgcompile.surfaces.lexer import UnsplittableError
-from hgcompile.text.lattice import Lattice
+from hgcompile.text.lattice import Lattice, UnsplittableError
 from hgcompile.text.sentences import Sentence
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import from_nested
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.checks.trees import TOLERANCE, Subject, TreeCheck, parses_check
-from hgcompile.verification.judges.annotated import AnnotatedJudge
-from hgcompile.verification.judges.features import FeatureJudge
+from hgcompile.verification.judges.choice import judge_of
 from hgcompile.verification.judges.forest import Forest
 from hgcompile.verification.judges.plain import GaveUpError, Judge, cost_of
 
@@ -30,7 +27,6 @@ MAX_TREES = 100
 MAX_SPLITS = 200
 _SETTLING_STEPS = 500
 _SMALLEST_PROBABILITY, _BITS = 1e-290, 1e-5
-_judges: WeakKeyDictionary[Artifact, Judge] = WeakKeyDictionary()
 
 
 class Case(NamedTuple):
@@ -67,15 +63,6 @@ class Outcome:
     energies: list[float] = field(default_factory=list)
     # As text, since pickling a deep tree recurses.
     example: str = ""
-
-
-def judge_of(artifact: Artifact) -> Judge:
-    """The one place that picks a judge for a kind of grammar."""
-    if artifact not in _judges:
-        grammar = artifact.grammar
-        kind = AnnotatedJudge if grammar.is_annotated else Judge
-        _judges[artifact] = (FeatureJudge if grammar.has_features else kind)(grammar)
-    return _judges[artifact]
 
 
 def examine(network: type[Subject], artifact: Artifact, case: Case) -> Outcome:
@@ -167,7 +154,7 @@ def _surprisal_fault(net: Subject, judge: Judge, case: Case, forests: list[Fores
     """A sentence's surprisals add up to its share of the probability of all sentences."""
     artifact = net.artifact
     # NLTK's feature chart has no rules of ours, and the strict form's rules are not the user's.
-    has_chances = artifact.transform.keeps_trees and not artifact.grammar.has_features
+    has_chances = artifact.transform.keeps_trees and not judge.is_expanded
     if not (has_chances or artifact.constraints.weighted) or not 0 < _count(forests) < math.inf:
         return None
     own, (total, is_exact) = sum(f.probability(judge.chances) for f in forests), judge.total_chance

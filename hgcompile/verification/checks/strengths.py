@@ -34,7 +34,7 @@ def check_strengths(
         return None, []
     claim = "each violation weighs the strength that was given or inherited, in trees and sentences"
     check = TreeCheck("strengths", claim)
-    for fault in [*_strength_faults(artifact), *_penalty_faults(artifact, expected)]:
+    for fault in [*_strength_faults(artifact), *_penalty_faults(artifact, judge, expected)]:
         check.record(fault)
     prices: dict[Production, float] = {}
     for number in range(len(grammar.all_rules)):
@@ -54,7 +54,7 @@ def check_strengths(
     short = (
         case for case in (*scored[::2], *mutants) if len(leaves(case.tree)) <= _LONGEST_SENTENCE
     )
-    for case in () if grammar.lexer else islice(short, MAX_SENTENCES):
+    for case in () if artifact.surface.takes_raw_text else islice(short, MAX_SENTENCES):
         with suppress(LimitError):
             check.record(_sentence_fault(net, case))
     return check, scored
@@ -119,10 +119,10 @@ def _strength_faults(artifact: Artifact) -> Iterator[str | None]:
         yield None if stored == due else f"{shown} has the strength {stored:.6g}, and not {due:.6g}"
 
 
-def _penalty_faults(artifact: Artifact, expected: Expected) -> Iterator[str | None]:
+def _penalty_faults(artifact: Artifact, judge: Judge, expected: Expected) -> Iterator[str | None]:
     grammar, constraints = artifact.grammar, artifact.constraints
     numbers = [n for n in range(len(grammar.all_rules)) if grammar.broken_by(n)]
-    for number in () if grammar.has_features else numbers:
+    for number in () if judge.is_expanded else numbers:
         shown, named = (
             show_rule(grammar.symbols, *grammar.all_rules[number]),
             grammar.broken_by(number),
@@ -157,7 +157,7 @@ def _penalty_faults(artifact: Artifact, expected: Expected) -> Iterator[str | No
     if lacking := [
         n
         for n in grammar.strengths
-        if " -> " in n and not grammar.has_features and (n,) not in map(grammar.broken_by, numbers)
+        if " -> " in n and not judge.is_expanded and (n,) not in map(grammar.broken_by, numbers)
     ]:
         yield f"the soft rule {lacking[0]} was given, but is not admitted"
 

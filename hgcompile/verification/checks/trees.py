@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
 
 from hgcompile.artifact.file import Artifact
@@ -16,10 +16,11 @@ from hgcompile.parsers.results import Parse
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import track
 from hgcompile.text.tree_text import to_brackets
-from hgcompile.text.trees import Node, Site, Tree, children_of, from_nested
+from hgcompile.text.trees import Tree, from_nested
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.judges.least_energy import LeastEnergy
 from hgcompile.verification.judges.plain import Judge
+from hgcompile.verification.mutants import mutate
 
 _MUTANTS, _VARIED = 500, 30
 # Reading a mutant from a vector means matching it against every filler.
@@ -119,10 +120,7 @@ def check_mutants(
         "unless NLTK's productions license it"
     )
     check = TreeCheck("mutants", claim, reason="there was no grammatical tree to change")
-    categories, words = grammar.looks(Kind.CATEGORY), grammar.looks(Kind.WORD)
-    # The name of such a category is a label with its features.
-    full = grammar.names(Kind.CATEGORY) if grammar.has_features else []
-    categories += [pick(chance, full) for _ in categories if full]
+    categories, words = judge.mutant_labels(chance), grammar.looks(Kind.WORD)
     mutants = {}
     dim = artifact.options.dim if artifact.options.is_holographic else None
     codebook_size = artifact.constraints.filler_count * (dim or 0)
@@ -184,43 +182,3 @@ def _shape(artifact: Artifact, tree: Tree) -> set[tuple[int, int]]:
     first, columns = artifact.transform.looks.first, artifact.constraints.columns
     structure = artifact.placer.structure(tree)
     return {(position, first[columns[filler][0]]) for position, filler in structure}
-
-
-Item = TypeVar("Item")
-
-
-def pick(chance: random.Random, items: Sequence[Item]) -> Item:
-    """Only `random()` is promised to give the same numbers in every Python release."""
-    return items[int(chance.random() * len(items))]
-
-
-def mutate(
-    tree: Tree, categories: Sequence[str], words: Sequence[str], chance: random.Random
-) -> Tree:
-    """Relabel a node, or drop, swap, add or replace a child. The result may be grammatical."""
-    sites = [Site(tree)]
-    for site in sites:
-        sites += [child for child in site.children() if isinstance(child.tree, Node)]
-    site = pick(chance, sites)
-    label = site.tree if isinstance(site.tree, str) else site.tree.label
-    children = list(children_of(site.tree))
-    # The fewest children that each change takes.
-    needs = {"relabel": 0, "add": 0, "drop": 1, "replace": 1, "swap": 2}
-    changes = [change for change, fewest in needs.items() if len(children) >= fewest]
-    change, at = pick(chance, changes), pick(chance, range(len(children) or 1))
-    newcomer = pick(chance, [pick(chance, words or ["word"]), pick(chance, sites).tree])
-    if change == "relabel":
-        label = pick(chance, categories)
-    elif change == "add":
-        children.insert(at + pick(chance, (0, 1)), newcomer)
-    elif change == "drop":
-        del children[at]
-    elif change == "replace":
-        children[at] = newcomer
-    else:
-        children[at - 1], children[at] = children[at], children[at - 1]
-    changed = Node(label, tuple(children))
-    while site.parent and isinstance(parent := site.parent.tree, Node):
-        before, after = parent.children[: site.index], parent.children[site.index + 1 :]
-        changed, site = Node(parent.label, (*before, changed, *after)), site.parent
-    return changed

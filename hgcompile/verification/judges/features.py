@@ -1,6 +1,7 @@
 """NLTK's unifier and feature parser, as the judge of a feature grammar."""
 
 import math
+import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence, Set
@@ -19,8 +20,8 @@ from nltk.sem.logic import Variable
 from hgcompile.errors import ArtifactError
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.reading.features import AS_NLTK, is_drt
-from hgcompile.surfaces.features.labels import Features
 from hgcompile.surfaces.features.structures import Production, thawed
+from hgcompile.surfaces.features.tables import Features
 from hgcompile.surfaces.features.values import as_label, to_nltk
 from hgcompile.text.decoding import composed
 from hgcompile.text.feature_labels import read_label, says_no_more
@@ -29,6 +30,7 @@ from hgcompile.verification.judges.closure import usable
 from hgcompile.verification.judges.forest import Forest
 from hgcompile.verification.judges.plain import GaveUpError, Judge, bounded, whole_edges
 from hgcompile.verification.judges.productions import production_of
+from hgcompile.verification.mutants import pick
 
 # An entry of a feature chart takes so many times the work of a plain one.
 _WORK_AN_ENTRY = 20
@@ -69,9 +71,11 @@ class Unifier:
 class FeatureJudge(Judge):
     """Its `productions` are the expanded rules, which the `features` check ties to NLTK's."""
 
+    is_expanded = True
+
     def __init__(self, grammar: Grammar) -> None:
         super().__init__(grammar)
-        self.features, source = cast(Features, grammar.labelling), grammar.source
+        self.features, source = cast(Features, grammar.surface_data), grammar.source
         self.wanted = as_label(self.features.start)
         if source and source.notation == AS_NLTK:
             try:
@@ -105,6 +109,11 @@ class FeatureJudge(Judge):
         grammar, rules = self._grammar, usable(self.productions, self.start)
         numbers = (n for n in range(len(grammar.rules)) if production_of(grammar, n) in rules)
         return {self.features.made[number].production for number in numbers}
+
+    def mutant_labels(self, chance: random.Random) -> list[str]:
+        """Half of them have features. The name of an expanded category is such a label."""
+        bare, full = super().mutant_labels(chance), self._grammar.names(Kind.CATEGORY)
+        return bare + [pick(chance, full) for _ in bare]
 
     def same(self, found: Tree, given: Tree) -> bool:
         pairs = zip(*(subtrees(self.prepared(tree)) for tree in (found, given)), strict=False)

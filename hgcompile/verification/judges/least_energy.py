@@ -42,8 +42,8 @@ class LeastEnergy:
         return least + float(self._edge(np.array([self._constraints.start]), excess)[0])
 
     def _combine(self, branch: Branch, below: list[tuple[float, _Excess]]) -> tuple[float, _Excess]:
-        label = branch.site.tree.label if isinstance(branch.site.tree, Node) else None
-        allowed = label.allowed if isinstance(label, Narrowed) else None
+        note = branch.site.tree.note if isinstance(branch.site.tree, Node) else None
+        allowed = note.allowed if isinstance(note, Narrowed) else None
         left, right, *_ = *(excess for _, excess in below), _NO_CHILD, _NO_CHILD
         own, excess = self._over(branch.symbol, allowed, left, right)
         return own + sum(least for least, _ in below), excess

@@ -1,9 +1,10 @@
 """NLTK, as the judge of what the original grammar allows. It never sees the weights."""
 
 import math
+import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -13,7 +14,7 @@ from nltk.parse import chart as charts
 
 from hgcompile.errors import ArtifactError
 from hgcompile.grammar.model import Grammar, Kind, Source, Symbol
-from hgcompile.text.decoding import composed
+from hgcompile.surfaces import surface_of
 from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.judges.closure import usable
@@ -21,7 +22,6 @@ from hgcompile.verification.judges.forest import Forest
 from hgcompile.verification.judges.productions import Production
 
 MAX_LEFT_CORNERS = 3_000_000
-_KEPT_NAMES = 4_096
 _ROUNDS_FOR_THE_TOTAL = 300
 
 
@@ -30,8 +30,13 @@ class GaveUpError(Exception):
 
 
 class Judge:
+    """The judge of a plain grammar and of a Lark grammar. The others override what differs."""
+
+    # Whether `productions` are an expansion of the user's, so that NLTK's chart has other rules.
+    is_expanded = False
+
     def __init__(self, grammar: Grammar) -> None:
-        self._grammar = grammar
+        self._grammar, self._surface = grammar, surface_of(grammar)
         self.start = grammar.symbols[grammar.start]
         source = grammar.source
         self.has_read_the_text = bool(source and source.notation == "nltk")
@@ -44,7 +49,7 @@ class Judge:
             why = "NLTK lacks this notation or reads it otherwise" if source else "there is no text"
             self.description = f"NLTK was given the rules as hgcompile read them, since {why}"
         # NLTK's fastest strategy refuses empty rules, and needs a table of all left corners.
-        fast = not grammar.has_features and all(rule.rhs() for rule in rules)
+        fast = not self.is_expanded and all(rule.rhs() for rule in rules)
         fast = fast and _has_few_left_corners(grammar)
         self._strategy = charts.LC_STRATEGY if fast else charts.BU_LC_STRATEGY
         self._cfg = nltk.CFG(_nltk_symbol(self.start), rules, calculate_leftcorners=fast)
@@ -111,6 +116,10 @@ class Judge:
         """A tree of NLTK's chart, as a user would write it."""
         return tree
 
+    def mutant_labels(self, chance: random.Random) -> list[str]:
+        """The labels that a changed node may get."""
+        return self._grammar.looks(Kind.CATEGORY)
+
     def variants(self, tree: Tree) -> list[Tree]:
         """Other ways in which users write a tree, which the network must read as this does."""
         return []
@@ -145,12 +154,12 @@ class Judge:
 
     def words_of(self, tree: Tree) -> tuple[str, ...]:
         """The grammar's word for each leaf; a Lark grammar's leaves are raw text."""
-        lexer, words = self._grammar.lexer, []
+        words = []
         pending = [("", tree)]
         while pending:
             parent, item = pending.pop()
             if isinstance(item, str):
-                words.append(lexer.word_for(parent, item) if lexer else item)
+                words.append(self._surface.word_for(item, parent))
             else:
                 pending += [(item.label, child) for child in reversed(item.children)]
         return tuple(words)
@@ -182,13 +191,10 @@ class Judge:
         return frozenset(self._grammar.looks(Kind.CATEGORY))
 
     def _production(self, node: Node) -> Production:
-        lexer = self._grammar.lexer
-
         def symbol(child: Tree) -> Symbol:
             if isinstance(child, Node):
-                return _named(Kind.CATEGORY, child.label, not lexer)
-            word = lexer.word_for(node.label, child) if lexer else child
-            return _named(Kind.WORD, word, not lexer)
+                return Symbol(Kind.CATEGORY, self._surface.label_for(child.label))
+            return Symbol(Kind.WORD, self._surface.word_for(child, node.label))
 
         return symbol(node), tuple(map(symbol, node.children))
 
@@ -302,11 +308,6 @@ def _symbol(item: nltk.Nonterminal | str) -> Symbol:
         return Symbol(Kind.WORD, item)
     label = item.symbol()
     return label if isinstance(label, Symbol) else Symbol(Kind.CATEGORY, label)
-
-
-@lru_cache(_KEPT_NAMES)
-def _named(kind: Kind, name: str, compose: bool) -> Symbol:
-    return Symbol(kind, composed(name) if compose else name)
 
 
 def _is_group(item: nltk.Nonterminal | str) -> bool:

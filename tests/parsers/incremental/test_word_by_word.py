@@ -24,7 +24,7 @@ from hgcompile.parsers.chart.sums import WIDE, to_logs
 from hgcompile.parsers.incremental.paths import Paths
 from hgcompile.parsers.parser import Parser
 from hgcompile.support import limits
-from hgcompile.text.vocabulary import Loose
+from hgcompile.text.vocabulary import Matched
 
 GARDEN = GRAMMARS / "garden-path.pcfg"
 HARD = [
@@ -352,7 +352,7 @@ def test_words_are_taken_as_the_parser_takes_them(monkeypatch):
             t if t.word == "a" else t._replace(word="LATER" if t.begin else "FIRST")
             for t in lattice.tokens
         )
-        return Loose(lattice._replace(tokens=tuple(tokens)), [])
+        return Matched(lattice._replace(tokens=tuple(tokens)), [])
 
     monkeypatch.setattr(Parser, "words_of", with_classes)
     net = network("S -> 'FIRST' 'a' 'LATER' [1.0]")

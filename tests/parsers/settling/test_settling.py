@@ -20,7 +20,7 @@ from support import GRAMMARS, WORDS, grammars, licensed
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.harmony.mismatch import structure_energy
-from hgcompile.harmony.structure import to_tree
+from hgcompile.harmony.tree_builder import Derivation, TreeBuilder
 from hgcompile.normal_forms.flexible import Transform
 from hgcompile.parsers.settling.network import Settler
 from hgcompile.parsers.settling.run import read_out
@@ -42,7 +42,8 @@ def settle(source, sentence, **options):
 
 def tree_of(constraints, structure):
     grammar = hgcompile.Grammar(constraints.symbols, (), 0)
-    return to_tree(constraints, Transform(grammar, constraints.symbols), structure)
+    builder = TreeBuilder(constraints, Transform(grammar, constraints.symbols))
+    return builder.tree(Derivation.of_structure(structure))
 
 
 def check_parse(constraints, lattice, settled):

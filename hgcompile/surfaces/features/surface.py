@@ -2,52 +2,61 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
-from hgcompile.errors import LimitError, listing, shortened
+from hgcompile.errors import HgcompileError, LimitError, listing, shortened
 from hgcompile.grammar.model import (
     NONE,
     Chosen,
     Grammar,
     Kind,
-    Labelling,
     Narrowed,
+    Rule,
     Symbol,
     is_feature,
 )
 from hgcompile.support import limits
 from hgcompile.surfaces.features.replay import Disagreement, outcomes, start_clashes
-from hgcompile.surfaces.features.structures import LEFT, LENGTH, Graph, Production
-from hgcompile.surfaces.features.values import as_label, graph_to_json, show_production
+from hgcompile.surfaces.features.structures import LEFT, Graph
+from hgcompile.surfaces.features.tables import Features
+from hgcompile.surfaces.features.values import as_label, show_production
+from hgcompile.surfaces.plain import Surface
 from hgcompile.text.decoding import composed
-from hgcompile.text.feature_labels import NAME, SLASH, Facts, Path, read_label, says_no_more
-from hgcompile.text.trees import Carrying, Node, Tree, children_of, fold, is_mark, leaves, subtrees
+from hgcompile.text.feature_labels import Facts, Path, read_label, says_no_more
+from hgcompile.text.trees import (
+    LabelValue,
+    Node,
+    Site,
+    Tree,
+    children_of,
+    fold,
+    is_mark,
+    leaves,
+    subtrees,
+)
 
 _MAX_REMEMBERED = 20_000
 
 
-class Made(NamedTuple):
-    """A rule's production, and the number of the label that it makes, with only live features."""
+@dataclass(frozen=True)
+class _Label:
+    """A feature structure as text, as a graph, and as NLTK has it."""
 
-    production: int
-    label: int
-
-
-class _Label(Carrying):
-    graph: Graph
+    text: str
+    graph: Graph = field(compare=False)
+    value: object = field(compare=False)
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
-        label = cls(repr(value := as_label(graph)))
-        label.value, label.graph = value, graph
-        return label
+        return cls(repr(value := as_label(graph)), graph, value)
 
     @property
     def facts(self) -> Facts:
-        return read_label(str(self))[1]
+        return read_label(self.text)[1]
 
 
 # A node's category or word, and its whole label.
@@ -71,64 +80,43 @@ class _Read(NamedTuple):
 _Kept = tuple[_Read, set[_Reading] | None]
 
 
-class Features(Labelling):
-    """The `productions` and `start` as written, and how each rule of the grammar is `made`."""
-
-    has_features = True
-
-    def __init__(
-        self,
-        productions: Sequence[Production],
-        start: Graph,
-        graphs: Sequence[Graph],
-        made: Sequence[Made],
-    ) -> None:
-        self.productions, self.start, self.graphs, self.made = productions, start, graphs, made
+class FeatureSurface(Surface):
+    def __init__(self, grammar: Grammar) -> None:
+        super().__init__(grammar)
+        self.features = cast(Features, grammar.surface_data)
         self._replayed: dict[tuple[object, ...], _Label] = {}
-        self._index: _Index | None = None
 
-    @cached_property
-    def names(self) -> list[str]:
-        """Every feature that is written."""
-        return _feature_names(
-            [self.start, *(production.graph[1:] for production in self.productions)]
-        )
-
-    @cached_property
-    def live_names(self) -> list[str]:
-        """Those that tell categories apart."""
-        return _feature_names(self.graphs)
-
-    def restored(self, grammar: Grammar, tree: Tree) -> Tree:
+    def shown(self, tree: Tree) -> Tree:
         """Each production is applied again. Above a gap, a node has only its live features."""
 
         def replay(item: Tree, below: list[tuple[Tree, _Reading]]) -> tuple[Tree, _Reading]:
             if isinstance(item, str):
                 return item, (NONE, None)
-            children, chosen = tuple(child for child, _ in below), item.label
+            children, chosen = tuple(child for child, _ in below), item.note
             if not isinstance(chosen, Chosen):
-                return Node(chosen, children), (NONE, None)
+                return item._replace(children=children), (NONE, None)
             if chosen.rule == NONE:
-                label = self._tables(grammar).of_category(chosen.category)
+                label = self._tables.of_category(chosen.category)
             else:
                 readings = [reading for child, reading in below if not is_mark(child)]
-                needs = grammar.all_rules[chosen.rule].children
-                is_whole = [NONE if grammar.is_word[c] else c for c in needs] == [
+                needs = self.grammar.all_rules[chosen.rule].children
+                is_whole = [NONE if self.grammar.is_word[c] else c for c in needs] == [
                     c for c, _ in readings
                 ]
-                label = self._label(grammar, chosen.rule, readings if is_whole else None)
-            return Node(label, children), (chosen.category, label)
+                label = self._label(chosen.rule, readings if is_whole else None)
+            return Node(label.text, children, LabelValue(label.value)), (chosen.category, label)
 
         return fold(tree, children_of, replay)[0]
 
-    def prepared(self, grammar: Grammar, tree: Tree) -> Tree:
+    def fitted(self, tree: Tree) -> Site:
         """A label may leave features out, but those that it has must be those of the rules."""
+        tree = self.rooted(tree)
         if not any(isinstance(node, Node) and _is_full(node.label) for node in subtrees(tree)):
-            return tree
+            return Site(tree)
 
         def children(item: _Kept) -> list[_Kept]:
             read, kept = item
-            if kept is None and self._has_dead_features(grammar, read.tree):
+            if kept is None and self._has_dead_features(read.tree):
                 kept = set(read.readings or ())
             ways = [way for key in kept or () for _, way in (read.readings or {})[key]]
             return [
@@ -139,10 +127,11 @@ class Features(Labelling):
             read, kept = item
             if isinstance(read.tree, str):
                 return read.tree
-            return Node(self._narrowed(grammar, read.tree.label, read, kept), tuple(below))
+            name, note = self._narrowed(read.tree.label, read, kept)
+            return Node(name, tuple(below), note)
 
-        top: _Kept = fold(tree, children_of, partial(self._read, grammar)), None
-        return fold(top, children, narrow)
+        top: _Kept = fold(tree, children_of, self._read), None
+        return Site(fold(top, children, narrow))
 
     def bare(self, tree: Tree) -> Tree:
         def rename(item: Tree, below: list[Tree]) -> Tree:
@@ -150,110 +139,110 @@ class Features(Labelling):
 
         return fold(tree, children_of, rename)
 
-    def faults(self, grammar: Grammar, rule: int, children: Sequence[Tree]) -> list[str]:
-        number, made = self.made[rule]
-        production, needs = self.productions[number], grammar.all_rules[rule].children
-        sides = [production.name_at(LEFT), *(grammar.shown(need).name for need in needs)]
+    def faults(self, rule: int, children: Sequence[Tree]) -> list[str]:
+        number, made = self.features.made[rule]
+        production, needs = self.features.productions[number], self.grammar.all_rules[rule].children
+        sides = [production.name_at(LEFT), *(self.grammar.shown(need).name for need in needs)]
         for place, child in enumerate(children if len(children) == len(needs) else (), 1):
             sides[place] += _quoted(leaves(child))
-        tables, broken = self._tables(grammar), grammar.broken_by(rule)
-        graphs = [tables.of_category(need).graph for need in needs if not grammar.is_word[need]]
+        tables, broken = self._tables, self.grammar.broken_by(rule)
+        graphs = [
+            tables.of_category(need).graph for need in needs if not self.grammar.is_word[need]
+        ]
         told: dict[str, list[str]] = defaultdict(list)
         for label, clashes in outcomes(production, graphs, clashing=True):
-            if self._is_outcome(grammar, rule, _Label.of(label), clashes):
+            if self._is_outcome(rule, _Label.of(label), clashes):
                 for clash in clashes:
                     told[f"[{clash.feature}]"].append(_tell(clash, sides))
                 break
         whole = sides[LEFT] + _quoted([word for child in children for word in leaves(child)])
-        for clash in start_clashes(self.start, self.graphs[made]) or ():
+        for clash in start_clashes(self.features.start, self.features.graphs[made]) or ():
             told[f"[{clash.feature}]"].append(_tell(clash, ["the start", whole]))
         told[production.breaks].append(f"soft rule {production.breaks}")
         return [(told[name] or [f"{name[1:-1]} clashes in {whole}"]).pop(0) for name in broken]
 
-    def summary(self, grammar: Grammar) -> list[tuple[str, str]]:
-        written = sum(not production.breaks for production in self.productions)
-        names, words = (len(grammar.looks(kind)) for kind in (Kind.CATEGORY, Kind.WORD))
-        origin = f"{grammar.source.name}: " if grammar.source else ""
-        carried = [name for name in self.names if name not in self.live_names]
-        clashing = sum(any(map(is_feature, soft.broken)) for soft in grammar.soft)
-        categories = len({rule.category for rule in grammar.rules})
+    def summary(self) -> dict[str, str]:
+        written = sum(not production.breaks for production in self.features.productions)
+        names, words = (len(self.grammar.looks(kind)) for kind in (Kind.CATEGORY, Kind.WORD))
+        origin = f"{self.grammar.source.name}: " if self.grammar.source else ""
+        carried = [name for name in self.features.names if name not in self.features.live_names]
+        clashing = sum(any(map(is_feature, soft.broken)) for soft in self.grammar.soft)
+        categories = len({rule.category for rule in self.grammar.rules})
         lines = [
-            f"in the weights: {listing(self.live_names) or 'none'}",
+            f"in the weights: {listing(self.features.live_names) or 'none'}",
             *([f"only passed up, into the labels: {listing(carried)}"] if carried else []),
-            f"expanded to {len(grammar.rules):,} rules of {categories:,} categories, "
+            f"expanded to {len(self.grammar.rules):,} rules of {categories:,} categories, "
             f"and {clashing:,} with a clash",
         ]
-        return [
-            (
-                "grammar",
-                f"{origin}{written:,} rules with features, {names:,} categories, {words:,} words",
-            ),
-            ("features", "\n".join(lines)),
-        ]
+        sizes = f"{written:,} rules with features, {names:,} categories, {words:,} words"
+        return {"grammar": origin + sizes, "features": "\n".join(lines)}
 
     def written_rules(self) -> list[str]:
-        return [show_production(rule) for rule in self.productions if not rule.breaks]
+        return [show_production(rule) for rule in self.features.productions if not rule.breaks]
+
+    def warnings(self) -> list[str]:
+        """The reader has found them all, in the names that the user wrote."""
+        return list(self.grammar.warnings)
+
+    def reweighted(self, probabilities: tuple[float, ...]) -> Grammar:
+        raise HgcompileError(
+            "a feature grammar's rules take no probabilities, so these weights cannot be given "
+            "back to them; parser.rules names each weight"
+        )
 
     def to_json(self) -> dict[str, Any]:
-        productions = [(graph_to_json(graph), *others) for graph, *others in self.productions]
-        start, *graphs = map(graph_to_json, [self.start, *self.graphs])
-        return {
-            "features": {
-                "productions": productions,
-                "start": start,
-                "labels": graphs,
-                "made": self.made,
-            }
-        }
+        return {"features": self.features.to_json()}
+
+    @staticmethod
+    def data_from_json(tables: Mapping[str, Any], rules: Sequence[Rule]) -> Features:
+        if not tables.get("labels"):
+            raise ValueError("its categories have no labels")
+        return Features.from_json(tables["features"], rules)
 
     def misfit(self, local_tree: str) -> str:
         return f"{local_tree} has the wrong features here"
 
-    def _tables(self, grammar: Grammar) -> "_Index":
-        self._index = self._index or _Index(grammar, self)
-        return self._index
+    @cached_property
+    def _tables(self) -> "_Index":
+        return _Index(self.grammar, self.features)
 
-    def _label(self, grammar: Grammar, rule: int, below: Sequence[_Reading] | None) -> _Label:
+    def _label(self, rule: int, below: Sequence[_Reading] | None) -> _Label:
         if below is None:
-            return self._tables(grammar).label(self.made[rule].label)
+            return self._tables.label(self.features.made[rule].label)
         labels = [label for _, label in below if label is not None]
         if (key := (rule, *labels)) not in self._replayed:
             if len(self._replayed) > _MAX_REMEMBERED:
                 self._replayed.clear()
             production, graphs = (
-                self.productions[self.made[rule].production],
+                self.features.productions[self.features.made[rule].production],
                 [a.graph for a in labels],
             )
-            found = outcomes(production, graphs, clashing=bool(grammar.broken_by(rule)))
+            found = outcomes(production, graphs, clashing=bool(self.grammar.broken_by(rule)))
             made = ((_Label.of(label), clashes) for label, clashes in found)
             fitting = (
-                a
-                for a, clashes in made
-                if not clashes or self._is_outcome(grammar, rule, a, clashes)
+                a for a, clashes in made if not clashes or self._is_outcome(rule, a, clashes)
             )
-            self._replayed[key] = next(fitting, None) or self._label(grammar, rule, None)
+            self._replayed[key] = next(fitting, None) or self._label(rule, None)
         return self._replayed[key]
 
-    def _is_outcome(
-        self, grammar: Grammar, rule: int, label: _Label, clashes: Sequence[Disagreement]
-    ) -> bool:
+    def _is_outcome(self, rule: int, label: _Label, clashes: Sequence[Disagreement]) -> bool:
         """Whether this is the way of settling its clashes that a rule stands for."""
         broken = Counter(f"[{clash.feature}]" for clash in clashes) <= Counter(
-            grammar.broken_by(rule)
+            self.grammar.broken_by(rule)
         )
-        return broken and says_no_more(self._label(grammar, rule, None).facts, label.facts)
+        return broken and says_no_more(self._label(rule, None).facts, label.facts)
 
-    def _has_dead_features(self, grammar: Grammar, tree: Tree) -> bool:
+    def _has_dead_features(self, tree: Tree) -> bool:
         name, facts = read_label(composed(tree.label)) if isinstance(tree, Node) else ("", {})
-        return not facts.keys() <= self._tables(grammar).paths(name)
+        return not facts.keys() <= self._tables.paths(name)
 
-    def _read(self, grammar: Grammar, tree: Tree, below: list[_Read]) -> _Read:
+    def _read(self, tree: Tree, below: list[_Read]) -> _Read:
         if isinstance(tree, str):
-            word = grammar.numbers.get(Symbol(Kind.WORD, composed(tree)), NONE)
+            word = self.grammar.numbers.get(Symbol(Kind.WORD, composed(tree)), NONE)
             return _Read(tree, [], {(word, None): []}, {})
         options = [math.inf if read.readings is None else len(read.readings) for read in below]
         if all(options) and math.prod(options) > limits.LABEL_READINGS:
-            if self._has_dead_features(grammar, tree):
+            if self._has_dead_features(tree):
                 raise LimitError(
                     f"the labels beneath {tree.label:.60} leave over {limits.LABEL_READINGS:,} "
                     "readings to check it against; give their features too, or fewer of its own"
@@ -262,36 +251,31 @@ class Features(Labelling):
         (name, facts), refuted = read_label(composed(tree.label)), {}
         readings: _Readings = defaultdict(list)
         for way in product(*(read.readings or () for read in below)):
-            for rule in self._tables(grammar).rules.get((name, *(c for c, _ in way)), ()):
-                if says_no_more(facts, (label := self._label(grammar, rule, way)).facts):
-                    readings[grammar.all_rules[rule].category, label].append((rule, way))
+            for rule in self._tables.rules.get((name, *(c for c, _ in way)), ()):
+                if says_no_more(facts, (label := self._label(rule, way)).facts):
+                    readings[self.grammar.all_rules[rule].category, label].append((rule, way))
                 else:
                     refuted[rule] = label
         return _Read(tree, below, dict(readings), refuted)
 
     def _narrowed(
-        self, grammar: Grammar, written: str, read: _Read, kept: set[_Reading] | None
-    ) -> str:
+        self, written: str, read: _Read, kept: set[_Reading] | None
+    ) -> tuple[str, Narrowed | None]:
         """Beneath a label with dead features, only the readings that bear it out are `kept`."""
-        (name, facts), tables = read_label(composed(written)), self._tables(grammar)
+        (name, facts), tables = read_label(composed(written)), self._tables
         if kept is None and not _is_full(written):
-            return name
+            return name, None
         readings = read.readings or {}
         rules = {key: {rule for rule, _ in ways} for key, ways in readings.items()}
         sound = set().union(*(rules[key] for key in kept or readings))
-        label = Narrowed(name)
-        label.allowed = tables.allowed_by(written).difference(read.refuted, *rules.values()) | sound
-        label.preferred = frozenset().union(
-            *(rules[k] for k in rules if k[1] and k[1].facts == facts)
-        )
-        label.fault = "" if label.allowed or not tables.named[name] else f"no rule gives {written}"
+        allowed = tables.allowed_by(written).difference(read.refuted, *rules.values()) | sound
+        exact = (rules[key] for key in rules if key[1] and key[1].facts == facts)
+        fault = "" if allowed or not tables.named[name] else f"no rule gives {written}"
         if read.refuted and not sound:
             # Any other rule would pass the blame on to children that are not at fault.
-            label.allowed = frozenset()
-            label.fault = (
-                f"the rules give {read.refuted[min(read.refuted)]} here, and not {written}"
-            )
-        return label
+            allowed = frozenset()
+            fault = f"the rules give {read.refuted[min(read.refuted)].text} here, and not {written}"
+        return name, Narrowed(allowed, frozenset().union(*exact), fault)
 
 
 class _Index:
@@ -336,13 +320,6 @@ class _Index:
         if name not in self._paths:
             self._paths[name] = {path for n in self.named[name] for path in self.label(n).facts}
         return self._paths[name]
-
-
-def _feature_names(graphs: Sequence[Graph]) -> list[str]:
-    structures = (dict(vertex.edges) for graph in graphs for vertex in graph)
-    return sorted(
-        {name for edges in structures if LENGTH not in edges for name in edges} - {NAME, SLASH}
-    )
 
 
 def _is_full(label: str) -> bool:

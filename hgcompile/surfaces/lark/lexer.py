@@ -14,25 +14,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.text.lattice import Lattice, Token
+from hgcompile.errors import LimitError
+from hgcompile.text.lattice import Lattice, Token, UnsplittableError
 
 SPLIT_SECONDS = 5
 
 _PIECE = re.compile(r"\S{1,40}|\s")
 _POSITIVE_LOOKAROUND = re.compile(r"(?<!\\)\(\?(<?)=")
-
-
-class UnsplittableError(HgcompileError):
-    """No terminal matches `piece`, which stands at `offset` in the text."""
-
-    def __init__(self, offset: int, piece: str) -> None:
-        super().__init__(offset, piece)
-        self.offset = offset
-        self.piece = piece
-
-    def __str__(self) -> str:
-        return f"no terminal matches {self.piece!r} at column {self.offset + 1}"
 
 
 class Terminal(NamedTuple):

@@ -1,0 +1,1 @@
+"""Lark grammars, whose sentences are raw text that their own terminals split."""

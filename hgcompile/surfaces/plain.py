@@ -1,0 +1,204 @@
+"""The surface of a plain grammar, whose labels and words are its own symbols.
+
+It is also the protocol: every other surface overrides what differs for its kind of grammar.
+"""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from hgcompile.errors import GrammarWarning, HgcompileError
+from hgcompile.grammar.analysis import graph_warnings
+from hgcompile.grammar.groups import Groups
+from hgcompile.grammar.model import Grammar, Kind, Rule
+from hgcompile.grammar.printing import to_text
+from hgcompile.support.files import PathLike, write_bytes
+from hgcompile.text.conventions import TRACE_LABEL, Conventions
+from hgcompile.text.decoding import composed
+from hgcompile.text.lattice import Lattice, within_limit
+from hgcompile.text.tree_text import under_own_root
+from hgcompile.text.trees import Site, Tree
+from hgcompile.text.vocabulary import Matched, Vocabulary, unknown_word
+
+
+class Surface:
+    # Whether a sentence is raw text, in which a word may cover several places.
+    takes_raw_text = False
+
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar = grammar
+
+    # From a sentence to a lattice of the grammar's words.
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(dict.fromkeys(self.grammar.names(Kind.WORD)))
+
+    def split(self, sentence: str | Sequence[str]) -> Lattice:
+        """Split a text into tokens as they are written. A list of words stays as it is."""
+        words = sentence.split() if isinstance(sentence, str) else sentence
+        return within_limit(Lattice.of_words([composed(str(word)) for word in words]))
+
+    def matched(self, sentence: str | Sequence[str], loose: bool = False) -> Matched:
+        """The words that a parser sees. `loose` ignores case, and parts punctuation from words."""
+        lattice = self.split(sentence)
+        return self.vocabulary.loosely(lattice.texts) if loose else Matched(lattice, [])
+
+    def continued(self, earlier: Sequence[str], text: str, loose: bool) -> tuple[Lattice, int]:
+        """A lattice that ends with one more word, and the point at which that word begins."""
+        # How a word is taken may depend on whether it is the sentence's first.
+        last, words = list(earlier[-1:]), [text] if text in self.vocabulary else text.split()
+        return self.matched(last + words, loose).lattice, self.matched(last, loose).lattice.length
+
+    def knows(self, text: str) -> bool:
+        """Whether a text has words, and only the grammar's."""
+        try:
+            lattice = self.split(text)
+        except HgcompileError:
+            return False
+        return bool(lattice.length) and not self.vocabulary.unknown_words(lattice)
+
+    def stand_ins(self, lattice: Lattice) -> dict[str, str]:
+        """Each token that the grammar lacks, with the word or class that it was taken as."""
+        return {}
+
+    def unknown_words(self, lattice: Lattice) -> list[str]:
+        """The words that the grammar lacks, whether or not a class stood in for them."""
+        return self.vocabulary.unknown_words(lattice)
+
+    def unknown_word(self, text: str, place: int, hints: Sequence[str], loose: bool = False) -> str:
+        """The message for a word that the grammar lacks."""
+        may_help = not (loose or self.takes_raw_text)
+        would_match = may_help and self.vocabulary.matches_loosely(text)
+        return unknown_word(text, place, hints, would_match)
+
+    # From a user's tree to the grammar's labels and words.
+
+    @cached_property
+    def labels(self) -> frozenset[str]:
+        """The labels that the grammar's trees show."""
+        return frozenset(self.grammar.looks(Kind.CATEGORY))
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(self.grammar)
+
+    def fitted(self, tree: Tree) -> Site:
+        """The tree as the rules have it, with each node at its place in the user's tree."""
+        return Site(self.rooted(tree))
+
+    def rooted(self, tree: Tree) -> Tree:
+        start = self.grammar.shown(self.grammar.start).name
+        return under_own_root(tree, start, self.labels.__contains__)
+
+    def label_for(self, label: str) -> str:
+        """The grammar's spelling of a fitted node's label."""
+        return composed(label)
+
+    def word_for(self, leaf: str, parent: str | None) -> str:
+        """The grammar's word for a fitted leaf, which stands under a node with this label."""
+        return composed(leaf)
+
+    def helpers_over(self, category: int, children: list[int]) -> list[tuple[int, int]]:
+        """The nested helpers over a node's first children, innermost first, and where each ends."""
+        return self.groups.over(category, children)
+
+    def spoken(self, tree: Tree) -> Tree | None:
+        """The tree without what the grammar passes over, such as traces; None if that is all."""
+        return tree
+
+    def conventions(self, spares_traces: bool = True) -> Conventions:
+        """The treebanks' conventions, which spare this grammar's own labels and words."""
+        shown = list(map(self.grammar.shown, range(len(self.grammar.symbols))))
+        pairs = ((shown[left], shown[c]) for left, right in self.grammar.rules for c in right)
+        tagged = {(above.name, word.name) for above, word in pairs if word.kind is Kind.WORD}
+        return Conventions(self.labels if spares_traces else self.labels - {TRACE_LABEL}, tagged)
+
+    # From a found tree back to the user's.
+
+    def shown(self, tree: Tree) -> Tree:
+        """A whole tree as the user gets it. Where labels are shared, its nodes note a `Chosen`."""
+        return tree
+
+    def bare(self, tree: Tree) -> Tree:
+        """A user's tree without the features of its labels."""
+        return tree
+
+    # What to tell the user.
+
+    def warnings(self) -> list[str]:
+        return graph_warnings(self.grammar)
+
+    def faults(self, rule: int, children: Sequence[Tree]) -> list[str]:
+        """A message for each constraint that a soft rule breaks over these children."""
+        return [f"soft rule {name}" for name in self.grammar.broken_by(rule)]
+
+    def misfit(self, local_tree: str) -> str:
+        """The message where a rule has these labels, and yet the weights find a mismatch."""
+        return f"the weights have no place for {local_tree} here"
+
+    def summary(self) -> dict[str, str]:
+        """Rows for a network's summary. They take the place of any of the same name."""
+        return {}
+
+    def written_rules(self) -> list[str]:
+        """The rules as the user wrote them, if those are not the grammar's rules."""
+        return []
+
+    # As text and as JSON.
+
+    def text(self) -> str:
+        """The rules as they are now, whatever text they came from."""
+        if self.grammar.labels:
+            raise cannot_hold("labels that categories share")
+        return to_text(self.grammar)
+
+    def save(self, path: PathLike) -> None:
+        try:
+            text = self.text()
+        except HgcompileError as error:
+            raise type(error)(f"{path}: {error}") from None
+        write_bytes(path, text.encode())
+
+    def reweighted(self, probabilities: tuple[float, ...]) -> Grammar:
+        """The same rules with other probabilities."""
+        changed = replace(self.grammar, probabilities=probabilities, source=None, warnings=())
+        return _without_groups(changed)
+
+    def to_json(self) -> dict[str, Any]:
+        """What the artifact stores of `Grammar.surface_data`."""
+        return {}
+
+    @staticmethod
+    def data_from_json(tables: Mapping[str, Any], rules: Sequence[Rule]) -> object:
+        """The inverse of `to_json`. It raises ValueError or TypeError if the tables are unsound."""
+        return None
+
+
+def cannot_hold(lost: str) -> HgcompileError:
+    return HgcompileError(
+        f"a file of plain rules cannot hold {lost}; compile this grammar, and save the network"
+    )
+
+
+def _without_groups(grammar: Grammar) -> Grammar:
+    """Only a plain rule can have a probability, so each EBNF group becomes a category."""
+    groups = [number for number, symbol in enumerate(grammar.symbols) if symbol.kind is Kind.GROUP]
+    if not groups:
+        return grammar
+    symbols, taken = list(grammar.symbols), set(grammar.names(Kind.CATEGORY))
+    for number in groups:
+        name = symbols[number].name
+        while name in taken:
+            name += "_"
+        symbols[number] = symbols[number]._replace(kind=Kind.CATEGORY, name=name)
+        taken.add(name)
+    warnings.warn(
+        f"a rule with EBNF cannot have a probability, so the new grammar's trees show its groups "
+        f"as categories, such as {symbols[groups[0]].name}",
+        GrammarWarning,
+        stacklevel=5,
+    )
+    return replace(grammar, symbols=tuple(symbols))
