@@ -1,42 +1,110 @@
-"""Compile context-free grammars to neural network weights."""
+"""Compile context-free grammars to neural network weights.
+
+The examples in all the docstrings use this network:
+
+>>> import hgcompile
+>>> net = hgcompile.compile(hgcompile.Grammar.fromstring('''
+... S -> NP VP [1]
+... NP -> 'dogs' [0.5] | 'cats' [0.5]
+... VP -> 'bark' [0.75] | 'chase' NP [0.25]
+... '''))
+"""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hgcompile.support.version import __version__ as __version__
 
-if TYPE_CHECKING:
-    from hgcompile.api.network import Grammar, Network, compile, induce, load
-    from hgcompile.errors import GrammarWarning, HgcompileError
-    from hgcompile.learning.fitting import fit
-    from hgcompile.programs import TreeProgram
-
-__all__ = [
-    "Grammar",
-    "GrammarWarning",
-    "HgcompileError",
-    "Network",
-    "TreeProgram",
-    "compile",
-    "fit",
-    "induce",
-    "load",
-]
-
-# Imported on first use, so that `hgcompile --help` need not wait for NumPy.
-_HOMES = {
-    "GrammarWarning": "errors",
-    "HgcompileError": "errors",
-    "TreeProgram": "programs",
-    "fit": "learning.fitting",
+# Each name is imported on first use, so that `hgcompile --help` need not wait for NumPy.
+_NAMES = {
+    "api.export_calls": ["Written"],
+    "api.given": ["State"],
+    "api.grammars": ["Grammar", "cnf", "constraints", "fit", "induce"],
+    "api.network": ["Network", "Saved", "compile", "load"],
+    "api.scoring": ["Score"],
+    "binding.protocol": ["Options", "Reading"],
+    "binding.tpr": ["SparseState"],
+    "errors": ["GrammarWarning", "HgcompileError"],
+    "harmony.mismatch": ["Weights"],
+    "harmony.violations": ["Violation"],
+    "learning.fit_result": ["Estimate", "Fit", "Judged"],
+    "parsers.incremental.plot": ["plot_steps"],
+    "parsers.incremental.prefix": ["Prefix"],
+    "parsers.incremental.surprisal": ["Step", "Steps"],
+    "parsers.results": ["Expectation", "Parse", "Ranked"],
+    "parsers.settling.trajectory": ["Trajectory"],
+    "programs.network": ["ProgramNetwork"],
+    "programs.program": ["TreeProgram"],
+    "programs.syntax": ["Pair"],
+    "text.nltk_types": ["NltkTree"],
+    "text.sentences": ["Sentence"],
+    "treebank.evalb": ["Scores"],
+    "verification.checks.check": ["Check"],
+    "verification.report": ["Report"],
+}
+# These need PyTorch or Nengo, so `import *` and `dir` leave them out.
+_NAMES_OF_EXTRAS = {
+    "api.torch_parser": ["TorchParser"],
+    "export.spiking.model": ["EnergyNetwork"],
+    "export.torch_module": ["Energy", "TreeEnergy"],
+    "parsers.spiking.parser": ["SpikingParser"],
+    "parsers.torch.module": ["Parsed"],
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
+if TYPE_CHECKING:
+    from hgcompile.api.export_calls import Written as Written
+    from hgcompile.api.given import State as State
+    from hgcompile.api.grammars import Grammar as Grammar
+    from hgcompile.api.grammars import cnf as cnf
+    from hgcompile.api.grammars import constraints as constraints
+    from hgcompile.api.grammars import fit as fit
+    from hgcompile.api.grammars import induce as induce
+    from hgcompile.api.network import Network as Network
+    from hgcompile.api.network import Saved as Saved
+    from hgcompile.api.network import compile as compile
+    from hgcompile.api.network import load as load
+    from hgcompile.api.scoring import Score as Score
+    from hgcompile.api.torch_parser import TorchParser as TorchParser
+    from hgcompile.binding.protocol import Options as Options
+    from hgcompile.binding.protocol import Reading as Reading
+    from hgcompile.binding.tpr import SparseState as SparseState
+    from hgcompile.errors import GrammarWarning as GrammarWarning
+    from hgcompile.errors import HgcompileError as HgcompileError
+    from hgcompile.export.spiking.model import EnergyNetwork as EnergyNetwork
+    from hgcompile.export.torch_module import Energy as Energy
+    from hgcompile.export.torch_module import TreeEnergy as TreeEnergy
+    from hgcompile.harmony.mismatch import Weights as Weights
+    from hgcompile.harmony.violations import Violation as Violation
+    from hgcompile.learning.fit_result import Estimate as Estimate
+    from hgcompile.learning.fit_result import Fit as Fit
+    from hgcompile.learning.fit_result import Judged as Judged
+    from hgcompile.parsers.incremental.plot import plot_steps as plot_steps
+    from hgcompile.parsers.incremental.prefix import Prefix as Prefix
+    from hgcompile.parsers.incremental.surprisal import Step as Step
+    from hgcompile.parsers.incremental.surprisal import Steps as Steps
+    from hgcompile.parsers.results import Expectation as Expectation
+    from hgcompile.parsers.results import Parse as Parse
+    from hgcompile.parsers.results import Ranked as Ranked
+    from hgcompile.parsers.settling.trajectory import Trajectory as Trajectory
+    from hgcompile.parsers.spiking.parser import SpikingParser as SpikingParser
+    from hgcompile.parsers.torch.module import Parsed as Parsed
+    from hgcompile.programs.network import ProgramNetwork as ProgramNetwork
+    from hgcompile.programs.program import TreeProgram as TreeProgram
+    from hgcompile.programs.syntax import Pair as Pair
+    from hgcompile.text.nltk_types import NltkTree as NltkTree
+    from hgcompile.text.sentences import Sentence as Sentence
+    from hgcompile.treebank.evalb import Scores as Scores
+    from hgcompile.verification.checks.check import Check as Check
+    from hgcompile.verification.report import Report as Report
+else:
+    # A type checker that saw this function would accept any name, even a misspelt one.
+    def __getattr__(name: str) -> object:
+        for module, names in (_NAMES | _NAMES_OF_EXTRAS).items():
+            if name in names:
+                return getattr(import_module(f"hgcompile.{module}"), name)
         raise AttributeError(f"module 'hgcompile' has no attribute {name!r}")
-    return getattr(import_module(f"hgcompile.{_HOMES.get(name, 'api.network')}"), name)
 
+    def __dir__() -> list[str]:
+        return __all__
 
-def __dir__() -> list[str]:
-    return __all__
+    __all__ = [name for names in _NAMES.values() for name in names]

@@ -1,1 +1,1 @@
-"""What Python callers use; the commands add nothing to it but their output."""
+"""What Python callers use. The commands add nothing to it but their arguments and output."""

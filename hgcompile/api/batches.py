@@ -1,71 +1,62 @@
-"""Parsing a stream of sentences, in order, in one process or many."""
+"""The one loop over a batch: in order, in one process or many, and on past a bad line."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
-from typing import Any
+from itertools import count, tee
+from typing import Protocol, TypeVar
 
-from hgcompile.api.given import as_sentences
 from hgcompile.artifact.file import Artifact
 from hgcompile.artifact.workers import map_in_order
-from hgcompile.errors import HgcompileError, WrongTypeError, listing
-from hgcompile.parsers.results import FIGURES, Parse
-from hgcompile.text.sentences import Sentence
-
-SENTENCES_A_CHUNK = 100
+from hgcompile.errors import BadLineError, HgcompileError, InputError, LimitError
+from hgcompile.support.progress import track
 
 
-def parse_all(
-    artifact: Artifact,
-    sentences: Any,
-    *,
-    jobs: int | None = None,
-    figures: Iterable[str] = FIGURES,
-    trees: int = 1,
-    encoding: str | None = None,
-    column: str | None = None,
-    **options: Any,
-) -> Iterator[Parse]:
-    """One result a sentence, as `Parser.parse` gives it with these `options`.
+class Compiled(Protocol):
+    """A network, which a worker makes again from its artifact."""
 
-    The workers find the status and the `figures`, of which "best" stands for the first `trees`
-    trees. No chart comes back, so anything else that is read costs this process a parse.
+    artifact: Artifact
+
+    def __init__(self, artifact: Artifact) -> None: ...
+
+
+Net = TypeVar("Net", bound=Compiled)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# These errors are the fault of one item, so the others can still be answered.
+_BAD_LINES = (BadLineError, InputError, LimitError)
+
+
+def run_batch(
+    job: Callable[[Net, Item], Result],
+    net: Net,
+    items: Iterable[Item],
+    jobs: int | None,
+    activity: str,
+    chunk_size: int = 100,
+) -> Iterator[tuple[Item, Result | HgcompileError]]:
+    """Give each item with the job's result, or with the error if that item cannot be used.
+
+    Any other error is raised in its turn. `activity` names the work on a progress line.
     """
-    if isinstance(sentences, str):
-        raise WrongTypeError("parse_all takes a list of sentences, or a Path; for one, use parse")
-    sentences = as_sentences(sentences, encoding, artifact.surface.knows, column)
-    figures = [figures] if isinstance(figures, str) else list(figures)
-    if unknown := [repr(figure) for figure in figures if figure not in FIGURES]:
-        raise HgcompileError(f"the figures are {listing(FIGURES)}, not {listing(unknown)}")
-    job = partial(_parse_one, figures=figures, trees=max(trees, 1), options=options)
-    return _attached(artifact, map_in_order(job, artifact, sentences, jobs, SENTENCES_A_CHUNK))
+    total = len(items) if isinstance(items, Sized) else None
+    sent, kept = tee(items)
+    outcomes = map_in_order(partial(_attempt, job, type(net)), net.artifact, sent, jobs, chunk_size)
+    if total != 1:
+        outcomes = track(outcomes, activity, total)
+    for outcome, item, number in zip(outcomes, kept, count(1), strict=False):
+        if isinstance(outcome, HgcompileError):
+            outcome.add_note(f"in sentence {number:,} of the batch")
+            if not isinstance(outcome, _BAD_LINES):
+                raise outcome
+        yield item, outcome
 
 
-def parse_line(artifact: Artifact, sentence: Sentence | Sequence[str], **options: Any) -> Parse:
-    """A line of a file is also held to its expectation."""
-    if not isinstance(sentence, Sentence):
-        return artifact.parser.parse(sentence, **options)
-    result = artifact.parser.parse(sentence.sound_text(), **options)
-    result.sentence, result.expectation = sentence, result.judged(sentence)
-    return result
-
-
-def _parse_one(
-    artifact: Artifact,
-    sentence: Sentence | Sequence[str],
-    figures: list[str],
-    trees: int,
-    options: dict[str, Any],
-) -> Parse | HgcompileError:
+def _attempt(
+    job: Callable[[Net, Item], Result], kind: type[Net], artifact: Artifact, item: Item
+) -> Result | HgcompileError:
     try:
-        return parse_line(artifact, sentence, **options).detached(figures, trees)
+        return job(kind(artifact), item)
     except HgcompileError as error:
-        # Raised here, it would take the results before it in its chunk along.
+        # If it were raised in a worker, the earlier results of its chunk would be lost.
         return error
-
-
-def _attached(artifact: Artifact, results: Iterable[Parse | HgcompileError]) -> Iterator[Parse]:
-    for number, result in enumerate(results, 1):
-        if isinstance(result, HgcompileError):
-            result.add_note(f"in sentence {number:,} of the batch")
-            raise result
-        yield result.attached(artifact.parser)

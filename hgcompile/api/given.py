@@ -1,33 +1,88 @@
-"""Telling apart what a Python caller may pass: trees, sentences, a state, or a batch."""
+"""What a Python caller may pass as a tree, a state, a sentence, or many of them."""
 
 import io
 import os
 import re
-import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol, TypeGuard, TypeVar
 
 import numpy as np
 
-from hgcompile.binding.protocol import LARGEST_NUMBER, Binding, State
-from hgcompile.errors import HgcompileError, WrongTypeError
+from hgcompile.binding.protocol import LARGEST_NUMBER, Reading
+from hgcompile.binding.tpr import SparseState
+from hgcompile.errors import HgcompileError, WrongTypeError, whole_number
 from hgcompile.reading.sources import sentences_in, trees_in
 from hgcompile.support.arrays import from_tensor
+from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import clean
+from hgcompile.text.nltk_types import Labelled
 from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import read_tree
 from hgcompile.text.trees import Node, Tree, from_nested
 
-_makers: dict[int, object] = {}
+Item = TypeVar("Item")
+
 _TREE_TEXT = re.compile(r"\s*[(\[].*[)\]]\s*", re.DOTALL)
+
+
+class NestedList(Protocol):
+    """A tree as `[label, child, ...]`. Any list fits this type, but no string does."""
+
+    def reverse(self) -> None: ...
+
+
+class Tensor(Protocol):
+    """A PyTorch tensor. PyTorch itself need not be installed."""
+
+    def detach(self) -> object: ...
+
+
+Vector = np.ndarray[tuple[int], np.dtype[np.float64]]
+Rows = np.ndarray[tuple[int, int], np.dtype[np.float64]]
+State = SparseState | Vector
+
+Words = str | Sequence[str]
+# None is the empty structure.
+TreeLike = str | Labelled | None
+StateLike = SparseState | np.ndarray[tuple[int], np.dtype[np.generic]] | Tensor | list[float]
+# A file of trees is a batch too. A string is one tree, so the file comes as a Path.
+Many = (
+    Sequence[Item] | Iterator[Item] | Sequence[NestedList] | Iterator[NestedList] | os.PathLike[str]
+)
+ManyStates = Many[StateLike] | np.ndarray[tuple[int, int], np.dtype[np.generic]]
+# Where a call takes no single tree as text, a string may name a file.
+Trees = PathLike | Labelled | Iterable[PathLike | Labelled | NestedList]
+
+
+def one_or_many(
+    given: object,
+    work: Callable[[list[Any]], Iterable[Any]],
+    gather: Callable[[list[Any]], object] = list,
+) -> Any:
+    """Hand `work` a list of the caller's items, and give its answers in the shape of `given`.
+
+    One item gets its one answer. A batch gets what `gather` makes of the list of answers.
+    """
+    if not _is_batch(given):
+        (answer,) = work([given])
+        return answer
+    items = trees_in(given) if isinstance(given, os.PathLike) else list(given)  # type: ignore[call-overload]
+    if any(map(_is_batch, items)):
+        return gather([one_or_many(item, work, gather) for item in items])
+    return gather(list(work(items)))
 
 
 def is_tree_text(text: str) -> bool:
     return bool(_TREE_TEXT.fullmatch(text)) and not os.path.exists(text)
 
 
-def as_tree(value: Any) -> Tree:
+def is_tree_object(value: object) -> bool:
+    """Tell an nltk.Tree, which is also a list, or a Node by its label, without importing NLTK."""
+    return hasattr(value, "label")
+
+
+def as_tree(value: object) -> Tree:
     if isinstance(value, str):
         return read_tree(value)
     if not isinstance(value, list | Node):
@@ -35,78 +90,61 @@ def as_tree(value: Any) -> Tree:
     return from_nested(value)
 
 
-def as_trees(value: Any, encoding: str | None) -> list[Tree] | None:
-    """The trees of a file, of a list, or one nltk.Tree, which would iterate over its children."""
+def as_trees(value: Any, encoding: str | None = None) -> list[Tree] | None:
+    """Give the trees of a file or of a list, or one tree object as a list of one."""
+    if value is None:
+        return None
     if isinstance(value, str | os.PathLike):
         return trees_in(value, encoding)
-    return (
-        None if value is None else list(map(as_tree, [value] if hasattr(value, "label") else value))
-    )
+    return list(map(as_tree, [value] if is_tree_object(value) else value))
 
 
 def as_sentences(
-    value: Any, encoding: str | None, knows: Knows, column: str | None = None
-) -> Iterable[Sentence | Sequence[str]]:
-    """A file's lines may carry expectations, or be a table, whether it comes as a path or open."""
+    value: object, encoding: str | None, knows: Knows, column: str | None = None
+) -> Iterable[Sentence | Words]:
+    """Give the sentences of a list, or the lines or rows of a file, which may be open already."""
     if isinstance(value, str | os.PathLike):
         return sentences_in(value, encoding, knows, column)
     if isinstance(value, io.TextIOBase):
         lines = (clean(line).removesuffix("\n") for line in value)
         return read_sentences(lines, str(getattr(value, "name", "<file>")), knows, column)
-    if (
-        isinstance(value, io.IOBase | Mapping)
-        or hasattr(value, "columns")
-        or not isinstance(value, Iterable)
-    ):
+    # A mapping or a data frame would iterate over its keys.
+    is_keyed = isinstance(value, Mapping) or hasattr(value, "columns")
+    if is_keyed or isinstance(value, io.IOBase) or not isinstance(value, Iterable):
         raise WrongTypeError(
             f"sentences are a list, a path or an open text file, not {value!r:.60}"
         )
     return iter(value)
 
 
-def mark(thing: Any, maker: object) -> None:
-    """Remember which kind of network made a state or a structure, for as long as that lives.
-
-    Arrays are handed out as plain NumPy arrays, so they cannot carry this themselves.
-    """
-    if id(thing) not in _makers:
-        weakref.finalize(thing, _makers.pop, id(thing), None).atexit = False
-    _makers[id(thing)] = maker
-
-
-def check_maker(thing: Any, maker: object) -> None:
-    # A row of a batch is a view of it.
-    for one in (thing, getattr(thing, "base", None)):
-        if _makers.get(id(one), maker) != maker:
-            raise HgcompileError(
-                "this state was made by another network, whose units mean other things"
-            )
-
-
-def as_state(binding: Binding, value: Any) -> State | None:
-    """None if the value is not meant as a state."""
+def as_state(value: object) -> State | None:
+    """Give the state that a value is, or None if it is not meant as one."""
     value = from_tensor(value)
     if _is_plain_list(value) and all(isinstance(item, Real) for item in value):
         value = np.array(value)
-    if not binding.is_state(value):
+    if isinstance(value, SparseState):
+        return value
+    if not isinstance(value, np.ndarray) or value.ndim != 1:
         return None
-    if isinstance(value, np.ndarray) and not (
-        value.dtype.kind in "biuf" and (np.abs(value, dtype=float) < LARGEST_NUMBER).all()
-    ):
+    if value.dtype.kind not in "biuf" or not (np.abs(value, dtype=float) < LARGEST_NUMBER).all():
         raise HgcompileError(f"a state's activations are real numbers below {LARGEST_NUMBER:g}")
     return value
 
 
-def is_batch(binding: Binding, value: Any) -> bool:
+def as_depth(depth: int | None) -> int | None:
+    return None if depth is None else whole_number("depth", depth)
+
+
+def _is_batch(value: Any) -> bool:
     if hasattr(value, "ndim"):
         return bool(value.ndim > 1)
-    if isinstance(value, Node) or hasattr(value, "label") or binding.is_state(value):
+    if is_tree_object(value) or isinstance(value, Reading):
         return False
-    # A list that starts with a label is one tree, and a list of numbers one state.
+    # A list that starts with a label is one tree, and a list of numbers is one state.
     if _is_plain_list(value) and isinstance(value[0], str | Real):
         return bool(_TREE_TEXT.fullmatch(str(value[0])))
-    return isinstance(value, list | tuple | Iterator)
+    return isinstance(value, list | tuple | Iterator | os.PathLike)
 
 
-def _is_plain_list(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and not hasattr(value, "label")
+def _is_plain_list(value: object) -> TypeGuard[list[object]]:
+    return isinstance(value, list) and bool(value) and not is_tree_object(value)

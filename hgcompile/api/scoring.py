@@ -5,6 +5,7 @@ from typing import NamedTuple
 from hgcompile.binding.protocol import Binding, State
 from hgcompile.errors import UnreadableStateError
 from hgcompile.harmony.structure import Constituents
+from hgcompile.support.choices import Readout
 
 _TOLERANCE = 1e-6
 _DIGITS = 9
@@ -13,7 +14,14 @@ _NOISE = 1e-4
 
 
 class Score(NamedTuple):
-    """What a read-out gave for a tree. `undecided` says why, if `grammatical` is None."""
+    """A tree's `energy`, and whether that shows the tree to be `grammatical`.
+
+    If it does not tell, `grammatical` is None and `undecided` says why. `spread` is the standard
+    deviation of a linear read-out, and `residual` the length of what could not be read.
+
+    >>> net.score("(S (NP dogs))")
+    Score(energy=1.0, grammatical=False, spread=None, residual=None, undecided=None)
+    """
 
     energy: float | None
     grammatical: bool | None
@@ -23,7 +31,7 @@ class Score(NamedTuple):
 
 
 def score(
-    binding: Binding, state: State, readout: str, structure: Constituents | None = None
+    binding: Binding, state: State, readout: Readout, structure: Constituents | None = None
 ) -> Score:
     """Score a state, which holds the given `structure` or else the one that is read from it."""
     try:
@@ -42,8 +50,8 @@ def score(
         return Score(value, value < _TOLERANCE)
     bar = binding.error_bar(structure, value)
     verdict = bar.verdict(value)
-    doubt = f"the spread hides the gap of {bar.gap:g}"
-    doubt = doubt if bar.spread else "exact weights give no such value"
-    return Score(
-        value, verdict, bar.spread, None, (bar.caveat or doubt) if verdict is None else None
-    )
+    if verdict is not None:
+        return Score(value, verdict, bar.spread)
+    hidden = f"the spread hides the gap of {bar.gap:g}"
+    doubt = bar.caveat or (hidden if bar.spread else "exact weights give no such value")
+    return Score(value, None, bar.spread, undecided=doubt)

@@ -1,31 +1,46 @@
-"""Inducing a grammar from trees, and holding a network's parses against trees."""
+"""Reading a caller's treebank, and holding a network's parses against its trees."""
 
+import math
 import os
-import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
-from hgcompile.api.given import as_tree, is_tree_text
+from hgcompile.api.batches import Compiled, run_batch
+from hgcompile.api.given import Trees, as_tree, is_tree_object, is_tree_text
 from hgcompile.artifact.file import Artifact
-from hgcompile.errors import HgcompileError, LimitError, WrongTypeError
+from hgcompile.errors import HgcompileError, WrongTypeError, whole_number
 from hgcompile.reading.sources import tree_files, trees_of_all
-from hgcompile.support.progress import track
-from hgcompile.text.trees import Node, Tree
-from hgcompile.treebank.evalb import Bracketing, Scores, compare
+from hgcompile.support.choices import Method
+from hgcompile.text.tree_text import to_brackets
+from hgcompile.text.trees import Tree
+from hgcompile.treebank.evalb import Bracketing, compare
+from hgcompile.treebank.evalb import Scores as Scores
 from hgcompile.treebank.induction import warn_of_bracketed_words
+
+_TREES_A_CHUNK = 16
 
 
 class Compared(NamedTuple):
-    """The scores of the best parse of a gold tree's words; that parse, or the limit in its way."""
+    """A gold tree's number and words, with its best `parse` in brackets and that parse's scores.
 
+    If the sentence is past a limit, `error` says which, and it counts as having no parse.
+    """
+
+    number: int
+    words: list[str]
     scores: Scores
-    parse: Tree | None = None
-    error: str = ""
+    parse: str | None = None
+    error: str | None = None
+
+    @property
+    def complaint(self) -> str:
+        return f"tree {self.number} counts as unparsed: {self.error}"
 
 
 def all_trees(source: Any, encoding: str | None) -> list[Tree]:
-    """Of a file, a folder or a tree, or of a list of them."""
-    is_one = isinstance(source, str | os.PathLike | Node) or hasattr(source, "label")
+    """Read a file, a folder or a tree, or a list of any of them."""
+    is_one = isinstance(source, str | os.PathLike) or is_tree_object(source)
     if not is_one and not isinstance(source, Iterable):
         raise WrongTypeError(f"expected trees, or their files or folders, not {source!r:.60}")
     paths, trees = [], []
@@ -37,31 +52,10 @@ def all_trees(source: Any, encoding: str | None) -> list[Tree]:
     return trees + trees_of_all(tree_files(paths, encoding), encoding)
 
 
-def evaluate(artifact: Artifact, source: Any, encoding: str | None, method: str) -> Scores:
-    total = Scores()
-    for number, gold in track(gold_bracketings(artifact, source, encoding).items(), "Parsing"):
-        scores, _, error = score_best_parse(artifact, gold, method=method)
-        if error:
-            warnings.warn(f"tree {number} counts as unparsed: {error}", stacklevel=3)
-        total += scores
-    return total
-
-
-def score_best_parse(artifact: Artifact, gold: Bracketing, **options: Any) -> Compared:
-    """A sentence that is past a limit counts as one with no parse."""
-    try:
-        best = next(artifact.parser.parse(gold.words, **options).plain_trees(), None)
-    except LimitError as error:
-        return Compared(compare(gold, None), error=str(error))
-    if best is None:
-        return Compared(compare(gold, None))
-    return Compared(compare(gold, artifact.surface.bare(best.tree)), best.tree)
-
-
 def gold_bracketings(
-    artifact: Artifact, source: Any, encoding: str | None
+    artifact: Artifact, source: Trees, encoding: str | None
 ) -> dict[int, Bracketing]:
-    """Those of the trees that are more than traces and comments, by their numbers from 1.
+    """Give the trees' brackets by their numbers from 1. A tree of only traces and notes has none.
 
     Like function tags, a feature grammar's features are not scored.
     """
@@ -73,3 +67,39 @@ def gold_bracketings(
         raise HgcompileError("there is no tree to compare parses with")
     warn_of_bracketed_words(trees.values(), surface.labels)
     return {number: Bracketing.as_it_is(tree) for number, tree in trees.items()}
+
+
+def compare_parses(
+    net: Compiled,
+    golds: Mapping[int, Bracketing],
+    method: Method,
+    steps: int | None,
+    jobs: int | None,
+) -> Iterator[Compared]:
+    job = partial(_compare_parse, method, steps)
+    for (number, gold), found in run_batch(
+        job, net, golds.items(), jobs, "Parsing", _TREES_A_CHUNK
+    ):
+        if isinstance(found, HgcompileError):
+            yield Compared(number, gold.words, compare(gold, None), error=str(found))
+        else:
+            yield found
+
+
+def total_scores(compared: Iterable[Compared], max_words: int | None = None) -> Scores:
+    """Add up the scores of all sentences, or of those with at most `max_words` words."""
+    longest = math.inf if max_words is None else whole_number("max_words", max_words)
+    return sum((one.scores for one in compared if len(one.words) <= longest), Scores())
+
+
+def _compare_parse(
+    method: Method, steps: int | None, net: Compiled, numbered: tuple[int, Bracketing]
+) -> Compared:
+    number, gold = numbered
+    best = next(net.artifact.parser.parse(gold.words, method, steps=steps).plain_trees(), None)
+    if best is None:
+        return Compared(number, gold.words, compare(gold, None))
+    tree, _ = best
+    scores = compare(gold, net.artifact.surface.bare(tree))
+    # The parse leaves a worker as text, since pickling a deep tree would recurse.
+    return Compared(number, gold.words, scores, to_brackets(tree))

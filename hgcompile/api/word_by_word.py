@@ -1,24 +1,39 @@
 """Surprisal, prefixes and generated sentences, as callers and the commands ask for them."""
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
 
+from hgcompile.api.given import Words
 from hgcompile.artifact.file import Artifact
-from hgcompile.errors import GrammarWarning, HgcompileError, LimitError, listing, whole_number
+from hgcompile.errors import (
+    BadLineError,
+    GrammarWarning,
+    HgcompileError,
+    LimitError,
+    listing,
+    option,
+    warn,
+    whole_number,
+)
 from hgcompile.generation.language import all_sentences
 from hgcompile.generation.neighbours import Neighbours, usable_words
 from hgcompile.generation.sampling import sample
 from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.parsers.chart.result import ChartParser
+from hgcompile.parsers.incremental.plot import MAX_SENTENCES as MAX_SENTENCES
+from hgcompile.parsers.incremental.plot import plot_steps as plot_steps
 from hgcompile.parsers.incremental.prefix import Prefix
 from hgcompile.parsers.incremental.probabilities import probabilities_of
-from hgcompile.parsers.incremental.surprisal import Steps, find_steps
+from hgcompile.parsers.incremental.surprisal import Step as Step
+from hgcompile.parsers.incremental.surprisal import Steps as Steps
+from hgcompile.parsers.incremental.surprisal import find_steps
+from hgcompile.parsers.incremental.surprisal import shown_word as shown_word
 from hgcompile.support.limits import SENTENCE_WORDS
-from hgcompile.text.lattice import Lattice
+from hgcompile.text.lattice import Lattice, UnsplittableError
+from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.sentence_writing import is_writable
+from hgcompile.text.sentences import Sentence
 from hgcompile.text.trees import Tree, leaves, to_nltk
 from hgcompile.text.vocabulary import quoted
 
@@ -26,12 +41,7 @@ _NEARLY_ALL = 0.99
 
 
 def surprisal(
-    artifact: Artifact,
-    sentence: str | Sequence[str],
-    *,
-    as_written: bool = False,
-    loose: bool = False,
-    likeliest: int = 0,
+    artifact: Artifact, sentence: Words, as_written: bool, loose: bool, likeliest: int
 ) -> Steps:
     check_measurable(artifact)
     _warn(caveats(artifact, as_written))
@@ -39,29 +49,39 @@ def surprisal(
     return find_steps(artifact.parser, sentence, as_written, loose, likeliest)
 
 
-def prefix(
-    artifact: Artifact, words: str | Sequence[str], *, as_written: bool = False, loose: bool = False
-) -> Prefix:
+def steps_of_line(
+    artifact: Artifact, line: Sentence, as_written: bool, loose: bool, likeliest: int
+) -> Steps:
+    """Measure a line of a batch, whose caller has checked the grammar and told the caveats."""
+    try:
+        return find_steps(artifact.parser, line.sound_text(), as_written, loose, likeliest)
+    except UnsplittableError as error:
+        raise BadLineError(str(error)) from None
+
+
+def prefix(artifact: Artifact, words: Words, as_written: bool, loose: bool) -> Prefix:
     _warn(caveats(artifact, as_written))
     return Prefix.of(artifact.parser, words, as_written, loose)
 
 
 def generate(
-    artifact: Artifact,
-    count: int | None,
-    *,
-    seed: int = 0,
-    max_words: int | None = None,
-    pairs: bool = False,
-) -> list[Any]:
-    """With no `count`, each sentence's best tree. With `pairs`, each with its neighbour's words."""
+    artifact: Artifact, count: int | None, seed: int, max_words: int | None, pairs: bool
+) -> list[NltkTree] | list[tuple[NltkTree, list[str] | None]]:
     if count is not None:
         _warn(caveats(artifact))
     trees = list(generated_trees(artifact, count, seed, max_words))
     if not pairs:
         return list(map(to_nltk, trees))
+    paired = with_neighbours(artifact, map(leaves, trees), seed)
+    return [(to_nltk(tree), other) for tree, (_, other) in zip(trees, paired, strict=True)]
+
+
+def with_neighbours(
+    artifact: Artifact, sentences: Iterable[Sequence[str]], seed: int
+) -> Iterator[tuple[Sequence[str], list[str] | None]]:
+    """Pair each sentence with an ungrammatical one an edit away, or None if none was found."""
     neighbours = Neighbours(artifact.parser, whole_number("seed", seed))
-    return [(to_nltk(tree), neighbours.of(leaves(tree))) for tree in trees]
+    return ((words, neighbours.of(words)) for words in sentences)
 
 
 def generated_trees(
@@ -69,7 +89,7 @@ def generated_trees(
 ) -> Iterator[Tree]:
     if count is None:
         parses = map(artifact.parser.parse, map(Lattice.of_words, _listed(artifact, max_words)))
-        return (next(parse.plain_trees()).tree for parse in parses)
+        return (next(parse.plain_trees())[0] for parse in parses)
     drawn = _drawn(artifact, count, seed, max_words)
     return map(artifact.trees.tree, drawn)
 
@@ -77,16 +97,17 @@ def generated_trees(
 def generated_sentences(
     artifact: Artifact, count: int | None, seed: int, max_words: int | None
 ) -> Iterable[Sequence[str]]:
-    """Each as a list of words that a sentence file can hold."""
+    """Give each sentence as a list of words, if a sentence file can hold the grammar's words."""
+    as_trees = option("as_trees", True)
     if artifact.surface.takes_raw_text:
         raise HgcompileError(
             "a Lark grammar's sentences are raw text, which its rules alone do not spell out; "
-            "--as-trees gives trees over the terminals' names"
+            f"{as_trees} gives trees over the terminals' names"
         )
     if odd := [quoted(word) for word in usable_words(artifact.parser) if not is_writable(word)]:
         raise HgcompileError(
             "a sentence file is split at spaces, so it cannot hold these words, though "
-            f"--as-trees can: {listing(odd)}"
+            f"{as_trees} can: {listing(odd)}"
         )
     if count is None:
         return _listed(artifact, max_words)
@@ -102,7 +123,7 @@ def check_measurable(artifact: Artifact) -> None:
 
 
 def caveats(artifact: Artifact, as_written: bool = False) -> Iterator[str]:
-    """Where the probabilities or the trees are not simply those that the user wrote."""
+    """Say where the probabilities or the trees differ from those that the user wrote."""
     keeps_trees = artifact.transform.keeps_trees
     if not artifact.constraints.weighted:
         whose = "" if keeps_trees else " in the strict normal form"
@@ -119,7 +140,7 @@ def caveats(artifact: Artifact, as_written: bool = False) -> Iterator[str]:
 
 def _warn(messages: Iterable[str]) -> None:
     for message in messages:
-        warnings.warn(message, GrammarWarning, stacklevel=4)
+        warn(message, GrammarWarning)
 
 
 def _drawn(

@@ -1,4 +1,8 @@
-"""The `hgcompile` command. Commands import what they need when they run, so help is quick."""
+"""The `hgcompile` command.
+
+Each command's file declares its options, and imports api/ only when it runs, so that help is quick.
+A command with much to print has a second file for that.
+"""
 
 import atexit
 import gc

@@ -1,31 +1,14 @@
 """The arguments that several commands share."""
 
 import os
-from collections.abc import Iterable
-from enum import StrEnum
+from enum import Enum, auto
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from hgcompile.errors import HgcompileError
-
-if TYPE_CHECKING:
-    from hgcompile.api.network import Network
-    from hgcompile.artifact.file import Artifact
-    from hgcompile.text.sentences import Sentence
-
-
-class NormalForm(StrEnum):
-    FLEXIBLE = "flexible"
-    STRICT = "strict"
-
-
-class CirculantName(StrEnum):
-    CANCELLING = "cancelling"
-    SUMMED = "summed"
-    FITTED = "fitted"
-
+from hgcompile.support.choices import NormalForm
 
 GrammarFile = Annotated[
     str, Argument(metavar="GRAMMAR", help="A grammar file, or - for standard input.")
@@ -68,50 +51,28 @@ Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a pr
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is random.")]
 
 
-def open_network(
-    net: str, start: str | None, normalize: bool, encoding: str | None, strengths: str | None = None
-) -> "Network":
-    from hgcompile.api import network
-    from hgcompile.artifact import file as artifact
+class Form(Enum):
+    """How a command prints its results."""
 
-    if not artifact.is_artifact(net):
-        one_standard_input(net, strengths)
-        return network.compile(
-            net, start=start, normalize=normalize, encoding=encoding, strengths=strengths
-        )
-    if start is not None or normalize or strengths is not None:
-        options = "--start and --normalize apply" if strengths is None else "--strengths applies"
-        raise HgcompileError(f"{net} is compiled already; {options} to a grammar file")
-    return network.load(net)
+    TEXT = auto()
+    JSON = auto()
+    CSV = auto()
+
+    @classmethod
+    def chosen(cls, json: bool, csv: bool) -> "Form":
+        if json and csv:
+            raise HgcompileError("give --json or --csv, not both")
+        return cls.JSON if json else cls.CSV if csv else cls.TEXT
 
 
-def check_one_source(net: str, sentence: str | None, sentences: str | None) -> None:
+def check_one_source(sentence: str | None, sentences: str | None) -> None:
     if (sentence is None) == (sentences is None):
         raise HgcompileError("give either a SENTENCE, in quotes, or --sentences FILE")
-    one_standard_input(net, sentences)
 
 
 def check_column(column: str | None, sentences: str | None) -> None:
     if column is not None and sentences is None:
         raise HgcompileError("--column names a column of the table that --sentences gives")
-
-
-def sentence_lines(
-    artifact: "Artifact",
-    sentence: str | None,
-    path: str | None,
-    encoding: str | None,
-    column: str | None,
-) -> Iterable["Sentence"]:
-    """A file's lines, or the one sentence, whose line number is 0."""
-    from hgcompile.reading.sources import sentences_in
-    from hgcompile.text.sentences import Sentence
-
-    return (
-        [Sentence(sentence or "")]
-        if path is None
-        else sentences_in(path, encoding, artifact.surface.knows, column)
-    )
 
 
 def one_standard_input(*paths: str | None) -> None:
@@ -128,5 +89,5 @@ def check_not_an_input(output: Path | None, inputs: dict[str, str | None]) -> No
 
 
 def output_name(grammar: str) -> str:
-    """What the default outputs for a grammar file are named after."""
+    """Give the name that a grammar file's default outputs start with."""
     return "stdin" if grammar == "-" else Path(grammar).name

@@ -1,24 +1,12 @@
-import shlex
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.arguments import NormalForm
-from hgcompile.cli.terminal import Exit, say_rows
+from hgcompile.cli.terminal import Exit, say_rows, wrote
 from hgcompile.cli.verify import report_rows, report_status
-
-
-class BindingName(StrEnum):
-    TPR = "tpr"
-    HRR = "hrr"
-
-
-class Basis(StrEnum):
-    LOCAL = "local"
-    DISTRIBUTED = "distributed"
+from hgcompile.support.choices import Basis, BindingName, CirculantName
 
 
 def compile(
@@ -34,17 +22,17 @@ def compile(
     ] = None,
     binding: Annotated[
         BindingName, Option(help="Tensor products, or holographic reduced representations.")
-    ] = BindingName.TPR,
+    ] = "tpr",
     circulant: Annotated[
-        arguments.CirculantName | None,
+        CirculantName | None,
         Option(help="HRR's one matrix. Default: cancelling, which scores grammatical trees 0."),
     ] = None,
     strengths: arguments.StrengthFile = None,
-    normal_form: arguments.NormalFormChoice = NormalForm.FLEXIBLE,
+    normal_form: arguments.NormalFormChoice = "flexible",
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
-    basis: Annotated[Basis, Option(help="The basis of tensor products.")] = Basis.LOCAL,
+    basis: Annotated[Basis, Option(help="The basis of tensor products.")] = "local",
     vectors: arguments.VectorFile = None,
     dim: Annotated[
         int | None,
@@ -59,32 +47,28 @@ def compile(
 ) -> Exit:
     """Compile a grammar to weights, and verify them against NLTK."""
     from hgcompile.api import network
-    from hgcompile.artifact.folder import check_is_saved, save_compiled
 
     arguments.one_standard_input(grammar, strengths)
     net = network.compile(
         grammar,
-        binding=binding.value,
-        normal_form=normal_form.value,
+        binding=binding,
+        normal_form=normal_form,
         start=start,
         normalize=normalize,
         encoding=encoding,
-        basis=basis.value,
+        basis=basis,
         dim=dim,
         depth=depth,
         seed=seed,
         vectors=vectors,
-        circulant=circulant and circulant.value,
+        circulant=circulant,
         strengths=strengths,
     )
-    name = arguments.output_name(grammar)
-    folder = output or Path("out", f"{name}-{binding}")
-    report = None if no_verify else net.verify()
-    if report is not None:
-        report.command = shlex.join(["hgcompile", "verify", str(folder)])
-    written = save_compiled(folder, net.artifact, {} if report is None else report.files())
-    if report is not None:
-        check_is_saved(written[0], report.artifact)
-    checks = [("checks", "not run")] if report is None else report_rows(report)
-    say_rows([*net.artifact.summary(), *checks, ("wrote", "\n".join(map(str, written)))])
-    return Exit.DONE if report is None else report_status(report)
+    folder = output or Path("out", f"{arguments.output_name(grammar)}-{binding}")
+    if no_verify:
+        path = net.save(folder, keep_report=False)
+        say_rows([*net.artifact.summary(), ("checks", "not run"), wrote([path])])
+        return Exit.DONE
+    report, paths = net.save_verified(folder)
+    say_rows([*net.artifact.summary(), *report_rows(report), wrote(paths)])
+    return report_status(report)

@@ -1,17 +1,13 @@
-from enum import StrEnum
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import say_rows
-
-
-class Kind(StrEnum):
-    FLAT = "flat"
-    TREE = "tree"
-    PARSER = "parser"
+from hgcompile.cli.terminal import say_rows, wrote
+from hgcompile.errors import WeightsWarning
+from hgcompile.support.choices import ModelKind
 
 
 def export(
@@ -26,7 +22,7 @@ def export(
     ] = None,
     trees: arguments.TreeFile = None,
     kind: Annotated[
-        Kind | None, Option(help="A model of flat states (default), of trees, or that parses.")
+        ModelKind | None, Option(help="A model of flat states (default), of trees, or that parses.")
     ] = None,
     soft: Annotated[
         bool, Option("--soft", help="A model of trees takes activations, not filler numbers.")
@@ -44,9 +40,13 @@ def export(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Write the weights or a parser for other tools."""
+    from hgcompile.api.commands import open_network
+
     arguments.one_standard_input(net, trees, strengths)
-    network = arguments.open_network(net, start, normalize, encoding, strengths)
-    written = network.exported(
+    network = open_network(net, start, normalize, encoding, strengths)
+    # The notes say all that a warning would.
+    warnings.simplefilter("ignore", WeightsWarning)
+    written = network.export(
         output,
         depth,
         trees=trees,
@@ -56,4 +56,4 @@ def export(
         temperature=temperature,
         encoding=encoding,
     )
-    say_rows([("weights", "\n".join(written.notes)), ("wrote", "\n".join(map(str, written.paths)))])
+    say_rows([("weights", "\n".join(written.notes)), wrote(written)])

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import complain, say, say_json, say_rows
+from hgcompile.cli.terminal import complain, say, say_json, say_rows, wrote
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.support.plots import plot_format
 
 if TYPE_CHECKING:
-    from hgcompile.learning.fit_result import Fit
+    from hgcompile.api.commands import Fit
 
 
 def fit(
@@ -41,9 +41,8 @@ def fit(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Fit the constraints' strengths to acceptability ratings."""
-    from hgcompile.artifact import file as artifact
-    from hgcompile.learning import fitting
-    from hgcompile.learning.fit_result import plot_beside
+    from hgcompile.api import grammars
+    from hgcompile.api.commands import grammar_in, plot_beside
 
     arguments.one_standard_input(grammar, ratings, strengths)
     arguments.check_not_an_input(
@@ -56,9 +55,8 @@ def fit(
         raise HgcompileError(
             f"{output} cannot be both the table and the plot; end its name in .csv"
         )
-    source = artifact.load(grammar).grammar if artifact.is_artifact(grammar) else grammar
-    result = fitting.fit(
-        source,
+    result = grammars.fit(
+        grammar_in(grammar),
         ratings,
         strengths,
         column=column,
@@ -74,23 +72,10 @@ def fit(
     result.plot(plot)
     result.save(output)
     if json:
-        names = (
-            "intercept",
-            "slope",
-            "r_squared",
-            "cross_validated_r_squared",
-            "cross_validated_error",
-        )
-        tables = {
-            name: [row._asdict() for row in getattr(result, name)]
-            for name in ("estimates", "sentences")
-        }
-        say_json(
-            {name: getattr(result, name) for name in ("strengths", *names, "undecided")} | tables
-        )
+        say_json(result.to_json())
     else:
         _say_fit(result)
-        say_rows([("wrote", f"{output}\n{plot}")])
+        say_rows([wrote([output, plot])])
 
 
 def _say_fit(result: "Fit") -> None:

@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -7,9 +7,6 @@ from hgcompile.cli import arguments
 from hgcompile.cli.terminal import complain, say
 from hgcompile.errors import HgcompileError, plural
 from hgcompile.support.progress import track
-
-if TYPE_CHECKING:
-    from hgcompile.artifact.file import Artifact
 
 _USUAL_COUNT = 10
 
@@ -40,20 +37,25 @@ def generate(
         raise HgcompileError("give -n or --all, not both")
     if pairs and as_trees:
         raise HgcompileError("give --pairs or --as-trees: an ungrammatical sentence has no tree")
-    from hgcompile.api.word_by_word import caveats, generated_sentences, generated_trees
+    from hgcompile.api import word_by_word
+    from hgcompile.api.commands import open_network
     from hgcompile.text.sentence_writing import expectation_lines
     from hgcompile.text.tree_text import to_brackets
 
-    artifact = arguments.open_network(net, start, normalize, encoding).artifact
+    artifact = open_network(net, start, normalize, encoding).artifact
     count = _USUAL_COUNT if count is None and not every else count
+    lines: Iterable[str]
     if as_trees:
-        lines: Iterable[str] = map(to_brackets, generated_trees(artifact, count, seed, max_words))
+        lines = map(to_brackets, word_by_word.generated_trees(artifact, count, seed, max_words))
     else:
-        sentences = generated_sentences(artifact, count, seed, max_words)
-        lines = expectation_lines(
-            _paired(artifact, sentences, seed) if pairs else ((True, words) for words in sentences)
-        )
-    for caveat in () if every else caveats(artifact):
+        sentences = word_by_word.generated_sentences(artifact, count, seed, max_words)
+        if pairs:
+            lines = expectation_lines(
+                _both(word_by_word.with_neighbours(artifact, sentences, seed))
+            )
+        else:
+            lines = expectation_lines((True, words) for words in sentences)
+    for caveat in () if every else word_by_word.caveats(artifact):
         complain(f"note: {caveat}")
     line = None
     for line in track(lines, "Generating"):
@@ -63,15 +65,14 @@ def generate(
         complain(f"note: this grammar has no sentence{within}")
 
 
-def _paired(
-    artifact: "Artifact", sentences: Iterable[Sequence[str]], seed: int
+def _both(
+    pairs: Iterable[tuple[Sequence[str], Sequence[str] | None]],
 ) -> Iterator[tuple[bool, Sequence[str]]]:
-    from hgcompile.generation.neighbours import Neighbours
-
-    neighbours, alone = Neighbours(artifact.parser, seed), 0
-    for words in sentences:
+    """Give each sentence and then its neighbour, each with whether it is grammatical."""
+    alone = 0
+    for words, neighbour in pairs:
         yield True, words
-        if (neighbour := neighbours.of(words)) is None:
+        if neighbour is None:
             alone += 1
         else:
             yield False, neighbour

@@ -1,20 +1,15 @@
-"""`parse --gold`: each tree's words are parsed, and the parse is held against the tree."""
+"""What `parse --gold` prints: each tree's scores against its parse, and the totals."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from hgcompile.api.treebanks import score_best_parse
-from hgcompile.artifact.workers import map_in_order
-from hgcompile.cli.batch import Form
-from hgcompile.cli.terminal import BadLines, Exit, say, say_json, say_rows
-from hgcompile.support.progress import track
+from hgcompile.api.network import Network
+from hgcompile.api.treebanks import Compared, Scores, compare_parses, gold_bracketings, total_scores
+from hgcompile.cli.arguments import Form
+from hgcompile.cli.batch import Answer, say_answers
+from hgcompile.cli.terminal import Exit, json_line, say_json, say_rows
+from hgcompile.support.choices import Method
 from hgcompile.text.tables import csv_line
-from hgcompile.text.tree_text import to_brackets
-from hgcompile.treebank.evalb import Bracketing, Scores
-
-if TYPE_CHECKING:
-    from hgcompile.artifact.file import Artifact
 
 # Parsers are compared on sentences up to this long, as well as on all.
 _SHORT = 40
@@ -22,50 +17,50 @@ _COLUMNS = ["gold_brackets", "found_brackets", "matched_brackets", "exact"]
 _COLUMNS += ["tagged_words", "right_tags"]
 
 
-class _Row(NamedTuple):
-    words: list[str]
-    scores: Scores
-    tree: str = ""
-    error: str = ""
-
-    def record(self, number: int) -> dict[str, Any]:
-        figures = {name: getattr(self.scores, name) for name in _COLUMNS}
-        about = {"number": number, "sentence": " ".join(self.words), "words": len(self.words)}
-        return about | figures | {"parse": self.tree or None, "error": self.error or None}
-
-
 def score_all(
-    artifact: "Artifact", golds: dict[int, Bracketing], form: Form, jobs: int, **options: Any
+    net: Network,
+    paths: Sequence[str],
+    encoding: str | None,
+    form: Form,
+    method: Method,
+    steps: int | None,
+    jobs: int,
 ) -> Exit:
-    total, short, bad_lines = Scores(), Scores(), BadLines()
-    job = partial(_row, options=options)
-    rows = track(map_in_order(job, artifact, golds.values(), jobs, 16), "Parsing", len(golds))
-    for number, row in zip(golds, rows, strict=True):
-        total += row.scores
-        short += row.scores if len(row.words) <= _SHORT else Scores()
-        record = row.record(number)
-        if form is Form.JSON:
-            say_json(record)
-        elif form is Form.CSV:
-            if total.sentences == 1:
-                say(csv_line(record))
-            say(csv_line(record.values()))
-        if row.error:
-            bad_lines.tell(f"tree {number} counts as unparsed: {row.error}")
-    bad_lines.sum_up()
+    golds = gold_bracketings(net.artifact, list(map(Path, paths)), encoding)
+    compared: list[Compared] = []
+
+    def answer(one: Compared) -> Answer:
+        compared.append(one)
+        text = _text(one, form, is_first=len(compared) == 1)
+        if one.error:
+            return Answer(Exit.UNUSABLE, text, complaints=[one.complaint])
+        return Answer(Exit.DONE, text)
+
+    status = say_answers(map(answer, compare_parses(net, golds, method, steps, jobs)))
+    total, short = total_scores(compared), total_scores(compared, _SHORT)
     if form is Form.JSON:
         say_json(total.to_json() | {f"up_to_{_SHORT}_words": short.to_json()})
     elif form is Form.TEXT:
-        say_rows(_table({"all": total, f"up to {_SHORT} words": short}))
-    return Exit.UNUSABLE if bad_lines.count else Exit.DONE
+        say_rows(_table(total, short))
+    return status
 
 
-def _row(artifact: "Artifact", gold: Bracketing, options: dict[str, Any]) -> _Row:
-    scores, best, error = score_best_parse(artifact, gold, **options)
-    return _Row(gold.words, scores, "" if best is None else to_brackets(best), error)
+def _text(one: Compared, form: Form, is_first: bool) -> str:
+    record = {
+        "number": one.number,
+        "sentence": " ".join(one.words),
+        "words": len(one.words),
+        **{name: getattr(one.scores, name) for name in _COLUMNS},
+        "parse": one.parse,
+        "error": one.error,
+    }
+    if form is Form.CSV:
+        headings = f"{csv_line(record)}\n" if is_first else ""
+        return headings + csv_line(record.values())
+    return json_line(record) if form is Form.JSON else ""
 
 
-def _table(columns: dict[str, Scores]) -> Iterator[tuple[str, str]]:
+def _table(total: Scores, short: Scores) -> Iterator[tuple[str, str]]:
     figures: dict[str, Callable[[Scores], str]] = {
         "sentences": lambda scores: f"{scores.sentences:,}",
         "unparsed": lambda scores: f"{scores.unparsed:,}",
@@ -75,8 +70,6 @@ def _table(columns: dict[str, Scores]) -> Iterator[tuple[str, str]]:
         "exact match": lambda scores: f"{scores.exact_match:.2f}",
         "tagging": lambda scores: f"{scores.tagging_accuracy:.2f}",
     }
-    for label, cells in [
-        ("", columns),
-        *((n, map(f, columns.values())) for n, f in figures.items()),
-    ]:
-        yield label, "".join(f"{cell:>{width}}" for cell, width in zip(cells, (7, 17), strict=True))
+    yield "", f"{'all':>7}{f'up to {_SHORT} words':>17}"
+    for label, figure in figures.items():
+        yield label, f"{figure(total):>7}{figure(short):>17}"

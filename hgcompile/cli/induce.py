@@ -1,14 +1,11 @@
-import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import complain, say, say_rows
-from hgcompile.errors import HgcompileError
+from hgcompile.cli.terminal import complain, say, say_rows, wrote
 from hgcompile.support.files import write_bytes
-from hgcompile.support.progress import announce
 
 
 def induce(
@@ -26,18 +23,12 @@ def induce(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Write a weighted grammar from a treebank."""
-    from hgcompile.reading.sources import tree_files, trees_of_all
-    from hgcompile.treebank import induction
+    from hgcompile.api.commands import induce_from_files
 
-    files = tree_files(trees, encoding)
-    if output and os.path.realpath(output) in map(os.path.realpath, files):
-        raise HgcompileError(f"{output}: the grammar would take the place of these trees")
-    given = trees_of_all(files, encoding)
-    announce("Inducing")
-    text, _, summary = induction.induce(given, plain)
+    text, _, summary = induce_from_files(trees, plain, encoding, output)
     if output is None or str(output) == "-":
         say(text, end="")
         complain("; ".join(f"{label}: {value}" for label, value in summary))
     else:
         write_bytes(output, text.encode())
-        say_rows([*summary, ("wrote", str(output))])
+        say_rows([*summary, wrote([output])])

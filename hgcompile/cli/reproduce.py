@@ -1,4 +1,3 @@
-from enum import StrEnum
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -6,12 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import say_rows
-
-
-class Paper(StrEnum):
-    LEGENDRE1990 = "legendre1990"
-    BLOUW2015 = "blouw2015"
+from hgcompile.cli.terminal import say_rows, wrote
+from hgcompile.support.choices import Paper
 
 
 def reproduce(
@@ -29,4 +24,4 @@ def reproduce(
     experiment = import_module(f"hgcompile.experiments.{paper}")
     reproduction = experiment.reproduce(trials or experiment.TRIALS, seed)
     written = reproduction.save(output or Path("out", paper))
-    say_rows([*reproduction.rows(), ("wrote", "\n".join(map(str, written)))])
+    say_rows([*reproduction.rows(), wrote(written)])

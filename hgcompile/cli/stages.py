@@ -1,25 +1,16 @@
 """The commands that show a stage on the way from grammar to weights."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.arguments import NormalForm
-from hgcompile.cli.terminal import complain, say
+from hgcompile.cli.terminal import say
+from hgcompile.support.choices import TableFormat
 from hgcompile.support.files import write_bytes
 
-if TYPE_CHECKING:
-    from hgcompile.normal_forms.flexible import Transform
-
-
-class TableFormat(StrEnum):
-    TEXT = "text"
-    TSV = "tsv"
-    LATEX = "latex"
-
+_FORMATS: dict[str, TableFormat] = {".tsv": "tsv", ".tex": "latex"}
 
 Output = Annotated[
     Path | None, Option("-o", "--output", metavar="FILE", help="Default: standard output.")
@@ -28,17 +19,19 @@ Output = Annotated[
 
 def cnf(
     grammar: arguments.GrammarFile,
-    normal_form: arguments.NormalFormChoice = NormalForm.STRICT,
+    normal_form: arguments.NormalFormChoice = "strict",
     output: Output = None,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
 ) -> None:
     """Print the Chomsky normal form, in NLTK's notation."""
-    from hgcompile.grammar.printing import to_text
+    from hgcompile.api import grammars
 
-    transform = _normal(grammar, normal_form, start, normalize, encoding)
-    _deliver(to_text(transform.grammar), output, grammar)
+    text = grammars.cnf(
+        grammar, normal_form=normal_form, start=start, normalize=normalize, encoding=encoding
+    )
+    _deliver(text, output, grammar)
 
 
 def constraints(
@@ -47,45 +40,27 @@ def constraints(
         TableFormat | None, Option(help="Default: by the output's extension, or text.")
     ] = None,
     strengths: arguments.StrengthFile = None,
-    normal_form: arguments.NormalFormChoice = NormalForm.FLEXIBLE,
+    normal_form: arguments.NormalFormChoice = "flexible",
     output: Output = None,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
     encoding: arguments.Encoding = None,
 ) -> None:
     """Print the table of Hale-Smolensky constraints."""
-    from hgcompile.export.tables import TABLE_FORMATS
-    from hgcompile.harmony.constraints import constraints_of
-    from hgcompile.normal_forms.strengths import strength_rows
+    from hgcompile.api import grammars
 
-    by_extension = {".tsv": "tsv", ".tex": "latex"}.get(output.suffix if output else "", "text")
-    transform = _normal(grammar, normal_form, start, normalize, encoding, strengths)
-    text = TABLE_FORMATS[format or by_extension](
-        constraints_of(transform), strength_rows(transform)
+    arguments.one_standard_input(grammar, strengths)
+    text = grammars.constraints(
+        grammar,
+        format=format or _FORMATS.get(output.suffix if output else "", "text"),
+        normal_form=normal_form,
+        strengths=strengths,
+        start=start,
+        normalize=normalize,
+        encoding=encoding,
     )
     arguments.check_not_an_input(output, {"strengths file": strengths})
     _deliver(text, output, grammar)
-
-
-def _normal(
-    path: str,
-    form: NormalForm,
-    start: str | None,
-    normalize: bool,
-    encoding: str | None,
-    strengths: str | None = None,
-) -> "Transform":
-    from hgcompile.normal_forms import to_normal_form
-    from hgcompile.reading.sources import to_grammar
-    from hgcompile.surfaces import surface_of
-
-    arguments.one_standard_input(path, strengths)
-    grammar = to_grammar(
-        path, start=start, normalize=normalize, encoding=encoding, strengths=strengths
-    )
-    for warning in surface_of(grammar).warnings():
-        complain(f"warning: {warning}")
-    return to_normal_form(grammar, form)
 
 
 def _deliver(text: str, output: Path | None, grammar: str) -> None:

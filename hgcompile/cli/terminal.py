@@ -7,21 +7,14 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
 from functools import wraps
-from typing import Any
+from pathlib import Path
 
 import typer
 
-from hgcompile.errors import (
-    MAX_SHOWN,
-    CellWarning,
-    GrammarWarning,
-    HgcompileError,
-    spelling,
-    unshown,
-)
+from hgcompile.errors import CellWarning, GrammarWarning, HgcompileError, spelling
 from hgcompile.support import progress
 
 
@@ -39,7 +32,7 @@ def verdict_status(verdict: bool | None) -> Exit:
 
 
 class _ProgressLine:
-    """One line that is rewritten on a terminal; in a log, a new line now and then."""
+    """Shows progress by rewriting one line of a terminal, or by adding a line to a log."""
 
     def __init__(self) -> None:
         self._drawn = False
@@ -77,51 +70,46 @@ def complain(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-class BadLines:
-    """Tells of the first bad lines of a batch, and at its end how many more there were."""
-
-    def __init__(self) -> None:
-        self.count = 0
-
-    def tell(self, text: str) -> None:
-        self.count += 1
-        if self.count <= MAX_SHOWN:
-            complain(text)
-
-    def sum_up(self) -> None:
-        if self.count > MAX_SHOWN:
-            complain(unshown(self.count))
-
-
-def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+def _show_warning(
+    message: Warning | str, category: type[Warning], *_: object, **__: object
+) -> None:
     complain(f"warning: {message}")
     if category is CellWarning:
-        # The first changed cell says all that there is to say of the others.
+        # One warning is enough, since every such cell is changed in the same way.
         warnings.simplefilter("ignore", CellWarning)
 
 
-def say_json(record: dict[str, Any]) -> None:
-    say(json.dumps(record, ensure_ascii=False, allow_nan=False))
+def say_json(record: Mapping[str, object]) -> None:
+    say(json_line(record))
+
+
+def json_line(record: Mapping[str, object]) -> str:
+    return json.dumps(record, ensure_ascii=False, allow_nan=False)
 
 
 def json_number(value: float | None) -> float | str | None:
-    """JSON has no infinity, which is the cost of a rule of probability 0."""
+    """Spell out infinity, which JSON lacks. It is the cost of a rule of probability 0."""
     return "infinite" if value == math.inf else value
 
 
 def say_rows(rows: Iterable[tuple[str, str]]) -> None:
-    """Labelled values in two columns; a value may have several lines."""
+    """Print labels and their values in two columns. A value may have several lines."""
     for label, value in rows:
         for line in value.split("\n"):
             say(f"{label:<12} {line}")
             label = ""
 
 
+def wrote(paths: Iterable[Path]) -> tuple[str, str]:
+    """Give the row that lists the files that a command wrote."""
+    return "wrote", "\n".join(map(str, paths))
+
+
 def guarded(command: Callable[..., Exit | None]) -> Callable[..., None]:
     """Show a command's progress and warnings, and turn its outcome into an exit status."""
 
     @wraps(command)
-    def run(**arguments: Any) -> None:
+    def run(**arguments: object) -> None:
         _progress.restart()
         listening = progress.listener.set(_progress)
         try:

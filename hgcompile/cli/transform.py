@@ -1,4 +1,3 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -6,11 +5,7 @@ from typer import Argument, Option
 
 from hgcompile.cli import arguments
 from hgcompile.cli.terminal import say_json, say_rows
-
-
-class RoleVectors(StrEnum):
-    LOCAL = "local"
-    DISTRIBUTED = "distributed"
+from hgcompile.support.choices import Basis
 
 
 def transform(
@@ -21,9 +16,7 @@ def transform(
         ),
     ],
     tree: Annotated[str, Argument(metavar="TREE", help="The input s, such as (A.(B.C)).")],
-    roles: Annotated[
-        RoleVectors, Option(help="The vectors of the left and the right role.")
-    ] = RoleVectors.LOCAL,
+    roles: Annotated[Basis, Option(help="The vectors of the left and the right role.")] = "local",
     depth: Annotated[
         int | None, Option(min=0, metavar="N", help="The deepest input. Default: TREE's depth.")
     ] = None,
@@ -34,17 +27,13 @@ def transform(
     json: arguments.Json = False,
 ) -> None:
     """Run a program of car, cdr, cons and if as a network."""
-    from hgcompile.export.arrays import write_arrays
-    from hgcompile.programs.program import open_program
-    from hgcompile.programs.syntax import read_tree, show_tree
+    from hgcompile.api.programs import run_program
 
-    compiled, given = open_program(program, roles.value), read_tree(tree)
-    network = compiled.network_for(given, depth)
-    result = show_tree(network.run(given))
-    written = [] if output is None else list(map(str, write_arrays(output, network.arrays())))
+    result, formula, network, paths = run_program(program, tree, roles, depth, output)
+    written = list(map(str, paths))
     if json:
         units = {"input_units": network.input_units, "output_units": network.output_units}
-        say_json({"output": result, "formula": compiled.formula(), **units, "files": written})
+        say_json({"output": result, "formula": formula, **units, "files": written})
     else:
-        rows = [("formula", compiled.formula()), ("network", network.summary())]
+        rows = [("formula", formula), ("network", network.summary())]
         say_rows([*rows, *(("wrote", path) for path in written), ("output", result)])

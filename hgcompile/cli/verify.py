@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from hgcompile.cli import arguments
-from hgcompile.cli.terminal import Exit, say_json, say_rows
+from hgcompile.cli.terminal import Exit, say_json, say_rows, wrote
 
 if TYPE_CHECKING:
-    from hgcompile.verification.report import Report
+    from hgcompile.api.commands import Report
 
 MAX_LISTED = 20
 
@@ -37,12 +37,11 @@ def verify(
     encoding: arguments.Encoding = None,
 ) -> Exit:
     """Check the stored weights against NLTK."""
-    from hgcompile.artifact import file as artifact
-    from hgcompile.artifact.folder import keeps_reports
+    from hgcompile.api.commands import open_network, save_report
 
     arguments.one_standard_input(net, sentences, trees, strengths)
     arguments.check_column(column, sentences)
-    network = arguments.open_network(net, start, normalize, encoding, strengths)
+    network = open_network(net, start, normalize, encoding, strengths)
     report = network.verify(
         sentences,
         trees,
@@ -57,9 +56,12 @@ def verify(
         "column": column,
         "trees": trees,
         "samples": samples,
+        "start": start,
+        "strengths": strengths,
+        "encoding": encoding,
+        "export": export,
+        "output": output,
     }
-    options |= {"start": start, "strengths": strengths, "encoding": encoding}
-    options |= {"export": export, "output": output}
     words = ["hgcompile", "verify", net, *(["--normalize"] if normalize else [])]
     for name, value in options.items():
         words += [] if value is None else [f"--{name}", str(value)]
@@ -68,10 +70,8 @@ def verify(
         say_json(report.to_json())
     else:
         say_rows(report_rows(report))
-    # An artifact under a name of its own gets new reports only if it has some.
-    if output or (artifact.is_artifact(net) and keeps_reports(artifact.file_in(net))):
-        written = report.save(output) if output else report.save_beside(artifact.file_in(net))
-        say_rows([] if json else [("wrote", "\n".join(map(str, written)))])
+    if (paths := save_report(report, net, output)) and not json:
+        say_rows([wrote(paths)])
     return report_status(report)
 
 

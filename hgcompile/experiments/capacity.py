@@ -1,4 +1,4 @@
-"""Measuring how often clean-up reads a tree back exactly, against D and the tree's size."""
+"""Measures how often clean-up reads a tree back exactly, against D and the tree's size."""
 
 import math
 import random
@@ -11,16 +11,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from hgcompile.binding.hrr.cleanup import clean_up
+from hgcompile.api.given import Trees, as_trees
+from hgcompile.api.network import Network
+from hgcompile.binding.hrr.cleanup import DIMENSIONS_A_NODE, clean_up
 from hgcompile.binding.hrr.holographic import check_size, dim_holding, to_codebook
-from hgcompile.binding.own_vectors import OwnVectors
+from hgcompile.binding.own_vectors import OwnVectors, load_vectors
 from hgcompile.binding.protocol import Options
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import HgcompileError, LimitError, option
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.harmony.structure import ROOT, Structure
 from hgcompile.support.arrays import Floats
+from hgcompile.support.choices import CirculantName
 from hgcompile.support.files import PathLike
 from hgcompile.support.plots import save_plot
 from hgcompile.support.progress import track
@@ -32,7 +35,7 @@ DEFAULT_SIZES = (10, 30, 100)
 LOWEST_ERROR_RATE = 1e-5
 LARGEST_TREE = 10_000
 
-# Each end of a 95% interval.
+# The probability beyond each end of a 95% interval.
 _TAIL = 0.025
 _SAMPLES_A_SIZE = 100
 _FEWEST_DIMENSIONS_A_NODE, MAX_DIMENSIONS_A_NODE = 1.5, 200
@@ -40,6 +43,8 @@ _SEEDS_APART = 10**9
 
 
 class Cell(NamedTuple):
+    """At the dimension `dim`, `exact` of the `tried` trees were read back exactly."""
+
     dim: int
     exact: int
     tried: int
@@ -56,7 +61,7 @@ class Cell(NamedTuple):
 
 
 class Series(NamedTuple):
-    """The trees with `fewest` to `most` nodes, and the least D that was shown to be `enough`."""
+    """The results for trees of `fewest` to `most` nodes, with the least D that proved `enough`."""
 
     fewest: int
     most: int
@@ -69,7 +74,11 @@ class Series(NamedTuple):
 
 
 class Capacity(NamedTuple):
+    """A series of measurements for each size of tree, and the `error_rate` that was the goal."""
+
     sizes: list[Series]
+    error_rate: float
+    has_random_trees: bool
 
     @property
     def enough(self) -> int | None:
@@ -77,16 +86,75 @@ class Capacity(NamedTuple):
         answers = [series.enough for series in self.sizes if series.enough]
         return max(answers) if len(answers) == len(self.sizes) else None
 
+    @property
+    def advice(self) -> str:
+        """What to compile with."""
+        rate, nodes = 100 * self.error_rate, max(series.most for series in self.sizes)
+        goal = f"an error rate of at most {rate:g}% on trees of up to {nodes:,} nodes"
+        if self.enough:
+            advice = f"{option('dim', self.enough)} for {goal}"
+        else:
+            advice = f"a larger D: none of these showed {goal}"
+        if self.has_random_trees:
+            advice += (
+                f"\nungrammatical trees need more: about {DIMENSIONS_A_NODE} dimensions a node"
+            )
+        return advice
+
+    def to_json(self) -> dict[str, object]:
+        sizes = [
+            {
+                "nodes": [series.fewest, series.most],
+                "dim": series.enough,
+                "cells": [cell._asdict() | {"interval": cell.interval} for cell in series.cells],
+            }
+            for series in self.sizes
+        ]
+        return {"dim": self.enough, "error_rate": self.error_rate, "sizes": sizes}
+
     def plot(self, path: PathLike, title: str) -> None:
         save_plot(path, partial(_figure, title, self.sizes), 110)
 
 
+def measure(
+    net: Network,
+    trees: Trees | None = None,
+    *,
+    nodes: Sequence[int] = (),
+    dims: Sequence[int] = (),
+    error_rate: float = 0.01,
+    trials: int = 20,
+    vectors: PathLike | None = None,
+    circulant: CirculantName = "cancelling",
+    seed: int = 0,
+    encoding: str | None = None,
+) -> Capacity:
+    """Find the HRR dimension that some `trees` need, or else random trees of so many `nodes`.
+
+    >>> measure(net, nodes=[5], dims=[512], error_rate=0.3, trials=5).enough
+    512
+    """
+    if trees is not None and nodes:
+        raise HgcompileError(
+            f"{option('nodes')} sets the size of random trees, so it cannot go with "
+            f"{option('trees')}"
+        )
+    constraints = net.artifact.constraints
+    own = OwnVectors.given(constraints, load_vectors(vectors) if vectors else None)
+    experiment = Experiment(constraints, own, error_rate, trials, seed, circulant)
+    if (given := as_trees(trees, encoding)) is None:
+        groups = sampled(constraints, nodes or DEFAULT_SIZES, seed)
+    elif not (groups := by_size(map(net.artifact.placer.structure, given))):
+        raise HgcompileError("there is no tree to measure with")
+    return Capacity([experiment.series(group, dims) for group in groups], error_rate, given is None)
+
+
 @dataclass(frozen=True)
 class Experiment:
-    """Each trial takes the next tree and fresh vectors.
+    """Each trial encodes the next tree with fresh vectors, and reads it back.
 
-    A cell has `trials` trials. While its share of errors is within `error_rate` it goes on, until
-    there are so many that the interval could show that.
+    Each dimension gets at least `trials` trials. While few of them fail it gets more, until there
+    are enough for the interval to show an error rate within `error_rate`.
     """
 
     constraints: Constraints
@@ -94,7 +162,7 @@ class Experiment:
     error_rate: float = 0.01
     trials: int = 20
     seed: int = 0
-    circulant: str = "cancelling"
+    circulant: CirculantName = "cancelling"
 
     def __post_init__(self) -> None:
         if not LOWEST_ERROR_RATE <= self.error_rate < 1:
@@ -103,18 +171,8 @@ class Experiment:
                 "showing a rate r takes about 4 / r trials"
             )
 
-    def measure(
-        self, structures: Sequence[Structure] | None, sizes: Iterable[int], dims: Sequence[int]
-    ) -> Capacity:
-        """On the given structures, grouped by size, or else on random ones of these sizes."""
-        if structures is None:
-            groups = sampled(self.constraints, sizes or DEFAULT_SIZES, self.seed)
-        elif not (groups := by_size(structures)):
-            raise HgcompileError("there is no tree to measure with")
-        return Capacity([self.series(group, dims) for group in groups])
-
     def series(self, structures: Sequence[Structure], dims: Iterable[int] = ()) -> Series:
-        """At the given dimensions, or else at rising ones until one is enough."""
+        """Measure at the given dimensions, or else at rising ones until one is enough."""
         sizes, given = list(map(len, structures)), sorted(set(dims))
         for dim in given[-1:]:
             check_size(self.constraints, dim, 0)
@@ -146,7 +204,7 @@ class Experiment:
 
 
 def by_size(structures: Iterable[Structure]) -> list[list[Structure]]:
-    """Groups of up to 8 nodes, 9 to 16, 17 to 32 and so on."""
+    """Group the structures by their number of nodes: up to 8, 9 to 16, 17 to 32 and so on."""
     groups = defaultdict(list)
     for structure in structures:
         groups[max(len(structure) - 1, 7).bit_length()].append(structure)
@@ -154,7 +212,7 @@ def by_size(structures: Iterable[Structure]) -> list[list[Structure]]:
 
 
 def sampled(constraints: Constraints, sizes: Iterable[int], seed: int) -> list[list[Structure]]:
-    """Random grammatical structures for each size, or for the nearest that the grammar has."""
+    """Draw grammatical structures of each size, or of the nearest size that the grammar has."""
     wanted = sorted(sizes)
     if wanted[-1] > LARGEST_TREE:
         raise LimitError(f"a tree of {wanted[-1]:,} nodes is past the limit of {LARGEST_TREE:,}")
@@ -162,13 +220,15 @@ def sampled(constraints: Constraints, sizes: Iterable[int], seed: int) -> list[l
     least, most = sampler.sizes
     if least > LARGEST_TREE:
         kind = "no tree" if least == math.inf else f"no tree of up to {LARGEST_TREE:,} nodes"
-        raise HgcompileError(f"this grammar has {kind} to measure with; give some with --trees")
+        raise HgcompileError(
+            f"this grammar has {kind} to measure with; give some with {option('trees')}"
+        )
     possible = dict.fromkeys(int(min(max(size, least), most)) for size in wanted)
     return [[sampler.structure(size) for _ in range(_SAMPLES_A_SIZE)] for size in possible]
 
 
 def _ladder(nodes: int, least: int) -> Iterator[int]:
-    """16, 24, 32, 48 and so on, over the range where the answer may lie."""
+    """Give the dimensions 16, 24, 32, 48 and so on, over the range where the answer may lie."""
     lowest = max(_FEWEST_DIMENSIONS_A_NODE * nodes, least)
     dims = (base << power for power in count() for base in (16, 24))
     within = takewhile(lambda dim: dim <= 2 * max(MAX_DIMENSIONS_A_NODE * nodes, least), dims)
@@ -202,12 +262,12 @@ def _figure(title: str, measured: Sequence[Series]) -> "Figure":
 
 
 class Sampler:
-    """Each node takes any of its rules that can head a subtree of the size that is wanted there."""
+    """Draws trees of a wanted size. Each node takes a random rule that allows its share of that."""
 
     def __init__(self, constraints: Constraints, largest: int, seed: int) -> None:
         self._constraints, self._random = constraints, random.Random(seed)
         graph = Fillers(constraints).graph
-        # Each category's fewest and most nodes, and last a 0 for NONE.
+        # These hold the fewest and most nodes of each category's trees. The last 0 is for NONE.
         self._least = np.append(graph.best_trees(1, 1).weight, 0)
         most = np.append(graph.heaviest_trees(1, 1), 0)
         self._most = np.maximum(self._least, np.minimum(most, largest))
@@ -215,11 +275,11 @@ class Sampler:
 
     @property
     def sizes(self) -> tuple[float, float]:
-        """The fewest and the most nodes, up to `largest`; infinite if there is no tree."""
+        """A tree's fewest and most nodes, up to `largest`. Both are infinite if there is none."""
         return self._least[self._constraints.start], self._most[self._constraints.start]
 
     def structure(self, nodes: int) -> Structure:
-        """A grammatical structure with about that many nodes, or as near as the grammar allows."""
+        """Draw a grammatical structure of about that many nodes, as far as the grammar allows."""
         constituents, pending = [], [(ROOT, self._constraints.start, nodes)]
         while pending:
             position, category, wanted = pending.pop()
@@ -244,5 +304,5 @@ class Sampler:
         return share, nodes - share
 
     def _under(self, sizes: Floats) -> Floats:
-        """For each filler, the size of the tree that it heads if its children have these sizes."""
+        """Give the size of the tree that each filler heads, if its children have these sizes."""
         return 1 + sizes[self._constraints.need_left] + sizes[self._constraints.need_right]

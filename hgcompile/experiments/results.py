@@ -26,7 +26,7 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class Reproduction:
-    """`claims` are the paper's, and `checks` are about what we put beside it."""
+    """A paper's `claims` and our own `checks` as measured, with the figures' `files` by name."""
 
     title: str
     claims: list[Claim]
@@ -52,7 +52,7 @@ class Reproduction:
         return "\n".join(lines) + "\n"
 
     def rows(self) -> list[tuple[str, str]]:
-        """The same as labelled lines for a terminal."""
+        """Give the claims, checks and departures as labelled lines for a terminal."""
         rows = [("paper", self.title)]
         for kind, claims in (("claim", self.claims), ("our check", self.checks)):
             rows += [(kind, f"{c.claim}\n-> {c.verdict}: {c.measured}") for c in claims]

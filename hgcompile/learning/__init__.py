@@ -1,1 +1,1 @@
-"""What is learned from data: strengths from acceptability ratings."""
+"""Learning the constraints' strengths from acceptability ratings."""

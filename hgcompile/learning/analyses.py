@@ -1,8 +1,8 @@
 """Sentences' least energies as a function of the strengths, from the analyses found so far.
 
-An analysis is a count of violations, and its energy is linear in the strengths once it is known
-which constraint each category inherits from. The least over a few analyses a sentence is quick to
-take, so the chart runs only to see whether new strengths have a better one.
+An analysis is a count of violations. Its energy is linear in the strengths, once it is known which
+constraint each category inherits from. Comparing a sentence's few known analyses is quick, so the
+chart runs only to see whether new strengths favour one that is not yet known.
 """
 
 from collections import Counter
@@ -21,12 +21,15 @@ from hgcompile.support.arrays import Flags, Floats
 from hgcompile.support.progress import track
 from hgcompile.text.lattice import Lattice
 
-# A missing or stray category by its number, or a broken constraint by its name.
+# A fault is a missing or stray category's number, or a broken constraint's name.
 _Fault = int | str
 
 
 class Analyses:
-    """Strengths are arrays in the order of `names`, which must hold every soft constraint."""
+    """The analyses that are known for each sentence.
+
+    Strengths come as arrays in the order of `names`, which must hold every soft constraint.
+    """
 
     def __init__(self, parser: Parser, names: list[str], sentences: Sequence[Lattice]) -> None:
         self._transform, self.names, self._sentences = parser.transform, names, sentences
@@ -34,12 +37,12 @@ class Analyses:
         self._faulty = [n for n, words in enumerate(sentences) if not parser.parse(words)]
         self._inheritance, self._faults = Inheritance(parser.transform), dict[_Fault, int]()
         sound = sorted(set(range(len(sentences))).difference(self._faulty))
-        # Each analysis as its sentence, and its faults with their counts.
+        # An analysis is its sentence's number, and the columns of its faults with their counts.
         self._known = dict.fromkeys((number, frozenset[tuple[int, int]]()) for number in sound)
         self._table, self._sentence_of = np.zeros((0, 0)), np.zeros(0, int)
 
     def search(self, strengths: Floats, rows: Flags | None = None) -> bool:
-        """Add each sentence's analysis of least energy. Returns whether any beat the known."""
+        """Add each sentence's analysis of least energy, and say if any beats those known before."""
         before = self.counts(strengths) @ strengths if self._table.size else np.inf
         transform = Transform(self._with(strengths))
         search = LeastEnergy(constraints_of(transform))
@@ -57,7 +60,7 @@ class Analyses:
         return bool(np.any(counts @ strengths < before - 1e-6 * strengths.min()))
 
     def counts(self, strengths: Floats) -> Floats:
-        """Shape (sentences, names): how often each best analysis pays each strength."""
+        """Count how often each best analysis pays each strength, in shape (sentences, names)."""
         inherited = self._inheritance.of(dict(zip(self.names, strengths.tolist(), strict=True)))
         pays = np.zeros((len(self._faults), len(self.names)))
         for row, fault in enumerate(self._faults):

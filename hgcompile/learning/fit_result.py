@@ -23,7 +23,10 @@ _METADATA_BYTES = 500
 
 
 class Estimate(NamedTuple):
-    """`violations` are those of all sentences. `undecided` says why, if the data cannot tell."""
+    """One constraint's fitted `strength`, and its number of `violations` over all the sentences.
+
+    If the ratings cannot settle the strength, `undecided` says why.
+    """
 
     constraint: str
     strength: float
@@ -43,7 +46,14 @@ class Judged(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Fit:
-    """rating = intercept + slope energy, where the slope is -1, or 1 if low ratings are good."""
+    """Strengths under which `rating = intercept + slope * energy`, and how well they fit.
+
+    The slope is -1, or 1 if low ratings are good. `notes` say how the ratings were read.
+
+    >>> fitted = hgcompile.fit(net.grammar, [("dogs" + " bark" * n, 10 - n) for n in range(1, 11)])
+    >>> round(fitted.intercept), fitted.slope, list(fitted.strengths)
+    (9, -1, ['<default>', 'NP'])
+    """
 
     estimates: list[Estimate]
     intercept: float
@@ -53,19 +63,22 @@ class Fit:
 
     @property
     def strengths(self) -> dict[str, float]:
-        """As `compile` takes them."""
+        """The strengths by constraint, as `compile` takes them."""
         return {estimate.constraint: estimate.strength for estimate in self.estimates}
 
     @property
     def undecided(self) -> dict[str, str]:
+        """The constraints whose strengths the ratings cannot settle, each with the reason."""
         return {one.constraint: one.undecided for one in self.estimates if one.undecided}
 
     @property
     def r_squared(self) -> float:
+        """The share of the ratings' variance that the energies explain."""
         return self._explained([self.intercept + self.slope * one.energy for one in self.sentences])
 
     @property
     def cross_validated_r_squared(self) -> float:
+        """The share of the ratings' variance that is explained on held-out sentences."""
         return self._explained([one.predicted for one in self.sentences])
 
     @property
@@ -74,8 +87,29 @@ class Fit:
         misses = [(one.rating - one.predicted) ** 2 for one in self.sentences]
         return math.sqrt(math.fsum(misses) / len(misses))
 
+    def to_json(self) -> dict[str, object]:
+        """Give the record that `fit --json` prints.
+
+        >>> fitted.to_json()["slope"]
+        -1
+        """
+        return {
+            "strengths": self.strengths,
+            "intercept": self.intercept,
+            "slope": self.slope,
+            "r_squared": self.r_squared,
+            "cross_validated_r_squared": self.cross_validated_r_squared,
+            "cross_validated_error": self.cross_validated_error,
+            "undecided": self.undecided,
+            "estimates": [estimate._asdict() for estimate in self.estimates],
+            "sentences": [sentence._asdict() for sentence in self.sentences],
+        }
+
     def save(self, path: PathLike) -> Path:
-        """Write a strengths file. Its cells are parted by tabs if its name ends in .tsv."""
+        """Write a strengths file. Its cells are parted by tabs if its name ends in .tsv.
+
+        >>> weighed = hgcompile.compile(net.grammar, strengths=fitted.save("fitted.csv"))
+        """
         rows: list[tuple[object, ...]] = [Estimate._fields]
         rows += [
             e._replace(standard_error=e.standard_error and float(f"{e.standard_error:.3g}"))
@@ -92,7 +126,10 @@ class Fit:
         return Path(path)
 
     def plot(self, path: PathLike) -> None:
-        """Draw the ratings against the energies, as .png, .svg or .pdf."""
+        """Draw the ratings against the energies, as .png, .svg or .pdf.
+
+        >>> fitted.plot("fitted.png")
+        """
         save_plot(path, self._figure, 110, _PLOT_TITLE)
 
     def __repr__(self) -> str:
@@ -131,7 +168,10 @@ class Fit:
 
 
 def plot_beside(table: Path) -> Path:
-    """The first name after a strengths file's that is free, or has an earlier fit's plot."""
+    """Name the plot for a strengths file: NAME.png, or NAME-2.png and so on if that is taken.
+
+    An earlier fit's plot may be replaced.
+    """
     endings = ("" if number == 1 else f"-{number}" for number in count(1))
     return next(filter(_may_replace, (table.with_name(f"{table.stem}{e}.png") for e in endings)))
 

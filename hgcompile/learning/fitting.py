@@ -1,4 +1,4 @@
-"""Strengths from acceptability ratings, by the model
+"""Fits strengths to acceptability ratings, by the model
 
     rating = top - the sentence's least energy
 
@@ -7,22 +7,20 @@ least squares, under a weak prior that keeps the strengths in their starting pro
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
 from hgcompile.errors import HgcompileError, listing, whole_number
-from hgcompile.grammar.model import DEFAULT, Kind
+from hgcompile.grammar.model import DEFAULT, Grammar, Kind
 from hgcompile.harmony.constraints import constraints_of
 from hgcompile.learning.analyses import Analyses
 from hgcompile.learning.fit_result import Estimate, Fit, Judged
-from hgcompile.learning.ratings import Columns, read_items
+from hgcompile.learning.ratings import Columns, Ratings, read_items
 from hgcompile.normal_forms.flexible import Transform
 from hgcompile.normal_forms.strengths import constraint_strengths
 from hgcompile.parsers.parser import Parser
-from hgcompile.reading.sources import to_grammar
-from hgcompile.reading.strengths import Strengths
 from hgcompile.support import limits
 from hgcompile.support.arrays import Flags, Floats
 from hgcompile.support.progress import track
@@ -32,39 +30,29 @@ FEWEST_SENTENCES = 2 * FOLDS
 MAX_ROUNDS = 20
 # The prior on a strength weighs as much as this many sentences.
 _PRIOR = 0.1
-# No strength falls below this share of where the default starts.
+# No strength falls below this share of the default's starting value.
 _FLOOR = 0.02
-# So many times the strengths are shaken, by this much in their logarithms, and fitted again.
-_FIRST_SEARCHES, _HOPS, _SHAKE = 3, 15, 0.4
+# The strengths are shaken at random to find the first analyses, and to restart each round's fit.
+_FIRST_SEARCHES, _HOPS = 3, 15
+# The standard deviation of a shake, in the logarithm of a strength.
+_SHAKE = 0.4
+# A strength is tried this many standard errors higher, and at this many times the greatest one.
 _FAR = 4
 # Chi-squared with one degree of freedom, at 5%.
 _SIGNIFICANT = 3.84
 _DIGITS = 4
 
 
-def fit(
-    source: Any,
-    ratings: Any,
-    strengths: Strengths | None = None,
-    *,
-    column: str = "sentence",
-    rating_column: str = "rating",
-    loose: bool = False,
-    start: str | None = None,
-    normalize: bool = False,
-    encoding: str | None = None,
-    seed: int = 0,
+def fit_strengths(
+    grammar: Grammar,
+    ratings: Ratings,
+    columns: Columns,
+    loose: bool,
+    encoding: str | None,
+    seed: int,
 ) -> Fit:
-    """Fit the features, the categories of words, the default, and whatever `strengths` names.
-
-    `ratings` is (sentence, rating) pairs, or a table's path or a data frame with these two columns.
-    `loose` matches words as it does in `parse`. `seed` draws the folds and restarts.
-    """
-    grammar = to_grammar(
-        source, start=start, normalize=normalize, encoding=encoding, strengths=strengths
-    )
     parser = Parser(constraints_of(transform := Transform(grammar)), transform)
-    items, notes = read_items(parser, ratings, encoding, Columns(column, rating_column), loose)
+    items, notes = read_items(parser, ratings, encoding, columns, loose)
     if len(items) < FEWEST_SENTENCES:
         raise HgcompileError(
             f"a fit needs ratings of {FEWEST_SENTENCES} sentences or more, not of {len(items)}"
@@ -93,7 +81,7 @@ def fit(
 
 
 def _starting(transform: Transform) -> dict[str, float]:
-    """The constraints to fit. A phrase that is not among them inherits its strength."""
+    """Give the constraints to fit, with their starting strengths. Other phrases inherit theirs."""
     grammar, named = transform.source, constraint_strengths(transform)
     lexical = (
         grammar.shown(number).name
@@ -110,7 +98,10 @@ def _starting(transform: Transform) -> dict[str, float]:
 
 
 def _step(strength: float, error: float) -> float:
-    """One that should fit clearly worse. Without noise, the prior's pull would hide a small one."""
+    """Give a rise in a strength that should make the fit clearly worse.
+
+    It is at least a tenth, since without noise the prior's pull would hide a smaller one.
+    """
     return max(_FAR * error, strength / 10)
 
 
@@ -126,7 +117,10 @@ class _Solution(NamedTuple):
 
 
 class _Model:
-    """The first strength is the default. With `sign`, ratings fall as the energy rises."""
+    """Fits an array of strengths, of which the first is the default.
+
+    The ratings are multiplied by `sign`, so that they fall as the energy rises.
+    """
 
     def __init__(
         self, analyses: Analyses, starting: Floats, ratings: Floats, chance: np.random.Generator
@@ -147,7 +141,7 @@ class _Model:
             )
 
     def solved(self, rows: Flags) -> _Solution:
-        """The best fit to some sentences. The others' ratings play no part."""
+        """Fit the sentences that `rows` marks. The others' ratings play no part."""
         default = self._ratings[rows].std() / (self._first_energies[rows].std() or 1)
         floor = max(_FLOOR * default, limits.WEAKEST)
         strengths = np.clip(default * self._shares, floor, limits.STRONGEST)
@@ -168,7 +162,7 @@ class _Model:
         return self._at(strengths, np.ones(len(self._ratings), bool))
 
     def estimates(self, solution: _Solution) -> Iterator[Estimate]:
-        """Standard errors take the analyses as given."""
+        """Give each strength with its standard error, which takes the analyses as given."""
         counts, names = solution.counts, self._analyses.names
         centred = counts - counts.mean(0)
         inverse = np.linalg.pinv(gram := centred.T @ centred, 1e-10, hermitian=True)
@@ -204,7 +198,7 @@ class _Model:
         return strengths * np.exp(self._chance.normal(0, _SHAKE, len(strengths)))
 
     def _rise_in_loss(self, solution: _Solution, at: int, step: float) -> float:
-        """Of the squared errors, if one strength were so much higher."""
+        """Give how much the squared errors would rise if one strength were higher by `step`."""
         strengths, every = solution.strengths.copy(), np.ones(len(self._ratings), bool)
         strengths[at] = min(strengths[at] + step, limits.STRONGEST)
         self._analyses.search(strengths, solution.counts[:, at] > 0)
@@ -221,11 +215,14 @@ class _Model:
         return _Solution(loss, strengths, float(tops.mean()), counts)
 
     def _descended(self, strengths: Floats, rows: Flags, floor: float) -> _Solution:
-        """Least squares for the analyses in hand, repeated. It can cycle, so keep the best."""
+        """Choose among the known analyses and solve for the strengths, by turns.
+
+        This can cycle, so the best solution on the way is kept.
+        """
         best = current = self._at(strengths, rows)
         for _ in range(MAX_ROUNDS):
             used = np.append(True, current.counts[rows, 1:].any(0))
-            # What no sentence breaks stays in its present proportion to the default.
+            # A strength that no sentence pays keeps its present proportion to the default.
             shares = np.where(used, self._shares, current.strengths / current.strengths[0])
             counts, ratings = current.counts[rows][:, used], self._ratings[rows]
             prior = np.eye(used.sum())

@@ -1,14 +1,14 @@
-"""Sentences with their mean ratings, from a table or from pairs."""
+"""Reads sentences with their mean ratings, from a table or from pairs."""
 
 import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from hgcompile.errors import HgcompileError, WrongTypeError, first_faults, listing, plural
+from hgcompile.errors import HgcompileError, WrongTypeError, first_faults, listing, option, plural
 from hgcompile.parsers.parser import Parser
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import display_name
@@ -17,8 +17,24 @@ from hgcompile.text.numbers import Column
 from hgcompile.text.sentences import unstarred
 from hgcompile.text.tables import MissingColumnError, read_table
 
-# What a spreadsheet's last row may be called.
+# A spreadsheet may end with a row of totals, which is no sentence.
 _TOTAL = re.compile(r"(?i)\s*(?:(?:grand )?total|sum|mean|average):?\s*")
+
+
+class DataFrame(Protocol):
+    """A data frame of pandas or Polars."""
+
+    @property
+    def columns(self) -> Iterable[object]: ...
+
+
+class BySentence(Protocol):
+    """A mapping, or a pandas Series, from sentences to their ratings."""
+
+    def items(self) -> Iterable[tuple[object, float | None]]: ...
+
+
+Ratings = PathLike | Iterable[tuple[str | Sequence[str], float | None]] | DataFrame | BySentence
 
 
 class Columns(NamedTuple):
@@ -33,7 +49,7 @@ class Item(NamedTuple):
 
 
 class _Rated(NamedTuple):
-    """`place` leads a message. The `rating` is None for a blank, or says what is wrong with it."""
+    """A row, and its `place` for messages. A blank `rating` is None, and a bad one is a message."""
 
     place: str
     sentence: Any
@@ -41,14 +57,16 @@ class _Rated(NamedTuple):
 
 
 def read_items(
-    parser: Parser, ratings: Any, encoding: str | None, columns: Columns, loose: bool
+    parser: Parser, ratings: Ratings, encoding: str | None, columns: Columns, loose: bool
 ) -> tuple[list[Item], list[str]]:
-    """One item for each sentence, however many rows it has; and notes on what was made of them.
+    """Give an item for each sentence, however many rows it has, and notes on how they were read.
 
     Words are matched as `parse` matches them, so that it gives the energies that were fitted.
     """
-    is_path = isinstance(ratings, str | os.PathLike)
-    rows = list(_rows(ratings, encoding, columns) if is_path else _pairs(ratings, columns))
+    if isinstance(ratings, str | os.PathLike):
+        rows = list(_rows(ratings, encoding, columns))
+    else:
+        rows = list(_pairs(ratings, columns))
     last = str(rows[-1].sentence) if rows else ""
     has_total = bool(_TOTAL.fullmatch(last)) and not parser.surface.knows(last)
     rows = rows[:-1] if has_total else rows
@@ -87,7 +105,7 @@ def read_items(
         f"left out {blanks:,} {plural('row', blanks)} with no rating": blanks,
         "a sentence with several ratings counts once, with their mean": repeats,
         f"capitals and punctuation were passed over in {loosely:,} of the rows; "
-        "parse with --loose to get the same energies": loosely,
+        f"parse with {option('loose', True)} to get the same energies": loosely,
         f"words that the grammar lacks count as strays: {listing(map(repr, unknown))}": unknown,
     }
     items = [Item(texts[words], words, math.fsum(own) / len(own)) for words, own in given.items()]
@@ -95,12 +113,15 @@ def read_items(
 
 
 def _refuse_near_misses(parser: Parser, unknown: dict[str, str]) -> None:
-    """As strays, capitals and full stops would swamp what the ratings say of the grammar."""
+    """Refuse words that fail only by their capitals or punctuation.
+
+    They would count as strays, and swamp what the ratings say of the grammar.
+    """
     if near := [word for word in unknown if parser.surface.vocabulary.matches_loosely(word)]:
         raise HgcompileError(
             f"{unknown[near[0]]}: the grammar has these words only in another letter case, or "
-            f"without punctuation: {listing(map(repr, near))}; give --loose, both to fit and when "
-            "you parse with the fitted strengths"
+            f"without punctuation: {listing(map(repr, near))}; give {option('loose', True)}, "
+            "both to fit and when you parse with the fitted strengths"
         )
 
 
@@ -108,7 +129,7 @@ def _rows(path: PathLike, encoding: str | None, columns: Columns) -> Iterator[_R
     try:
         rows = list(read_table(path, columns, encoding))
     except MissingColumnError as error:
-        raise HgcompileError(f"{error}; name yours by --column and --rating-column") from None
+        raise HgcompileError(f"{error}; {_how_to_name_columns()}") from None
     column = Column([row.cell(columns.rating) for row in rows])
     for row in rows:
         try:
@@ -118,12 +139,16 @@ def _rows(path: PathLike, encoding: str | None, columns: Columns) -> Iterator[_R
         yield _Rated(f"{display_name(path)}:{row.line}", row.cell(columns.sentence), rating)
 
 
+def _how_to_name_columns() -> str:
+    return f"name yours by {option('column')} and {option('rating_column')}"
+
+
 def _pairs(ratings: Any, columns: Columns) -> Iterator[_Rated]:
     if hasattr(ratings, "columns"):
         if lacking := [name for name in columns if name not in ratings.columns]:
             raise HgcompileError(
                 f"this data frame has no column {' or '.join(lacking)}; its columns are "
-                f"{listing(map(repr, ratings.columns))}; name yours by column= and rating_column="
+                f"{listing(map(repr, ratings.columns))}; {_how_to_name_columns()}"
             )
         ratings = zip(*(ratings[name] for name in columns), strict=True)
     elif hasattr(ratings, "items"):

@@ -5,66 +5,76 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from decimal import Decimal
 from functools import cached_property
 from html import escape
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Final, Literal, NamedTuple, Self
 
-from hgcompile.errors import LimitError, plural
+from hgcompile.errors import LimitError
 from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.harmony.violations import Violation, tidy
 from hgcompile.parsers.context import Context
+from hgcompile.support.choices import Figure, Method
 from hgcompile.text.drawing import to_svg
 from hgcompile.text.lattice import Lattice, UnsplittableError
+from hgcompile.text.nltk_types import NltkTree
+from hgcompile.text.numbers import describe_count
 from hgcompile.text.sentences import Sentence
 from hgcompile.text.trees import Tree, to_nltk
 
 if TYPE_CHECKING:
     from hgcompile.parsers.settling.trajectory import Trajectory
 
-GRAMMATICAL, UNGRAMMATICAL = "grammatical", "ungrammatical"
-# All that a result works out only when it is asked.
-FIGURES = ("count", "best", "probability", "energy", "near_spellings")
-
-_LONGEST_COUNT_SHOWN = 30
+Status = Literal["grammatical", "ungrammatical", "undecided"]
+GRAMMATICAL: Final = "grammatical"
+UNGRAMMATICAL: Final = "ungrammatical"
 
 
 class Ranked(NamedTuple):
-    tree: Any
+    """One of a sentence's trees, with its cost if the grammar is weighted."""
+
+    tree: NltkTree
     cost: float | None
 
 
 class Expectation(NamedTuple):
-    """Whether a line's expectation `holds`, or None if the parse is undecided; and a remark."""
+    """How a line's expectation fared. `holds` is None if the parse is undecided."""
 
     holds: bool | None
     remark: str = ""
 
 
 class Parse:
-    """A sentence's `status`, with its trees or with what is wrong.
+    """A sentence's `status`, with its trees or with what is wrong. It is true if grammatical.
 
     Everything but the status is worked out when it is first read. A figure that does not apply
     is None. Iterating gives nltk.Tree objects lazily, cheapest first.
+
+    >>> result = net.parse("dogs bark")
+    >>> result.status, result.count, result.probability
+    ('grammatical', 1, 0.375...)
+    >>> print(*net.parse("dogs chase").violations)
+    missing NP after 'chase'
     """
 
-    # What `detached` drops. An nltk.Tree is among it, since pickling one recurses.
+    # `detached` drops these attributes. The best tree is among them, since pickling it recurses.
     _LEFT_BEHIND: tuple[str, ...] = ("_context", "best")
 
+    method: Method
+    status: Status
     # The punctuation that loose matching passed over.
     ignored: Sequence[str] = ()
-    # In a batch from a file: the sentence's line, and how its expectation fared.
+    # A result from a file has the sentence's line, and how its expectation fared.
     sentence: Sentence | None = None
     expectation: Expectation | None = None
-    # These belong to settling.
+    # Only settling sets these.
     units: int | None = None
     steps: int | None = None
     optimal: bool | None = None
     network_energy: float | None = None
     trajectory: "Trajectory | None" = None
 
-    def __init__(self, context: Context, lattice: Lattice, method: str, status: str) -> None:
+    def __init__(self, context: Context, lattice: Lattice, method: Method, status: Status) -> None:
         self._context, self._lattice = context, lattice
         self.method, self.status = method, status
         self._known_derivations: list[Derivation] = []
@@ -75,13 +85,13 @@ class Parse:
         return self._count()
 
     @cached_property
-    def best(self) -> Any:
-        """The cheapest tree, as an nltk.Tree."""
+    def best(self) -> NltkTree | None:
+        """The cheapest tree, or None if the sentence has no parse."""
         return next(iter(self), None)
 
     @property
     def cost(self) -> float | None:
-        """-ln p of the best tree, in a weighted grammar."""
+        """The best tree's -ln p, in a weighted grammar."""
         if not self._context.constraints.weighted:
             return None
         best = next(self._all_derivations(), None)
@@ -103,11 +113,12 @@ class Parse:
 
     @property
     def energy(self) -> float | None:
-        """0 for a grammatical sentence, and otherwise the least energy over its words."""
+        """The least energy of any structure over the words, which is 0 if they are grammatical."""
         return float(tidy(math.fsum(violation.energy for violation in self.violations)))
 
     @cached_property
     def violations(self) -> list[Violation]:
+        """What is wrong in the structure of least energy. The energies add up to `energy`."""
         return [] if self.status == GRAMMATICAL else self._violations()
 
     @property
@@ -116,12 +127,13 @@ class Parse:
         return Counter() if self.status == GRAMMATICAL else self._violation_counts()
 
     @property
-    def analysis(self) -> Any:
+    def analysis(self) -> NltkTree | None:
         """For a sentence with no parse, the nltk.Tree of least energy, with its faults marked."""
         tree = self.plain_analysis()
         return None if tree is None else to_nltk(tree)
 
     def plain_analysis(self) -> Tree | None:
+        """Give `analysis` as tuples, so that a command need not wait for NLTK to load."""
         return None if self.status == GRAMMATICAL else self._analysis()
 
     @cached_property
@@ -144,23 +156,27 @@ class Parse:
         return self._context.surface.vocabulary.near_spellings(self._unmatched_words)
 
     def ranked(self) -> Iterator[Ranked]:
-        """The trees with their costs, cheapest first."""
+        """Give the trees with their costs, cheapest first.
+
+        >>> [round(cost, 2) for tree, cost in net.parse("dogs bark").ranked()]
+        [0.98]
+        """
         return (Ranked(to_nltk(tree), cost) for tree, cost in self.plain_trees())
 
-    def plain_trees(self) -> Iterator[Ranked]:
-        """The same, with the trees as tuples, so that the command need not wait for NLTK."""
+    def plain_trees(self) -> Iterator[tuple[Tree, float | None]]:
+        """Give what `ranked` does as tuples, so that a command need not wait for NLTK to load."""
         constraints, trees = self._context.constraints, self._context.trees
         for derivation in self._all_derivations():
-            yield Ranked(trees.tree(derivation), derivation.cost(constraints))
+            yield trees.tree(derivation), derivation.cost(constraints)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[NltkTree]:
         return (tree for tree, _ in self.ranked())
 
     def __bool__(self) -> bool:
         return self.status == GRAMMATICAL
 
     def judged(self, sentence: Sentence) -> Expectation:
-        """Whether this is what a line expects."""
+        """Hold this result to what its line of a sentence file expects."""
         if self.status == "undecided":
             return Expectation(None)
         count = None
@@ -184,7 +200,7 @@ class Parse:
     def _repr_html_(self) -> str:
         try:
             best = next(self.plain_trees(), None)
-            tree = best.tree if best else self.plain_analysis()
+            tree = best[0] if best else self.plain_analysis()
             lines, picture = list(map(str, self.violations)), to_svg(tree) if tree else ""
         except LimitError as error:
             lines, picture = [str(error)], ""
@@ -193,8 +209,8 @@ class Parse:
         body += f'<div style="overflow-x:auto">{picture}</div>' if picture else ""
         return f"<div><p>{escape(self._summary())}</p>{body}</div>"
 
-    def detached(self, figures: Iterable[str], trees: int) -> Self:
-        """A copy that is small to pickle, with these figures and first trees worked out."""
+    def detached(self, figures: Iterable[Figure], trees: int) -> Self:
+        """Work out these figures and the first trees, and give a copy that is small to pickle."""
         for figure in figures:
             # A figure that is refused here will be refused again when it is read.
             with suppress(LimitError):
@@ -220,7 +236,7 @@ class Parse:
         return Violation(message, 1, span=(place, place + 1))
 
     def _summary(self) -> str:
-        parts = [self.status]
+        parts: list[str] = [self.status]
         if self.status == GRAMMATICAL:
             with suppress(LimitError):
                 parts += [] if self.count is None else [describe_count(self.count)]
@@ -239,7 +255,7 @@ class Parse:
         if vars(self).get("count") != len(known):
             yield from islice(self._derivations(), len(known), None)
 
-    # What each parser answers in its own way.
+    # Each parser overrides those of the following that it can answer.
 
     def _count(self) -> int | float | None:
         return None
@@ -261,9 +277,9 @@ class Parse:
 
 
 class UnsplitParse(Parse):
-    """Text that a Lark grammar's terminals cannot split. It has no words, and so no energy."""
+    """The result for text that a Lark grammar cannot split, which has no words and no energy."""
 
-    def __init__(self, context: Context, method: str, error: UnsplittableError) -> None:
+    def __init__(self, context: Context, method: Method, error: UnsplittableError) -> None:
         super().__init__(context, Lattice(0, ()), method, UNGRAMMATICAL)
         self.count = 0
         self._unmatched_words = [error.piece]
@@ -275,16 +291,3 @@ class UnsplitParse(Parse):
 
     def _log_probability(self) -> float:
         return -math.inf
-
-
-def count_text(count: int | float) -> str:
-    """All the digits. Python's own str() refuses more than 4,300 of them."""
-    return "infinite" if count == math.inf else f"{Decimal(count):f}"
-
-
-def describe_count(count: int | float, longest: float = _LONGEST_COUNT_SHOWN) -> str:
-    if count == math.inf:
-        return "infinitely many trees"
-    text = count_text(count)
-    shown = text if len(text) <= longest else f"about {Decimal(count):.2e}"
-    return f"{shown} {plural('tree', count)}"

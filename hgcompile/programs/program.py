@@ -1,8 +1,7 @@
 """The Python interface to tree programs."""
 
-import os
-import re
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 from hgcompile.errors import HgcompileError, whole_number
 from hgcompile.programs import expressions
@@ -13,7 +12,8 @@ from hgcompile.programs.syntax import PairTree, ProgramText, leaves, tree_depth
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import display_name, read_text
 
-_FILE_NAME = re.compile(r"""-|(?=.*[./])[^\s()'"]+""")
+if TYPE_CHECKING:
+    import sympy
 
 
 class TreeProgram:
@@ -21,6 +21,10 @@ class TreeProgram:
 
     `roles` is "local", "distributed" or two independent vectors. `atoms` is a list of names, or a
     vector for each name; by default each atom of the program and of the tree gets a unit.
+
+    >>> swap = hgcompile.TreeProgram("cons(cdr(s), car(s))")
+    >>> swap("(A.(B.C))")
+    ((B.C).A)
     """
 
     def __init__(
@@ -39,16 +43,29 @@ class TreeProgram:
         self._space = None if atoms is None else TreeSpace(atom_vectors(atoms), self._roles)
 
     @classmethod
-    def fromfile(cls, path: PathLike, **options: Any) -> Self:
-        return cls(read_text(path), name=display_name(path), **options)
+    def fromfile(
+        cls, path: PathLike, *, roles: Roles = "local", atoms: Atoms | None = None
+    ) -> Self:
+        """Read a program from a file.
 
-    def __call__(self, tree: Any) -> PairTree:
+        >>> from pathlib import Path
+        >>> _ = Path("first.txt").write_text("car(s)")
+        >>> hgcompile.TreeProgram.fromfile("first.txt")
+        TreeProgram('car(s)')
+        """
+        return cls(read_text(path), roles=roles, atoms=atoms, name=display_name(path))
+
+    def __call__(self, tree: str | Sequence[object]) -> PairTree:
         """Transform a tree, given as text or as nested pairs, in a network that just holds it."""
         given = to_tree(tree)
         return self.network_for(given).run(given)
 
     def network(self, depth: int, atoms: Atoms | None = None) -> ProgramNetwork:
-        """The network for inputs down to a depth; `atoms` overrides the program's own."""
+        """Build the network for inputs down to a depth. `atoms` replaces the program's own.
+
+        >>> swap.network(1, atoms=["A", "B"])
+        <ProgramNetwork: 6 input units (depth 1), 6 output units (depth 1)>
+        """
         space = self._space if atoms is None else TreeSpace(atom_vectors(atoms), self._roles)
         if space is None:
             raise HgcompileError("a network needs atoms: a list of names, or a vector for each")
@@ -57,32 +74,44 @@ class TreeProgram:
         )
 
     def network_for(self, tree: PairTree, depth: int | None = None) -> ProgramNetwork:
-        """A network with a tree's atoms, and by default with its depth."""
+        """Build a network with a tree's atoms, and by default with its depth.
+
+        >>> swap.network_for(swap("(A.(B.C))")).input_depth
+        2
+        """
         names = [atom for _, atom in leaves(tree)] + expressions.named_atoms(self._expression)
         atoms = list(dict.fromkeys(names)) if self._space is None else None
         return self.network(tree_depth(tree) if depth is None else depth, atoms)
 
     def output_depth(self, input_depth: int) -> int:
+        """Give the depth of the deepest output, for inputs down to a depth.
+
+        >>> hgcompile.TreeProgram("cons(s, s)").output_depth(2)
+        3
+        """
         return expressions.output_depth(self._expression, whole_number("a depth", input_depth))
 
-    def formulas(self) -> dict[str, Any]:
-        """A SymPy expression for "output", and for each gate, matrix and bias that it names."""
+    def formulas(self) -> "dict[str, sympy.Basic]":
+        """Give a SymPy expression for "output", and for each gate, matrix and bias that it names.
+
+        >>> list(swap.formulas())
+        ['output', 'W']
+        """
+        # SymPy is slow to load.
         from hgcompile.programs.formulas import to_formulas
 
         return to_formulas(self._expression)
 
     def formula(self) -> str:
-        """The same as text, one equation a line."""
+        """Give the equations of `formulas` as text, one a line.
+
+        >>> print(swap.formula())
+        output = W s
+        W = W_cons0 W_cdr + W_cons1 W_car
+        """
         from hgcompile.programs.formulas import show_formulas
 
         return show_formulas(self.formulas())
 
     def __repr__(self) -> str:
         return f"TreeProgram({self._source.text!r})"
-
-
-def open_program(text_or_path: str, roles: Roles) -> TreeProgram:
-    """A command's argument: a file's name if there is such a file or it looks like one."""
-    if os.path.isfile(text_or_path) or _FILE_NAME.fullmatch(text_or_path):
-        return TreeProgram.fromfile(text_or_path, roles=roles)
-    return TreeProgram(text_or_path, roles=roles)

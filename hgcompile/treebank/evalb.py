@@ -18,7 +18,12 @@ _LABEL = re.compile(r".?[^-=]*", re.DOTALL)
 
 @dataclass(frozen=True)
 class Scores:
-    """Counts over sentences, and the percentages that follow from them."""
+    """How well parses match their gold trees, as counts and as percentages. Scores add up.
+
+    >>> scores = net.evaluate(["(S (NP dogs) (VP chase (NP cats)))", "(S (NP dogs))"])
+    >>> scores.sentences, scores.unparsed, scores.exact_match
+    (2, 1, 50.0)
+    """
 
     sentences: int = 0
     unparsed: int = 0
@@ -34,25 +39,35 @@ class Scores:
 
     @property
     def precision(self) -> float:
+        """The percentage of the parses' brackets that the gold trees have."""
         return _percent(self.matched_brackets, self.found_brackets)
 
     @property
     def recall(self) -> float:
+        """The percentage of the gold brackets that the parses have."""
         return _percent(self.matched_brackets, self.gold_brackets)
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall."""
         return _percent(2 * self.matched_brackets, self.gold_brackets + self.found_brackets)
 
     @property
     def exact_match(self) -> float:
+        """The percentage of sentences whose brackets are all right."""
         return _percent(self.exact, self.sentences)
 
     @property
     def tagging_accuracy(self) -> float:
+        """The percentage of words that have their gold tag, not counting punctuation."""
         return _percent(self.right_tags, self.tagged_words)
 
     def to_json(self) -> dict[str, float]:
+        """Give the percentages and the counts by name.
+
+        >>> scores.to_json()["exact_match"]
+        50.0
+        """
         shares = ("precision", "recall", "f1", "exact_match", "tagging_accuracy")
         return {name: getattr(self, name) for name in shares} | vars(self)
 
@@ -70,7 +85,7 @@ class Bracketing(NamedTuple):
 
     @classmethod
     def of(cls, tree: Tree) -> Self:
-        """That of a treebank's tree, without its traces, comments and lemmas."""
+        """Read a treebank's tree, without its traces, comments and lemmas."""
         return cls.as_it_is(Conventions().stripped(tree))
 
     @classmethod
@@ -99,7 +114,10 @@ class Bracketing(NamedTuple):
 
 
 def compare(gold: Bracketing, parse: Tree | None) -> Scores:
-    """The gold tags say which words are punctuation, so a wrong tag costs no whole sentence."""
+    """Score one sentence's parse, which is None if it has none.
+
+    The gold tags say which words are punctuation, so no sentence is skipped for a wrong tag.
+    """
     counts = [tag not in _PUNCTUATION for tag in gold.tags]
     places = list(accumulate(counts, initial=0))
     wanted = Counter(gold.brackets(places))

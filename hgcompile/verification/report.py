@@ -10,13 +10,13 @@ from dataclasses import asdict, dataclass
 from html import escape
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from hgcompile.artifact.file import FILE_NAME, Artifact
+from hgcompile.artifact.file import FILE_NAME, Artifact, file_in
 from hgcompile.artifact.folder import report_files
 from hgcompile.binding.presentation import picture
 from hgcompile.grammar.model import show_rule
@@ -30,30 +30,37 @@ from hgcompile.text.trees import Tree, leaves, subtrees
 from hgcompile.verification.checks.check import Check, clipped
 from hgcompile.verification.checks.sentences import Tally, rounded_up
 from hgcompile.verification.checks.trees import TOLERANCE, Scored
+from hgcompile.verification.checks.weights import WeightsCheck
 
 
 @dataclass(eq=False, repr=False)
 class Report:
-    """`checks` judge the weights, and `expectations` the lines of a sentence file.
+    """What verification found. It is true if it is `ok`, and `report[name]` is one of its `checks`.
 
     `command` is the command line that gives this report again.
+
+    >>> report = net.verify(["dogs bark", "bark dogs"])
+    >>> report.verdict, report["parser"].tried
+    ('verified', ...)
     """
 
     artifact: Artifact
     judge: str
     has_checked_the_reading: bool
     checks: list[Check]
-    sentences: "Tally"
+    sentences: Tally
     examples: list[Tree]
-    mutants: list["Scored"]
+    mutants: list[Scored]
     command: str = ""
 
     @property
     def expectations(self) -> Check:
+        """The check of what the lines of a sentence file expect. It does not judge the weights."""
         return self.sentences.expectations
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Literal["verified", "failed", "undecided"]:
+        """What the checks say of the weights. If it is undecided, `doubt` says why."""
         if any(check.failed for check in self.checks):
             return "failed"
         return "undecided" if self.doubt else "verified"
@@ -74,22 +81,27 @@ class Report:
 
     @property
     def caveat(self) -> str:
-        """Where the one matrix is not exact, though it is as it should be."""
-        return str(getattr(self["weights"], "caveat", ""))
+        """Where the one matrix is inexact by design, as a circulant may be; otherwise empty."""
+        return self._weights.caveat
 
     @property
     def unchecked(self) -> list[str]:
-        """What no judge exists for, and the verdict therefore does not cover."""
+        """The parts that the verdict does not cover, since no judge exists for them."""
         parts = {
             "the reading of the grammar": not self.has_checked_the_reading,
             "the reading of the strengths": bool(self.artifact.grammar.strengths),
-            getattr(self["weights"], "unchecked", ""): True,
+            self._weights.unchecked: True,
         }
         return [part for part, applies in parts.items() if part and applies]
 
     @property
     def ok(self) -> bool:
+        """Whether the weights are verified, and no expectation is wrong."""
         return self.verdict == "verified" and not self.expectations.failed
+
+    @property
+    def _weights(self) -> WeightsCheck:
+        return next(check for check in self.checks if isinstance(check, WeightsCheck))
 
     def __bool__(self) -> bool:
         return self.ok
@@ -106,7 +118,12 @@ class Report:
         style = "width:100%;height:40em;border:0"
         return f'<iframe sandbox style="{style}" srcdoc="{escape(self.to_html())}"></iframe>'
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
+        """Give what report.json holds.
+
+        >>> report.to_json()["verdict"]
+        'verified'
+        """
         grammar = self.artifact.grammar
         strengths = {
             name: float(value) for name, value, _ in strength_rows(self.artifact.transform)
@@ -130,25 +147,39 @@ class Report:
         }
 
     def to_html(self) -> str:
+        """Give the page that report.html holds.
+
+        >>> "verified" in report.to_html().lower()
+        True
+        """
         return _render(self)
 
     def files(self) -> dict[str, bytes]:
-        """The two forms, by their files' endings."""
+        """Give the bytes of the JSON and of the page, by their files' endings."""
         data = json.dumps(self.to_json(), indent=2, ensure_ascii=False) + "\n"
         texts = {"json": data, "html": self.to_html()}
         return {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
 
     def save(self, folder: PathLike) -> list[Path]:
-        """Write report.json and report.html into a folder."""
+        """Write report.json and report.html into a folder.
+
+        >>> [path.name for path in report.save("dogs")]
+        ['report.json', 'report.html']
+        """
         return self.save_beside(Path(folder, FILE_NAME))
 
-    def save_beside(self, artifact_file: Path) -> list[Path]:
-        return write_together(report_files(artifact_file, self.files()))
+    def save_beside(self, artifact: PathLike) -> list[Path]:
+        """Write both files beside an artifact, under names that follow from its own.
+
+        >>> [path.name for path in report.save_beside(net.save("dogs.safetensors"))]
+        ['dogs.report.json', 'dogs.report.html']
+        """
+        return write_together(report_files(file_in(artifact), self.files()))
 
 
 MAX_ROWS = 300
 _TOP_ENERGY = 10
-# From dark red through white to dark blue.
+# The weights' colours run from dark red through white to dark blue.
 _RAMP = [(120, 10, 30), (225, 120, 95), (248, 248, 248), (95, 160, 205), (10, 50, 110)]
 _COMFORTABLE_NODES, MAX_NODES = 14, 300
 
@@ -200,7 +231,7 @@ def _render(report: Report) -> str:
             "NLTK's parses": _shares(report.sentences.energies),
             "Ungrammatical mutants": _shares(Counter(energy for _, energy in wrong)),
         },
-        exported=_exported_histograms(report["weights"], constraints.least_strength),
+        exported=_exported_histograms(report._weights, constraints.least_strength),
         top_energy=_TOP_ENERGY,
         examples=_examples(artifact, report.examples, 2),
         mutants=[
@@ -218,8 +249,8 @@ def _user_rules(artifact: Artifact) -> Iterable[str]:
         yield show_rule(grammar.symbols, *rule) + weight
 
 
-def _exported_histograms(check: Any, least: float) -> dict[str, list[tuple[int, float]]]:
-    """A circulant's energies scatter about their counts, so these go to the nearest bar."""
+def _exported_histograms(check: WeightsCheck, least: float) -> dict[str, list[tuple[int, float]]]:
+    """Count the export's energies by the nearest whole number, since a circulant's scatter."""
 
     def bar(energy: float) -> int:
         return max(1, round(energy + TOLERANCE)) if energy > least / 2 else 0
@@ -230,7 +261,7 @@ def _exported_histograms(check: Any, least: float) -> dict[str, list[tuple[int, 
 
 
 def _shares(energies: Counter[int]) -> list[tuple[int, float]]:
-    """How many trees, and what share of them, have each energy; the last bar takes the rest."""
+    """Give each energy's number of trees, and its bar's height. The last bar takes all above it."""
     counts = [0] * (_TOP_ENERGY + 1)
     for energy, count in energies.items():
         counts[min(max(energy, 0), _TOP_ENERGY)] += count

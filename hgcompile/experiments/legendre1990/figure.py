@@ -14,7 +14,7 @@ from hgcompile.support.arrays import Floats
 
 Point = tuple[float, float]
 
-# Lengths are in the widths of one unit.
+# A length of 1 is the width of one unit.
 _WIDTH, _HEIGHT = 100, 60
 _LAYERS_AT, _DEPTH_GAP = 21, 2.6
 _INPUT_AT, _OUTPUT_AT = 5, 50
@@ -59,7 +59,7 @@ def activations_csv(network: ProgramNetwork, sentence: PairTree) -> bytes:
 
 
 def _draw_units(axes: Axes, levels: Floats, corner: Point) -> None:
-    """A grid of units, each with a disc whose area is its activation."""
+    """Draw a grid of units, each with a disc whose area is its activation."""
     for (row, column), level in np.ndenumerate(levels):
         x, y = corner[0] + column, corner[1] + len(levels) - 1 - row
         axes.add_patch(Rectangle((x, y), 1, 1, facecolor="white", edgecolor=_FAINT, linewidth=0.5))

@@ -7,6 +7,7 @@ from hgcompile.errors import UnreadableStateError
 from hgcompile.programs import TreeProgram
 from hgcompile.programs.network import ProgramNetwork, to_tree
 from hgcompile.programs.syntax import Pair, PairTree
+from hgcompile.support.choices import Basis
 
 DEPTH = 4
 MARKER = "Aux"
@@ -30,19 +31,19 @@ class Case(NamedTuple):
 EXAMPLE = Case("passive", to_tree("((A.B).((Aux.V).(by.C)))"), to_tree("(V.(C.(A.B)))"))
 
 
-def build_network(gate_path: str = "caadr", roles: str = "distributed") -> ProgramNetwork:
+def build_network(gate_path: str = "caadr", roles: Basis = "distributed") -> ProgramNetwork:
     text = f"if {gate_path}(s) == {MARKER} then {PASSIVE} else {ACTIVE}"
     return TreeProgram(text, roles=roles, atoms=ATOMS).network(DEPTH)
 
 
 def random_cases(count: int, seed: int) -> list[Case]:
-    """Active and passive sentences in turn, whose phrases may reach the network's depth."""
+    """Draw active and passive sentences in turn. Their phrases may reach the network's depth."""
     generator = random.Random(seed)
     return [(_active, _passive)[number % 2](generator) for number in range(count)]
 
 
 def transform_all(network: ProgramNetwork, cases: list[Case]) -> list[PairTree | None]:
-    """Each decoded output vector, or None where that is not a tree."""
+    """Give the tree that the network makes of each sentence, or None where its output is none."""
     outputs: list[PairTree | None] = []
     for vector in network.forward([network.encode(case.sentence) for case in cases]):
         try:
