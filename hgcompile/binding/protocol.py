@@ -56,12 +56,18 @@ class Reading(NamedTuple):
     """The structure found in a state, and the length of what it leaves unexplained.
 
     `complete` is false if that residual could hide a constituent, and `advice` then says why.
+    `maker` tells which grammar's fillers the structure has, so that another network refuses it.
+
+    >>> reading = net.read(net.encode("(S (NP dogs) (VP bark))"))
+    >>> len(reading.structure), reading.residual, reading.complete
+    (5, 0.0, True)
     """
 
     structure: Structure
     residual: float
     complete: bool
     advice: str = ""
+    maker: bytes | None = None
 
     def besides(self, outside: float) -> "Reading":
         """The same reading, of a state that also has a part of this length outside every filler."""

@@ -48,6 +48,9 @@ from hgcompile.support.arrays import Arrays, Floats
 class SparseState:
     """The activation of each active (position, filler). Every other unit is 0."""
 
+    # The network that hands a state out says here what its units mean, so that others refuse it.
+    maker: bytes | None = None
+
     def __init__(self, activations: Activations | Iterable[tuple[Constituent, float]]) -> None:
         self._pairs = list(activations.items() if isinstance(activations, Mapping) else activations)
 

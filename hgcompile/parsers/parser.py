@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from hgcompile.errors import HgcompileError
 from hgcompile.parsers.context import Context
 from hgcompile.parsers.results import Parse, UnsplitParse
+from hgcompile.support.choices import Method, check_choice
 from hgcompile.text.lattice import Lattice, UnsplittableError
 
 
@@ -12,7 +13,7 @@ class Parser(Context):
     def parse(
         self,
         sentence: str | Sequence[str] | Lattice,
-        method: str = "chart",
+        method: Method = "chart",
         *,
         loose: bool = False,
         steps: int | None = None,
@@ -48,8 +49,7 @@ class Parser(Context):
         return result
 
 
-def _check_options(method: str, steps: int | None, trajectory: bool) -> None:
-    if method not in ("chart", "settle"):
-        raise HgcompileError(f"the method is 'chart' or 'settle', not {method!r}")
+def _check_options(method: Method, steps: int | None, trajectory: bool) -> None:
+    check_choice("method", method, Method)
     if method == "chart" and (steps is not None or trajectory):
         raise HgcompileError("steps and a trajectory belong to the method 'settle'")

@@ -5,7 +5,7 @@ d has an axis for the atom's vector and then d role axes, from the leaf's step t
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -28,6 +28,7 @@ from hgcompile.programs.syntax import (
     tree_depth,
 )
 from hgcompile.support.arrays import Floats
+from hgcompile.support.choices import Basis
 
 MAX_UNITS = 5_000_000
 
@@ -174,7 +175,7 @@ MAX_ATOMS = 1_000
 
 # Names, each of which gets a unit of its own, or a vector for each name.
 Atoms = Iterable[str] | Mapping[str, ArrayLike]
-Roles = str | ArrayLike
+Roles = Basis | Floats | Sequence[Floats] | Sequence[Sequence[float]]
 
 NAMED_ROLES = {
     "local": [[1.0, 0.0], [0.0, 1.0]],

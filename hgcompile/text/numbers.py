@@ -1,8 +1,13 @@
-"""A table's column of numbers, as spreadsheets in any country save it."""
+"""Numbers as text: a column as spreadsheets in any country save it, and counts of trees."""
 
+import math
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
+from hgcompile.errors import plural
+
+_LONGEST_COUNT_SHOWN = 30
 # What spreadsheets, R, SPSS and pandas leave where there is no value.
 _BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "<na>"])
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
@@ -50,3 +55,16 @@ def _read(text: str, mark: str) -> float | None:
         return None
     text = text.replace(mark, ".")
     return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def count_text(count: int | float) -> str:
+    """Write all of a count's digits. Python's own str() refuses more than 4,300 of them."""
+    return "infinite" if count == math.inf else f"{Decimal(count):f}"
+
+
+def describe_count(count: int | float, longest: float = _LONGEST_COUNT_SHOWN) -> str:
+    if count == math.inf:
+        return "infinitely many trees"
+    text = count_text(count)
+    shown = text if len(text) <= longest else f"about {Decimal(count):.2e}"
+    return f"{shown} {plural('tree', count)}"

@@ -9,7 +9,7 @@ from enum import StrEnum
 import numpy as np
 
 from hgcompile.api import network
-from hgcompile.api.network import Grammar
+from hgcompile.api.grammars import Grammar
 from hgcompile.binding.hrr import Holographic
 from hgcompile.binding.hrr.pairwise import LinearReadout
 from hgcompile.binding.own_vectors import OwnVectors

@@ -18,7 +18,7 @@ from hgcompile.parsers.chart.least_energy import LeastEnergy
 from hgcompile.parsers.chart.sums import WideWeights, probability_weights, to_log, total
 from hgcompile.parsers.chart.tables import Tables
 from hgcompile.parsers.context import Context
-from hgcompile.parsers.results import GRAMMATICAL, UNGRAMMATICAL, Parse
+from hgcompile.parsers.results import GRAMMATICAL, UNGRAMMATICAL, Parse, Status
 from hgcompile.text.lattice import Lattice
 from hgcompile.text.trees import Tree
 from hgcompile.text.vocabulary import quoted
@@ -48,7 +48,7 @@ class ChartParse(Parse):
 
     def __init__(self, context: Context, lattice: Lattice) -> None:
         chart = fill(context.part(ChartParser).tables, lattice)
-        status = UNGRAMMATICAL if chart.root == NONE else GRAMMATICAL
+        status: Status = UNGRAMMATICAL if chart.root == NONE else GRAMMATICAL
         super().__init__(context, lattice, "chart", status)
         self._chart = chart
 
