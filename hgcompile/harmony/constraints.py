@@ -72,7 +72,7 @@ class Constraints:
 
     @cached_property
     def fillers_of(self) -> list[list[Filler]]:
-        """Each category's fillers that are `hard`."""
+        """For each category, the fillers that a grammatical tree can have."""
         return self._by_category(np.flatnonzero(self.hard).tolist())
 
     @cached_property
@@ -119,7 +119,7 @@ class Constraints:
 
     @cached_property
     def least_strength(self) -> float:
-        """No ungrammatical structure has less energy."""
+        """The least energy that an ungrammatical structure can have."""
         return float(self.penalty[self.penalty > 0].min(initial=self.strength.min()))
 
     @cached_property
@@ -143,7 +143,7 @@ class Constraints:
 
     @cached_property
     def digest(self) -> bytes:
-        """The same for two sets of constraints exactly if their fillers are."""
+        """A hash that two sets of constraints share exactly if their fillers are the same."""
         tables = [repr(self.symbols).encode(), *(rows.tobytes() for rows in self.rows)]
         return hashlib.sha256(b"".join(tables)).digest()
 
@@ -157,7 +157,7 @@ class Constraints:
         }
 
     def rule(self, filler: Filler) -> Rule:
-        """What a filler is and needs. A word needs nothing."""
+        """The rule that a filler stands for. A word's rule has no children."""
         category, left, right = self.columns[filler]
         return Rule(category, _present(left, right))
 
@@ -172,7 +172,10 @@ class Constraints:
 
     @cached_property
     def filler_names(self) -> list[str]:
-        """Twins, which are and need the same, are numbered from the second on."""
+        """Each filler's name.
+
+        Fillers that are and need the same are numbered from the second on.
+        """
         show, seen, names = self.category_names.__getitem__, Counter[tuple[int, ...]](), []
         for filler, column in enumerate(self.columns):
             seen[column] += 1
@@ -182,7 +185,7 @@ class Constraints:
 
     @cached_property
     def shown_symbols(self) -> tuple[Symbol, ...]:
-        """The symbols under their labels."""
+        """The symbols, with the labels that trees show in place of their names."""
         labelled = zip(self.symbols, self.labels or (), strict=False)
         shown = tuple(symbol._replace(name=label) for symbol, label in labelled)
         return shown + self.symbols[len(shown) :]
@@ -204,7 +207,7 @@ def _present(left: int, right: int) -> tuple[int, ...]:
 
 
 def constraints_of(transform: Transform) -> Constraints:
-    """Those of a grammar's normal form, with the strengths that the grammar was given."""
+    """The constraints of a grammar's normal form, with the strengths that the grammar was given."""
     given = symbol_strengths(transform) if transform.source.strengths else ()
     return to_constraints(transform.grammar, [strength.value for strength in given])
 

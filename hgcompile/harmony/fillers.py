@@ -45,7 +45,10 @@ class Fillers:
 
     @cached_property
     def graph(self) -> RuleGraph:
-        """Its rules have their fillers' numbers. One that is left out stands as `<unknown>`."""
+        """The rule graph, whose rules have their fillers' numbers.
+
+        A filler that is left out stands as `<unknown>`.
+        """
         numbers = np.where(self._admitted, np.arange(len(self._admitted)), UNKNOWN)
         rules = map(self.constraints.rule, numbers.tolist())
         return RuleGraph(list(rules), self._is_leaf.tolist())
@@ -91,7 +94,10 @@ class Fillers:
             pending += self.constraints.needs(position, filler)
 
     def require_parsable(self) -> None:
-        """What every parser assumes of the matrices. Only a changed artifact can break it."""
+        """Checks what every parser assumes of the matrices.
+
+        Only a changed artifact can fail this.
+        """
         category, left, right = self.constraints.rows
         suppliers = np.bincount(category, minlength=len(self.is_word))
         costs_or_needs = (left != NONE) | (self.constraints.cost != 0)

@@ -76,7 +76,10 @@ class Weights:
 
 @dataclass(frozen=True, eq=False)
 class Mismatch:
-    """`target` and `strength` have an entry for each slot, and `penalty` for each unit."""
+    """The energy of some units.
+
+    `target` and `strength` have an entry for each slot, and `penalty` for each unit.
+    """
 
     units: Units
     target: Floats
@@ -135,7 +138,10 @@ class Mismatch:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TreeMismatch(Mismatch):
-    """One whose slots lie at tree positions: each at `positions[place]`, for its category."""
+    """A mismatch whose slots lie at tree positions.
+
+    Slot s is for `categories[s]` at `positions[places[s]]`.
+    """
 
     positions: Sequence[Position]
     places: Longs
@@ -146,7 +152,7 @@ class TreeMismatch(Mismatch):
 
 
 def among(constraints: Constraints, units: Sequence[Constituent]) -> TreeMismatch:
-    """For some constituents, at any depth."""
+    """The mismatch whose units are these constituents, at any depth."""
     positions = [ROOT, *(at for p, _ in units for at in (p, 2 * p, 2 * p + 1))]
     firsts: dict[int | bytes, int] = {}
     places = list(map(firsts.setdefault, map(key_of, positions), count()))[1:]
@@ -155,7 +161,10 @@ def among(constraints: Constraints, units: Sequence[Constituent]) -> TreeMismatc
 
 
 def down_to(constraints: Constraints, depth: int) -> TreeMismatch:
-    """For every constituent within a depth. Filler f at position p is unit (p - 1) fillers + f."""
+    """The mismatch whose units are all constituents within a depth.
+
+    Filler f at position p is unit (p - 1) fillers + f.
+    """
     if 3 * (units := unit_count(constraints, depth)) > limits.WEIGHT_ENTRIES // 4:
         raise LimitError(f"depth {depth} is too large: a state has {units:,} units")
     return replace(_flat(constraints, np.arange(units)), note=exact_to(depth))
@@ -170,7 +179,10 @@ def _flat(constraints: Constraints, units: Longs) -> TreeMismatch:
 def _wired(
     constraints: Constraints, positions: Sequence[Position], places: Longs, fillers: Longs
 ) -> TreeMismatch:
-    """`places` has each unit's own place and its children's; the root's is 0."""
+    """Wires each unit to its slots.
+
+    `places` has each unit's own place and its children's, where the root's is 0.
+    """
     count = len(constraints.symbols)
     categories = np.array([rows[fillers] for rows in constraints.rows])
     keys = np.where(categories == NONE, NONE, places * count + categories)

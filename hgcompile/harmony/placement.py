@@ -48,7 +48,7 @@ class Placer:
         return frozenset(self.constituents(tree))
 
     def constituents(self, tree: Tree) -> list[Constituent]:
-        """The same as a list, which is quicker to make for a deep tree."""
+        """The tree's structure as a list, which is quicker to make for a deep tree."""
         return [(position, filler) for position, filler, _, _ in self.place(tree)]
 
     def place(self, tree: Tree) -> list[Placed]:
@@ -88,7 +88,10 @@ class Placer:
 
     @cached_property
     def _identities(self) -> list["_Identities"]:
-        """They are chosen in the flexible form, which still has every node of the tree."""
+        """The searches that choose among categories with one label.
+
+        They work in the flexible form, which still has every node of the tree.
+        """
         transform = self.transform
         if transform.keeps_trees:
             return [_Identities(self.constraints, transform)]
@@ -109,7 +112,7 @@ class Placer:
         }
 
     def _best_filler(self, category: int, left: int, right: int) -> Filler:
-        """Of those without a penalty."""
+        """The category's filler without a penalty that fits these children best."""
         if (category, left, right) in self._exact:
             return self._exact[category, left, right]
         if category == NONE or not (fillers := self.constraints.fillers_of[category]):
@@ -138,7 +141,9 @@ _Narrowing = tuple[frozenset[int], frozenset[int]]
 
 
 class _Identities:
-    """Where a label and its children leave a choice of fillers, the best (Viterbi's algorithm)."""
+    """Chooses the best fillers where a label and its children allow several, by Viterbi's
+    algorithm.
+    """
 
     def __init__(self, constraints: Constraints, flexible: Transform) -> None:
         price = _PRICE_OF_A_MISMATCH if constraints.penalty.any() else 0
@@ -203,7 +208,7 @@ class _Identities:
         return _Table(look, categories[best], fillers[best], scores[best], below)
 
     def _narrowing(self, branch: Branch) -> _Narrowing | None:
-        """A helper has no rule of the user's, and is no concern of the label."""
+        """The rules that a node's label allows and prefers. A label says nothing about a helper."""
         tree, fillers = branch.site.tree, self._every.get(branch.symbol, [UNKNOWN])
         if isinstance(tree, Node) and isinstance(note := tree.note, Narrowed):
             return None if self._rules[fillers[0]] == NONE else (note.allowed, note.preferred)

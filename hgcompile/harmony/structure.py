@@ -24,7 +24,10 @@ def deepest(structure: Constituents) -> int:
 
 
 def key_of(position: Position) -> int | bytes:
-    """For a table of deep positions. Python hashes an int modulo 2^61 - 1, so a path's collide."""
+    """A dictionary key for a position.
+
+    Python hashes an int modulo 2^61 - 1, so deep positions on one path would collide.
+    """
     return position if position < 1 << 60 else position.to_bytes(position.bit_length() // 8 + 1)
 
 

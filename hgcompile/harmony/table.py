@@ -49,7 +49,7 @@ def legend(constraints: Constraints) -> str:
 
 
 def headings(constraints: Constraints) -> list[str]:
-    """The fields of a row that say something for this grammar."""
+    """The columns that this grammar needs. A plain one has no cost, strength or penalty."""
     weights = [] if constraints.counts_violations else ["strength", "penalty"]
     return [*Row._fields[:5], *weights, *(["cost"] if constraints.weighted else [])]
 

@@ -33,7 +33,7 @@ class Violation(NamedTuple):
 
 
 def tidy(energy: float) -> float:
-    """Without the dust of adding decimals up, and an int if it is whole."""
+    """Rounds away the errors of adding decimals, and gives an int for a whole number."""
     rounded = float(f"{energy:.13g}")
     return int(rounded) if rounded.is_integer() else rounded
 
@@ -41,7 +41,7 @@ def tidy(energy: float) -> float:
 def soft_violations(
     surface: Surface, rule: int, penalty: float, children: Sequence[Tree]
 ) -> list[tuple[str, Violation]]:
-    """A filler's penalty, shared out among the constraints that the user's rule breaks."""
+    """Shares out a filler's penalty among the constraints that the user's rule breaks."""
     grammar = surface.grammar
     if not (names := grammar.broken_by(rule)):
         return [("<penalty>", Violation("the weights penalise a rule here", tidy(penalty)))]
@@ -53,7 +53,9 @@ def soft_violations(
 
 
 def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
-    """From the root down, one for each node with mismatches and each soft constraint broken."""
+    """Lists a violation for each node with mismatches and for each broken soft constraint, from the
+    root down.
+    """
     constraints, surface = placer.constraints, placer.transform.surface
     placed = {key_of(at.position): at for at in placer.place(tree)}
     mismatch = among(constraints, [(at.position, at.filler) for at in placed.values()])

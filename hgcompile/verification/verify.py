@@ -121,7 +121,11 @@ def verify(
 
 
 def _thinned(trees: list[Tree]) -> list[Tree]:
-    """A production may have thousands of expansions, so later trees must have a new shape."""
+    """Thins out an expanded grammar's trees.
+
+    A production may have thousands of expansions, so later trees are kept only if they have a new
+    shape.
+    """
     kept, seen = [], set[tuple[object, ...]]()
     for number, tree in enumerate(trees):
         nodes = (node for node in subtrees(tree) if isinstance(node, Node))
@@ -145,7 +149,7 @@ def _given_case(artifact: Artifact, sentence: Sentence | Sequence[str]) -> Case:
 
 
 def _cases_of(trees: Iterable[Tree], most_trees: int) -> Iterator[Case]:
-    """The trees' sentences, each once."""
+    """A case for each different sentence among the trees."""
     seen = set()
     for tree in trees:
         if (words := tuple(leaves(tree))) not in seen:
@@ -162,7 +166,10 @@ def _some_settled(cases: Iterable[Case]) -> Iterator[Case]:
 
 
 def _within(budget: int, outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
-    """Until NLTK has done so much work on sentences that it could judge, or ten times as much."""
+    """Stops when NLTK has done so much work.
+
+    Work on a sentence that it could not judge counts a tenth.
+    """
     work = 0.0
     for outcome in outcomes:
         yield outcome

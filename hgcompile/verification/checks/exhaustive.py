@@ -25,7 +25,10 @@ Derivation = tuple[Symbol, tuple["Derivation", ...]]
 
 
 def check_exhaustive(constraints: Constraints, expected: Expected) -> Check | None:
-    """None if no grammatical tree is small enough, since half of the claim would go untested."""
+    """Tries every structure up to a size.
+
+    It gives None if no grammatical tree is that small, since half of the claim would go untested.
+    """
     claim = "among all small structures, only the grammatical trees have zero energy"
     check = Check("exhaustive", claim, proves=True)
     fillers = constraints.filler_count

@@ -87,7 +87,10 @@ def _faults(artifact: Artifact, judge: Judge, file: ExportedFile, forest: Forest
 def _harmony_bounds(
     artifact: Artifact, judge: Judge, forest: Forest, temperature: float
 ) -> tuple[float, float]:
-    """They are equal, unless NLTK's chart cannot give the sum."""
+    """The least and the greatest harmony that NLTK's chart allows.
+
+    They are equal unless the chart cannot give the sum.
+    """
     weighted, count = artifact.constraints.weighted, forest.count
     best = 0.0 if count else -math.inf
     if count and weighted:
@@ -111,7 +114,7 @@ def _harmony_bounds(
 
 
 def _balanced(arrays: Arrays, out: Arrays) -> bool:
-    """In all, the rules supply what they and the root need, and so do the spans."""
+    """Whether the rules supply just what they and the root need, and the spans agree with them."""
     count = len(arrays["category_names"])
     supplied, *needs = (
         np.bincount(arrays[name] + 1, out["rules"], count + 1)[1:]
@@ -125,7 +128,10 @@ def _balanced(arrays: Arrays, out: Arrays) -> bool:
 
 
 def _best_tree(artifact: Artifact, arrays: Arrays, out: Arrays, words: Words) -> Tree | None:
-    """Read as the file's readme says. None if that gives more nodes than are active, or none."""
+    """The best tree, read as the file's readme says.
+
+    It is None if the active units make no tree.
+    """
     columns = {category: column for column, category in enumerate(arrays["span_categories"])}
     fillers, texts, pending = [], [], [(arrays["start"][0], 0, len(words))]
     for _ in range(round(out["rules"].sum())):

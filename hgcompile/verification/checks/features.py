@@ -119,7 +119,7 @@ class _Growth:
             names |= below
 
     def _categories(self, partial: _Partial) -> tuple[set[int], str | None]:
-        """Those that our rules make of what NLTK has applied. A root only copies a rule."""
+        """The categories that our rules make where NLTK has applied a production, and any fault."""
         grammar, label = self._grammar, partial.edge.lhs()
         alike = self._rules.get((label[TYPE], *(child.symbol for child in partial.children)), [])
         own = [number for number in alike if self._origin[number] == partial.production]
@@ -135,7 +135,10 @@ class _Growth:
         return categories - {grammar.start} or categories, None
 
     def _applied(self, production: int, partial: _Partial) -> str | None:
-        """Productions that are the same once they are applied make one rule."""
+        """A production as it reads once it is applied.
+
+        Productions that then read alike make one rule.
+        """
         edge = self._judge.whole.edges[production]
         for child in partial.children:
             if (edge := self._judge.whole.advanced(edge, child.label, child.text)) is None:
@@ -199,7 +202,11 @@ def _separate_clashes(pairs: list[tuple[Any, Any]]) -> int:
 
 
 def _without(told: list[str], pairs: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-    """Two features that share a value may each be blamed, so what counts is that it helps."""
+    """Copies of the pairs without the blamed features.
+
+    Two features that share a value may each be blamed, so the test is that removing them ends the
+    clash.
+    """
     copies = [(need.copy(), label.copy()) for need, label in pairs]
     for structure in [one for pair in copies for side in pair for one in side.walk()]:
         for name in told if isinstance(structure, dict) else ():

@@ -103,7 +103,7 @@ def _origin_faults(artifact: Artifact, judge: Judge, fillers: list[Filler]) -> I
     checked: dict[int, Fragment] = {}
 
     def holes_of(piece: Fragment | int, below: list[list[int]]) -> list[int]:
-        """From left to right; NONE stands for a fault."""
+        """The numbers of a fragment's holes from left to right, with NONE for a fault."""
         if isinstance(piece, int):
             return [piece]
         if id(piece) in checked:
@@ -145,7 +145,7 @@ def _productions(grammar: Grammar) -> dict[Production, float]:
 def right_side(
     constraints: Constraints, filler: Filler, hidden: frozenset[Kind]
 ) -> tuple[Symbol, ...]:
-    """What a filler needs, with helpers read by their names; `_table_faults` checks those."""
+    """The right side of a filler's rule, with each helper replaced by what its name says."""
     side: list[Symbol] = []
     pending = [need for need in constraints.columns[filler][:0:-1] if need != NONE]
     while pending:
@@ -201,7 +201,7 @@ def _table_faults(artifact: Artifact, judge: Judge, expected: Expected) -> Itera
 
 
 def _is_normal(symbols: tuple[Symbol, ...], left: int, right: int, hidden: frozenset[Kind]) -> bool:
-    """Whether trees are split so as to meet these needs, and not merely to the same words."""
+    """Whether a rule is split just as trees are split, which is more than giving the same words."""
     if right == NONE:
         return left == NONE or symbols[left].kind not in hidden
     if left == NONE or Kind.WORD in (symbols[left].kind, symbols[right].kind):

@@ -28,7 +28,10 @@ _NOBODY = Symbol(Kind.CATEGORY, "\0")
 def check_strengths(
     net: Subject, judge: Judge, expected: Expected, mutants: Sequence[Scored]
 ) -> tuple[Check | None, list[Scored]]:
-    """None for a grammar whose violations all weigh 1. Also gives trees that use its soft rules."""
+    """Gives the check, and some trees that use soft rules.
+
+    There is no check if every violation weighs 1.
+    """
     artifact, grammar = net.artifact, net.artifact.grammar
     if artifact.constraints.counts_violations and not (grammar.strengths or grammar.soft):
         return None, []
@@ -61,7 +64,7 @@ def check_strengths(
 
 
 def _sentence_fault(net: Subject, case: Scored) -> str | None:
-    """A tree bounds the least energy of its words."""
+    """The least energy of a tree's words can be no more than the tree's own."""
     result, most = net.parse(leaves(case.tree)), math.inf if case.energy is None else case.energy
     least, energy = net.artifact.constraints.least_strength, result.energy or 0.0
     if result or least - TOLERANCE < energy < most + TOLERANCE * max(1, most):
@@ -75,7 +78,7 @@ def _penalty(grammar: Grammar, number: int) -> float:
 
 
 def _binary(artifact: Artifact) -> dict[Production, float]:
-    """The rules without a penalty. Those with one lend only their helpers."""
+    """The binarised rules that have no penalty. A penalised rule adds only its helpers."""
     grammar = artifact.grammar
     rules = (
         (production_of(grammar, n), grammar.broken_by(n)) for n in range(len(grammar.all_rules))
@@ -163,7 +166,10 @@ def _penalty_faults(artifact: Artifact, judge: Judge, expected: Expected) -> Ite
 
 
 def _strict(artifact: Artifact, numbers: list[int]) -> Iterator[tuple[Production, int]]:
-    """A soft rule is never removed, but rises through unit rules and drops empty children."""
+    """The strict form's penalised rules.
+
+    A soft rule is never removed, but rises through unit rules and drops empty children.
+    """
     grammar, rules = artifact.grammar, _binary(artifact)
     nullable, start, tops = nullable_in(rules), grammar.symbols[grammar.start], {}
     for number in numbers:

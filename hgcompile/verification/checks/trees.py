@@ -75,7 +75,10 @@ class TreeCheck(Check):
         return super().outcome + (f" ({self.shortfall.message})" if self.shortfall else "")
 
     def score(self, net: Subject, judge: Judge, tree: Tree) -> Scored:
-        """A state that is too small for a tree says nothing on the weights, right or wrong."""
+        """Scores a tree and records any fault.
+
+        A tree that the state cannot hold counts as unread, since that says nothing on the weights.
+        """
         licensed = judge.licenses(tree)
         try:
             state = net.encode(tree)
@@ -178,7 +181,7 @@ def _decoding_fault(net: Subject, judge: Judge, tree: Tree, decoded: Tree) -> st
 
 
 def _shape(artifact: Artifact, tree: Tree) -> set[tuple[int, int]]:
-    """A tree's structure, less the choices that its labels leave open."""
+    """A tree's structure without the choices that its labels leave open."""
     first, columns = artifact.transform.looks.first, artifact.constraints.columns
     structure = artifact.placer.structure(tree)
     return {(position, first[columns[filler][0]]) for position, filler in structure}
