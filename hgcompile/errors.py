@@ -100,6 +100,7 @@ def option(name: str, value: str | int | None = None, *, flag: str = "") -> str:
 
     `flag` is the command's flag, where that does not follow from the name.
 
+    >>> from hgcompile.errors import option, spelling
     >>> option("normal_form", "flexible"), option("loose", True), option("depth")
     ('normal_form="flexible"', 'loose=True', 'depth=')
     >>> with spelling(flags=True):

@@ -131,6 +131,7 @@ def measure(
 ) -> Capacity:
     """Find the HRR dimension that some `trees` need, or else random trees of so many `nodes`.
 
+    >>> from hgcompile.experiments.capacity import measure
     >>> measure(net, nodes=[5], dims=[512], error_rate=0.3, trials=5).enough
     512
     """
