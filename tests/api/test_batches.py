@@ -107,3 +107,13 @@ def test_an_error_comes_in_its_turn(english):
 def test_wrong_arguments_are_refused(english, sentences, options, message):
     with pytest.raises(HgcompileError, match=message):
         list(english.parse_all(sentences, **options))
+
+
+def test_parse_all_reads_a_file_as_the_command_does(english, tmp_path):
+    (path := tmp_path / "s.txt").write_text("# note\n1 : she slept\nTrue : the slept\n")
+    with path.open() as stream:
+        for source in (stream, path):
+            found = [
+                (r.sentence.line, r.count, r.expectation.holds) for r in english.parse_all(source)
+            ]
+            assert found == [(2, 1, True), (3, 0, False)]

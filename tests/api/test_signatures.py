@@ -29,7 +29,18 @@ INTERNAL = {
     "Trajectory": {"lattice"},
 }
 # The manual documents the calls of these types, so each call has an example of its own.
-WITH_CALLS = "Fit Grammar Network Parse Prefix Report Scores Steps TreeProgram Weights".split()
+WITH_CALLS = [
+    "Fit",
+    "Grammar",
+    "Network",
+    "Parse",
+    "Prefix",
+    "Report",
+    "Scores",
+    "Steps",
+    "TreeProgram",
+    "Weights",
+]
 
 
 def exported(name):
@@ -44,7 +55,10 @@ def members(name):
     thing = exported(name)
     if not inspect.isclass(thing):
         return {name: thing} if inspect.isfunction(thing) else {}
-    owners = [thing, *(base for base in thing.__mro__ if base.__module__.startswith("hgcompile.api"))]
+    owners = [
+        thing,
+        *(base for base in thing.__mro__ if base.__module__.startswith("hgcompile.api")),
+    ]
     owners += thing.__bases__ if name == "TorchParser" else ()
     found = {}
     for key, member in (item for owner in reversed(owners) for item in vars(owner).items()):

@@ -10,7 +10,7 @@ from support import GRAMMARS, ROOT, stored_parts, write_parts
 
 import hgcompile
 from hgcompile.artifact.file import from_bytes
-from hgcompile.errors import ArtifactError
+from hgcompile.errors import ArtifactError, LimitError
 
 TREE = "(S (NP (Pro she)) (VP (V slept)))"
 
@@ -126,3 +126,9 @@ def test_a_lark_artifact_of_each_format_opens_whole(version):
     net = hgcompile.load(ROOT / f"tests/artifacts/format{version}-lark.safetensors")
     assert net.parse("ab, c").best.leaves() == ["ab", ",", "c"]
     assert net.verify().ok
+
+
+def test_a_header_that_no_release_of_safetensors_reads_is_refused(monkeypatch):
+    monkeypatch.setattr("hgcompile.artifact.file._LONGEST_HEADER", 100)
+    with pytest.raises(LimitError, match="header"):
+        hgcompile.compile(GRAMMARS / "blouw2015.cfg").artifact.to_bytes()

@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 from support import GRAMMARS
@@ -155,3 +157,22 @@ def test_a_file_that_holds_no_plain_arrays_is_refused(tmp_path):
     for name in ("pickled", "empty", "text", "absent"):
         with pytest.raises(HgcompileError, match=f"{name}.npz: "):
             load_vectors(tmp_path / f"{name}.npz")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("circulant", ["cancelling", "summed"])
+@pytest.mark.parametrize("scale", [0.8, 0.9, 1.1])
+def test_a_scaled_state_never_reads_as_another_word(circulant, scale):
+    net, tree = hgcompile.compile(ENGLISH), "(S (NP (Pro she)) (VP (V slept)))"
+    words, read = list(net.artifact.constraints.words), 0
+    for seed in range(25):
+        vectors = dict(
+            zip(words, np.random.default_rng(seed).normal(size=(len(words), 3)), strict=True)
+        )
+        hrr = hgcompile.compile(
+            net.grammar, binding="hrr", dim=256, vectors=vectors, circulant=circulant
+        )
+        with contextlib.suppress(UnreadableStateError):
+            assert str(hrr.decode(scale * hrr.encode(tree))) == tree
+            read += 1
+    assert read

@@ -208,3 +208,35 @@ def test_quick_commands_import_nothing_slow(tmp_path, arguments, unwanted):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert imported.isdisjoint(unwanted.split())
+
+
+def test_an_internal_failure_does_not_exit_with_1(run, monkeypatch):
+    monkeypatch.setattr("hgcompile.api.network.constraints_of", lambda _: 1 / 0)
+    result = run("parse", PAPER, "a b")
+    assert result.exit_code == 4 and "ZeroDivisionError" in result.stderr
+
+
+@pytest.mark.slow
+def test_in_a_jupyter_kernel(tmp_path):
+    from jupyter_client.manager import start_new_kernel
+
+    cells = [
+        f"import hgcompile; net = hgcompile.compile({str(PAPER)!r}); result = net.parse('a b')",
+        "result.best",
+        "result",
+        "import os; os.environ['MPLBACKEND'] = 'module://not_installed_here'",
+        f"!{sys.executable} -m hgcompile compile {PAPER} -o net",
+        f"!{sys.executable} -m hgcompile parse net 'a b' --method settle --plot run.png",
+    ]
+    manager, client = start_new_kernel(kernel_name="python3", cwd=tmp_path)
+    messages = []
+    try:
+        for cell in cells:
+            client.execute_interactive(cell, output_hook=messages.append, timeout=200)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    shown = [m["content"]["data"] for m in messages if m["msg_type"] == "execute_result"]
+    assert "error" not in [m["msg_type"] for m in messages] and "Traceback" not in str(messages)
+    assert "<svg" in shown[0]["image/svg+xml"] and "<svg" in shown[1]["text/html"]
+    assert (tmp_path / "net/report.html").exists() and (tmp_path / "run.png").exists()

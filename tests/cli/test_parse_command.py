@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import GRAMMARS
 
+import hgcompile
+from hgcompile import Grammar
 from hgcompile.support import limits
 
 ENGLISH = GRAMMARS / "english.pcfg"
@@ -171,3 +173,15 @@ def test_settling_names_the_networks_energy_as_such(run):
     record = json.loads(run(*arguments, "c a b b", "--json").stdout)
     assert record["energy"] == 0 < record["network_energy"]
     assert ", network energy " in run(*arguments, "c a").stdout
+
+
+def test_loose_matching(run):
+    net = hgcompile.compile(ENGLISH)
+    assert "--loose would accept" in run("parse", ENGLISH, "She saw the dog.").stdout
+    assert "--loose" not in run("parse", ENGLISH, "she saw the dgo.").stdout
+    result = run("parse", ENGLISH, "“She saw the DOG.”", "--loose")
+    assert result.exit_code == 0 and "passed over '“' '.' '”'" in result.stdout
+    assert net.energy(net.parse("She saw kim!", loose=True).best) == 0
+    assert net.parse("she - slept", loose=True).unknown_words == ["-"]
+    other = hgcompile.compile(Grammar.fromstring("S -> 'U.S.' \"'s\" 'किताब' ',' '.'"))
+    assert other.parse("u.s.’s किताब,.", loose=True)

@@ -9,12 +9,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import GRAMMARS, ROOT
 
 import hgcompile
 from hgcompile import HgcompileError
 from hgcompile.text.sentences import read_sentences
 
+ENGLISH = GRAMMARS / "english.pcfg"
 GRAMMAR = "S -> N V\nN -> 'geese' | 'swans'\nV -> 'honk'"
 
 
@@ -186,3 +187,44 @@ def test_the_guides_line_of_r_lets_a_merge_find_its_rows(parse):
     read, mend = guide.split("```r\n")[1].split("\n```")[0].split("\n")
     Path("merge.R").write_text("\n".join([read, count, mend, count]))
     assert subprocess.check_output(["Rscript", "merge.R"], text=True).split() == ["1", "4"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'item,sentence,note\n1,she slept,"a, b"\n2,the slept,=1+1\n',
+        "\ufeffsep=;\r\nMy stimuli;;\r\n;;\r\n"
+        "item;sentence;note\r\n1;she slept;a, b\r\n;;\r\n2;the slept;=1+1\r\n",
+        "item\tsentence\tnote\n1\tshe slept\ta, b\n2\tthe slept\t=1+1",
+    ],
+)
+def test_a_table_keeps_its_columns_and_its_text_stays_text(run, text):
+    Path("t.csv").write_text(text, "utf-8", newline="")
+    rows = list(
+        csv.DictReader(io.StringIO(run("parse", ENGLISH, "--sentences", "t.csv", "--csv").stdout))
+    )
+    assert [
+        (row["item"], row["note"], row["status"], row["count"], row["tree"]) for row in rows
+    ] == [
+        ("1", "a, b", "grammatical", "1", "(S (NP (Pro she)) (VP (V slept)))"),
+        ("2", "\\=1+1", "ungrammatical", "0", ""),
+    ]
+    record = json.loads(
+        run("parse", ENGLISH, "--sentences", "t.csv", "--json").stdout.splitlines()[1]
+    )
+    assert (record["sentence"], record["columns"]["note"]) == ("the slept", "=1+1") and record[
+        "line"
+    ] > 2
+
+
+def test_a_bad_row_costs_one_error_and_a_clashing_heading_loses_nothing(run):
+    text = 'Sentence,cost\nshe slept,-1\nshe,slept,2\n"she" slept,3\nthey slept,4\n,5\n```\n'
+    result = run("parse", ENGLISH, "--sentences", "-", "--csv", stdin=text)
+    rows = list(csv.DictReader(io.StringIO(result.stdout)))
+    assert result.exit_code == 2 and [bool(row["error"]) for row in rows] == [0, 1, 1, 0, 1]
+    assert (rows[0]["cost"], rows[0]["hgcompile_cost"][:4], rows[3]["line"]) == ("-1", "7.30", "5")
+
+
+def test_a_table_without_the_column_is_refused(run):
+    Path("t.csv").write_text("item,text\n1,she slept\n")
+    assert "no column sentence" in run("parse", ENGLISH, "--sentences", "t.csv").stderr

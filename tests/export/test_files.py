@@ -15,6 +15,7 @@ from support import GRAMMARS, grammars, trees
 
 import hgcompile
 from hgcompile import HgcompileError
+from hgcompile.errors import LimitError
 from hgcompile.export.tables import to_latex, to_text, to_tsv
 
 
@@ -139,3 +140,10 @@ def test_a_pt2_file_that_does_not_fit_on_the_disk_is_an_error(tmp_path):
     done = subprocess.run([*command, "-o", tmp_path / "net.pt2"], capture_output=True, text=True)
     assert done.returncode == 2 and "cannot write here" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_the_limit_on_a_mat_variable_counts_names(monkeypatch, tmp_path):
+    monkeypatch.setattr("hgcompile.export.arrays._LARGEST_MAT_VARIABLE", 200_000)
+    net = hgcompile.compile(hgcompile.Grammar.fromstring(f"S -> '{'a' * 40_000}'"))
+    with pytest.raises(LimitError, match="units is too large"):
+        net.export(tmp_path / "w.mat", 1)

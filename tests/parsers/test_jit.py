@@ -66,3 +66,26 @@ def test_without_numbas_compiler_the_parsers_give_the_same_results(tmp_path):
     compiled, interpreted = (python(EVERY_KERNEL, tmp_path, NUMBA_DISABLE_JIT=it) for it in "01")
     assert (interpreted.stdout, interpreted.stderr) == (compiled.stdout, compiled.stderr)
     assert interpreted.stdout.split()[-1] == "3116285494907301262"  # The 35th Catalan number.
+
+
+def test_a_damaged_or_unwritable_numba_cache_costs_only_time(tmp_path):
+    (tmp_path / "twice.py").write_text(
+        "from hgcompile.support.jit import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+    )
+    program = """
+import importlib, pathlib, twice
+def fresh():
+    function = importlib.reload(twice).twice
+    assert function(2) == 4
+    return bool(function.stats.cache_hits)
+assert [fresh(), fresh()] == [False, True]
+for ending in ("nbi", "nbc"):
+    (path,) = pathlib.Path().rglob("*." + ending)
+    path.write_bytes(path.read_bytes()[:40])
+    assert [fresh(), fresh()] == [False, True]
+path.unlink()
+path.mkdir()
+assert not fresh()
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)

@@ -140,3 +140,17 @@ def test_a_notebook_shows_the_tree_or_the_violations_as_text():
 def test_wrong_arguments_are_refused(english, sentence, options, error, message):
     with pytest.raises(error, match=message):
         english.parse(sentence, **options)
+
+
+def test_a_parse_is_true_only_if_it_is_grammatical(english):
+    undecided = english.parse("she saw the dog with a telescope", "settle", steps=1)
+    assert list(map(bool, [english.parse("she slept"), english.parse("the slept"), undecided])) == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_ranked_trees_are_nltks(english):
+    tree = nltk.Tree.fromstring("(S (NP (Pro she)) (VP (V slept)))")
+    assert next(english.parse("she slept").ranked()) == (tree, english.cost(tree))
