@@ -32,7 +32,7 @@ _NAMES = {
     "parsers.incremental.prefix": ["Prefix"],
     "parsers.incremental.surprisal": ["Step", "Steps"],
     "parsers.results": ["Expectation", "Parse", "Ranked"],
-    "parsers.settling.trajectory": ["Trajectory"],
+    "parsers.settling.trajectory": ["Trajectory", "Unit"],
     "programs.network": ["ProgramNetwork"],
     "programs.program": ["TreeProgram"],
     "programs.syntax": ["Pair"],
@@ -86,6 +86,7 @@ if TYPE_CHECKING:
     from hgcompile.parsers.results import Parse as Parse
     from hgcompile.parsers.results import Ranked as Ranked
     from hgcompile.parsers.settling.trajectory import Trajectory as Trajectory
+    from hgcompile.parsers.settling.trajectory import Unit as Unit
     from hgcompile.parsers.spiking.parser import SpikingParser as SpikingParser
     from hgcompile.parsers.torch.module import Parsed as Parsed
     from hgcompile.programs.network import ProgramNetwork as ProgramNetwork

@@ -177,7 +177,7 @@ class SentenceCalls:
         With `pairs`, each tree comes with the words of an ungrammatical sentence an edit away.
 
         >>> [tree.leaves() for tree in net.generate(None, max_words=2)]
-        [['dogs', 'bark'], ['cats', 'bark']]
+        [['cats', 'bark'], ['dogs', 'bark']]
         """
         from hgcompile.api import word_by_word
 

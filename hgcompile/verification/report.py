@@ -41,7 +41,7 @@ class Report:
 
     >>> report = net.verify(["dogs bark", "bark dogs"])
     >>> report.verdict, report["parser"].tried
-    ('verified', ...)
+    ('verified', 2)
     """
 
     artifact: Artifact

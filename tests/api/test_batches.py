@@ -10,7 +10,7 @@ from support import GRAMMARS
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.parsers.chart import result as chart_result
-from hgcompile.parsers.results import FIGURES
+from hgcompile.support.choices import FIGURES
 from hgcompile.text.trees import leaves
 
 SENTENCES = [
@@ -85,8 +85,8 @@ def test_a_result_travels_without_its_chart_at_any_depth():
     net = hgcompile.compile(hgcompile.Grammar.fromstring("S -> 'a' S | 'a'"))
     data = pickle.dumps(net.parse(["a"] * 1000).detached(FIGURES, trees=1))
     assert len(data) < 50_000
-    (best,) = pickle.loads(data).attached(net.artifact.parser).plain_trees()
-    assert leaves(best.tree) == ["a"] * 1000
+    ((best, _),) = pickle.loads(data).attached(net.artifact.parser).plain_trees()
+    assert leaves(best) == ["a"] * 1000
 
 
 def test_an_error_comes_in_its_turn(english):
@@ -117,3 +117,12 @@ def test_parse_all_reads_a_file_as_the_command_does(english, tmp_path):
                 (r.sentence.line, r.count, r.expectation.holds) for r in english.parse_all(source)
             ]
             assert found == [(2, 1, True), (3, 0, False)]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_gold_tree_past_a_limit_counts_as_unparsed(english, jobs):
+    golds = ["(S (NP (Pro she)) (VP (V slept)))", f"(S {'(Pro she) ' * 1001})"]
+    with pytest.warns(UserWarning, match="tree 2 counts as unparsed"):
+        every = english.evaluate(golds, jobs=jobs)
+        short = english.evaluate(golds, jobs=jobs, max_words=40)
+    assert (every.sentences, every.unparsed, short.sentences, short.f1) == (2, 1, 1, 100)

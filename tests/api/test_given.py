@@ -1,5 +1,7 @@
 """What a caller may pass as a tree, a state or a sentence, and what is refused."""
 
+import pickle
+
 import nltk
 import numpy as np
 import pytest
@@ -67,3 +69,32 @@ def test_another_networks_state_is_refused(options, others, depth):
         assert str(twin.decode(state)) == "(S a)"
         with pytest.raises(HgcompileError, match="another network"):
             other.decode(state)
+
+
+def test_a_state_is_a_plain_array_whose_views_keep_their_maker(net):
+    other = hgcompile.compile(net.grammar, seed=1)
+    batch = net.encode([TREE, BROKEN], flat=True)
+    assert type(batch) is np.ndarray and batch.flags.writeable
+    row = batch[::-1][1]
+    del batch
+    assert net.energy(row) == 0
+    with pytest.raises(HgcompileError, match="another network"):
+        other.energy(row)
+    assert other.energy(row.copy()) > 1
+
+
+def test_a_sparse_state_and_a_reading_keep_their_maker_in_a_pickle(net):
+    other = hgcompile.compile(GRAMMARS / "garden-path.pcfg")
+    for state in pickle.loads(pickle.dumps([net.encode(TREE), net.read(net.encode(TREE))])):
+        assert str(net.decode(state)) == TREE
+        with pytest.raises(HgcompileError, match="another network"):
+            other.decode(state)
+
+
+def test_a_batch_may_be_a_stream_a_file_or_a_batch_of_batches(net, tmp_path):
+    (path := tmp_path / "two.trees").write_text(f"{TREE}\n{BROKEN}\n")
+    for batch in (path, iter([TREE, BROKEN]), (TREE, BROKEN)):
+        assert net.energy(batch).tolist() == [0, 1]
+    states = net.encode([[TREE, BROKEN], [BROKEN, BROKEN]], flat=True)
+    assert states.ndim == 3 and net.energy(states).tolist() == [[0, 1], [1, 1]]
+    assert net.energy([]).shape == (0,)

@@ -21,6 +21,7 @@ INTERNAL = {
     "Check": {"record", "absorb", "to_json"},
     "Grammar": {"of"},
     "Parse": {"plain_analysis", "plain_trees", "judged", "detached", "attached"},
+    "Parsed": {"lattices"},
     "Prefix": {"of"},
     "Reading": {"besides"},
     "Report": {"artifact", "sentences", "examples", "mutants", "files"},

@@ -1,6 +1,7 @@
 """Where an artifact and its reports go, and that no file of the user's is lost to them."""
 
 import os
+import shutil
 import stat
 from pathlib import Path
 
@@ -39,3 +40,13 @@ def test_an_output_named_like_an_artifact_is_that_file_and_keeps_its_mode(run):
     assert sorted(os.listdir()) == ["net.report.html", "net.report.json", "net.safetensors"]
     assert os.name == "nt" or stat.S_IMODE(os.stat("net.safetensors").st_mode) == 0o600
     assert hgcompile.load("net.safetensors").parse("a b")
+
+
+def test_python_writes_the_files_that_the_command_does(run):
+    run("compile", PAPER, "-o", "net")
+    written = {path: path.read_bytes() for path in Path("net").iterdir()}
+    shutil.rmtree("net")
+    report, paths = hgcompile.compile(PAPER).save_verified("net")
+    assert report.ok and {path: path.read_bytes() for path in paths} == written
+    hgcompile.load("net").save("net", keep_report=False)
+    assert os.listdir("net") == ["network.safetensors"]

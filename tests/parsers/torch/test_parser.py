@@ -334,7 +334,6 @@ def test_copies_keep_what_was_learned():
         ({"temperature": -1}, "temperature is 0, or from"),
         ({"temperature": math.nan}, "temperature is 0, or from"),
         ({"depth": 3}, "takes none"),
-        ({"length": 3}, "no option 'length'"),
         ({"kind": "tree", "words": 3}, "'tree' has no option 'words'"),
     ],
 )

@@ -14,7 +14,7 @@ from support import GRAMMARS
 
 import hgcompile
 from hgcompile import Grammar, HgcompileError
-from hgcompile.parsers.results import FIGURES
+from hgcompile.support.choices import FIGURES
 
 AGREEMENT = GRAMMARS / "agreement.fcfg"
 SMALL = """% start S
