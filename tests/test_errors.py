@@ -19,7 +19,7 @@ def test_an_error_names_an_argument_in_python_and_a_flag_in_a_command(run):
 
 def test_a_warning_points_at_the_users_own_line():
     with warnings.catch_warnings(record=True, action="always") as caught:
-        net = hgcompile.compile(hgcompile.Grammar.fromstring("S -> 'a'\nIsland -> 'b'"), dim=4)
+        net = hgcompile.compile(hgcompile.Grammar.fromstring("S -> 'a'\nIsland -> 'b'"), dim=16)
         net.surprisal("a")
         net.weights()
     assert [warning.filename for warning in caught] == [__file__] * 3

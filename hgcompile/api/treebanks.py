@@ -99,7 +99,6 @@ def _compare_parse(
     best = next(net.artifact.parser.parse(gold.words, method, steps=steps).plain_trees(), None)
     if best is None:
         return Compared(number, gold.words, compare(gold, None))
-    tree, _ = best
-    scores = compare(gold, net.artifact.surface.bare(tree))
+    scores = compare(gold, net.artifact.surface.bare(best.tree))
     # The parse leaves a worker as text, since pickling a deep tree would recurse.
-    return Compared(number, gold.words, scores, to_brackets(tree))
+    return Compared(number, gold.words, scores, to_brackets(best.tree))

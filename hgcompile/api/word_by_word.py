@@ -89,7 +89,7 @@ def generated_trees(
 ) -> Iterator[Tree]:
     if count is None:
         parses = map(artifact.parser.parse, map(Lattice.of_words, _listed(artifact, max_words)))
-        return (next(parse.plain_trees())[0] for parse in parses)
+        return (next(parse.plain_trees()).tree for parse in parses)
     drawn = _drawn(artifact, count, seed, max_words)
     return map(artifact.trees.tree, drawn)
 

@@ -37,6 +37,11 @@ class Ranked(NamedTuple):
     cost: float | None
 
 
+class PlainRanked(NamedTuple):
+    tree: Tree
+    cost: float | None
+
+
 class Expectation(NamedTuple):
     """How a line's expectation fared. `holds` is None if the parse is undecided."""
 
@@ -163,11 +168,11 @@ class Parse:
         """
         return (Ranked(to_nltk(tree), cost) for tree, cost in self.plain_trees())
 
-    def plain_trees(self) -> Iterator[tuple[Tree, float | None]]:
+    def plain_trees(self) -> Iterator[PlainRanked]:
         """Give what `ranked` does as tuples, so that a command need not wait for NLTK to load."""
         constraints, trees = self._context.constraints, self._context.trees
         for derivation in self._all_derivations():
-            yield trees.tree(derivation), derivation.cost(constraints)
+            yield PlainRanked(trees.tree(derivation), derivation.cost(constraints))
 
     def __iter__(self) -> Iterator[NltkTree]:
         return (tree for tree, _ in self.ranked())
@@ -200,7 +205,7 @@ class Parse:
     def _repr_html_(self) -> str:
         try:
             best = next(self.plain_trees(), None)
-            tree = best[0] if best else self.plain_analysis()
+            tree = best.tree if best else self.plain_analysis()
             lines, picture = list(map(str, self.violations)), to_svg(tree) if tree else ""
         except LimitError as error:
             lines, picture = [str(error)], ""
@@ -282,7 +287,7 @@ class UnsplitParse(Parse):
     def __init__(self, context: Context, method: Method, error: UnsplittableError) -> None:
         super().__init__(context, Lattice(0, ()), method, UNGRAMMATICAL)
         self.count = 0
-        self._unmatched_words = [error.piece]
+        self.unknown_words = self._unmatched_words = [error.piece]
         self.violations = [Violation(str(error), 1)]
 
     @property

@@ -85,8 +85,8 @@ def test_a_result_travels_without_its_chart_at_any_depth():
     net = hgcompile.compile(hgcompile.Grammar.fromstring("S -> 'a' S | 'a'"))
     data = pickle.dumps(net.parse(["a"] * 1000).detached(FIGURES, trees=1))
     assert len(data) < 50_000
-    ((best, _),) = pickle.loads(data).attached(net.artifact.parser).plain_trees()
-    assert leaves(best) == ["a"] * 1000
+    (best,) = pickle.loads(data).attached(net.artifact.parser).plain_trees()
+    assert leaves(best.tree) == ["a"] * 1000
 
 
 def test_an_error_comes_in_its_turn(english):

@@ -23,7 +23,8 @@ def test_a_learned_grammar_is_the_public_one_and_saves_its_new_weights(tmp_path)
     parser = net.to_torch(kind="parser", words=1, normalize=True, quiet=True)
     with torch.no_grad():
         parser.weight[parser.rules.index("S -> 'a'")] += math.log(3)
-    assert type(learned := parser.to_grammar()) is Grammar
+    learned = parser.to_grammar()
+    assert type(learned) is Grammar
     again = hgcompile.compile(learned.save(tmp_path / "learned.pcfg"))
     assert again.parse("a").probability == pytest.approx(0.75)
 

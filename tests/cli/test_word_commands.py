@@ -72,7 +72,7 @@ def test_a_plot_shows_each_sentence_with_its_cells_as_text(run):
 
 
 def test_a_plot_says_when_it_leaves_sentences_out(run, monkeypatch):
-    monkeypatch.setattr("hgcompile.parsers.incremental.plot.MAX_SENTENCES", 1)
+    monkeypatch.setattr("hgcompile.cli.surprisal_output.MAX_SENTENCES", 1)
     done = run("surprisal", GARDEN, "--sentences", "-", "--plot", "p.svg", stdin="a\na horse\nthe")
     assert "only the first 1 " in done.stderr
     assert done.stdout.count("total") == 3
