@@ -13,7 +13,6 @@ from hgcompile.api.batches import run_batch
 from hgcompile.api.given import Trees, Words, as_sentences
 from hgcompile.artifact.file import Artifact
 from hgcompile.errors import HgcompileError, WrongTypeError, warn
-from hgcompile.parsers.results import Parse as Parse
 from hgcompile.support.choices import FIGURES, Figure, Method, check_choice
 from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.sentences import Sentence
@@ -22,6 +21,7 @@ from hgcompile.treebank.evalb import Scores
 if TYPE_CHECKING:
     from hgcompile.parsers.incremental.prefix import Prefix
     from hgcompile.parsers.incremental.surprisal import Steps
+    from hgcompile.parsers.results import Parse as Parse
 
 
 class SentenceCalls:
@@ -37,7 +37,7 @@ class SentenceCalls:
         steps: int | None = None,
         trajectory: bool = False,
         on_units: Callable[[int], object] | None = None,
-    ) -> Parse:
+    ) -> "Parse":
         """Parse a text or a list of words, with an exact chart or with a network that settles.
 
         `loose` matches words in any case, and parts punctuation from them. Settling takes at most
@@ -64,7 +64,7 @@ class SentenceCalls:
         steps: int | None = None,
         trajectory: bool = False,
         on_units: Callable[[int], object] | None = None,
-    ) -> Iterator[Parse]:
+    ) -> Iterator["Parse"]:
         """Parse a stream or a file of sentences in order, on `jobs` processes or joblib's back end.
 
         The workers find the `figures`, of which "best" stands for the first `trees` trees. To read
@@ -183,19 +183,19 @@ class SentenceCalls:
 
         return word_by_word.generate(self.artifact, count, seed, max_words, pairs)
 
-    def _attached(self, result: Parse | HgcompileError) -> Parse:
+    def _attached(self, result: "Parse | HgcompileError") -> "Parse":
         if isinstance(result, HgcompileError):
             raise result
         return result.attached(self.artifact.parser)
 
 
 def _detached_parse(
-    parse: Callable[[SentenceCalls, Words], Parse],
+    parse: Callable[[SentenceCalls, Words], "Parse"],
     figures: list[Figure],
     trees: int,
     net: SentenceCalls,
     sentence: Sentence | Words,
-) -> Parse:
+) -> "Parse":
     if isinstance(sentence, Sentence):
         result = parse(net, sentence.sound_text())
         result.sentence, result.expectation = sentence, result.judged(sentence)

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from hgcompile.api.network import Network
-from hgcompile.api.sentence_calls import Parse
 from hgcompile.cli.arguments import Form
 from hgcompile.cli.batch import Answer, answer_sentences, identity, line_lead
 from hgcompile.cli.terminal import Exit, complain, json_line, json_number, verdict_status
@@ -19,6 +18,9 @@ from hgcompile.text.numbers import count_text, describe_count
 from hgcompile.text.sentences import Sentence
 from hgcompile.text.tree_text import to_brackets, to_json
 from hgcompile.text.trees import Tree
+
+if TYPE_CHECKING:
+    from hgcompile.api.sentence_calls import Parse
 
 _Figure = TypeVar("_Figure")
 _EXITS = {"grammatical": Exit.DONE, "ungrammatical": Exit.FAILED, "undecided": Exit.UNDECIDED}
@@ -78,7 +80,9 @@ def _answer(request: Request, net: Network, sentence: Sentence) -> Answer:
 class _Output:
     """Writes a result in each form. A figure past a limit is left out, and `refusals` says so."""
 
-    def __init__(self, result: Parse, sentence: Sentence, request: Request, counted: bool) -> None:
+    def __init__(
+        self, result: "Parse", sentence: Sentence, request: Request, counted: bool
+    ) -> None:
         self._result, self._sentence, self._request = result, sentence, request
         # A violation's energy is not shown if all weigh 1, or if settling found it.
         self._are_counted = counted or result.method == "settle"

@@ -6,16 +6,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from hgcompile.errors import HgcompileError, WrongTypeError, first_faults, listing, option, plural
-from hgcompile.parsers.parser import Parser
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import display_name
 from hgcompile.text.lattice import Lattice, UnsplittableError
 from hgcompile.text.numbers import Column
 from hgcompile.text.sentences import unstarred
 from hgcompile.text.tables import MissingColumnError, read_table
+
+if TYPE_CHECKING:
+    from hgcompile.parsers.parser import Parser
 
 # A spreadsheet may end with a row of totals, which is no sentence.
 _TOTAL = re.compile(r"(?i)\s*(?:(?:grand )?total|sum|mean|average):?\s*")
@@ -57,7 +59,7 @@ class _Rated(NamedTuple):
 
 
 def read_items(
-    parser: Parser, ratings: Ratings, encoding: str | None, columns: Columns, loose: bool
+    parser: "Parser", ratings: Ratings, encoding: str | None, columns: Columns, loose: bool
 ) -> tuple[list[Item], list[str]]:
     """Give an item for each sentence, however many rows it has, and notes on how they were read.
 
@@ -112,7 +114,7 @@ def read_items(
     return items, [note for note, applies in notes.items() if applies]
 
 
-def _refuse_near_misses(parser: Parser, unknown: dict[str, str]) -> None:
+def _refuse_near_misses(parser: "Parser", unknown: dict[str, str]) -> None:
     """Refuse words that fail only by their capitals or punctuation.
 
     They would count as strays, and swamp what the ratings say of the grammar.
