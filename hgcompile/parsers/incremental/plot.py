@@ -23,7 +23,10 @@ _IMPOSSIBLE = {"color": "none", "edgecolor": "#cc3311", "hatch": "//", "label": 
 
 
 def plot_steps(path: PathLike, sentences: Sequence[tuple[str, Sequence[Step]]]) -> None:
-    """One panel for each title and its steps."""
+    """Draw sentences' surprisals on one scale, with a panel for each title and its steps.
+
+    >>> hgcompile.plot_steps("dogs.svg", [("short", net.surprisal("dogs bark"))])
+    """
     save_plot(path, lambda: _figure(sentences))
 
 

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from hgcompile.parsers.incremental.probabilities import probabilities_of
 from hgcompile.parsers.parser import Parser
 from hgcompile.support.arrays import Floats, Longs
 from hgcompile.text.lattice import Lattice, Token
+from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.trees import to_nltk
 from hgcompile.text.vocabulary import quoted
 
@@ -119,7 +120,15 @@ class Prefix:
     """A sentence's first `words`. It never changes, so one prefix can be advanced in many ways.
 
     It is false if no sentence begins so; then nothing may follow, and there is no analysis.
+
+    >>> prefix = net.prefix("dogs chase")
+    >>> list(prefix.next_words), prefix.end_probability
+    (['dogs', 'cats'], 0.0)
+    >>> print(prefix.best)
+    (S (NP dogs) (VP chase (NP )))
     """
+
+    words: tuple[str, ...]
 
     def __init__(
         self, parser: Parser, loose: bool, forward: ForwardChart | None, words: tuple[str, ...] = ()
@@ -134,7 +143,11 @@ class Prefix:
         )
 
     def advance(self, word: str) -> Self:
-        """The prefix with one more word. A text that is no word of the grammar is split first."""
+        """Give the prefix with one more word. Text that is no word of the grammar is split first.
+
+        >>> net.prefix("dogs").advance("bark")
+        <Prefix 'dogs bark': probability 0.375>
+        """
         if not isinstance(word, str):
             raise WrongTypeError(f"a prefix advances by a word, as a string, not {word!r:.60}")
         return self._after(*self._parser.surface.continued(self.words, word, self._loose))
@@ -146,7 +159,7 @@ class Prefix:
 
     @property
     def end_probability(self) -> float:
-        """That the sentence ends here."""
+        """The probability that the sentence ends here."""
         return math.exp(self._forward.end_log) if self._forward else 0.0
 
     @property
@@ -156,11 +169,11 @@ class Prefix:
 
     @property
     def probability(self) -> float:
-        """That a sentence begins with these words."""
+        """The probability that a sentence begins with these words."""
         return math.exp(self.log_probability)
 
     @cached_property
-    def best(self) -> Any:
+    def best(self) -> NltkTree | None:
         """The likeliest analysis, as an nltk.Tree. What is still open has no children."""
         if not self._forward:
             return None
@@ -176,7 +189,7 @@ class Prefix:
         earlier, later = (Outline.of(analyses.partial(n)) for n in (length - 1, length))
         return earlier.given_up_in(later)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """Pickle as the words, which are read again."""
         forward = self._forward
         state = forward and (

@@ -41,7 +41,12 @@ class Step(NamedTuple):
 
 
 class Steps(list[Step]):
-    """A sentence's steps, and the punctuation that loose matching has `ignored`."""
+    """A sentence's steps, and the punctuation that loose matching has `ignored`.
+
+    >>> steps = net.surprisal("dogs chase cats", likeliest=1)
+    >>> steps[1].word, steps[1].rank, round(steps.total, 2)
+    ('chase', 2, 4.0)
+    """
 
     ignored: Sequence[str] = ()
 

@@ -1,7 +1,7 @@
 """The outcome of one check."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from hgcompile.errors import plural
 
@@ -41,7 +41,7 @@ class Check:
         del self.counterexamples[MAX_COUNTEREXAMPLES:]
 
     @property
-    def status(self) -> str:
+    def status(self) -> Literal["failed", "skipped", "proved", "passed"]:
         if self.failed:
             return "failed"
         return "skipped" if not self.tried else "proved" if self.proves else "passed"
