@@ -266,7 +266,7 @@ class UnsplitParse(Parse):
     def __init__(self, context: Context, method: str, error: UnsplittableError) -> None:
         super().__init__(context, Lattice(0, ()), method, UNGRAMMATICAL)
         self.count = 0
-        self._unmatched_words = [error.piece]
+        self.unknown_words = self._unmatched_words = [error.piece]
         self.violations = [Violation(str(error), 1)]
 
     @property

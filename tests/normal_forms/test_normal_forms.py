@@ -1,10 +1,11 @@
 import itertools
 import math
+import re
 from collections import defaultdict
 
 import nltk
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import WORDS, grammars
 
@@ -130,6 +131,9 @@ def test_labels_that_nltk_rejects_are_renamed_without_clashes():
 @pytest.mark.parametrize("form", FORMS)
 @given(grammars(weighted=True) | grammars(), st.text("'\"\\#|[]; aε“”/*<>-", max_size=4))
 def test_a_printed_grammar_reads_back_as_nltk_reads_it(form, grammar, word):
+    # With no other word to go by, ' |' is two quotes that are words, and a bar between them.
+    assume(not re.search(r"\s(\||->)|(\||->)\s", word))
+
     def with_word(rule):
         right = [word if symbol == "a" and word else symbol for symbol in rule.rhs()]
         weight = {"prob": rule.prob()} if hasattr(rule, "prob") else {}

@@ -21,7 +21,7 @@ awkward = st.text("()[]\\ \n\"'#u{}a,") | st.text()
 
 
 def nodes(children):
-    return st.builds(Node, awkward, st.lists(children, max_size=3).map(tuple))
+    return st.builds(Node, awkward, st.lists(children, max_size=3).map(tuple), st.none())
 
 
 @given(nodes(st.recursive(awkward, nodes, max_leaves=6)).filter(lambda tree: tree.label))

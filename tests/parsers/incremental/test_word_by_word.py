@@ -22,8 +22,8 @@ from hgcompile.grammar.totals import log_totals
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.parsers.chart.sums import WIDE, to_logs
 from hgcompile.parsers.incremental.paths import Paths
-from hgcompile.parsers.parser import Parser
 from hgcompile.support import limits
+from hgcompile.surfaces import Surface
 from hgcompile.text.vocabulary import Matched
 
 GARDEN = GRAMMARS / "garden-path.pcfg"
@@ -344,7 +344,7 @@ def test_loose_matching_sums_the_letter_cases():
 
 
 def test_words_are_taken_as_the_parser_takes_them(monkeypatch):
-    plain = Parser.words_of
+    plain = Surface.matched
 
     def with_classes(parser, sentence, loose=False):
         lattice = plain(parser, sentence, loose).lattice
@@ -354,7 +354,7 @@ def test_words_are_taken_as_the_parser_takes_them(monkeypatch):
         )
         return Matched(lattice._replace(tokens=tuple(tokens)), [])
 
-    monkeypatch.setattr(Parser, "words_of", with_classes)
+    monkeypatch.setattr(Surface, "matched", with_classes)
     net = network("S -> 'FIRST' 'a' 'LATER' [1.0]")
     steps = net.surprisal("Zed a Zed")
     assert [(s.word, s.taken_as) for s in steps[:3]] == [
