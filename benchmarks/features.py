@@ -1,7 +1,6 @@
-"""Feature grammars beside NLTK's feature parser, and the search for the least energy."""
+"""Feature grammars are timed beside NLTK's feature parser."""
 
 import os
-import random
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,10 +22,6 @@ except hgcompile.HgcompileError as error:
     sys.exit(0 if "too large" in str(error) else str(error))
 sys.exit("it compiled")
 """
-_LEAST_ENERGY = """
-import sys, hgcompile
-assert hgcompile.compile(sys.argv[1]).parse(sys.argv[2]).energy == float(sys.argv[3])
-"""
 
 
 def rows() -> Iterator[Row]:
@@ -38,7 +33,6 @@ def rows() -> Iterator[Row]:
     measured = f"{sum(verdicts)} of {len(verdicts)} verify"
     yield Row("NLTK's feature grammars, but Alvey", measured, target="all", met=all(verdicts))
     yield refusal_row(folder / "large_grammars" / "alvey.fcfg")
-    yield least_energy_row()
 
 
 def counting_rows(paths: list[Path]) -> Iterator[Row]:
@@ -84,21 +78,3 @@ def refusal_row(path: Path) -> Row:
         target=f"under {REFUSAL_SECONDS} s and {REFUSAL_MEGABYTES:,} MB",
         met=run.seconds < REFUSAL_SECONDS and run.megabytes < REFUSAL_MEGABYTES,
     )
-
-
-def least_energy_row() -> Row:
-    """HGCOMPILE_BASELINE may name a checkout of release 0.1.0, to run beside this one."""
-    path = measuring.large_grammar("atis")
-    sound = (line.text.split() for line in measuring.published_sentences("atis") if line.parses)
-    sentence = " ".join(random.Random(0).sample([word for words in sound for word in words], 100))
-    energy = hgcompile.compile(path).parse(sentence).energy
-    work = f"ATIS, the least energy ({energy:g}) of 100 shuffled words, as a whole process"
-
-    def timed(checkout: object) -> float:
-        command = ["-P", "-c", _LEAST_ENERGY, path, sentence, energy]
-        return measuring.process(command, 2, PYTHONPATH=str(checkout)).seconds
-
-    ours = timed(Path(hgcompile.__file__).parents[1])
-    if baseline := os.environ.get("HGCOMPILE_BASELINE"):
-        return speedup(work, ours, "release 0.1.0", timed(baseline), 5)
-    return Row(work, f"{ours:.3g} s")
