@@ -6,8 +6,8 @@ import pytest
 from support import GRAMMARS
 
 import hgcompile
-from hgcompile.experiments.blouw2015 import claims, figures, measurements
-from hgcompile.experiments.blouw2015.measurements import DIMS, Method, Sample
+from hgcompile.experiments.blouw2015 import claims, measurements
+from hgcompile.experiments.blouw2015.measurements import DIMS, Estimator, Sample
 from hgcompile.experiments.blouw2015.structures import GRAMMAR, SEQUENCES, to_structure
 from hgcompile.experiments.blouw2015.subnetworks import Subnetworks
 
@@ -56,13 +56,10 @@ def test_the_structures_are_the_compilers_own():
         assert structure == net.read(net.encode(tree)).structure
 
 
-def test_clean_up_and_the_fitted_circulant_are_exact_and_the_summed_one_is_not(curves):
+def test_the_summed_circulant_is_noisier_than_one_violation(curves):
     for figure, exact in zip(curves, EXACT, strict=True):
         assert figure.exact.tolist() == exact
-        assert np.allclose(figure.samples[Method.CLEANUP][512].energies, exact)
-        assert np.allclose(figure.samples[Method.FITTED][512].energies, exact)
-        assert 128 not in figure.samples[Method.FITTED]
-        assert figure.samples[Method.SUMMED][512].spread.min() > 0.5
+        assert figure.samples[Estimator.SUMMED][512].spread.min() > 0.5
 
 
 def test_the_claims_follow_the_data(curves):
@@ -73,21 +70,11 @@ def test_the_claims_follow_the_data(curves):
         }
         return replace(figure, samples=samples)
 
-    assert [claim.holds for claim in claims.our_checks(curves)[-3:]] == [True, True, False]
+    assert claims.our_checks(curves)[0].holds
     wrong = list(map(turned, curves))
     assert not any(claim.holds for claim in claims.our_checks(wrong))
     measured = claims.paper_claims(*wrong)
     assert not any(claim.holds for claim in measured if "minimal" not in claim.claim)
-
-
-def test_a_figure_says_what_it_lacks(curves):
-    energies = curves[0].samples[Method.CLEANUP][128].energies.copy()
-    energies[0, :3] = np.nan
-    lacking = replace(
-        curves[0], samples=curves[0].samples | {Method.CLEANUP: {128: Sample(energies)}}
-    )
-    texts = [text.get_text() for axes in figures.draw(lacking).axes for text in axes.texts]
-    assert any("D = 128: no energy for 3 of 200" in text for text in texts)
 
 
 @pytest.mark.slow

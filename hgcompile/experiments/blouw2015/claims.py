@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from hgcompile.experiments.blouw2015.measurements import DIMS, Curves, Method
+from hgcompile.experiments.blouw2015.measurements import DIMS, Curves, Estimator
 from hgcompile.experiments.results import Claim
 from hgcompile.support.arrays import Floats
 
 DEPARTURES = [
     "The paper's method is told the bindings: each subnetwork's input is built from their known "
-    "labels, and is not taken out of the structure's vector. The other three see only that vector.",
+    "labels, and is not taken out of the structure's vector. The summed circulant sees only that "
+    "vector.",
     "A has two rules, and no one penalty for it gives both trees 0. Here each A goes to the "
     "subnetwork of its own rule. In Figure 3 the first A stays A -> a as strays are added.",
     "The paper thresholds dot products 'typically' to 0 or 1. A parent of two children needs 2, "
@@ -20,13 +21,12 @@ DEPARTURES = [
     "The authors' program scales the state and the clean-up's output to unit length, and charges "
     "a parent 2 for each child. The text has neither, so the two are drawn apart.",
     "The paper does not list the order in which constituents are added. This is their program's.",
-    "The circulants and the clean-up use hgcompile's vectors: a filler is a rule, a position is a "
+    "The summed circulant uses hgcompile's vectors: a filler is a rule, a position is a "
     "convolution of roles, and an only child goes left, so lm*a and ll*C share a position.",
     "The paper's remark about trees of 100 bindings, and parsing by descent, are not tested here.",
 ]
 
 _SECOND_MINIMUM = 4
-_ROUNDING = 1e-6
 # Energies are whole numbers, so a smaller error cannot be taken for a violation.
 _HALF_A_VIOLATION = 0.5
 _NEARLY_ALWAYS = 0.95
@@ -37,7 +37,7 @@ _STANDARD_ERRORS = 4
 
 def paper_claims(third: Curves, fourth: Curves) -> list[Claim]:
     both = [third, fourth]
-    second_minima = [_second_minimum(fourth.samples[Method.PAPER][dim].mean) for dim in DIMS]
+    second_minima = [_second_minimum(fourth.samples[Estimator.PAPER][dim].mean) for dim in DIMS]
     return [
         *map(_least_at_the_tree, both),
         Claim(
@@ -53,30 +53,24 @@ def paper_claims(third: Curves, fourth: Curves) -> list[Claim]:
 
 
 def our_checks(both: list[Curves]) -> list[Claim]:
-    return [
-        _scaled_shape(*both),
-        *map(_stored_results, both),
-        _exact("Our clean-up gives the exact energies", both, Method.CLEANUP, DIMS[-1:]),
-        _exact("The fitted circulant gives the exact energies", both, Method.FITTED, DIMS[1:]),
-        _exact("The summed circulant gives the exact energies", both, Method.SUMMED, DIMS[-1:]),
-    ]
+    return [_scaled_shape(*both), *map(_stored_results, both)]
 
 
 def _by_dim(show: Callable[[int], str]) -> str:
     return "; ".join(f"D = {dim}: {show(dim)}" for dim in DIMS)
 
 
-def _errors(both: Iterable[Curves], method: Method, dim: int) -> Floats:
+def _errors(both: Iterable[Curves], method: Estimator, dim: int) -> Floats:
     """Shape (trials, the structures of both figures)."""
     return np.hstack([curves.samples[method][dim].energies - curves.exact for curves in both])
 
 
-def _mean_spread(both: list[Curves], method: Method, dim: int) -> float:
+def _mean_spread(both: list[Curves], method: Estimator, dim: int) -> float:
     return float(np.hstack([curves.samples[method][dim].spread for curves in both]).mean())
 
 
 def _least_at_the_tree(curves: Curves) -> Claim:
-    means = {dim: sample.mean for dim, sample in curves.samples[Method.PAPER].items()}
+    means = {dim: sample.mean for dim, sample in curves.samples[Estimator.PAPER].items()}
     size = curves.sequence.tree_size
     return Claim(
         f"Figure {curves.sequence.figure}: the mean energy is least at {size} constituents",
@@ -93,7 +87,7 @@ def _second_minimum(means: Floats) -> int | None:
 
 
 def _spread_falls(both: list[Curves]) -> Claim:
-    spreads = {dim: _mean_spread(both, Method.PAPER, dim) for dim in DIMS}
+    spreads = {dim: _mean_spread(both, Estimator.PAPER, dim) for dim in DIMS}
     return Claim(
         "Lower dimensions do worse",
         "the spread of single trials is, for " + _by_dim(lambda dim: f"{spreads[dim]:.2f}"),
@@ -105,7 +99,10 @@ def _neighbours_are_higher(both: list[Curves]) -> Claim:
     def share(dim: int) -> float:
         rises = []
         for curves in both:
-            energies, tree = curves.samples[Method.PAPER][dim].energies, curves.sequence.tree_size
+            energies, tree = (
+                curves.samples[Estimator.PAPER][dim].energies,
+                curves.sequence.tree_size,
+            )
             sizes = [size for size in (tree - 1, tree + 1) if size <= len(curves.exact)]
             rises += [energies[:, size - 1] > energies[:, tree - 1] for size in sizes]
         return float(np.mean(rises))
@@ -119,8 +116,8 @@ def _neighbours_are_higher(both: list[Curves]) -> Claim:
 
 def _noise_is_minimal(both: list[Curves]) -> Claim:
     dim = DIMS[-1]
-    share = float(np.mean(np.abs(_errors(both, Method.PAPER, dim)) < _HALF_A_VIOLATION))
-    scaled = [curves.samples[Method.SCALED][dim] for curves in both]
+    share = float(np.mean(np.abs(_errors(both, Estimator.PAPER, dim)) < _HALF_A_VIOLATION))
+    scaled = [curves.samples[Estimator.SCALED][dim] for curves in both]
     # Scaled energies have no whole values to round to. The small tree less one word sets the unit.
     violation = scaled[0].mean[both[0].sequence.tree_size - 2]
     deviations = np.hstack([sample.energies - sample.mean for sample in scaled]) / violation
@@ -135,9 +132,9 @@ def _noise_is_minimal(both: list[Curves]) -> Claim:
 
 def _summed_noise(both: list[Curves]) -> Claim:
     dim = DIMS[-1]
-    errors = _errors(both, Method.SUMMED, dim)
+    errors = _errors(both, Estimator.SUMMED, dim)
     bias = np.abs(errors.mean(0) / errors.std(0, ddof=1)).max() * np.sqrt(len(errors))
-    summed, factored = (_mean_spread(both, m, dim) for m in (Method.SUMMED, Method.PAPER))
+    summed, factored = (_mean_spread(both, m, dim) for m in (Estimator.SUMMED, Estimator.PAPER))
     return Claim(
         "One summed circulant has noise of mean zero, and subnetworks have less of it",
         f"at D = {dim} its means are within {bias:.1f} standard errors of exact, and its spread "
@@ -148,7 +145,7 @@ def _summed_noise(both: list[Curves]) -> Claim:
 
 def _scaled_shape(third: Curves, fourth: Curves) -> Claim:
     def minima(dim: int) -> list[int | None]:
-        small, large = (curves.samples[Method.SCALED][dim].mean for curves in (third, fourth))
+        small, large = (curves.samples[Estimator.SCALED][dim].mean for curves in (third, fourth))
         return [int(small.argmin()) + 1, int(large.argmin()) + 1, _second_minimum(large)]
 
     wanted = [third.sequence.tree_size, fourth.sequence.tree_size, _SECOND_MINIMUM]
@@ -160,7 +157,7 @@ def _scaled_shape(third: Curves, fourth: Curves) -> Claim:
 
 
 def _stored_results(curves: Curves) -> Claim:
-    means, stored = curves.samples[Method.SCALED][DIMS[-1]].mean, curves.sequence.stored
+    means, stored = curves.samples[Estimator.SCALED][DIMS[-1]].mean, curves.sequence.stored
     gaps = np.abs(means - stored)
     return Claim(
         f"Figure {curves.sequence.figure}: scaled as in their program, our means are within "
@@ -168,13 +165,4 @@ def _stored_results(curves: Curves) -> Claim:
         f"the largest gap is {gaps.max():.2f}, at {gaps.argmax() + 1} constituents; "
         f"the correlation is {np.corrcoef(means, stored)[0, 1]:.3f}",
         bool(gaps.max() <= _NEAR_STORED),
-    )
-
-
-def _exact(claim: str, both: list[Curves], method: Method, claimed: tuple[int, ...]) -> Claim:
-    hits = {d: np.abs(_errors(both, method, d)) < _ROUNDING for d in both[0].samples[method]}
-    return Claim(
-        f"{claim} at D = {' and '.join(map(str, claimed))}",
-        _by_dim(lambda d: f"{hits[d].sum():,} of {hits[d].size:,}" if d in hits else "too small"),
-        all(dim in hits and hits[dim].all() for dim in claimed),
     )

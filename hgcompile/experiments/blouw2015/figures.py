@@ -5,17 +5,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from hgcompile.experiments.blouw2015.measurements import DIMS, Curves, Method, Sample
+from hgcompile.experiments.blouw2015.measurements import DIMS, Curves, Estimator, Sample
 from hgcompile.support.arrays import Floats
 
 _TITLES = {
-    Method.PAPER: "The paper's method, as its text has it",
-    Method.SCALED: "The same, scaled as in the authors' program",
-    Method.SUMMED: "One summed circulant",
-    Method.FITTED: "One fitted circulant",
-    Method.CLEANUP: "hgcompile's clean-up",
+    Estimator.PAPER: "The paper's method, as its text has it",
+    Estimator.SCALED: "The same, scaled as in the authors' program",
+    Estimator.SUMMED: "One summed circulant",
 }
-_LAYOUT = [[Method.PAPER, Method.SCALED, "key"], [Method.SUMMED, Method.FITTED, Method.CLEANUP]]
+_LAYOUT = [[Estimator.PAPER, Estimator.SCALED], [Estimator.SUMMED, "key"]]
 _COLOURS = dict(zip(DIMS, ("#e69f00", "#009e73", "#0057a8"), strict=True))
 _SHIFTS = dict(zip(DIMS, (-0.22, 0, 0.22), strict=True))
 _EXACT = {"color": "black", "linestyle": "--", "linewidth": 1, "zorder": 3}
@@ -24,41 +22,38 @@ _TRIALS = {"linewidth": 4.5, "alpha": 0.28}
 
 
 def draw(curves: Curves) -> Figure:
-    figure = Figure(figsize=(12.5, 7.4), layout="constrained")
+    figure = Figure(figsize=(9.5, 7.4), layout="constrained")
     panels = figure.subplot_mosaic(np.array(_LAYOUT).tolist())
     sequence = curves.sequence
     figure.suptitle(
         f"Blouw and Eliasmith's Figure {sequence.figure}: "
-        f"the first {sequence.tree_size} constituents make a grammatical tree; "
-        "each panel has its own scale",
+        f"the first {sequence.tree_size} constituents make a grammatical tree\n"
+        "Each panel has its own scale",
         weight="bold",
     )
-    for method in Method:
+    for method in Estimator:
         _draw_panel(panels[method], curves, method)
     _draw_key(panels["key"], curves)
     return figure
 
 
-def _draw_panel(axes: Axes, curves: Curves, method: Method) -> None:
+def _draw_panel(axes: Axes, curves: Curves, method: Estimator) -> None:
     sizes = np.arange(1, len(curves.exact) + 1, dtype=np.float64)
-    told = method in (Method.PAPER, Method.SCALED)
+    told = method in (Estimator.PAPER, Estimator.SCALED)
     sight = "told the bindings" if told else "sees only the vector"
     axes.set_title(f"{_TITLES[method]}\n({sight})", size=11)
     axes.axhline(0, color="#cccccc", linewidth=0.8)
     axes.axvspan(*(curves.sequence.tree_size + np.array([-0.5, 0.5])), color="#f1f1f1", zorder=0)
     for dim, sample in curves.samples[method].items():
         _draw_sample(axes, sizes + _SHIFTS[dim], sample, _COLOURS[dim])
-    if method is Method.SCALED:
+    if method is Estimator.SCALED:
         axes.add_line(Line2D(sizes + _SHIFTS[DIMS[-1]], curves.sequence.stored, zorder=4)).set(
             **_STORED
         )
     else:
         axes.add_line(Line2D(sizes, curves.exact)).set(**_EXACT)
     axes.set(xticks=sizes, xlim=(0.4, len(sizes) + 0.6), xlabel="constituents", ylabel="energy")
-    axes.margins(y=0.24)
     axes.spines[["top", "right"]].set_visible(False)
-    notes = "\n".join(_notes(curves.samples[method], curves.exact))
-    axes.text(0.02, 0.98, notes, transform=axes.transAxes, size=9, va="top")
 
 
 def _draw_sample(axes: Axes, places: Floats, sample: Sample, colour: str) -> None:
@@ -69,19 +64,8 @@ def _draw_sample(axes: Axes, places: Floats, sample: Sample, colour: str) -> Non
     )
 
 
-def _notes(samples: dict[int, Sample], exact: Floats) -> list[str]:
-    """What the marks cannot show."""
-    notes = [f"D = {dim} is too small for a fit" for dim in DIMS if dim not in samples]
-    if all(np.allclose(sample.energies, exact, atol=1e-6) for sample in samples.values()):
-        notes.insert(0, "every single trial is exact")
-    for dim, sample in samples.items():
-        if lacking := int(np.isnan(sample.energies).sum()):
-            notes.append(f"D = {dim}: no energy for {lacking:,} of {sample.energies.size:,}")
-    return notes
-
-
 def _draw_key(axes: Axes, curves: Curves) -> None:
-    trials = len(curves.samples[Method.PAPER][DIMS[0]].energies)
+    trials = len(curves.samples[Estimator.PAPER][DIMS[0]].energies)
     styles = {
         **{f"D = {dim}": {"color": c, "marker": "o", "ms": 3} for dim, c in _COLOURS.items()},
         f"mean of {trials:,} trials, with its 95% interval": {

@@ -1,6 +1,5 @@
 """Each method's energy for each structure, over many sets of random vectors."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,13 +7,10 @@ from enum import StrEnum
 
 import numpy as np
 
+from hgcompile import binding
 from hgcompile.api import network
 from hgcompile.api.network import Grammar
-from hgcompile.binding.hrr import Holographic
-from hgcompile.binding.hrr.pairwise import LinearReadout
-from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import Options
-from hgcompile.errors import UnreadableStateError
 from hgcompile.experiments.blouw2015.structures import (
     DEPTH,
     GRAMMAR,
@@ -34,12 +30,10 @@ DIMS = (128, 256, 512)
 _NORMAL_95 = 1.96
 
 
-class Method(StrEnum):
+class Estimator(StrEnum):
     PAPER = "paper"
     SCALED = "paper_scaled"
     SUMMED = "summed"
-    FITTED = "fitted"
-    CLEANUP = "cleanup"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,27 +43,23 @@ class Sample:
     energies: Floats
 
     @property
-    def count(self) -> Floats:
-        return np.asarray(np.isfinite(self.energies).sum(0))
-
-    @property
     def mean(self) -> Floats:
-        return np.asarray(np.nanmean(self.energies, axis=0))
+        return np.asarray(np.mean(self.energies, axis=0))
 
     @property
     def spread(self) -> Floats:
         """The standard deviation of single trials."""
-        return np.asarray(np.nanstd(self.energies, axis=0, ddof=1))
+        return np.asarray(np.std(self.energies, axis=0, ddof=1))
 
     @property
     def confidence(self) -> Floats:
         """Half the width of the mean's 95% confidence interval."""
-        return np.asarray(_NORMAL_95 * self.spread / np.sqrt(self.count))
+        return np.asarray(_NORMAL_95 * self.spread / np.sqrt(len(self.energies)))
 
     @property
     def middle_90(self) -> Floats:
         """Shape (2, structures): the 5th and 95th percentile of single trials."""
-        return np.asarray(np.nanpercentile(self.energies, [5, 95], axis=0))
+        return np.asarray(np.percentile(self.energies, [5, 95], axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,34 +68,31 @@ class Curves:
 
     sequence: Sequence
     exact: Floats
-    samples: dict[Method, dict[int, Sample]]
+    samples: dict[Estimator, dict[int, Sample]]
 
 
 def run(count: int, seed: int) -> list[Curves]:
     constraints = network.compile(Grammar.fromstring(GRAMMAR)).artifact.constraints
     prefixes = [nodes for sequence in SEQUENCES for nodes in sequence.prefixes()]
     structures = [to_structure(constraints, nodes) for nodes in prefixes]
-    tables: dict[Method, dict[int, Floats]] = defaultdict(dict)
+    tables: dict[Estimator, dict[int, Floats]] = defaultdict(dict)
     for dim in DIMS:
         subnetworks = Subnetworks(dim, count, seed)
-        for method in (Method.PAPER, Method.SCALED):
-            columns = [subnetworks.energy(nodes, method is Method.SCALED) for nodes in prefixes]
+        for method in (Estimator.PAPER, Estimator.SCALED):
+            columns = [subnetworks.energy(nodes, method is Estimator.SCALED) for nodes in prefixes]
             tables[method][dim] = np.transpose(columns)
         seeds = track(range(seed * count, (seed + 1) * count), f"Trials at D = {dim}")
-        trials = [_untold_trial(constraints, structures, dim, one) for one in seeds]
-        for method in trials[0]:
-            table = np.array([trial[method] for trial in trials])
-            if np.isfinite(table).any():
-                tables[method][dim] = table
+        trials = [_summed_trial(constraints, structures, dim, one) for one in seeds]
+        tables[Estimator.SUMMED][dim] = np.array(trials)
     exact = np.array([structure_energy(constraints, structure) for structure in structures])
     return list(_by_figure(exact, tables))
 
 
-def _by_figure(exact: Floats, tables: dict[Method, dict[int, Floats]]) -> Iterator[Curves]:
+def _by_figure(exact: Floats, tables: dict[Estimator, dict[int, Floats]]) -> Iterator[Curves]:
     first = 0
     for sequence in SEQUENCES:
         own = slice(first, first := first + len(sequence.nodes))
-        samples = {m: {dim: Sample(t[:, own]) for dim, t in tables[m].items()} for m in Method}
+        samples = {m: {dim: Sample(t[:, own]) for dim, t in tables[m].items()} for m in Estimator}
         yield Curves(sequence, exact[own], samples)
 
 
@@ -114,7 +101,8 @@ def summary_csv(curves: Curves) -> bytes:
     rows = []
     for method, samples in curves.samples.items():
         for dim, sample in samples.items():
-            columns = (sample.count, sample.mean, sample.confidence, sample.spread)
+            trials = [len(sample.energies)] * len(curves.exact)
+            columns = (trials, sample.mean, sample.confidence, sample.spread)
             values = zip(
                 curves.sequence.nodes, curves.exact, *columns, *sample.middle_90, strict=True
             )
@@ -134,24 +122,10 @@ def trials_csv(curves: Curves) -> bytes:
     return to_csv(["method", "dim", "trial", *(f"energy_{size}" for size in sizes)], rows)
 
 
-def _untold_trial(
+def _summed_trial(
     constraints: Constraints, structures: list[Structure], dim: int, seed: int
-) -> dict[Method, list[float]]:
-    """The compiler's three read-outs, which see only each structure's vector."""
-    options = Options("hrr", dim=dim, depth=DEPTH, seed=seed, circulant="fitted")
-    binding = Holographic.create(constraints, options, OwnVectors.given(constraints, None))
-    states = list(map(binding.encode, structures))
-    summed = LinearReadout.build(binding.codebook, DEPTH, fit=False).weights
-    fitted, is_fitted = binding.weights(DEPTH), binding.tensors()["fitted"].any()
-    return {
-        Method.SUMMED: list(map(summed.energy, states)),
-        Method.FITTED: [fitted.energy(s) if is_fitted else math.nan for s in states],
-        Method.CLEANUP: [_cleaned_energy(binding, state) for state in states],
-    }
-
-
-def _cleaned_energy(binding: Holographic, state: Floats) -> float:
-    try:
-        return binding.energy(state, "cleanup")
-    except UnreadableStateError:
-        return math.nan
+) -> list[float]:
+    """Scores each structure by one summed circulant, which sees only the structure's vector."""
+    options = Options("hrr", dim=dim, depth=DEPTH, seed=seed, circulant="summed")
+    flat = binding.create(constraints, options).flat()
+    return [flat.weights().energy(flat.encode(structure)) for structure in structures]

@@ -15,7 +15,7 @@ C -> 'c'
 DEPTH = 4
 
 
-class Binding(NamedTuple):
+class BoundLabel(NamedTuple):
     """A path runs from the root by l (left), r (right) and m (an only child)."""
 
     path: str
@@ -28,8 +28,8 @@ class Binding(NamedTuple):
 class LocalTree(NamedTuple):
     """A node with the children that its rule gives it."""
 
-    parent: Binding
-    children: tuple[Binding, ...]
+    parent: BoundLabel
+    children: tuple[BoundLabel, ...]
 
 
 class Sequence(NamedTuple):
@@ -54,8 +54,10 @@ def _nodes(order: str, left_children: str) -> tuple[LocalTree, ...]:
         labels = {"S": "AB", "A": left_children if path == "l" else "a", "B": "b", "C": "c"}
         below = labels.get(label, "")
         steps = "lr" if len(below) == 2 else "m" * len(below)
-        children = (Binding(path + step, child) for step, child in zip(steps, below, strict=True))
-        nodes.append(LocalTree(Binding(path, label), tuple(children)))
+        children = (
+            BoundLabel(path + step, child) for step, child in zip(steps, below, strict=True)
+        )
+        nodes.append(LocalTree(BoundLabel(path, label), tuple(children)))
     return tuple(nodes)
 
 

@@ -7,7 +7,7 @@ sum. Vectors are kept as spectra of shape (trials, D), where a circulant is a pr
 import numpy as np
 from numpy.typing import NDArray
 
-from hgcompile.experiments.blouw2015.structures import EVERY_NODE, Binding, LocalTree
+from hgcompile.experiments.blouw2015.structures import EVERY_NODE, BoundLabel, LocalTree
 from hgcompile.support.arrays import Floats
 
 Spectra = NDArray[np.complex128]
@@ -41,7 +41,7 @@ class Subnetworks:
                 total += self._local_energy(tree, routed, scaled)
         return total
 
-    def _local_energy(self, tree: LocalTree, routed: list[Binding], scaled: bool) -> Floats:
+    def _local_energy(self, tree: LocalTree, routed: list[BoundLabel], scaled: bool) -> Floats:
         state = self._u + sum(self._vectors[binding] for binding in routed)
         charges = _charges(tree, scaled)
         to_u = sum(-cost * self._vectors[binding].conj() for binding, cost in charges.items())
@@ -69,7 +69,7 @@ class Subnetworks:
         )
 
 
-def _charges(tree: LocalTree, scaled: bool) -> dict[Binding, int]:
+def _charges(tree: LocalTree, scaled: bool) -> dict[BoundLabel, int]:
     """The unary constraints: a legal pair earns 2, of which each member is charged half."""
     if scaled:
         return {tree.parent: 2 * len(tree.children)}
