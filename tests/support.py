@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 
 ROOT = Path(__file__).parent.parent
 GRAMMARS = ROOT / "grammars"
+# Release 0.2.0 wrote this for blouw2015.cfg, with D = 512.
+STORED_FIT = ROOT / "tests/artifacts/format2-fitted-to-13-bindings.safetensors"
 EXAMPLES = sorted(path for path in GRAMMARS.iterdir() if path.suffix != ".mrg")
 CATEGORIES = ["S", "A", "B", "C"]
 WORDS = ["a", "b", "c"]

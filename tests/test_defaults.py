@@ -264,7 +264,7 @@ def test_a_header_that_no_release_of_safetensors_reads_is_refused(monkeypatch):
 
 
 def test_the_limit_on_a_mat_variable_counts_names(monkeypatch, tmp_path):
-    monkeypatch.setattr("hgcompile.export.arrays._LARGEST_MAT_VARIABLE", 200_000)
+    monkeypatch.setattr("hgcompile.support.limits.MAT_VARIABLE_BYTES", 200_000)
     net = hgcompile.compile(Grammar.fromstring(f"S -> '{'a' * 40_000}'"))
     with pytest.raises(LimitError, match="units is too large"):
         net.export(tmp_path / "w.mat", 1)

@@ -4,7 +4,7 @@ from hgcompile.binding.blending import blend_word
 from hgcompile.binding.distributed import DistributedTensorProduct
 from hgcompile.binding.hrr import Holographic
 from hgcompile.binding.own_vectors import OwnVectors, load_vectors
-from hgcompile.binding.protocol import Binding, Options, Tensors, Vectors
+from hgcompile.binding.protocol import Options, StoredBinding, Tensors, Vectors
 from hgcompile.binding.role_vectors import check_dim
 from hgcompile.binding.tpr import LocalTensorProduct
 from hgcompile.errors import HgcompileError
@@ -15,11 +15,13 @@ __all__ = ["blend_word", "create", "load_vectors", "restore"]
 _Kind = type[LocalTensorProduct | DistributedTensorProduct | Holographic]
 
 
-def create(constraints: Constraints, options: Options, vectors: Vectors | None = None) -> Binding:
+def create(
+    constraints: Constraints, options: Options, vectors: Vectors | None = None
+) -> StoredBinding:
     return _kind(options).create(constraints, options, OwnVectors.given(constraints, vectors))
 
 
-def restore(constraints: Constraints, options: Options, tensors: Tensors) -> Binding:
+def restore(constraints: Constraints, options: Options, tensors: Tensors) -> StoredBinding:
     """The binding whose `tensors()` these are. Raises ValueError if they cannot be."""
     left = dict(tensors)
     try:

@@ -11,6 +11,7 @@ from hgcompile.binding import seeded
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.harmony.structure import depth_of
 from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.progress import track
 
@@ -59,6 +60,13 @@ class FillerBasis:
     @property
     def width(self) -> int:
         return self.own.length + len(self._generated)
+
+    @cached_property
+    def roles(self) -> Floats:
+        """Has the left and right role as orthonormal rows, 22.5 to 67.5 degrees off the axes."""
+        level = seeded.stream(self.seed, "roles", b"", 1)[0]
+        angle = math.pi / 8 + math.pi / 4 * level / seeded.LEVELS
+        return np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
 
     def combine(self, activations: Floats) -> Floats:
         """Shape (rows, fillers) to (rows, width): each row's sum of filler vectors."""
@@ -125,3 +133,18 @@ def _dependent(fact: str) -> HgcompileError:
         f"tensor products need vectors that are linearly independent, but {fact}; "
         "--binding hrr takes dependent ones"
     )
+
+
+def bind_roles(table: Floats, roles: Floats) -> Floats:
+    """Bind each position's row to the tensor product of the roles on its path, and add by depth.
+
+    The shape (positions, width) stays. With `roles.T` this is its own inverse.
+    """
+    bound = np.empty_like(table)
+    for depth in range(depth_of(len(table)) + 1):
+        rows = slice((1 << depth) - 1, (2 << depth) - 1)
+        level = table[rows]
+        for step in range(depth):
+            level = roles.T @ level.reshape(1 << step, 2, -1)
+        bound[rows] = level.reshape(1 << depth, -1)
+    return bound

@@ -14,8 +14,6 @@ def blend_word(binding: Binding, state: State, word: str, other: str, share: flo
     """A tree's state with `(1 - share) word + share other` wherever it has `word`."""
     if not isinstance(share, Real) or not 0 <= share <= 1:
         raise HgcompileError(f"a share is a number from 0 to 1, not {share!r}")
-    if not binding.is_state(state):
-        raise HgcompileError(f"expected one state of this network, not {state!r:.60}")
     old, new = (_filler_of(binding.constraints, name) for name in (word, other))
     reading = binding.read(state)
     if not reading.complete:

@@ -1,60 +1,123 @@
-"""A network's flat form: the one vector for each tree that one matrix W scores."""
+"""A flat form gives each tree one vector a, which one matrix scores: constant - bias.a - a.W.a.
 
-from typing import NamedTuple
+A tensor product has a folded form, and an explicit one for each depth. An HRR has a circulant.
+Exports ask a form what to write, and never which form it is.
+"""
+
+from collections.abc import Callable
+from typing import ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from hgcompile.binding.distributed import DistributedTensorProduct
-from hgcompile.binding.folded import FoldedTensorProduct
-from hgcompile.binding.protocol import Binding, EnergyForm, State
-from hgcompile.binding.tpr import LocalTensorProduct
-from hgcompile.harmony.mismatch import Weights
-from hgcompile.harmony.structure import Constituents
-from hgcompile.support.arrays import Floats
+from hgcompile.binding.role_vectors import RoleVectors
+from hgcompile.binding.sparse_state import SparseState
+from hgcompile.errors import HgcompileError
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import Mismatch, Weights
+from hgcompile.harmony.structure import Constituents, deepest
+from hgcompile.support.arrays import Arrays, Floats
 
-TensorProduct = LocalTensorProduct | DistributedTensorProduct
+Model = TypeVar("Model")
 
 
-class FlatForm(NamedTuple):
-    """The `binding` whose weights at this `depth` are meant."""
+class Formulas(NamedTuple, Generic[Model]):
+    """A library such as PyTorch computes a form's energy by one of these four formulas.
 
-    binding: Binding
-    depth: int
+    `squares` sums the squared mismatches. `sparse` multiplies by a sparse W, and `circulant` by
+    the W that has the given first column. `folded` goes by the three factors and the roles, and
+    in a distributed basis by the fillers' duals.
+    """
+
+    squares: Callable[[Mismatch], Model]
+    sparse: Callable[[Weights], Model]
+    circulant: Callable[[Weights, Floats], Model]
+    folded: Callable[[Constraints, RoleVectors, Floats | None], Model]
+
+
+class FileContents(NamedTuple):
+    """An export writes these arrays and notes, and gives these warnings."""
+
+    arrays: Arrays
+    notes: list[str]
+    warnings: list[str]
+
+
+class FlatForm(Protocol):
+    """Every flat form has these members."""
+
+    # Whether a vector has the same length, however deep its tree is.
+    has_fixed_width: ClassVar[bool] = True
+
+    @property
+    def width(self) -> int:
+        """Counts the numbers in a vector."""
 
     @property
     def depth_held(self) -> int | None:
-        """The depth of the deepest tree that W is for; None if it is for every tree."""
-        return self.binding.depth_held(self.depth)
+        """Gives the depth of the deepest tree that W scores, or None if W scores every tree."""
+        return None
+
+    @property
+    def note(self) -> str:
+        """Says where W is exact."""
+
+    @property
+    def caveat(self) -> str:
+        """Says why W may misjudge a tree that it holds, and is empty if it cannot."""
+        return ""
+
+    def vector(self, structure: Constituents) -> Floats:
+        """Makes a structure's vector. With a fixed width, it may be deeper than W."""
 
     def encode(self, structure: Constituents) -> Floats:
-        if self.depth_held is None:
-            return np.asarray(self.binding.encode(structure))
-        return self.binding.flatten(structure, self.depth)
+        """Makes a structure's vector, and refuses one that is deeper than W."""
+        if self.depth_held is not None:
+            check_depth(structure, self.depth_held)
+        return self.vector(structure)
 
-    def weights(self) -> Weights:
-        return self.binding.weights(self.depth)
+    def from_sparse(self, state: SparseState) -> Floats:
+        """Makes the vector of a sparse state, which only the local basis has."""
+        raise HgcompileError("this module takes vectors, and this state is another network's")
 
-    def energy_form(self) -> EnergyForm:
-        return self.binding.energy_form(self.depth)
+    def folding(self, width: int) -> Floats | None:
+        """Gives the roles that fold an explicit state of this width into this form, if any do."""
+        return None
+
+    def weights(self) -> Weights: ...
+
+    def weight_count(self) -> int:
+        """Gives an upper bound on the numbers that W takes, without building it."""
+
+    def energy_by(self, formulas: Formulas[Model]) -> Model:
+        """Builds the energy in another library, by the formula that is cheapest for this form."""
+
+    def weight_arrays(self) -> Arrays:
+        """Gives W, the bias and the constant under their names in an export, with W first."""
+
+    def vector_arrays(self, compact: bool = False) -> Arrays:
+        """Gives the arrays from which vectors are made; if `compact`, in the fewest bytes."""
+
+    def model_arrays(self) -> Arrays:
+        """Gives the arrays that are stored with a model, whose graph holds W already."""
+        return self.vector_arrays(compact=True)
+
+    def without_w(self, most: int) -> FileContents:
+        """Gives what an export holds in the place of a W that has over `most` entries."""
+        warning = (
+            f"the explicit W is left out, since at depth {self.depth_held} it has over {most:,} "
+            "entries; give --depth to have it"
+        )
+        return FileContents({}, [], [warning])
 
 
-def flat_form(binding: Binding, depth: int | None = None) -> FlatForm:
-    """A tensor product is folded, unless a depth is given here or was given to `compile`."""
-    if depth is not None:
-        return FlatForm(binding, depth)
-    folded = folded_of(binding) if binding.options.dim else None
-    return FlatForm(folded or binding, binding.options.depth)
+def arrays_of(weights: Weights) -> Arrays:
+    """Names the weights as an export does, with W multiplied out as a sparse array."""
+    return {"W": weights.W.tocsr(), "bias": weights.bias, "constant": np.array(weights.constant)}
 
 
-def folded_of(binding: Binding) -> FoldedTensorProduct | None:
-    return binding.folded if isinstance(binding, TensorProduct) else None
-
-
-def reader_of(binding: Binding, state: State) -> Binding:
-    """The binding in whose units a state is.
-
-    Its length tells, since a folded state has an even number of units for each filler, and one
-    with a unit for each position has an odd number.
-    """
-    folded = folded_of(binding)
-    return folded if folded and np.shape(state) == (folded.width,) else binding
+def check_depth(structure: Constituents, depth: int) -> None:
+    if deepest(structure) > depth:
+        raise HgcompileError(
+            f"this tree's normal form has depth {deepest(structure)}, "
+            f"so it does not fit in a vector of depth {depth}"
+        )

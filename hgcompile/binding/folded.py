@@ -10,34 +10,39 @@ different categories add exactly, and those of one category overlap by about 1 /
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hgcompile.binding.basis import FillerBasis
+from hgcompile.binding.basis import FillerBasis, bind_roles
+from hgcompile.binding.flat import FileContents, FlatForm, Formulas, Model, arrays_of
 from hgcompile.binding.protocol import (
     Binding,
     ErrorBar,
-    FoldedForm,
     Options,
     Reading,
     Shortfall,
     State,
+    digest_of,
 )
 from hgcompile.binding.role_vectors import DEFAULT_DIM, RoleVectors
+from hgcompile.binding.sparse_state import SparseState
 from hgcompile.binding.unfolding import dim_for, unfold
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Weights, among, structure_energy
-from hgcompile.harmony.structure import Constituent, Constituents, Position
+from hgcompile.harmony.structure import ROOT, Constituent, Constituents, Position
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.progress import announce
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 LEAST_DIM_FOR_A_VERDICT = 64
 # A vector this near to a tree's is that tree's, also after a trip through single precision.
@@ -47,7 +52,7 @@ _ENTRIES_A_ROW = 11
 
 
 @dataclass(frozen=True, eq=False)
-class FoldedTensorProduct(Binding):
+class FoldedTensorProduct(Binding, FlatForm):
     """With a `basis`, the rows of A are mixed by the fillers' vectors. No depth matters here."""
 
     constraints: Constraints
@@ -66,18 +71,29 @@ class FoldedTensorProduct(Binding):
     def roles(self) -> RoleVectors:
         return RoleVectors.seeded(self.options.seed, self.dim)
 
+    @cached_property
+    def units_digest(self) -> bytes:
+        own = [self.basis.own.vectors] if self.basis else []
+        parts = "folded", self.options.basis, self.options.seed, self.constraints.digest
+        return digest_of(*parts, arrays=own)
+
     def encode(self, structure: Constituents) -> Floats:
-        return self.weighted_sum([(constituent, 1.0) for constituent in sorted(structure)])
+        return self._weighted_sum([(constituent, 1.0) for constituent in sorted(structure)])
 
-    def weighted_sum(self, active: Sequence[tuple[Constituent, float]]) -> Floats:
-        """The state in which each of these constituents has its activation."""
-        roles, table = self.roles.of(position for (position, _), _ in active), self._empty_table()
-        for ((_, filler), level), role in zip(active, roles, strict=True):
-            table[filler] += level * role
-        return self._state(table)
-
-    def flatten(self, structure: Constituents, depth: int) -> Floats:
+    def vector(self, structure: Constituents) -> Floats:
         return self.encode(structure)
+
+    def from_sparse(self, state: SparseState) -> Floats:
+        if self.basis:
+            return super().from_sparse(state)
+        return self._weighted_sum(state.units_of(self.constraints))
+
+    def folding(self, width: int) -> Floats | None:
+        positions, rest = divmod(width, self.width // self.dim)
+        if rest or not positions or positions & (positions + 1):
+            return None
+        roles = self.roles.of(range(ROOT, positions + 1))
+        return bind_roles(roles, self.basis.roles) if self.basis else roles
 
     def read(self, state: State) -> Reading:
         table = self._table(state)
@@ -102,17 +118,13 @@ class FoldedTensorProduct(Binding):
     def superpose(self, positions: Sequence[Position], activations: Floats, like: State) -> State:
         return self._state(activations.T @ self.roles.of(positions))
 
-    def weights(self, depth: int) -> Weights:
+    def weights(self) -> Weights:
         constraints, needed = self.constraints, self._empty_table(len(self.constraints.symbols))
         needed[constraints.start] = constraints.constant * self.roles.root
         bias = 2 * self._pulled_back(needed, 0)
-        matrix = FoldedMatrix(self.width, self._times_w, self._multiplied_out)
-        return Weights(matrix, bias, constraints.constant, self.note, self.caveat)
+        return Weights(FoldedMatrix(self), bias, constraints.constant, self.note, self.caveat)
 
-    def depth_held(self, depth: int) -> int | None:
-        return None
-
-    def weight_count(self, depth: int) -> int:
+    def weight_count(self) -> int:
         if self.basis:
             return _ENTRIES_A_ROW * self.dim * self.basis.width**2
         count = len(self.constraints.symbols)
@@ -142,16 +154,45 @@ class FoldedTensorProduct(Binding):
         needed = max(dim_for(crowd), 2 * self.dim)
         return Shortfall(crowd, f"{crowd:,} nodes with the same filler need --dim {needed}")
 
-    def energy_form(self, depth: int) -> FoldedForm:
-        duals = self._basis_tables()["duals"] if self.basis else None
-        return FoldedForm(self.constraints, *self.roles, duals, self.note, self.caveat)
+    def describe(self) -> list[str]:
+        size = (
+            f"folded into one W for every tree: {self.width:,} units ({self.width // self.dim:,} x "
+            f"{self.dim}), up to {self.weight_count():,} non-zero weights"
+        )
+        return [size, self.caveat] if self.caveat else [size]
 
-    def arrays(self, depth: int) -> Arrays:
-        weights = self.weights(depth)
-        return weights.arrays() | {"W": weights.W.tocsr()}
+    def energy_by(self, formulas: Formulas[Model]) -> Model:
+        return formulas.folded(self.constraints, self.roles, self.vector_arrays().get("duals"))
 
-    def vectors(self, depth: int, compact: bool = False) -> Arrays:
-        return self._basis_tables() if self.basis else {}
+    def weight_arrays(self) -> Arrays:
+        return arrays_of(self.weights())
+
+    def vector_arrays(self, compact: bool = False) -> Arrays:
+        if self.basis is None:
+            return {}
+        if (numbers := self.constraints.filler_count * self.basis.width) > limits.ARRAY_NUMBERS:
+            raise LimitError(
+                f"the vectors of this distributed basis have {numbers:,} numbers, where the limit "
+                f"is {limits.ARRAY_NUMBERS:,}; use the local basis"
+            )
+        return self.basis.tables()
+
+    def model_arrays(self) -> Arrays:
+        return self.vector_arrays() | self.roles.arrays()
+
+    def without_w(self, most: int) -> FileContents:
+        notes = [
+            self.note,
+            f"W has over {most:,} entries, so the file holds it as its five factors",
+        ]
+        warnings = [self.caveat] if self.caveat else []
+        if self.basis and self.basis.width * self.constraints.filler_count > most:
+            warnings.append(
+                f"the distributed basis is left out, since it has over {most:,} entries; the file "
+                "scores states in the local basis, with the same energies"
+            )
+            return FileContents({}, notes, warnings)
+        return FileContents(self.vector_arrays(), notes, warnings)
 
     @property
     def note(self) -> str:
@@ -170,14 +211,12 @@ class FoldedTensorProduct(Binding):
             "verdict, since two violations of one category may nearly cancel"
         )
 
-    def _basis_tables(self) -> Arrays:
-        numbers = self.constraints.filler_count * self.width // self.dim
-        if self.basis is None or numbers > limits.WEIGHT_ENTRIES:
-            raise LimitError(
-                f"the vectors of this distributed basis have {numbers:,} numbers, where the limit "
-                f"is {limits.WEIGHT_ENTRIES:,}; use the local basis"
-            )
-        return self.basis.tables()
+    def _weighted_sum(self, active: Sequence[tuple[Constituent, float]]) -> Floats:
+        """The state in which each of these constituents has its activation."""
+        roles, table = self.roles.of(position for (position, _), _ in active), self._empty_table()
+        for ((_, filler), level), role in zip(active, roles, strict=True):
+            table[filler] += level * role
+        return self._state(table)
 
     def _empty_table(self, rows: int = 0) -> Floats:
         return np.zeros((rows or self.constraints.filler_count, self.dim))
@@ -209,18 +248,18 @@ class FoldedTensorProduct(Binding):
             table -= (padded @ step)[need]
         return (self.basis.combine_duals(table.T).T if self.basis else table).ravel()
 
-    def _times_w(self, state: Floats) -> Floats:
+    def times_w(self, state: Floats) -> Floats:
         table, constraints = self._table(state), self.constraints
         mismatch = constraints.strength[:, None] * self._supplied_minus_needed(table)
         return -self._pulled_back(mismatch, constraints.penalty[:, None] * table)
 
-    def _multiplied_out(self) -> Any:
+    def multiplied_out(self) -> "sparse.csr_array":
         from scipy import sparse
 
-        if (entries := self.weight_count(0)) > limits.WEIGHT_ENTRIES // 2:
+        if (entries := self.weight_count()) > limits.SUMMED_WEIGHT_ENTRIES:
             raise LimitError(
                 f"this W is too large to write out: it has up to {entries:,} weights, where the "
-                f"limit is {limits.WEIGHT_ENTRIES // 2:,}; use @, which goes by its five factors"
+                f"limit is {limits.SUMMED_WEIGHT_ENTRIES:,}; use @, which goes by its five factors"
             )
         announce("Multiplying out W")
         constraints, (left, right) = self.constraints, self.roles.steps
@@ -235,7 +274,7 @@ class FoldedTensorProduct(Binding):
             (-need_left.T @ strength @ need_right, (left.T @ right).round()),
         ]
         if self.basis:
-            duals = self._basis_tables()["duals"]
+            duals = self.vector_arrays()["duals"]
             blocks = [(duals.T @ (fillers @ duals), roles) for fillers, roles in blocks]
         half: Any = sum(
             sparse.kron(*map(sparse.csr_array, block), format="csr") for block in blocks
@@ -243,22 +282,24 @@ class FoldedTensorProduct(Binding):
         return (half + half.T).tocsr()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class FoldedMatrix:
-    """The symmetric W of a folded tensor product. `@` goes by its five factors.
+    """A folded tensor product's W is symmetric, and `@` multiplies by its five small factors.
 
-    `tocsr()` multiplies it out as a SciPy sparse array.
+    >>> W = hgcompile.compile("grammars/blouw2015.cfg").weights().W
+    >>> W.shape, W.tocsr().shape
+    ((1152, 1152), (1152, 1152))
     """
 
-    size: int
-    _times: Callable[[Floats], Floats]
-    tocsr: Callable[[], Any]
-    # Makes NumPy leave `array @ matrix` to this class.
+    # This makes NumPy leave `array @ matrix` to this class.
     __array_ufunc__ = None
+
+    def __init__(self, folded: FoldedTensorProduct) -> None:
+        self._folded = folded
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.size, self.size
+        """Gives the numbers of rows and columns, which are both a flat state's length."""
+        return self._folded.width, self._folded.width
 
     def __matmul__(self, other: ArrayLike) -> Floats:
         array = np.asarray(other)
@@ -270,15 +311,20 @@ class FoldedMatrix:
     def __repr__(self) -> str:
         return f"<FoldedMatrix of shape {self.shape}>"
 
+    def tocsr(self) -> "sparse.csr_array":
+        """Multiplies the factors out into a SciPy sparse array, unless that is past the limit."""
+        return self._folded.multiplied_out()
+
     def toarray(self) -> Floats:
-        if self.size**2 > limits.WEIGHT_ENTRIES:
+        """Multiplies the factors out into a NumPy array, unless that is past the limit."""
+        if (entries := math.prod(self.shape)) > limits.WEIGHT_ENTRIES:
             raise LimitError(
-                f"this W is too large to write out densely ({self.size**2 * 8 / 1e9:,.1f} GB); "
+                f"this W is too large to write out densely ({entries * 8 / 1e9:,.1f} GB); "
                 "use tocsr(), or @"
             )
         return np.asarray(self.tocsr().toarray())
 
     def _along(self, array: Floats, axis: int) -> Floats:
-        if not array.ndim or array.shape[axis] != self.size:
+        if not array.ndim or array.shape[axis] != self.shape[0]:
             raise HgcompileError(f"cannot multiply W of shape {self.shape} with {array.shape}")
-        return np.apply_along_axis(self._times, axis, array) if array.size else array * 0.0
+        return np.apply_along_axis(self._folded.times_w, axis, array) if array.size else array * 0.0

@@ -15,11 +15,11 @@ from hgcompile.errors import HgcompileError, LimitError, listing
 from hgcompile.grammar.model import NONE, Kind
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import ROOT
+from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Integers, from_tensor
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import composed
 
-_LARGEST_FILE = 2_000_000_000
 _PAIRS_AT_ONCE = 4_000_000
 
 
@@ -122,7 +122,9 @@ def load_vectors(path: PathLike) -> dict[str, NDArray[Any]]:
     """The arrays of an .npz file, by name, as `numpy.savez(path, dog=..., cat=...)` wrote them."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if (size := sum(member.file_size for member in archive.infolist())) > _LARGEST_FILE:
+            if (
+                size := sum(member.file_size for member in archive.infolist())
+            ) > limits.VECTOR_FILE_BYTES:
                 raise LimitError(f"{path}: these vectors are too large ({size / 1e9:,.1f} GB)")
             vectors = {}
             for member in archive.namelist():

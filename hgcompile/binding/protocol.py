@@ -1,17 +1,18 @@
 """What every way of binding fillers to positions provides."""
 
+import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hgcompile.errors import HgcompileError, whole_number
+from hgcompile.binding.flat import FlatForm
+from hgcompile.errors import whole_number
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import Mismatch, Weights
-from hgcompile.harmony.structure import Constituents, Position, Structure, deepest
+from hgcompile.harmony.structure import Constituents, Position, Structure
 from hgcompile.support.arrays import Arrays, Floats
 
 # A flat NumPy vector, or a binding's own more compact form.
@@ -40,10 +41,6 @@ class Options:
     depth: int = 4
     seed: int = 0
     circulant: str | None = None
-
-    @property
-    def is_holographic(self) -> bool:
-        return self.binding == "hrr"
 
     def __post_init__(self) -> None:
         for name, least in (("dim", 1), ("depth", 0), ("seed", 0)):
@@ -108,97 +105,91 @@ class Fault(NamedTuple):
     structure: Structure
 
 
-class FoldedForm(NamedTuple):
-    """The five factors of a folded W. `duals` lead from a distributed basis to the local one."""
-
-    constraints: Constraints
-    root: Floats
-    left: Floats
-    right: Floats
-    duals: Floats | None
-    note: str
-    caveat: str
-
-    @property
-    def width(self) -> int:
-        rows = self.constraints.filler_count if self.duals is None else self.duals.shape[1]
-        return int(rows) * len(self.root)
-
-
-EnergyForm = Mismatch | Weights | FoldedForm
-
-
 class Binding(Protocol):
-    """A binding names this as its base, and so takes the defaults of an exact, flat one."""
+    """A binding makes one state of a structure, and reads and scores its states."""
 
     constraints: Constraints
     options: Options
 
-    def encode(self, structure: Constituents) -> State:
-        """The state that holds a structure of any depth."""
+    @property
+    def units_digest(self) -> bytes:
+        """Is the same for two bindings exactly if a state means the same to both."""
 
-    def flatten(self, structure: Constituents, depth: int) -> Floats:
-        """The same state as a flat vector, in the order of `weights(depth)`."""
+    def encode(self, structure: Constituents) -> State:
+        """Makes the state that holds a structure of any depth."""
 
     def is_state(self, value: object) -> bool:
-        """Whether a value has the type of one state; its size is checked when it is used."""
+        """Tells whether a value has the type of one state. Its size is checked when it is used."""
         return isinstance(value, np.ndarray) and value.ndim == 1
 
     def read(self, state: State) -> Reading:
-        """Recover the structure from the state alone."""
+        """Recovers the structure from the state alone."""
 
     def energy(self, state: State, readout: str) -> float:
-        """The state's energy, by the "cleanup" or the "linear" read-out."""
+        """Gives the state's energy, by the "cleanup" or the "linear" read-out."""
 
     def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
-        """Shape (positions, fillers): how much of each filler the state holds at each position."""
+        """Measures each filler's activation at each position, in shape (positions, fillers)."""
 
     def superpose(self, positions: Sequence[Position], activations: Floats, like: State) -> State:
-        """The sum of each filler at each position times its activation, in the form of `like`."""
-
-    def weights(self, depth: int) -> Weights:
-        """The explicit weights for structures down to a depth."""
-
-    def depth_held(self, depth: int) -> int | None:
-        """The depth of the deepest tree that `weights(depth)` is for; None if it is for all."""
-        return depth
-
-    def weight_count(self, depth: int) -> int:
-        """At most how many numbers `weights(depth).W` takes, found without building it."""
+        """Makes the state with these activations, of the same type and size as `like`."""
 
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
-        """How far this value, the linear read-out of a structure, may be from its energy."""
+        """Says how far `value`, a structure's linear read-out, may be from its energy."""
         return ErrorBar()
 
     def shortfall(self, structure: Constituents) -> Shortfall:
-        """What to compile with, given that this structure could not be encoded or read back."""
+        """Says what to compile with, for a structure that could not be encoded or read back."""
 
-    def faults(self) -> Iterator[Fault | None]:
-        """Test the stored `tensors()` against their definition; None for each test passed."""
-        return iter(())
 
-    def energy_form(self, depth: int) -> EnergyForm:
-        """The cheapest way for another library to compute the energy of `weights(depth)`."""
-        return self.weights(depth)
+class StoredBinding(Binding, Protocol):
+    """A network is compiled with one of these bindings, and its artifact stores it."""
 
-    def arrays(self, depth: int) -> Arrays:
-        """`weights(depth)` as arrays by name, with the matrix first."""
+    # Whether the linear read-out gives every state its exact energy.
+    is_exact: ClassVar[bool] = True
 
-    def vectors(self, depth: int, compact: bool = False) -> Arrays:
-        """What the states of `weights(depth)` are made of; if `compact`, in the fewest bytes."""
+    @property
+    def folded(self) -> FlatForm | None:
+        """Gives the folded form, which only a tensor product has."""
+        return None
+
+    @property
+    def codebook_size(self) -> int:
+        """Counts the numbers that reading one state may have to match it against."""
+        return 0
+
+    def role_arrays(self) -> Arrays:
+        """Gives the folded form's roles under their names in an export."""
         return {}
+
+    def flat(self, depth: int | None = None) -> FlatForm:
+        """Gives the flat form for a depth, or else the one that the network was compiled with."""
+
+    def flatten(self, structure: Constituents, depth: int) -> Floats:
+        """Makes the vector that `flat(depth)` scores, without building any weights."""
+
+    def reader_of(self, state: State) -> Binding:
+        """Gives the binding that reads a state, which may be a vector of another flat form."""
+        return self
+
+    def describe(self) -> list[str]:
+        """Gives the summary's lines on the size and the exactness of the weights."""
+
+    def picture(self) -> tuple[Floats, str]:
+        """Gives a part of W that is small enough to draw, and a caption that says which part."""
 
     def tensors(self) -> Tensors:
-        """What the artifact must store beside the constraints."""
+        """Gives what the artifact must store beside the constraints."""
         return {}
 
+    def faults(self) -> Iterator[Fault | None]:
+        """Tests the stored tensors against their definition, and yields None for each pass."""
+        return iter(())
 
-def check_depth(structure: Constituents, depth: int) -> None:
-    if deepest(structure) > depth:
-        raise HgcompileError(
-            f"this tree's normal form has depth {deepest(structure)}, "
-            f"so it does not fit in a vector of depth {depth}"
-        )
+
+def digest_of(*parts: object, arrays: Sequence[Floats] = ()) -> bytes:
+    """Hashes everything that decides what a binding's units mean."""
+    return hashlib.sha256(b"".join([repr(parts).encode(), *(a.tobytes() for a in arrays)])).digest()
 
 
 def take_floats(tensors: Tensors, name: str, shape: tuple[int | None, ...]) -> Floats:

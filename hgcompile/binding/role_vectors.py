@@ -15,11 +15,11 @@ import numpy as np
 from hgcompile.binding import seeded
 from hgcompile.errors import HgcompileError
 from hgcompile.harmony.structure import ROOT, Position, key_of
+from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 
 # At 64, two violations on a spine of depth 500 can score as little as 0.64.
 DEFAULT_DIM = 128
-SMALLEST_DIM, LARGEST_DIM = 16, 2_048
 _TURN = math.sqrt(0.5) * np.array([[1.0, -1.0], [1.0, 1.0]])
 
 
@@ -58,10 +58,10 @@ class RoleVectors(NamedTuple):
 
 
 def check_dim(dim: int) -> None:
-    if dim % 2 or not SMALLEST_DIM <= dim <= LARGEST_DIM:
+    if dim % 2 or not limits.LEAST_FOLDED_DIM <= dim <= limits.FOLDED_DIM:
         raise HgcompileError(
-            f"for tensor products, --dim is an even number from {SMALLEST_DIM} to "
-            f"{LARGEST_DIM:,}, not {dim:,}"
+            f"for tensor products, --dim is an even number from {limits.LEAST_FOLDED_DIM} to "
+            f"{limits.FOLDED_DIM:,}, not {dim:,}"
         )
 
 

@@ -1,29 +1,30 @@
 """Tensor products in the local basis: one unit for each filler at each position."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from hgcompile.binding.flat import Formulas, Model, arrays_of, check_depth
 from hgcompile.binding.folded import FoldedTensorProduct
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
-    Binding,
     Options,
     Reading,
     Shortfall,
     State,
     Tensors,
-    check_depth,
+    digest_of,
 )
+from hgcompile.binding.sparse_state import SparseState
+from hgcompile.binding.tensor_product import PICTURED_FILLERS, ExplicitForm, TensorProduct
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.mismatch import (
-    Activations,
-    Mismatch,
+    DEEPEST_FLAT,
     Weights,
     among,
     down_to,
@@ -33,7 +34,6 @@ from hgcompile.harmony.mismatch import (
     unit_count,
 )
 from hgcompile.harmony.structure import (
-    ROOT,
     Constituent,
     Constituents,
     Position,
@@ -45,31 +45,9 @@ from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 
 
-class SparseState:
-    """The activation of each active (position, filler). Every other unit is 0."""
-
-    def __init__(self, activations: Activations | Iterable[tuple[Constituent, float]]) -> None:
-        self._pairs = list(activations.items() if isinstance(activations, Mapping) else activations)
-
-    @cached_property
-    def activations(self) -> dict[Constituent, float]:
-        """Made on demand, since the hashes of deep positions collide."""
-        return dict(self._pairs)
-
-    def pairs(self) -> list[tuple[Constituent, float]]:
-        return list(self.activations.items()) if "activations" in vars(self) else self._pairs
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, SparseState) and self.activations == other.activations
-
-    def __repr__(self) -> str:
-        return f"SparseState(activations={self.activations})"
-
-
 @dataclass(frozen=True, eq=False)
-class LocalTensorProduct(Binding):
-    constraints: Constraints
-    options: Options
+class LocalTensorProduct(TensorProduct):
+    """A state has one unit for each filler at each position, and keeps only the active ones."""
 
     @classmethod
     def create(cls, constraints: Constraints, options: Options, own: OwnVectors) -> Self:
@@ -88,13 +66,24 @@ class LocalTensorProduct(Binding):
     def folded(self) -> FoldedTensorProduct:
         return FoldedTensorProduct(self.constraints, self.options)
 
+    @property
+    def filler_width(self) -> int:
+        return self.constraints.filler_count
+
+    @cached_property
+    def units_digest(self) -> bytes:
+        return digest_of("local", self.constraints.digest)
+
+    def explicit(self, depth: int) -> "LocalForm":
+        return LocalForm(self, depth)
+
     def encode(self, structure: Constituents) -> SparseState:
         return SparseState((constituent, 1.0) for constituent in sorted(structure))
 
     def flatten(self, structure: Constituents, depth: int) -> Floats:
         units = unit_count(self.constraints, depth)
         check_depth(structure, depth)
-        if units > limits.WEIGHT_ENTRIES:
+        if units > limits.ARRAY_NUMBERS:
             raise LimitError(f"a vector of depth {depth} is too large: it has {units:,} units")
         vector, fillers = np.zeros(units), self.constraints.filler_count
         vector[[(position - 1) * fillers + filler for position, filler in structure]] = 1
@@ -138,56 +127,74 @@ class LocalTensorProduct(Binding):
             levels[unit] = levels.get(unit, 0.0) + float(activations[row, filler])
         return SparseState(levels)
 
-    @property
-    def fillers(self) -> int:
-        return self.constraints.filler_count
-
-    def spread_out(self, state: SparseState, depth: int) -> Floats:
-        """The flat vector of this depth with the same activations."""
-        active = self._active(state)
-        vector = self.flatten([unit for unit, _ in active], depth)
-        for (position, filler), level in active:
-            vector[(position - 1) * self.fillers + filler] = level
-        return vector
-
-    def position_roles(self, count: int) -> Floats:
-        """For a flat state of so many positions, the folded role of each block of its units."""
-        return self.folded.roles.of(range(ROOT, count + 1))
-
-    def fold(self, state: SparseState) -> Floats:
-        """The folded vector with the same activations."""
-        return self.folded.weighted_sum(self._active(state))
-
-    def weights(self, depth: int) -> Weights:
-        return explicit_weights(self.constraints, depth)
-
-    def weight_count(self, depth: int) -> int:
-        return entry_count(self.constraints, depth)
-
     def shortfall(self, structure: Constituents) -> Shortfall:
         return Shortfall(0, "a sparse state holds any structure, so no option would help")
 
-    def energy_form(self, depth: int) -> Mismatch | Weights:
-        # W grows with the square of a category's rules, and its factors only linearly.
-        return down_to(self.constraints, depth)
+    def describe(self) -> list[str]:
+        exact = "tensor products in the local basis; the three factors are exact at every depth"
+        return [exact, *super().describe()]
 
-    def arrays(self, depth: int) -> Arrays:
-        weights, names = self.weights(depth), self.constraints.filler_names
-        positions = map(show_position, range(1, position_count(depth) + 1))
-        units = [f"{position}: {name}" for position in positions for name in names]
-        return weights.arrays() | {"units": units}
+    def picture(self) -> tuple[Floats, str]:
+        total = self.constraints.filler_count
+        fillers = (
+            range(total) if total <= PICTURED_FILLERS else _fillers_from_start(self.constraints)
+        )
+        which = "all" if len(fillers) == total else f"the {len(fillers)} nearest the start of"
+        return self._top_weights(fillers).toarray(), (
+            f"W among the root and its left and right child, in that order, for {which} "
+            f"{total:,} fillers. The same blocks repeat at every position."
+        )
 
     def _by_position(self, vector: State) -> Floats:
         return by_position(vector, self.constraints.filler_count)
 
     def _active(self, state: State) -> list[tuple[Constituent, float]]:
         if isinstance(state, SparseState):
-            fillers, active = range(self.constraints.filler_count), state.pairs()
-            if not all(p >= 1 and filler in fillers for (p, filler), _ in active):
-                raise HgcompileError("this state has units that this network lacks")
-            return active
+            return state.units_of(self.constraints)
         table = self._by_position(state)
         return [((p + 1, f), float(table[p, f])) for p, f in np.argwhere(table).tolist()]
+
+
+class LocalForm(ExplicitForm):
+    """In this explicit form, filler f at position p is unit (p - 1) fillers + f."""
+
+    def from_sparse(self, state: SparseState) -> Floats:
+        active = state.units_of(self.constraints)
+        vector = self.vector([unit for unit, _ in active])
+        for (position, filler), level in active:
+            vector[(position - 1) * self.constraints.filler_count + filler] = level
+        return vector
+
+    def weights(self) -> Weights:
+        return explicit_weights(self.constraints, self.depth)
+
+    def weight_count(self) -> int:
+        return entry_count(self.constraints, min(self.depth, DEEPEST_FLAT))
+
+    def energy_by(self, formulas: Formulas[Model]) -> Model:
+        # W grows with the square of a category's rules, and its factors only linearly.
+        return formulas.squares(down_to(self.constraints, self.depth))
+
+    def weight_arrays(self) -> Arrays:
+        arrays, names = arrays_of(self.weights()), self.constraints.filler_names
+        paths = map(show_position, range(1, position_count(self.depth) + 1))
+        return arrays | {"units": [f"{path}: {name}" for path in paths for name in names]}
+
+    def vector_arrays(self, compact: bool = False) -> Arrays:
+        return {"depth": np.array([self.depth])}
+
+
+def _fillers_from_start(constraints: Constraints) -> list[Filler]:
+    """Picks a few fillers of each category, breadth first, so that many of them are linked."""
+    categories, fillers = [constraints.start], []
+    for category in categories:
+        for filler in constraints.fillers_of[category][:4]:
+            fillers.append(filler)
+            needs = dict.fromkeys(constraints.rule(filler).children)
+            categories += [need for need in needs if need not in categories]
+        if len(fillers) >= PICTURED_FILLERS:
+            break
+    return sorted(fillers[:PICTURED_FILLERS])
 
 
 def by_position(vector: State, width: int) -> Floats:

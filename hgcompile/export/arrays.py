@@ -13,13 +13,11 @@ from typing import Any
 import numpy as np
 
 from hgcompile.errors import HgcompileError, LimitError, listing
+from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays
 from hgcompile.support.files import PathLike, remove, replacing
 from hgcompile.support.progress import announce
 
-# A variable's own header takes the rest of 2^31 bytes.
-_LARGEST_MAT_VARIABLE = 2**31 - 256
-_LARGEST_NAME_TABLE = 2**31
 # The MAT-file format's numbers for types of data, and for classes of arrays.
 _INT8, _INT32, _UINT32, _MATRIX, _UTF8, _UTF32 = 1, 5, 6, 14, 16, 18
 _CELL, _CHAR = 1, 4
@@ -86,7 +84,7 @@ def _write_npz(target: Path, arrays: Arrays, comment: bytes = b"") -> list[Path]
             # The members that scipy.sparse.load_npz looks for.
             members |= {part: getattr(value, part) for part in ("data", "indices", "indptr")}
             members |= {"format": b"csr", "shape": value.shape, "_is_array": True}
-        elif isinstance(value, list) and _table_bytes(value) > _LARGEST_NAME_TABLE:
+        elif isinstance(value, list) and _table_bytes(value) > limits.NAME_TABLE_BYTES:
             size = f"{_table_bytes(value) / 1e9:,.1f} GB"
             raise LimitError(f"the table of {name} is too large ({size}); use a lower --depth")
         else:
@@ -150,7 +148,7 @@ def _mat_element(data_type: int, data: bytes) -> bytes:
 
 
 def _check_variable(name: str, size: int) -> None:
-    if size > _LARGEST_MAT_VARIABLE:
+    if size > limits.MAT_VARIABLE_BYTES:
         raise LimitError(
             f"{name} is too large for a .mat file, whose variables hold 2 GB; "
             "use .npz or a lower --depth"

@@ -7,12 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from hgcompile.artifact.file import Artifact
-from hgcompile.binding.flat import FlatForm, flat_form, folded_of
-from hgcompile.binding.folded import FoldedTensorProduct
-from hgcompile.binding.protocol import Binding, EnergyForm
+from hgcompile.binding.flat import FileContents, FlatForm
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.arrays import WRITERS, write_arrays, write_model
 from hgcompile.export.nodes import end_to_end, model_inputs, state_table
@@ -20,7 +16,6 @@ from hgcompile.export.readme import readme
 from hgcompile.export.readme_code import ALL_TREES, BEST_TREE
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import DEEPEST_FLAT
 from hgcompile.harmony.structure import Structure, deepest
 from hgcompile.parsers.options import checked_temperature
 from hgcompile.support import limits
@@ -35,6 +30,7 @@ from hgcompile.text.trees import Tree
 # Unless a depth is asked for, a larger W is left out.
 MAX_ENTRIES_UNASKED = 10_000_000
 KINDS = ("flat", "tree", "parser")
+# Each of these modules has `flat_model` and `tree_model`, whose results have `to_bytes`.
 _MODELS = {".onnx": "onnx_model", ".pt2": "torch_module"}
 _GENERATED_TREES = 200
 
@@ -90,53 +86,39 @@ def check_kind(kind: str | None, depth: int | None, soft: bool = False) -> None:
 
 
 def _export_arrays(artifact: Artifact, path: Path, request: Request) -> Exported:
-    flat, constraints = flat_form(artifact.binding, request.depth), artifact.constraints
-    binding, structures = flat.binding, _structures(artifact, request)
-    notes = ["the three factors give every tree its exact energy, at any depth"]
-    warnings: list[str] = []
-    arrays: Arrays = {}
-    entries = binding.weight_count(min(flat.depth, DEEPEST_FLAT))
-    if request.depth is not None or entries <= MAX_ENTRIES_UNASKED:
-        arrays = binding.arrays(flat.depth) | _vectors(flat)
-        if artifact.options.is_holographic or flat.depth_held is None:
-            weights = flat.weights()
-            notes.append(weights.note)
-            warnings += filter(None, [weights.caveat])
-            arrays |= _states_if_few(binding, structures, weights.width, warnings)
+    flat, constraints = artifact.binding.flat(request.depth), artifact.constraints
+    structures, suffix = _structures(artifact, request), path.suffix.lower()
+    if request.depth is not None or flat.weight_count() <= MAX_ENTRIES_UNASKED:
+        arrays, notes, warnings = _with_w(flat, structures)
         notes += _reach(artifact, flat, structures)
     else:
-        arrays = _without_w(flat, notes, warnings)
-        if path.suffix.lower() == ".mtx":
+        arrays, notes, warnings = flat.without_w(MAX_ENTRIES_UNASKED)
+        if suffix == ".mtx":
             from scipy import sparse
 
-            # The file of that very name must hold a matrix.
+            # NAME.mtx itself must hold a matrix, and the other arrays go beside it.
             arrays = {"factors": sparse.vstack(constraints.matrices)} | arrays
-    if folded := folded_of(artifact.binding):
-        arrays |= folded.roles.arrays()
-    arrays |= _factors(constraints) | _given(request, structures)
+    arrays |= artifact.binding.role_arrays() | _factors(constraints) | _given(request, structures)
+    notes = ["the three factors give every tree its exact energy, at any depth", *notes]
     notes += [warning for warning in warnings if not any(warning in note for note in notes)]
-    arrays["readme"] = readme(artifact, arrays, notes, path.suffix.lower())
+    arrays["readme"] = readme(artifact, arrays, notes, suffix)
     return Exported(write_arrays(path, arrays), notes, warnings)
 
 
-def _without_w(flat: FlatForm, notes: list[str], warnings: list[str]) -> Arrays:
-    """What stands in for a W that is too large to write."""
-    too_large = f"has over {MAX_ENTRIES_UNASKED:,} entries"
-    if not isinstance(folded := flat.binding, FoldedTensorProduct):
+def _with_w(flat: FlatForm, structures: Sequence[Structure] | None) -> FileContents:
+    """Gives W with its vectors, and the given trees' states if one width holds them all."""
+    arrays = flat.weight_arrays() | flat.vector_arrays()
+    if not flat.has_fixed_width:
+        return FileContents(arrays, [], [])
+    warnings = [flat.caveat] if flat.caveat else []
+    if len(structures or ()) * flat.width > limits.ARRAY_NUMBERS:
         warnings.append(
-            f"the explicit W is left out, since at depth {flat.depth} it {too_large}; "
-            "give --depth to have it"
+            f"the trees' states are left out, since they have over {limits.ARRAY_NUMBERS:,} "
+            "numbers; the readme's tree_state makes each from the nodes"
         )
-        return {}
-    notes += [folded.note, f"W {too_large}, so the file holds it as its five factors"]
-    warnings += filter(None, [folded.caveat])
-    if folded.basis and folded.basis.width * folded.constraints.filler_count > MAX_ENTRIES_UNASKED:
-        warnings.append(
-            f"the distributed basis is left out, since it {too_large}; the file scores states in "
-            "the local basis, with the same energies"
-        )
-        return {}
-    return folded.vectors(flat.depth)
+    elif structures is not None:
+        arrays["states"] = _states(structures, flat.width, flat.vector)
+    return FileContents(arrays, [flat.note], warnings)
 
 
 def _export_model(artifact: Artifact, path: Path, request: Request) -> Exported:
@@ -146,26 +128,21 @@ def _export_model(artifact: Artifact, path: Path, request: Request) -> Exported:
     inputs: Arrays = {}
     about = _factors(constraints) | _given(request, structures)
     if request.kind == "tree":
-        form: Constraints | EnergyForm = constraints
+        model = writer.tree_model(constraints, request.soft)
         takes = "activations" if request.soft else "filler"
         notes, warnings = [_TREE_INPUTS[request.soft], "exact for every tree, at any depth"], []
         if structures is not None:
             inputs = model_inputs(structures, constraints, request.soft)
     else:
-        flat, takes = flat_form(artifact.binding, request.depth), "states"
-        form = flat.energy_form()
-        notes = [_FLAT_INPUTS, form.note, *_reach(artifact, flat, structures)]
-        warnings = list(filter(None, [form.caveat]))
-        about |= _vectors(flat, compact=True)
-        if isinstance(flat.binding, FoldedTensorProduct):
-            about |= flat.binding.roles.arrays()
-        elif artifact.options.is_holographic:
-            about |= flat.binding.arrays(flat.depth)
+        flat, takes = artifact.binding.flat(request.depth), "states"
+        model = writer.flat_model(flat)
+        notes = [_FLAT_INPUTS, flat.note, *_reach(artifact, flat, structures)]
+        warnings = [flat.caveat] if flat.caveat else []
+        about |= flat.model_arrays()
         if structures is not None:
-            inputs["states"] = _states(structures, form.width, flat.encode)
+            inputs["states"] = _states(structures, flat.width, flat.encode)
     texts = _as_json(about) | {"readme": readme(artifact, about, notes, path.suffix.lower(), takes)}
-    model = writer.model_bytes(form, request.soft, texts)
-    return Exported(write_model(path, model, inputs), notes, warnings)
+    return Exported(write_model(path, model.to_bytes(texts), inputs), notes, warnings)
 
 
 def _export_parser(artifact: Artifact, path: Path, request: Request) -> Exported:
@@ -176,11 +153,13 @@ def _export_parser(artifact: Artifact, path: Path, request: Request) -> Exported
         raise HgcompileError("a parser takes sentences, so --trees does not go with it")
     require("torch")
     from hgcompile.export import parser_program as program
-    from hgcompile.parsers.torch.wiring import Wiring
+    from hgcompile.parsers.torch.wiring import SweepWiring
 
     temperature = checked_temperature(1 if request.temperature is None else request.temperature)
     wiring = (
-        Wiring(artifact.parser) if request.words is None else Wiring(artifact.parser, request.words)
+        SweepWiring(artifact.parser)
+        if request.words is None
+        else SweepWiring(artifact.parser, request.words)
     )
     shape = listing(map(str, wiring.scores_shape(wiring.longest)))
     notes = [
@@ -190,7 +169,7 @@ def _export_parser(artifact: Artifact, path: Path, request: Request) -> Exported
     announce(f"Exporting a parser of {wiring}")
     about = _factors(artifact.constraints) | program.tables(wiring, temperature)
     text = readme(artifact, about, notes, ".pt2", ALL_TREES if temperature else BEST_TREE)
-    model = program.program_bytes(wiring, temperature, _as_json(about) | {"readme": text})
+    model = program.parser_model(wiring, temperature).to_bytes(_as_json(about) | {"readme": text})
     return Exported(write_model(path, model, {}), notes, [])
 
 
@@ -231,27 +210,6 @@ def _given(request: Request, structures: Sequence[Structure] | None) -> Arrays:
     if request.trees is None or structures is None:
         return {}
     return {"trees": list(map(to_brackets, request.trees))} | end_to_end(structures)
-
-
-def _vectors(flat: FlatForm, compact: bool = False) -> Arrays:
-    """What a flat state is made of. Only a folded one has no depth."""
-    is_folded = isinstance(flat.binding, FoldedTensorProduct)
-    depth = {} if is_folded else {"depth": np.array([flat.depth])}
-    return flat.binding.vectors(flat.depth, compact) | depth
-
-
-def _states_if_few(
-    binding: Binding, structures: Sequence[Structure] | None, units: int, warnings: list[str]
-) -> Arrays:
-    if structures is None:
-        return {}
-    if len(structures) * units > limits.WEIGHT_ENTRIES:
-        warnings.append(
-            f"the trees' states are left out, since they have over {limits.WEIGHT_ENTRIES:,} "
-            "numbers; the readme's tree_state makes each from the nodes"
-        )
-        return {}
-    return {"states": _states(structures, units, binding.encode)}
 
 
 def _reach(artifact: Artifact, flat: FlatForm, given: Sequence[Structure] | None) -> list[str]:

@@ -41,10 +41,10 @@ def model_inputs(
 
 
 def state_table(*shape: int) -> Floats:
-    if math.prod(shape) > limits.WEIGHT_ENTRIES:
+    if math.prod(shape) > limits.ARRAY_NUMBERS:
         raise LimitError(
             f"these trees' states have {math.prod(shape):,} numbers, where the limit is "
-            f"{limits.WEIGHT_ENTRIES:,}; take them in parts"
+            f"{limits.ARRAY_NUMBERS:,}; take them in parts"
         )
     return np.zeros(shape)
 

@@ -1,25 +1,27 @@
 """The energy of a batch of states or trees as an ONNX model, in float64."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import starmap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hgcompile.binding.hrr import Circulant
+from hgcompile.binding.flat import FlatForm, Formulas
 from hgcompile.binding.hrr.roles import SIDES
-from hgcompile.binding.protocol import EnergyForm, FoldedForm
+from hgcompile.binding.role_vectors import RoleVectors
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import Mismatch
+from hgcompile.harmony.mismatch import Mismatch, Weights
+from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
 onnx = require("onnx")
 
 OPSET, IR_VERSION = 17, 8
-# A model is one protocol buffer.
-_LARGEST_MODEL = 2_000_000_000
+_DOUBLE, _WHOLE = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
 
 
 class _Graph:
@@ -41,67 +43,82 @@ class _Graph:
     def _constant(self, value: Any) -> str:
         array, name = np.asarray(value), f"constant_{len(self.constants)}"
         self._bytes += 8 * array.size
-        if self._bytes > _LARGEST_MODEL:
+        if self._bytes > limits.ONNX_MODEL_BYTES:
             raise LimitError("these weights are too large for an ONNX file of 2 GB; lower --depth")
         array = array.astype(np.int64 if array.dtype.kind == "i" else np.float64)
         self.constants.append(onnx.numpy_helper.from_array(array, name))
         return name
 
 
-def model_bytes(form: Constraints | EnergyForm, soft: bool, texts: dict[str, str]) -> bytes:
-    graph, helper = _Graph(), onnx.helper
-    double, whole = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
-    if isinstance(form, Constraints):
-        nodes = ["batch", "nodes"]
-        first = (
-            ("activations", double, [*nodes, form.filler_count])
-            if soft
-            else ("filler", whole, nodes)
+class OnnxModel(NamedTuple):
+    """A graph computes the value named `energy` from `inputs`, each a name, a type and a shape."""
+
+    graph: _Graph
+    inputs: list[tuple[str, int, Sequence[str | int]]]
+    energy: str
+
+    def to_bytes(self, texts: dict[str, str]) -> bytes:
+        """Writes the model, with these texts in its metadata."""
+        graph, helper = self.graph, onnx.helper
+        graph.apply("Identity", self.energy, output="energy")
+        values = [*self.inputs, ("energy", _DOUBLE, ["batch"])]
+        *inputs, output = starmap(helper.make_tensor_value_info, values)
+        model = helper.make_model(
+            helper.make_graph(graph.nodes, "energy", inputs, [output], graph.constants),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="hgcompile",
+            doc_string=texts["readme"],
         )
-        inputs = [first, ("left", whole, nodes), ("right", whole, nodes)]
-        energy = _tree_energy(graph, *(_soft_terms if soft else _filler_terms)(graph, form))
-    else:
-        inputs, energy = [("states", double, ["batch", form.width])], _flat_energy(graph, form)
-    graph.apply("Identity", energy, output="energy")
-    *ins, out = starmap(helper.make_tensor_value_info, [*inputs, ("energy", double, ["batch"])])
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "energy", ins, [out], graph.constants),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="hgcompile",
-        doc_string=texts["readme"],
-    )
-    helper.set_model_props(model, texts)
-    return bytes(model.SerializeToString())
+        helper.set_model_props(model, texts)
+        return bytes(model.SerializeToString())
 
 
-def _flat_energy(graph: _Graph, form: EnergyForm) -> str:
-    if isinstance(form, FoldedForm):
-        return _folded_energy(graph, form)
-    if isinstance(form, Mismatch):
-        matrix, target = form.squares()
-        mismatch = graph.apply("Sub", _sparse_product(graph, matrix, "states"), target)
-        return graph.dot(mismatch, mismatch)
-    if isinstance(form.W, Circulant):
-        pairwise = _circulant_form(graph, form.W)
-    else:
-        pairwise = graph.dot("states", _sparse_product(graph, form.W, "states"))
-    harmony = graph.apply("Add", graph.dot("states", form.bias), pairwise)
-    return graph.apply("Sub", form.constant, harmony)
+def flat_model(flat: FlatForm) -> OnnxModel:
+    graph, formulas = _Graph(), (_squares_energy, _sparse_energy, _circulant_energy, _folded_energy)
+    energy: str = flat.energy_by(Formulas._make(partial(formula, graph) for formula in formulas))
+    return OnnxModel(graph, [("states", _DOUBLE, ["batch", flat.width])], energy)
 
 
-def _folded_energy(graph: _Graph, form: FoldedForm) -> str:
+def tree_model(constraints: Constraints, soft: bool) -> OnnxModel:
+    graph, nodes = _Graph(), ("batch", "nodes")
+    energy = _tree_energy(graph, *(_soft_terms if soft else _filler_terms)(graph, constraints))
+    activations = "activations", _DOUBLE, (*nodes, constraints.filler_count)
+    filler, left, right = ((name, _WHOLE, nodes) for name in ("filler", "left", "right"))
+    return OnnxModel(graph, [activations if soft else filler, left, right], energy)
+
+
+def _squares_energy(graph: _Graph, form: Mismatch) -> str:
+    matrix, target = form.squares()
+    mismatch = graph.apply("Sub", _sparse_product(graph, matrix, "states"), target)
+    return graph.dot(mismatch, mismatch)
+
+
+def _sparse_energy(graph: _Graph, weights: Weights) -> str:
+    pairs = graph.dot("states", _sparse_product(graph, weights.W, "states"))
+    return _energy_with(graph, weights, pairs)
+
+
+def _energy_with(graph: _Graph, weights: Weights, pairs: str) -> str:
+    """Adds the constant and the bias to the value `pairs`, which is a.W.a."""
+    harmony = graph.apply("Add", graph.dot("states", weights.bias), pairs)
+    return graph.apply("Sub", weights.constant, harmony)
+
+
+def _folded_energy(
+    graph: _Graph, constraints: Constraints, roles: RoleVectors, duals: Floats | None
+) -> str:
     """The table A is transposed here, to shape (batch, d, fillers), for the sparse products."""
-    constraints, dim = form.constraints, len(form.root)
-    table = graph.apply("Reshape", "states", [-1, form.width // dim, dim])
+    rows = constraints.filler_count if duals is None else duals.shape[1]
+    table = graph.apply("Reshape", "states", [-1, rows, len(roles.root)])
     table = graph.apply("Transpose", table, perm=[0, 2, 1])
-    if form.duals is not None:
-        table = graph.apply("MatMul", table, form.duals.T)
+    if duals is not None:
+        table = graph.apply("MatMul", table, duals.T)
     mismatch, *needs = (_sparse_product(graph, factor, table) for factor in constraints.matrices)
-    for step, need in zip((form.left, form.right), needs, strict=True):
+    for step, need in zip(roles.steps, needs, strict=True):
         mismatch = graph.apply("Sub", mismatch, graph.apply("MatMul", step, need))
     start = np.eye(1, len(constraints.symbols), constraints.start)
-    mismatch = graph.apply("Sub", mismatch, graph.apply("Mul", form.root[:, None], start))
+    mismatch = graph.apply("Sub", mismatch, graph.apply("Mul", roles.root[:, None], start))
     terms = [
         graph.dot(graph.apply("Mul", values, values), weights)
         for values, weights in ((mismatch, constraints.strength), (table, constraints.penalty))
@@ -169,17 +186,17 @@ def _sparse_product(graph: _Graph, matrix: Any, vectors: str) -> str:
     return graph.apply("ScatterElements", zeros, rows, terms, axis=-1, reduction="add")
 
 
-def _circulant_form(graph: _Graph, circulant: Circulant) -> str:
+def _circulant_energy(graph: _Graph, weights: Weights, column: Floats) -> str:
     """a.W.a = mean(eigenvalues * |DFT(a)|^2), by one forward DFT whose size is a power of two.
 
     onnxruntime's DFT is inaccurate at other sizes. There W is set in the corner of a larger
     circulant, and the states are padded with zeros.
     """
-    column, dim = circulant.column, len(circulant.column)
+    dim = len(column)
     size = max(2, dim) if dim & (dim - 1) == 0 else 1 << (2 * dim - 1).bit_length()
     larger = np.zeros(size)
     larger[size - dim + 1 :], larger[:dim] = column[1:], column
     padded = graph.apply("Pad", "states", [0, 0, 0, size - dim])
     spectrum = graph.apply("DFT", graph.apply("Unsqueeze", padded, [2]), axis=1)
     power = graph.apply("ReduceSum", graph.apply("Mul", spectrum, spectrum), [2], keepdims=0)
-    return graph.dot(power, np.fft.fft(larger).real / size)
+    return _energy_with(graph, weights, graph.dot(power, np.fft.fft(larger).real / size))

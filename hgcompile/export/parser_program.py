@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from hgcompile.export.torch_module import saved_program
+from hgcompile.export.torch_module import TorchProgram
 from hgcompile.parsers.torch.sweeps import Sweeps
-from hgcompile.parsers.torch.wiring import Wiring
+from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.support.arrays import Arrays
 
 
-def tables(wiring: Wiring, temperature: float) -> Arrays:
+def tables(wiring: SweepWiring, temperature: float) -> Arrays:
     return {
         "words": np.array(wiring.longest),
         "temperature": np.array(temperature),
@@ -19,9 +19,9 @@ def tables(wiring: Wiring, temperature: float) -> Arrays:
     }
 
 
-def program_bytes(wiring: Wiring, temperature: float, texts: dict[str, str]) -> bytes:
-    """For batches of any size. Its weight is frozen, so that its outputs are plain numbers."""
+def parser_model(wiring: SweepWiring, temperature: float) -> TorchProgram:
+    """The weights are frozen, so that the program's outputs are plain numbers."""
     module = Sweeps(wiring, temperature, normalize=False).requires_grad_(False)
     shape = wiring.scores_shape(wiring.longest)
     example = torch.zeros(2, *shape, dtype=torch.float64), torch.zeros(2, dtype=torch.int64)
-    return saved_program(module, example, {0: torch.export.Dim("batch")}, texts)
+    return TorchProgram(module, example, ("batch",))

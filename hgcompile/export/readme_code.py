@@ -43,14 +43,14 @@ _OPEN_ONNX = """\
     session = onnxruntime.InferenceSession(path)
     stored = session.get_modelmeta().custom_metadata_map
     names = [entry.name for entry in session.get_inputs()]
-    file = {"model": lambda *inputs: session.run(["energy"], dict(zip(names, inputs)))[0]}"""
+    file = {{"model": lambda *inputs: session.run(["energy"], dict(zip(names, inputs)))[0]}}"""
 
 _OPEN_PT2 = """\
     import json, torch
 
-    stored = {"readme": ""}
+    stored = {{"readme": ""}}
     module = torch.export.load(path, extra_files=stored).module()
-    file = {"model": lambda *inputs: module(*map(torch.tensor, inputs))}"""
+    file = {{"model": lambda *inputs: module(*map(torch.tensor, inputs))}}"""
 
 _LOAD_MODEL = '''\
 def load(path):
@@ -62,6 +62,14 @@ def load(path):
             value = [np.frombuffer(bytes.fromhex(row), np.uint8) for row in value]
         file[name] = value if name in {texts} else np.array(value)
     return file'''
+
+_LOADERS = {
+    ".npz": "",
+    ".mat": _LOAD_MAT,
+    ".mtx": _LOAD_MTX,
+    ".onnx": _LOAD_MODEL.replace("{opening}", _OPEN_ONNX),
+    ".pt2": _LOAD_MODEL.replace("{opening}", _OPEN_PT2),
+}
 
 _TREE_NODES = '''\
 def tree_nodes(file, tree):
@@ -320,7 +328,7 @@ def code_for(names: Collection[str], suffix: str, takes: str, any_tree: bool) ->
 
     With `any_tree`, a tree that breaks rules is placed as hgcompile places it.
     """
-    parts = [_IMPORTS, *_loading(names, suffix)]
+    parts = list(filter(None, [_IMPORTS, _loading(names, suffix)]))
     if takes in (BEST_TREE, ALL_TREES):
         return "\n\n".join([*parts, _RUN_PARSER, *([_BEST_TREE] if takes == BEST_TREE else [])])
     parts += [
@@ -334,17 +342,15 @@ def code_for(names: Collection[str], suffix: str, takes: str, any_tree: bool) ->
     return "\n\n".join(parts)
 
 
-def _loading(names: Collection[str], suffix: str) -> Iterator[str]:
-    texts, tables = [n for n in names if n in TEXTS], [n for n in names if is_table(n)]
-    if suffix == ".mat":
-        yield _LOAD_MAT.format(tables=tables)
-    elif suffix == ".mtx":
-        numbers = [name for name in names if name not in TEXTS]
-        yield _LOAD_MTX.format(texts=texts, numbers=numbers, first=numbers[0], tables=tables)
-    elif suffix != ".npz":
-        yield _LOAD_MODEL.format(
-            opening=_OPEN_ONNX if suffix == ".onnx" else _OPEN_PT2, texts=texts
-        )
+def _loading(names: Collection[str], suffix: str) -> str:
+    """Writes the function `load` for a file with these arrays; NumPy needs none."""
+    numbers = [name for name in names if name not in TEXTS]
+    return _LOADERS[suffix].format(
+        texts=[name for name in names if name in TEXTS],
+        tables=list(filter(is_table, names)),
+        numbers=numbers,
+        first=numbers[0],
+    )
 
 
 def _circulant_code(names: Collection[str]) -> Iterator[str]:

@@ -1,74 +1,71 @@
 """The energy as a PyTorch module."""
 
 import io
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hgcompile.binding.flat import TensorProduct
-from hgcompile.binding.hrr import Circulant
-from hgcompile.binding.protocol import Binding, EnergyForm, FoldedForm
-from hgcompile.binding.tpr import LocalTensorProduct, SparseState
+from hgcompile.binding.flat import FlatForm, Formulas
+from hgcompile.binding.role_vectors import RoleVectors
+from hgcompile.binding.sparse_state import SparseState
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.export.nodes import model_inputs
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Mismatch, Weights
-from hgcompile.harmony.structure import Structure, depth_of
-from hgcompile.support.arrays import Floats
+from hgcompile.harmony.structure import Structure
+from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.extras import require
-from hgcompile.support.tensors import as_tensor
+from hgcompile.support.files import PathLike
+from hgcompile.support.tensors import TensorLike, as_tensor
 
 if TYPE_CHECKING:
     import torch
 else:
     torch = require("torch")
 
-
-def flat_module(form: EnergyForm, binding: Binding | None = None) -> "Energy":
-    """Given its `binding`, the module also takes the other states that `encode` gives."""
-    module = _module_of(form)
-    module.binding = binding
-    return module
+State = SparseState | TensorLike
+# A file of trees is named by its path. A tree is an nltk.Tree, bracketed text or nested lists.
+Trees = PathLike | Iterable[Sequence[object]]
 
 
-def _module_of(form: EnergyForm) -> "Energy":
-    if isinstance(form, FoldedForm):
-        return _FoldedEnergy(form)
-    if isinstance(form, Mismatch):
-        return _SquaresEnergy(form)
-    return _CirculantEnergy(form) if isinstance(form.W, Circulant) else _SparseEnergy(form)
+def flat_module(flat: FlatForm) -> "Energy":
+    modules = _SquaresEnergy, _SparseEnergy, _CirculantEnergy, _FoldedEnergy
+    return flat.energy_by(Formulas._make(partial(module, flat) for module in modules))
 
 
-def model_bytes(form: Constraints | EnergyForm, soft: bool, texts: dict[str, str]) -> bytes:
-    """A program that `torch.export.load` runs on batches of any size."""
-    batch, nodes = torch.export.Dim("batch"), torch.export.Dim("nodes")
+class TorchProgram(NamedTuple):
+    """A module is traced on an `example`, whose first axes, named `free_axes`, may be any size."""
+
+    module: torch.nn.Module
     example: tuple[torch.Tensor, ...]
-    if isinstance(form, Constraints):
-        filler, left, right = (torch.zeros(2, 3, dtype=torch.int64) for _ in range(3))
-        activations = torch.zeros(2, 3, form.filler_count, dtype=torch.float64)
-        module: torch.nn.Module = (_SoftTrees if soft else _FillerTrees)(form)
-        example, shape = (activations if soft else filler, left, right), {0: batch, 1: nodes}
-    else:
-        module, shape = _Unchecked(flat_module(form)), {0: batch}
-        example = (torch.zeros(2, form.width, dtype=torch.float64),)
-    return saved_program(module, example, shape, texts)
+    free_axes: tuple[str, ...]
+
+    def to_bytes(self, texts: dict[str, str]) -> bytes:
+        """Writes a file for `torch.export.load`, with these texts as its extra files."""
+        shapes = (dict(enumerate(map(torch.export.Dim, self.free_axes))),) * len(self.example)
+        # Older releases are strict by default, and then cannot follow a named tuple.
+        program = torch.export.export(
+            self.module, self.example, dynamic_shapes=shapes, strict=False
+        )
+        # PyTorch's writer aborts the whole process if a write fails, as on a full disk.
+        stream = io.BytesIO()
+        torch.export.save(program, stream, extra_files=texts)
+        return stream.getvalue()
 
 
-def saved_program(
-    module: torch.nn.Module,
-    example: tuple[torch.Tensor, ...],
-    free_sizes: dict[int, Any],
-    texts: dict[str, str],
-) -> bytes:
-    shapes = (free_sizes,) * len(example)
-    # Older releases are strict by default, and then cannot follow a named tuple.
-    program = torch.export.export(module, example, dynamic_shapes=shapes, strict=False)
-    # PyTorch's writer aborts the whole process if a write fails, as on a full disk.
-    stream = io.BytesIO()
-    torch.export.save(program, stream, extra_files=texts)
-    return stream.getvalue()
+def flat_model(flat: FlatForm) -> TorchProgram:
+    module = _Unchecked(flat_module(flat))
+    return TorchProgram(module, (torch.zeros(2, flat.width, dtype=torch.float64),), ("batch",))
+
+
+def tree_model(constraints: Constraints, soft: bool) -> TorchProgram:
+    filler, left, right = (torch.zeros(2, 3, dtype=torch.int64) for _ in range(3))
+    activations = torch.zeros(2, 3, constraints.filler_count, dtype=torch.float64)
+    module = (_SoftTrees if soft else _FillerTrees)(constraints)
+    return TorchProgram(module, (activations if soft else filler, left, right), ("batch", "nodes"))
 
 
 def _register(module: torch.nn.Module, **buffers: Any) -> None:
@@ -77,44 +74,64 @@ def _register(module: torch.nn.Module, **buffers: Any) -> None:
 
 
 class Energy(torch.nn.Module):
-    """From states of shape (..., units) to energies of shape (...).
+    """This module gives each state its energy, and is differentiable in the state.
 
-    It computes in the type of its buffers, float64 unless converted, and answers in the states'.
+    `net.to_torch()` makes it. It computes in float64 unless it is converted, as by `.float()`.
+
+    >>> net = hgcompile.compile("grammars/blouw2015.cfg")
+    >>> net.to_torch()(net.encode(["(S (A a) (B b))", "(S (A a))"])).round().tolist()
+    [0.0, 1.0]
     """
 
-    def __init__(self, units: int, note: str, **buffers: Any) -> None:
+    units: int
+    """A flat state has this many numbers."""
+    note: str
+    """This text says where the energy is exact."""
+
+    def __init__(self, flat: FlatForm, buffers: Arrays) -> None:
         super().__init__()
-        self.units, self.note = units, note
-        self.binding: Binding | None = None
+        self._flat, self.units, self.note = flat, flat.width, flat.note
         _register(self, **buffers)
 
-    def forward(self, states: Any) -> torch.Tensor:
+    def forward(self, states: State | Sequence[State]) -> torch.Tensor:
+        """Gives energies of shape (...) for states of shape (..., units), in the states' type.
+
+        It also takes whatever `net.encode` gives for one tree or for a list of them.
+        """
         like = next(self.buffers())
         if isinstance(states, SparseState):
-            states = self._from_sparse(states)
+            states = self._flat.from_sparse(states)
         elif isinstance(states, list | tuple) and states and not np.isscalar(states[0]):
             # Trees of different depths have states of different lengths.
             return torch.stack([self(state) for state in states])
         given = as_tensor(states, like)
         if given.shape[-1:] != (self.units,):
-            given = self._from_another_depth(given)
-        energies = self._energy(given.to(next(self.buffers()).dtype))
+            given = self._folded(given, like)
+        energies = self._energy(given.to(like.dtype))
         return energies.to(given.dtype) if given.is_floating_point() else energies
 
+    if TYPE_CHECKING:
+        __call__ = forward
+
     def extra_repr(self) -> str:
+        """Gives what PyTorch prints for this module."""
         return f"units={self.units}, {self.note}"
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
         raise NotImplementedError
 
-    def _from_sparse(self, state: SparseState) -> Floats:
-        raise HgcompileError("this module takes vectors, and this state is another network's")
-
-    def _from_another_depth(self, states: torch.Tensor) -> torch.Tensor:
-        raise HgcompileError(
-            f"states of this module have shape (..., {self.units}), not {tuple(states.shape)}; "
-            "pass net.encode(tree, flat=True), with the depth that to_torch was given, if any"
-        )
+    def _folded(self, states: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+        """Folds states that have units for each position, which is a linear map."""
+        if (folding := self._flat.folding(states.shape[-1] if states.ndim else 0)) is None:
+            raise HgcompileError(
+                f"states of this module have shape (..., {self.units}), not {tuple(states.shape)}; "
+                "pass net.encode(tree, flat=True), with the depth that to_torch was given, if any"
+            )
+        roles = as_tensor(folding, like)
+        blocks = len(roles), states.shape[-1] // len(roles)
+        table = torch.unflatten(states.to(roles.dtype), -1, blocks)
+        folded = (table.transpose(-1, -2) @ roles).flatten(-2)
+        return folded.to(states.dtype) if states.is_floating_point() else folded
 
 
 class _Unchecked(torch.nn.Module):
@@ -149,18 +166,13 @@ class _SparseProduct(torch.nn.Module):
 class _SquaresEnergy(Energy):
     target: torch.Tensor
 
-    def __init__(self, form: Mismatch) -> None:
+    def __init__(self, flat: FlatForm, form: Mismatch) -> None:
         matrix, target = form.squares()
-        super().__init__(form.width, form.note, target=target)
+        super().__init__(flat, {"target": target})
         self.mismatch = _SparseProduct(matrix)
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
         return torch.square(self.mismatch(states) - self.target).sum(-1)
-
-    def _from_sparse(self, state: SparseState) -> Floats:
-        if not isinstance(self.binding, LocalTensorProduct):
-            return super()._from_sparse(state)
-        return self.binding.spread_out(state, depth_of(self.units // self.binding.fillers))
 
 
 class _FoldedEnergy(Energy):
@@ -173,20 +185,20 @@ class _FoldedEnergy(Energy):
     penalty: torch.Tensor
     duals: torch.Tensor | None
 
-    def __init__(self, form: FoldedForm) -> None:
-        constraints = form.constraints
-        super().__init__(
-            form.width,
-            form.note,
-            steps=np.array([form.left, form.right]),
-            root=form.root[:, None],
-            start=np.eye(1, len(constraints.symbols), constraints.start),
-            strength=constraints.strength,
-            penalty=constraints.penalty,
-        )
-        self.register_buffer("duals", None if form.duals is None else torch.tensor(form.duals))
+    def __init__(
+        self, flat: FlatForm, constraints: Constraints, roles: RoleVectors, duals: Floats | None
+    ) -> None:
+        buffers = {
+            "steps": np.array(roles.steps),
+            "root": roles.root[:, None],
+            "start": np.eye(1, len(constraints.symbols), constraints.start),
+            "strength": constraints.strength,
+            "penalty": constraints.penalty,
+        }
+        super().__init__(flat, buffers)
+        self.register_buffer("duals", None if duals is None else torch.tensor(duals))
         self.factors = torch.nn.ModuleList(map(_SparseProduct, constraints.matrices))
-        self._shape = form.width // len(form.root), len(form.root)
+        self._shape = flat.width // len(roles.root), len(roles.root)
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
         table = torch.unflatten(states, -1, self._shape).transpose(-1, -2)
@@ -197,29 +209,13 @@ class _FoldedEnergy(Energy):
         energies: torch.Tensor = mismatch.square() @ self.strength + table.square() @ self.penalty
         return energies.sum(-1)
 
-    def _from_sparse(self, state: SparseState) -> Floats:
-        if not isinstance(self.binding, LocalTensorProduct):
-            return super()._from_sparse(state)
-        return self.binding.fold(state)
-
-    def _from_another_depth(self, states: torch.Tensor) -> torch.Tensor:
-        """A state with a unit for each position is folded, which is linear."""
-        positions, rest = divmod(states.shape[-1] if states.ndim else 0, self._shape[0])
-        is_explicit = positions and not rest and not positions & (positions + 1)
-        if not (is_explicit and isinstance(self.binding, TensorProduct)):
-            return super()._from_another_depth(states)
-        roles = as_tensor(self.binding.position_roles(positions), self.root)
-        table = torch.unflatten(states.to(roles.dtype), -1, (positions, self._shape[0]))
-        folded = (table.transpose(-1, -2) @ roles).flatten(-2)
-        return folded.to(states.dtype) if states.is_floating_point() else folded
-
 
 class _PairwiseEnergy(Energy):
     bias: torch.Tensor
 
-    def __init__(self, form: Weights, **buffers: Any) -> None:
-        super().__init__(form.width, form.note, bias=form.bias, **buffers)
-        self.constant = form.constant
+    def __init__(self, flat: FlatForm, weights: Weights) -> None:
+        super().__init__(flat, {"bias": weights.bias})
+        self.constant = weights.constant
 
     def _energy(self, states: torch.Tensor) -> torch.Tensor:
         return torch.rsub((states * (self.bias + self._times_w(states))).sum(-1), self.constant)
@@ -229,9 +225,9 @@ class _PairwiseEnergy(Energy):
 
 
 class _SparseEnergy(_PairwiseEnergy):
-    def __init__(self, form: Weights) -> None:
-        super().__init__(form)
-        self.W = _SparseProduct(form.W)
+    def __init__(self, flat: FlatForm, weights: Weights) -> None:
+        super().__init__(flat, weights)
+        self.W = _SparseProduct(weights.W)
 
     def _times_w(self, states: torch.Tensor) -> Any:
         return self.W(states)
@@ -240,8 +236,9 @@ class _SparseEnergy(_PairwiseEnergy):
 class _CirculantEnergy(_PairwiseEnergy):
     eigenvalues: torch.Tensor
 
-    def __init__(self, form: Weights) -> None:
-        super().__init__(form, eigenvalues=np.fft.fft(form.W.column).real)
+    def __init__(self, flat: FlatForm, weights: Weights, column: Floats) -> None:
+        super().__init__(flat, weights)
+        _register(self, eigenvalues=np.fft.fft(column).real)
 
     def _times_w(self, states: torch.Tensor) -> Any:
         if not states.numel():  # The FFT refuses an empty batch.
@@ -252,24 +249,35 @@ class _CirculantEnergy(_PairwiseEnergy):
 
 
 class TreeEnergy(torch.nn.Module):
-    """From padded trees of any depth to their energies, of shape (batch,).
+    """This module gives trees of any depth their exact energies, from their nodes.
 
-    `nodes` holds filler numbers (batch, nodes) or activations (batch, nodes, fillers). `left` and
-    `right` give each node's children, or -1. Node 0 is the root; a node that is not it, and no
-    node's child, is padding.
+    `net.to_torch(kind="tree")` makes it.
+
+    >>> energy = hgcompile.compile("grammars/blouw2015.cfg").to_torch(kind="tree")
+    >>> energy(*energy.inputs(["(S (A a) (B b))", "(S (A a))"])).tolist()
+    [0.0, 1.0]
     """
 
-    def __init__(self, constraints: Constraints, place: Callable[[Any], list[Structure]]) -> None:
+    fillers: int
+    """The network has this many fillers, so a node has this many activations."""
+
+    def __init__(self, constraints: Constraints, place: Callable[[Trees], list[Structure]]) -> None:
         super().__init__()
         self._constraints, self._place, self.fillers = constraints, place, constraints.filler_count
         self.hard, self.soft = _FillerTrees(constraints), _SoftTrees(constraints)
 
-    def inputs(self, trees: Any, soft: bool = False) -> tuple[torch.Tensor, ...]:
-        """The three arguments for a list or a file of trees; if `soft`, with activations."""
+    def inputs(self, trees: Trees, soft: bool = False) -> tuple[torch.Tensor, ...]:
+        """Makes the three arguments for a list or a file of trees; if `soft`, with activations."""
         arrays = model_inputs(self._place(trees), self._constraints, soft).values()
         return tuple(as_tensor(array, self.hard.strength) for array in arrays)
 
-    def forward(self, nodes: Any, left: Any, right: Any) -> torch.Tensor:
+    def forward(self, nodes: TensorLike, left: TensorLike, right: TensorLike) -> torch.Tensor:
+        """Gives a batch of padded trees their energies, of shape (batch,).
+
+        `nodes` holds filler numbers (batch, nodes) or activations (batch, nodes, fillers). `left`
+        and `right` give each node's children, or -1. Node 0 is the root, and any other node that
+        is no node's child is padding.
+        """
         nodes, left, right = (as_tensor(one, self.hard.strength) for one in (nodes, left, right))
         shape = (*left.shape, self.fillers) if nodes.ndim == 3 else left.shape
         if left.ndim != 2 or not left.shape[1] or left.shape != right.shape or nodes.shape != shape:
@@ -282,6 +290,9 @@ class TreeEnergy(torch.nn.Module):
             return torch.as_tensor(self.hard(_indices("fillers", nodes, self.fillers), left, right))
         energies: torch.Tensor = self.soft(nodes.to(self.hard.strength.dtype), left, right)
         return energies.to(nodes.dtype) if nodes.is_floating_point() else energies
+
+    if TYPE_CHECKING:
+        __call__ = forward
 
 
 def _indices(name: str, numbers: torch.Tensor, count: int) -> torch.Tensor:

@@ -9,7 +9,6 @@ from hgcompile.programs import syntax
 from hgcompile.programs.syntax import (
     CAR,
     CDR,
-    DEEPEST,
     Node,
     Path,
     ProgramText,
@@ -22,7 +21,7 @@ from hgcompile.support import limits
 
 
 @dataclass(frozen=True)
-class Part:
+class InputPart:
     """The input's subtree at a path."""
 
     path: Path
@@ -49,13 +48,13 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Choice:
+class Conditional:
     test: Comparison
     then: "Expression"
     otherwise: "Expression"
 
 
-Expression = Part | Constant | Cons | Choice
+Expression = InputPart | Constant | Cons | Conditional
 
 # The outcome that each of some tests must have.
 Conditions = tuple[tuple[Comparison, bool], ...]
@@ -74,7 +73,7 @@ class Leaf(NamedTuple):
 
     conditions: Conditions
     target: Path
-    source: Part | Constant
+    source: InputPart | Constant
 
 
 def leaves(
@@ -84,10 +83,10 @@ def leaves(
         case Cons(car, cdr):
             yield from leaves(car, conditions, (*target, CAR))
             yield from leaves(cdr, conditions, (*target, CDR))
-        case Choice(test, then, otherwise):
+        case Conditional(test, then, otherwise):
             yield from leaves(then, (*conditions, (test, True)), target)
             yield from leaves(otherwise, (*conditions, (test, False)), target)
-        case Part() | Constant():
+        case InputPart() | Constant():
             yield Leaf(conditions, target, expression)
 
 
@@ -104,7 +103,8 @@ def named_atoms(expression: Expression) -> list[str]:
 def output_depth(expression: Expression, input_depth: int) -> int:
     """The deepest that an atom can be put, when none in the input is below `input_depth`."""
     return max(
-        len(target) + (max(0, input_depth - len(source.path)) if isinstance(source, Part) else 0)
+        len(target)
+        + (max(0, input_depth - len(source.path)) if isinstance(source, InputPart) else 0)
         for _, target, source in leaves(expression)
     )
 
@@ -127,23 +127,26 @@ def _put(branch: Expression | None, target: Path, source: Expression) -> Express
 
 
 INPUT = "s"
-MAX_NODES = 2_000
 
 
 def read_program(source: ProgramText) -> tuple[Expression, list[Demand]]:
     root = syntax.parse(source, "program")
-    if sum(1 for _ in root.iter_subtrees()) > MAX_NODES:
+    if sum(1 for _ in root.iter_subtrees()) > limits.PROGRAM_NODES:
         raise LimitError(
-            f"{source.name} has more operations and atoms than the limit of {MAX_NODES:,}"
+            f"{source.name} has more operations and atoms than the limit of "
+            f"{limits.PROGRAM_NODES:,}"
         )
-    reader = _Reader(source)
+    reader = _ProgramReader(source)
     expression = reader.read(root, ())
-    if output_depth(expression, 0) > DEEPEST:
-        raise LimitError(f"{source.name} builds trees deeper than the limit of {DEEPEST} levels")
+    if output_depth(expression, 0) > limits.PROGRAM_TREE_DEPTH:
+        raise LimitError(
+            f"{source.name} builds trees deeper than the limit of "
+            f"{limits.PROGRAM_TREE_DEPTH} levels"
+        )
     return expression, reader.demands
 
 
-class _Reader:
+class _ProgramReader:
     def __init__(self, source: ProgramText) -> None:
         self.source = source
         self.demands: list[Demand] = []
@@ -154,19 +157,19 @@ class _Reader:
         if node.data != "atom":
             return self._operation(node, conditions)
         if first_token(node) == INPUT:
-            return Part(())
+            return InputPart(())
         return Constant(syntax.atom_of(self.source, node))
 
-    def _choice(self, node: Node, conditions: Conditions) -> Choice:
+    def _choice(self, node: Node, conditions: Conditions) -> Conditional:
         left, right, then, otherwise = subtrees(node)
         # A test of a path that the input lacks is false, so it demands nothing.
-        match [_Reader(self.source).read(side, ()) for side in (left, right)]:
-            case [Part(path), Constant(atom)] | [Constant(atom), Part(path)]:
+        match [_ProgramReader(self.source).read(side, ()) for side in (left, right)]:
+            case [InputPart(path), Constant(atom)] | [Constant(atom), InputPart(path)]:
                 test = Comparison(path, atom)
             case _:
                 message = f"a test compares a part of {INPUT} with an atom, as in car(s) == A"
                 raise self.source.error(message, offset_of(first_token(left)))
-        return Choice(
+        return Conditional(
             test,
             self.read(then, (*conditions, (test, True))),
             self.read(otherwise, (*conditions, (test, False))),
@@ -176,7 +179,7 @@ class _Reader:
         name = first_token(node)
         arguments = [self.read(argument, conditions) for argument in subtrees(node)]
         if node.data == "bare_path":
-            arguments = [Part(())]
+            arguments = [InputPart(())]
         if len(arguments) != (2 if name == "cons" else 1):
             wanted = "two arguments" if name == "cons" else "one argument"
             raise self.source.error(f"{name} takes {wanted}, not {len(arguments)}", offset_of(name))
@@ -192,8 +195,8 @@ class _Reader:
         while steps and isinstance(whole, Cons) and (side := (whole.car, whole.cdr)[steps[0]]):
             whole, steps = side, steps[1:]
         match whole:
-            case Choice(test, then, otherwise) if steps:
-                return Choice(
+            case Conditional(test, then, otherwise) if steps:
+                return Conditional(
                     test,
                     self._select(then, steps, (*conditions, (test, True)), offset),
                     self._select(otherwise, steps, (*conditions, (test, False)), offset),
@@ -203,10 +206,10 @@ class _Reader:
                     f"this takes the atom {show_atom(atom)} apart; the input is called {INPUT}"
                 )
                 raise self.source.error(message, offset)
-            case Part(path) if steps:
+            case InputPart(path) if steps:
                 if len(path + steps) > limits.NESTING:
                     message = f"this path is longer than the limit of {limits.NESTING} steps"
                     raise self.source.error(message, offset)
                 self.demands.append(Demand(conditions, path + steps, offset))
-                return Part(path + steps)
+                return InputPart(path + steps)
         return whole

@@ -7,7 +7,7 @@ import sympy
 from sympy.printing.str import StrPrinter
 
 from hgcompile.programs import expressions
-from hgcompile.programs.expressions import Cons, Constant, Expression, Part
+from hgcompile.programs.expressions import Cons, Constant, Expression, InputPart
 from hgcompile.programs.syntax import Path, show_atom
 
 
@@ -71,7 +71,7 @@ def _formula(branch: Expression | None, of_leaf: Callable[[Expression | None], A
 
 
 def _weights_of(leaf: Expression | None) -> Any:
-    return _product(*_steps(leaf.path)) if isinstance(leaf, Part) else None
+    return _product(*_steps(leaf.path)) if isinstance(leaf, InputPart) else None
 
 
 def _bias_of(leaf: Expression | None) -> Any:

@@ -9,12 +9,13 @@ from scipy import sparse
 
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.programs import expressions
-from hgcompile.programs.expressions import Comparison, Cons, Constant, Demand, Expression, Part
+from hgcompile.programs.expressions import Comparison, Cons, Constant, Demand, Expression, InputPart
 from hgcompile.programs.space import TreeSpace
 from hgcompile.programs.syntax import (
     CAR,
     CDR,
     PairTree,
+    PairTreeLike,
     Path,
     ProgramText,
     from_nested,
@@ -22,31 +23,31 @@ from hgcompile.programs.syntax import (
     show_atom,
     show_path,
 )
-from hgcompile.support.arrays import Floats
-
-MAX_WEIGHTS = 30_000_000
+from hgcompile.support import limits
+from hgcompile.support.arrays import Flags, Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Gate:
-    """Open when |W s - atom| < radius. W, of shape (F, input units), reads the atom at a path.
+    """A gate is open for the input s when |W s - atom| < radius, where W reads one path's atom.
 
     A dot product with the atom would not do: where atoms are dependent, others match it as well.
     """
 
-    W: Any
+    W: sparse.csr_array
     atom: Floats
     radius: float
 
-    def is_open(self, states: Floats) -> Any:
-        return np.linalg.norm(states @ self.W.T - self.atom, axis=-1) < self.radius
+    def is_open(self, states: Floats) -> Flags:
+        """Tells for one input, or for each row of a batch, whether the gate is open."""
+        return np.asarray(np.linalg.norm(states @ self.W.T - self.atom, axis=-1) < self.radius)
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """W s + bias, times each gate of `when`, or 1 minus the gate where `when` gives False."""
+    """A layer adds W s + bias to the output, if each gate in `when` has the outcome given there."""
 
-    W: Any
+    W: sparse.csr_array
     bias: Floats
     when: tuple[tuple[int, bool], ...]
 
@@ -80,18 +81,20 @@ def check_size(space: TreeSpace, expression: Expression, depth: int) -> None:
     work = len(expressions.comparisons(expression)) * space.units(depth)
     work += len(expressions.branches(expression)) * space.units(deepest)
     for _, target, source in expressions.leaves(expression):
-        path = source.path[:depth] if isinstance(source, Part) else ()
-        moved = space.units(depth - len(path) if isinstance(source, Part) else 0)
+        path = source.path[:depth] if isinstance(source, InputPart) else ()
+        moved = space.units(depth - len(path) if isinstance(source, InputPart) else 0)
         weights = moved * unbinding ** len(path) * binding ** len(target)
         work += max(weights, space.units(depth), space.units(deepest - len(target)))
-    if work > MAX_WEIGHTS:
+    if work > limits.PROGRAM_WEIGHTS:
         raise LimitError(
             f"on trees of depth {depth} this program needs up to {work:,} weights, "
-            f"where the limit is {MAX_WEIGHTS:,}"
+            f"where the limit is {limits.PROGRAM_WEIGHTS:,}"
         )
 
 
-def _affine_matrix(space: TreeSpace, branch: Expression | None, depth: int, deepest: int) -> Any:
+def _affine_matrix(
+    space: TreeSpace, branch: Expression | None, depth: int, deepest: int
+) -> sparse.csr_array:
     """[W | bias], of shape (units(deepest), units(depth) + 1)."""
     shape = (space.units(deepest), space.units(depth) + 1)
     match branch:
@@ -102,7 +105,7 @@ def _affine_matrix(space: TreeSpace, branch: Expression | None, depth: int, deep
                 for side, part in enumerate((car, cdr))
                 if part is not None
             )
-        case Part(path):
+        case InputPart(path):
             matrix = space.path_matrix(path, depth)
             matrix.resize(shape)
             return matrix
@@ -115,13 +118,34 @@ def _affine_matrix(space: TreeSpace, branch: Expression | None, depth: int, deep
     raise TypeError(f"a branch holds no tests: {branch}")
 
 
-def to_tree(tree: Any) -> PairTree:
-    """Text such as (A.(B.C)), or nested pairs such as ("A", ("B", "C"))."""
+def to_tree(tree: PairTreeLike) -> PairTree:
     return read_tree(tree) if isinstance(tree, str) else from_nested(tree)
 
 
 class ProgramNetwork:
-    """output = sum over `layers` of (product of its `gates`) (W input + bias)."""
+    """This network runs a tree program: each layer whose gates allow it adds W input + bias.
+
+    `TreeProgram.network` makes it.
+
+    >>> network = hgcompile.TreeProgram("cons(cdr(s), car(s))").network(1, atoms=["A", "B"])
+    >>> network.decode(network.forward(network.encode("(A.B)")))
+    (B.A)
+    """
+
+    space: TreeSpace
+    """This space has the vectors of the atoms and the roles."""
+    input_depth: int
+    """An input tree may be this deep."""
+    output_depth: int
+    """An output tree may be this deep."""
+    input_units: int
+    """An input vector has this many numbers."""
+    output_units: int
+    """An output vector has this many numbers."""
+    gates: list[Gate]
+    """Each test in the program has one gate."""
+    layers: list[Layer]
+    """Each branch of the program has one layer."""
 
     def __init__(
         self,
@@ -141,20 +165,22 @@ class ProgramNetwork:
         self.gates = [to_gate(space, t, depth) for t in expressions.comparisons(expression)]
         self.layers = to_layers(space, expression, depth)
 
-    def __call__(self, tree: Any) -> PairTree:
+    def __call__(self, tree: PairTreeLike) -> PairTree:
+        """Transforms a tree by encoding it, going through the layers, and decoding the output."""
         return self.run(to_tree(tree))
 
     def run(self, tree: PairTree) -> PairTree:
-        """Encode, go through the layers, and decode. Here a string is an atom, and not text."""
+        """Transforms a tree that has been read already, so that a string is an atom, not text."""
         state = self.space.encode(tree, self.input_depth)
         self._check_demands(tree)
         return self.decode(self.forward(state))
 
-    def encode(self, tree: Any) -> Floats:
+    def encode(self, tree: PairTreeLike) -> Floats:
+        """Makes the input vector of a tree."""
         return self.space.encode(to_tree(tree), self.input_depth)
 
     def forward(self, states: ArrayLike) -> Floats:
-        """From shape (input_units,) to (output_units,), or the same for each row of a batch."""
+        """Gives the output vector for one input vector, or for each row of a batch."""
         inputs = _real_array(states)
         if inputs.ndim not in (1, 2) or inputs.shape[-1] != self.input_units:
             raise HgcompileError(
@@ -168,19 +194,20 @@ class ProgramNetwork:
         return output
 
     def decode(self, vector: ArrayLike) -> PairTree:
+        """Reads the tree in a vector, and refuses a vector that holds anything else."""
         return self.space.decode(_real_array(vector))
 
-    def arrays(self) -> dict[str, Any]:
-        """Every matrix as a dense array, under the name that the formulas give it."""
+    def arrays(self) -> dict[str, Floats | list[str]]:
+        """Gives every matrix as a dense array, under the name that the formulas give it."""
         space, depth = self.space, self.input_depth
         square = max(depth, self.output_depth)
         size = (
             4 * space.units(square) ** 2 + len(self.layers) * self.input_units * self.output_units
         )
-        if size > MAX_WEIGHTS:
+        if size > limits.PROGRAM_WEIGHTS:
             raise LimitError(
                 f"as dense arrays these matrices have {size:,} entries, "
-                f"where the limit is {MAX_WEIGHTS:,}; use a lower depth"
+                f"where the limit is {limits.PROGRAM_WEIGHTS:,}; use a lower depth"
             )
         arrays: dict[str, Any] = {}
         for number, layer in enumerate(self.layers, 1):
@@ -192,6 +219,7 @@ class ProgramNetwork:
         return f"<ProgramNetwork: {self.summary()}>"
 
     def summary(self) -> str:
+        """Says how many units the input and the output have."""
         return (
             f"{self.input_units:,} input units (depth {self.input_depth}), "
             f"{self.output_units:,} output units (depth {self.output_depth})"

@@ -6,7 +6,6 @@ d has an axis for the atom's vector and then d role axes, from the leaf's step t
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -18,7 +17,6 @@ from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, l
 from hgcompile.programs.syntax import (
     CAR,
     CDR,
-    DEEPEST,
     Pair,
     PairTree,
     Path,
@@ -27,9 +25,8 @@ from hgcompile.programs.syntax import (
     show_path,
     tree_depth,
 )
+from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
-
-MAX_UNITS = 5_000_000
 
 # How many times smaller than the tolerance a bound on rounding error must be.
 _ROUNDING_MARGIN = 100
@@ -59,12 +56,15 @@ class TreeSpace:
         return int(width * (fan ** (depth + 1) - 1) // (fan - 1))
 
     def check_depth(self, depth: int, what: str) -> None:
-        if depth > DEEPEST:
-            raise LimitError(f"{what} has depth {depth}, past the limit of {DEEPEST} levels")
-        if self.units(depth) > MAX_UNITS:
+        if depth > limits.PROGRAM_TREE_DEPTH:
+            raise LimitError(
+                f"{what} has depth {depth}, past the limit of {limits.PROGRAM_TREE_DEPTH} levels"
+            )
+        if self.units(depth) > limits.PROGRAM_LAYER_UNITS:
             raise LimitError(
                 f"{what} has depth {depth}, which takes {self.units(depth):,} units where the "
-                f"limit is {MAX_UNITS:,}; each level multiplies them by {self.roles.shape[1]}"
+                f"limit is {limits.PROGRAM_LAYER_UNITS:,}; "
+                f"each level multiplies them by {self.roles.shape[1]}"
             )
         growth = np.linalg.cond(self.roles) ** depth * np.abs(self.atoms).max()
         if growth * np.finfo(float).eps * _ROUNDING_MARGIN > self.tolerance:
@@ -80,15 +80,15 @@ class TreeSpace:
         vector: Floats = self.atoms[self._numbers[atom]]
         return vector
 
-    def cons_matrix(self, side: int, depth: int) -> Any:
+    def cons_matrix(self, side: int, depth: int) -> sparse.csr_array:
         """W_cons0 or W_cons1, of shape (units(depth + 1), units(depth))."""
         return self._binding_matrix(self.roles[side], depth)
 
-    def select_matrix(self, side: int, depth: int) -> Any:
+    def select_matrix(self, side: int, depth: int) -> sparse.csr_array:
         """W_car or W_cdr, of shape (units(depth - 1), units(depth))."""
         return self._binding_matrix(self.unbinding[side], depth - 1).T.tocsr()
 
-    def path_matrix(self, path: Path, depth: int) -> Any:
+    def path_matrix(self, path: Path, depth: int) -> sparse.csr_array:
         """The product of W_car and W_cdr along a path; it has no rows if the path is too long."""
         product = sparse.eye_array(self.units(max(-1, depth - len(path))), format="csr")
         for level, side in reversed(list(enumerate(path[: depth + 1]))):
@@ -114,7 +114,7 @@ class TreeSpace:
 
     def tensors(self, vector: Floats) -> list[Floats]:
         """A vector's part for each depth d, with shape (F, R, ..., R)."""
-        sizes = [self.units(depth) for depth in range(DEEPEST + 1)]
+        sizes = [self.units(depth) for depth in range(limits.PROGRAM_TREE_DEPTH + 1)]
         if vector.ndim != 1 or len(vector) not in sizes:
             allowed = listing(map(str, sizes[:6]))
             raise HgcompileError(f"a tree's vector has {allowed}, ... units, not {vector.shape}")
@@ -122,7 +122,7 @@ class TreeSpace:
         fan = self.roles.shape[1]
         return [part.reshape((-1,) + (fan,) * depth) for depth, part in enumerate(parts)]
 
-    def _binding_matrix(self, role: Floats, depth: int) -> Any:
+    def _binding_matrix(self, role: Floats, depth: int) -> sparse.csr_array:
         """One more role axis moves each tensor a depth down, and leaves depth 0 empty."""
         columns = self.units(depth)
         used = np.flatnonzero(role)
@@ -170,8 +170,6 @@ def _not_a_tree(reason: str) -> UnreadableStateError:
     return UnreadableStateError(f"this vector is not a tree: {reason}")
 
 
-MAX_ATOMS = 1_000
-
 # Names, each of which gets a unit of its own, or a vector for each name.
 Atoms = Iterable[str] | Mapping[str, ArrayLike]
 Roles = str | ArrayLike
@@ -202,8 +200,10 @@ def atom_vectors(atoms: Atoms) -> dict[str, Floats]:
     given = list(atoms)
     if not given or not all(isinstance(name, str) for name in given):
         raise HgcompileError("a network needs at least one atom, and atoms are strings")
-    if len(given) > MAX_ATOMS:
-        raise LimitError(f"{len(given):,} atoms are more than the limit of {MAX_ATOMS:,}")
+    if len(given) > limits.PROGRAM_ATOMS:
+        raise LimitError(
+            f"{len(given):,} atoms are more than the limit of {limits.PROGRAM_ATOMS:,}"
+        )
     names = [normalize("NFC", name) for name in given]
     if len(set(names)) < len(names):
         raise HgcompileError(f"the atom {Counter(names).most_common(1)[0][0]!r} is given twice")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -15,9 +15,6 @@ from hgcompile.errors import HgcompileError, InputError, LimitError, Problem
 from hgcompile.support import limits
 from hgcompile.text.decoding import check_characters
 from hgcompile.text.trees import fold
-
-# Each level doubles the units, so no deeper tree would fit in a network.
-DEEPEST = 20
 
 CAR, CDR = 0, 1
 # Steps from the root down. The name `cadr` and the paper's subscripts run the other way.
@@ -35,6 +32,8 @@ class Pair(NamedTuple):
 
 
 PairTree = Pair | str
+# A caller gives text such as "(A.(B.C))", or nested pairs such as ("A", ("B", "C")).
+PairTreeLike = str | Sequence["PairTreeLike"]
 
 
 def show_atom(atom: str) -> str:
@@ -80,12 +79,12 @@ def from_nested(value: Any, depth: int = 0) -> PairTree:
         raise HgcompileError(f"an atom is a string, and this is of type {type(value).__name__}")
     if len(value) != 2:
         raise HgcompileError(f"a pair has two parts, and this has {len(value)}")
-    if depth == DEEPEST:
-        raise LimitError(f"this tree is deeper than the limit of {DEEPEST} levels")
+    if depth == limits.PROGRAM_TREE_DEPTH:
+        raise LimitError(
+            f"this tree is deeper than the limit of {limits.PROGRAM_TREE_DEPTH} levels"
+        )
     return Pair(from_nested(value[0], depth + 1), from_nested(value[1], depth + 1))
 
-
-LONGEST_TEXT = 100_000
 
 Node = lark.Tree[lark.Token]
 
@@ -117,8 +116,10 @@ class ProgramText:
 
 def parse(source: ProgramText, start: str) -> Node:
     """The syntax tree of a "program" or a "tree", shallow enough to walk by recursion."""
-    if len(source.text) > LONGEST_TEXT:
-        raise LimitError(f"{source.name} is longer than the limit of {LONGEST_TEXT:,} characters")
+    if len(source.text) > limits.PROGRAM_CHARACTERS:
+        raise LimitError(
+            f"{source.name} is longer than the limit of {limits.PROGRAM_CHARACTERS:,} characters"
+        )
     check_characters(source.text, source.name)
     parser = _parser().parse_interactive(source.text, start)
     brackets: list[int] = []
@@ -132,7 +133,7 @@ def parse(source: ProgramText, start: str) -> Node:
     except lark.UnexpectedInput as fault:
         accepted = parser.accepts()  # type: ignore[no-untyped-call]
         raise source.error(*_explain(fault, source.text, start, accepted, brackets)) from None
-    _check_nesting(source, root, DEEPEST if start == "tree" else limits.NESTING)
+    _check_nesting(source, root, limits.PROGRAM_TREE_DEPTH if start == "tree" else limits.NESTING)
     return root
 
 

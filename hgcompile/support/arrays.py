@@ -1,9 +1,12 @@
 """Types of arrays, and arrays of records, in which kernels keep tables under named fields."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 Integers = NDArray[np.int32]
 Longs = NDArray[np.int64]
@@ -14,6 +17,21 @@ Records = NDArray[Any]
 Arrays = dict[str, Any]
 
 _SMALL_STORE = 16_384
+
+
+class Matrix(Protocol):
+    """Every kind of W has these members, which mean what they do for a SciPy sparse array."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def __matmul__(self, other: ArrayLike, /) -> Floats: ...
+
+    def __rmatmul__(self, other: ArrayLike, /) -> Floats: ...
+
+    def toarray(self) -> Floats: ...
+
+    def tocsr(self) -> "sparse.csr_array": ...
 
 
 def from_tensor(value: Any) -> Any:

@@ -1,8 +1,9 @@
 """Taking users' arrays into a PyTorch module."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hgcompile.support.extras import require
 
@@ -11,8 +12,10 @@ if TYPE_CHECKING:
 else:
     torch = require("torch")
 
+TensorLike = torch.Tensor | ArrayLike
 
-def as_tensor(value: Any, like: torch.Tensor) -> torch.Tensor:
+
+def as_tensor(value: object, like: torch.Tensor) -> torch.Tensor:
     """A tensor stays where it is. Anything else is copied to the module's device."""
     if isinstance(value, torch.Tensor):
         return value

@@ -1,29 +1,20 @@
-"""The linear read-out of HRRs, summed and fitted."""
-
-import hashlib
-import os
-import subprocess
-import sys
+"""The summed circulant, and the fitted ones that stored artifacts hold."""
 
 import numpy as np
 import pytest
 import scipy.linalg
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import GRAMMARS, grammars
+from support import GRAMMARS, STORED_FIT, grammars, stored_parts, write_parts
 
 import hgcompile
 from hgcompile import Grammar, HgcompileError
+from hgcompile.binding import create
 from hgcompile.binding.hrr import Circulant, named
-from hgcompile.binding.hrr.cancelling import Band
-from hgcompile.binding.hrr.codebook import Codebook
-from hgcompile.binding.hrr.named import named_vectors
-from hgcompile.binding.hrr.pairwise import LinearReadout
-from hgcompile.binding.own_vectors import OwnVectors
-from hgcompile.binding.protocol import ErrorBar
-from hgcompile.binding.usable import usable_constituents
-from hgcompile.errors import LimitError
+from hgcompile.binding.protocol import ErrorBar, Options
+from hgcompile.errors import LimitError, WeightsWarning
 from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.support import limits
 from hgcompile.text.tree_text import read_tree, to_brackets
 
 PAPER = GRAMMARS / "blouw2015.cfg"
@@ -58,6 +49,7 @@ def test_a_circulant_multiplies_as_its_matrix_does(dim):
     column, block = chance.normal(size=dim), chance.normal(size=(dim, 3))
     circulant, matrix = Circulant(column), scipy.linalg.circulant(column)
     assert (circulant.toarray() == matrix).all() and circulant.shape == matrix.shape
+    assert (circulant.tocsr() == matrix).all()
     for other in (block, block[:, 0]):
         assert circulant @ other == pytest.approx(matrix @ other)
         assert other.T @ circulant == pytest.approx(other.T @ matrix)
@@ -71,7 +63,7 @@ def test_a_huge_circulant_is_not_written_out():
 
 
 def test_the_exported_column_and_bias_score_all_8192_sets_of_the_paper_s_bindings(tmp_path):
-    net = hgcompile.compile(PAPER, binding="hrr", circulant="fitted", dim=512, depth=4)
+    net = hgcompile.load(STORED_FIT)
     net.export(tmp_path / "w.npz")
     file, place = np.load(tmp_path / "w.npz"), net.artifact.placer.structure
     vectors = dict(zip(file["names"], file["vectors"], strict=True))
@@ -91,7 +83,7 @@ def test_the_exported_column_and_bias_score_all_8192_sets_of_the_paper_s_binding
 @given(grammars(), st.sampled_from([11, 12]))
 def test_the_sum_by_category_equals_the_sum_of_every_term(grammar, dim):
     net = hgcompile.compile(grammar, binding="hrr", circulant="summed", dim=dim, depth=2)
-    constraints, vectors = net.artifact.constraints, named_vectors(net.artifact.binding.codebook, 2)
+    constraints, vectors = net.artifact.constraints, net.artifact.binding.flat().tables().by_name()
     matrix, bias = np.zeros((dim, dim)), np.zeros(dim)
     for filler, (category, *needs) in enumerate(constraints.columns):
         name = net.fillers[filler]
@@ -123,11 +115,10 @@ def test_the_sum_is_unbiased_and_has_its_stated_spread(grammar, tree):
     constraints, structure = compiled.constraints, compiled.placer.structure(tree)
     errors, stated = [], []
     for seed in range(200):
-        codebook = Codebook(
-            Band(constraints, 4096, seed, False), OwnVectors.given(constraints, None)
-        )
-        readout = LinearReadout.build(codebook, 4, fit=False)
-        value = readout.weights.energy(codebook.to_vectors(codebook.code(structure)))
+        readout = create(
+            constraints, Options("hrr", dim=4096, seed=seed, circulant="summed")
+        ).flat()
+        value = readout.weights().energy(readout.vector(structure))
         errors.append(value - structure_energy(constraints, structure))
         stated.append(readout.error_bar(structure, value).spread)
     # A lost pair would move the mean by 2.
@@ -135,38 +126,43 @@ def test_the_sum_is_unbiased_and_has_its_stated_spread(grammar, tree):
     assert np.array(stated) == pytest.approx(np.std(errors), rel=0.25)
 
 
-@settings(max_examples=settings.default.max_examples // 3)
-@given(grammars(), st.integers(0, 1), st.randoms())
-def test_a_fit_is_found_and_exact_whenever_d_allows_one(grammar, extra, chance):
-    constraints = hgcompile.compile(grammar).artifact.constraints
-    usable = usable_constituents(constraints, 2)
-    dim = len(usable) * (len(usable) - 1) + 9 + extra
-    binding = hgcompile.compile(
-        grammar, binding="hrr", circulant="fitted", dim=dim, depth=2
-    ).artifact.binding
-    assert ("one fitted" in binding.weights(2).note) == bool(usable)
-    for _ in range(10):
-        structure = frozenset(one for one in usable if chance.random() < 0.5)
-        value = binding.weights(2).energy(binding.flatten(structure, 2))
-        assert value == pytest.approx(structure_energy(constraints, structure), abs=1e-7)
-
-
-def test_a_summed_circulant_names_a_dimension_that_fits():
-    net = hgcompile.compile(PAPER, binding="hrr", circulant="fitted", dim=100)
-    assert "summed" in net.weights().note and "D = 256 would make it exact" in net.weights().note
-    assert (
-        "one fitted"
-        in hgcompile.compile(PAPER, binding="hrr", circulant="fitted", dim=256).weights().note
+def test_other_depths_get_their_own_sum():
+    net, deeper = (
+        hgcompile.compile(PAPER, binding="hrr", circulant="summed", dim=64, depth=depth)
+        for depth in (4, 6)
     )
+    assert (net.weights(6).W.column == deeper.weights().W.column).all()
+    assert (net.weights().W.column != deeper.weights().W.column).any()
+    deep = net.artifact.placer.structure(read_tree(f"(S (A (C c) {to_brackets(LARGE)}) (B b))"))
+    assert "--depth 6" in net.artifact.binding.error_bar(deep, 0).caveat
 
 
-def test_other_depths_get_their_own_circulant():
-    net = hgcompile.compile(PAPER, binding="hrr", circulant="fitted", dim=1024)
-    deep = read_tree(f"(S (A (C c) {to_brackets(LARGE)}) (B b))")
-    assert abs(net.weights(6).energy(net.encode(deep, depth=6))) < 1e-8
-    assert (
-        "--depth 6" in net.artifact.binding.error_bar(net.artifact.placer.structure(deep), 0).caveat
-    )
+def test_a_stored_fit_has_the_vectors_of_the_sum_and_saves_as_it_was(tmp_path):
+    net = hgcompile.load(STORED_FIT)
+    summed = hgcompile.compile(PAPER, binding="hrr", circulant="summed", dim=512)
+    assert (summed.encode(LARGE) == net.encode(LARGE)).all()
+    assert net.energy(summed.encode(LARGE), "linear") == pytest.approx(0, abs=1e-9)
+    assert net.save(tmp_path).read_bytes() == STORED_FIT.read_bytes()
+
+
+@pytest.mark.parametrize(("depth", "kind"), [(0, "summed"), (2, "fitted"), (6, "summed")])
+def test_a_stored_fit_serves_the_depths_that_it_holds(few_cases, tmp_path, depth, kind):
+    net = hgcompile.load(STORED_FIT)
+    with pytest.warns(WeightsWarning, match=f"one {kind} circulant.* depth {depth}"):
+        column = net.weights(depth).W.column
+    assert (column == stored_parts(STORED_FIT)[1]["column"]).all() == (kind == "fitted")
+    (path,) = net.export(tmp_path / "w.npz", depth)
+    assert net.verify(samples=2, export=path).ok
+
+
+def test_an_artifact_whose_fit_fell_back_on_the_sum_opens_whole(few_cases, tmp_path):
+    summed = hgcompile.compile(PAPER, binding="hrr", circulant="summed", dim=512)
+    metadata, tensors = stored_parts(path := summed.save(tmp_path))
+    metadata["options"]["circulant"] = "fitted"
+    write_parts(path, metadata, tensors)
+    net = hgcompile.load(path)
+    assert net.weights().note == summed.weights().note and net.verify(samples=2).ok
+    assert stored_parts(net.save(tmp_path / "again"))[0]["options"]["circulant"] == "fitted"
 
 
 @pytest.mark.parametrize(
@@ -188,29 +184,15 @@ def test_a_verdict_needs_a_wide_margin(bar, value, verdict):
 
 def test_a_large_codebook_is_exported_as_phases(monkeypatch):
     own = {"a": np.arange(9.0)}
-    binding = hgcompile.compile(
-        PAPER, binding="hrr", circulant="fitted", dim=63, vectors=own
-    ).artifact.binding
-    vectors = binding.vectors(4)["vectors"]
+    circulant = hgcompile.compile(
+        PAPER, binding="hrr", circulant="summed", dim=63, vectors=own
+    ).artifact.binding.flat()
+    vectors = circulant.vector_arrays()["vectors"]
     monkeypatch.setattr(named, "MAX_EXPORTED_NUMBERS", 10)
-    arrays = binding.vectors(4)
+    arrays = circulant.vector_arrays()
     rebuilt = np.fft.irfft(np.exp(2j * np.pi * arrays["phases"] / 256), 63)
     rebuilt[arrays["own_rows"]] = arrays["own_vectors"]
     assert "vectors" not in arrays and rebuilt == pytest.approx(vectors)
-    monkeypatch.setattr(named, "MAX_EXPORTED_PHASES", 10)
+    monkeypatch.setattr(limits, "EXPORTED_PHASES", 10)
     with pytest.raises(LimitError, match="GB"):
-        binding.vectors(4)
-
-
-@pytest.mark.slow
-def test_a_fit_has_the_same_bytes_on_any_number_of_threads():
-    path = GRAMMARS / "english.pcfg"
-    code = (
-        "import hgcompile, sys;"
-        "print(hgcompile.compile(sys.argv[1], binding='hrr', circulant='fitted').artifact.sha256)"
-    )
-    threads = "2" if os.environ.get("OMP_NUM_THREADS") == "1" else "1"
-    environment = os.environ | {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
-    digest = subprocess.check_output([sys.executable, "-c", code, path], env=environment, text=True)
-    data = hgcompile.compile(path, binding="hrr", circulant="fitted").artifact.to_bytes()
-    assert digest.strip() == hashlib.sha256(data).hexdigest()
+        circulant.vector_arrays()

@@ -12,7 +12,6 @@ from support import GRAMMARS, grammars, trees
 
 import hgcompile
 from hgcompile.binding.own_vectors import OwnVectors
-from hgcompile.binding.presentation import describe
 from hgcompile.errors import UnreadableStateError
 from hgcompile.experiments.capacity import Experiment, Sampler
 from hgcompile.grammar.model import Kind
@@ -72,7 +71,7 @@ def test_the_default_dimension_holds_100_nodes_and_says_so():
     structure = Sampler(binding.constraints, 100, seed=0).structure(100)
     damaged = structure - {min(structure)}
     assert len(structure) > 90 and binding.read(binding.encode(damaged)).structure == damaged
-    assert "D = 4,096 (the default, for 100 nodes)" in describe(binding)[0]
+    assert "D = 4,096 (the default, for 100 nodes)" in binding.describe()[0]
 
 
 @given(st.data(), st.integers(1, 80))

@@ -45,7 +45,7 @@ def test_w_is_the_kronecker_product_of_its_definition(net):
     assert np.abs(matrix.toarray() - expected).max() < 1e-9
     assert matrix @ a == pytest.approx(expected @ a)
     assert a.T @ matrix == pytest.approx(a.T @ expected)
-    assert matrix.tocsr().nnz <= net.artifact.binding.folded.weight_count(0)
+    assert matrix.tocsr().nnz <= net.artifact.binding.folded.weight_count()
 
 
 @pytest.mark.parametrize("basis", ["local", "distributed"])

@@ -11,7 +11,6 @@ import hgcompile
 from hgcompile import HgcompileError
 from hgcompile.artifact import file as artifact
 from hgcompile.binding import blend_word
-from hgcompile.binding.presentation import picture
 from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import UnreadableStateError
 from hgcompile.harmony.mismatch import structure_energy
@@ -25,7 +24,7 @@ GENERATED = {
     "local": {},
     "distributed": {"basis": "distributed"},
     "hrr": {"binding": "hrr", "dim": 2048},
-    "hrr, fitted": {"binding": "hrr", "circulant": "fitted", "dim": 2048},
+    "hrr, summed": {"binding": "hrr", "circulant": "summed", "dim": 2048},
     "hrr, odd": {"binding": "hrr", "dim": 2025},
 }
 EVERY = GENERATED | {
@@ -94,21 +93,31 @@ def test_the_order_of_steps_matters(binding):
 
 
 def test_the_weights_are_right_on_sets_of_usable_constituents(net, binding):
-    weights, usable = net.weights(4), usable_constituents(binding.constraints, 4)
+    weights, usable = net.weights(4), list(usable_constituents(binding.constraints, 4))
     for chosen in np.random.default_rng(1).random((30, len(usable))) < 0.5:
         structure = frozenset(one for one, taken in zip(usable, chosen, strict=True) if taken)
         expected = structure_energy(binding.constraints, structure)
         value = weights.energy(binding.flatten(structure, 4))
         bar = binding.error_bar(structure, value)
         assert value == pytest.approx(expected, abs=1e-8 + 6 * bar.spread)
-        assert bar.verdict(value) == (expected == 0)
-        assert not bar.spread or net.options.circulant == "cancelling"
+        assert bar.verdict(value) == (expected == 0) or net.options.circulant == "summed"
+        assert not (bar.spread and binding.is_exact)
 
 
 def test_the_weights_are_symmetric_and_within_their_count(net, binding):
     matrix = net.weights(2).W.toarray()
     assert np.abs(matrix - matrix.T).max() < 1e-12
-    assert len(np.unique(matrix)) - 1 <= binding.weight_count(2)
+    assert len(np.unique(matrix)) - 1 <= binding.flat(2).weight_count()
+
+
+@pytest.mark.parametrize("depth", [None, 4])
+def test_a_flat_form_describes_its_own_weights(net, binding, depth):
+    flat, structure = binding.flat(depth), net.artifact.placer.structure(LARGE)
+    weights, vector = flat.weights(), flat.encode(structure)
+    assert (weights.W.shape, vector.shape) == ((flat.width,) * 2, (flat.width,))
+    assert (weights.note, weights.caveat) == (flat.note, flat.caveat)
+    assert flat.has_fixed_width == (flat.width == binding.flat(depth and 3).width) or not depth
+    assert binding.reader_of(vector).read(vector).structure == structure
 
 
 def test_correlate_finds_each_constituent(net, binding):
@@ -179,7 +188,7 @@ def test_every_format_is_exported(net, tmp_path, extension):
 
 
 def test_the_picture_is_the_corner_of_the_weights(net, binding):
-    shown, caption = picture(binding)
+    shown, caption = binding.picture()
     corner = net.weights(4 if net.options.binding == "hrr" else 1).W.toarray()
     assert shown == pytest.approx(corner[: len(shown), : len(shown)]) and caption
 
@@ -191,6 +200,7 @@ def test_the_picture_is_the_corner_of_the_weights(net, binding):
         ({"basis": "sparse"}, "'local' or 'distributed'"),
         ({"circulant": "summed"}, "--circulant applies"),
         ({"binding": "hrr", "circulant": "best"}, "one of cancelling"),
+        ({"binding": "hrr", "circulant": "fitted"}, "summed has the same vectors"),
         ({"binding": "hrr", "dim": 2}, "needs D = 3"),
         ({"dim": 65}, "even number"),
         ({"basis": "distributed", "dim": 2}, "from 16"),

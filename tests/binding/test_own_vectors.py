@@ -5,7 +5,6 @@ from support import GRAMMARS
 import hgcompile
 from hgcompile import Grammar, HgcompileError
 from hgcompile.binding import load_vectors
-from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.errors import LimitError, UnreadableStateError
 
 ENGLISH = GRAMMARS / "english.pcfg"
@@ -34,7 +33,7 @@ def test_inner_products_are_kept_and_survive_a_file(options, position, tmp_path)
 
 def test_cosines_are_kept_outside_the_band():
     net = hgcompile.compile(ENGLISH, vectors={"dog": FIRST, "cat": at_cosine(0.8)}, **CANCELLING)
-    vectors = named_vectors(net.artifact.binding.codebook, 0)
+    vectors = net.artifact.binding.flat(0).tables().by_name()
     dog, cat = vectors["filler: 'dog'"], vectors["filler: 'cat'"]
     assert [dog @ dog, dog @ cat] == pytest.approx([0.75, 0.75 * 0.8])
 

@@ -8,7 +8,6 @@ from support import GRAMMARS
 
 import hgcompile
 from hgcompile import Grammar
-from hgcompile.binding.hrr.named import named_vectors
 
 RULES = "S -> A 'x' A A\nA -> 'é' |"
 TREE = "(S (A é) x (A) (A))"
@@ -16,7 +15,7 @@ TREE = "(S (A é) x (A) (A))"
 
 def vectors_of(text, circulant="summed", **options):
     net = hgcompile.compile(Grammar.fromstring(text), binding="hrr", circulant=circulant, **options)
-    return named_vectors(net.artifact.binding.codebook, 2)
+    return net.artifact.binding.flat(2).tables().by_name()
 
 
 def by_the_manual(seed, use, name, dim):
@@ -47,20 +46,20 @@ def test_vectors_follow_from_the_seed_and_the_name_as_documented(dim):
     ("options", "values"),
     [
         (
-            {"binding": "hrr", "circulant": "fitted", "dim": 16},
+            {"binding": "hrr", "circulant": "summed", "dim": 16},
             [-0.2958091292, 0.2881823341, -0.2285164693],
         ),
         (
             {
                 "binding": "hrr",
-                "circulant": "fitted",
+                "circulant": "summed",
                 "dim": 15,
                 "vectors": {"é": [1, -2, 3], "A": [0, 1, 0]},
             },
             [-0.4182078663, 0.3258205152, -0.1267508381],
         ),
         (
-            {"binding": "hrr", "circulant": "fitted", "dim": 16, "vectors": {"x": [1] * 16}},
+            {"binding": "hrr", "circulant": "summed", "dim": 16, "vectors": {"x": [1] * 16}},
             [-0.9898446841, 0.3801288818, -0.0052422379],
         ),
         ({"basis": "distributed"}, [0.2507881272, -0.0577707948, -4.892069762]),

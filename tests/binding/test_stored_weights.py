@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import GRAMMARS
+from support import GRAMMARS, ROOT
 
 import hgcompile
 from hgcompile.artifact.file import Artifact
@@ -17,7 +17,6 @@ from hgcompile.verification.checks.weights import check_weights
 PAPER = GRAMMARS / "blouw2015.cfg"
 OWN = dict(zip("abA", np.random.default_rng(0).normal(size=(3, 4)), strict=True))
 OPTIONS = {
-    "fitted": {"binding": "hrr", "circulant": "fitted", "dim": 200, "vectors": OWN},
     "cancelling": {"binding": "hrr", "dim": 64, "vectors": OWN},
     "summed": {"binding": "hrr", "circulant": "summed", "dim": 65, "vectors": OWN},
     "distributed": {"basis": "distributed", "vectors": OWN},
@@ -25,6 +24,10 @@ OPTIONS = {
 
 
 def compiled(kind):
+    if kind == "fitted":
+        return hgcompile.load(
+            ROOT / "tests/artifacts/format2-fitted-to-own-vectors.safetensors"
+        ).artifact
     return hgcompile.compile(PAPER, **OPTIONS[kind]).artifact
 
 
@@ -45,7 +48,7 @@ def nudged(artifact, name, at):
     return with_tensors(artifact, **{name: tensor})
 
 
-@pytest.mark.parametrize("kind", OPTIONS)
+@pytest.mark.parametrize("kind", [*OPTIONS, "fitted"])
 def test_a_change_to_a_stored_number_is_a_fault(kind):
     artifact = compiled(kind)
     assert not weights_check(artifact).failed
@@ -125,4 +128,12 @@ def test_damaged_options_are_refused(changes):
     with pytest.raises(ValueError, match=r"dimension|too large|'vtb'"):
         restore(
             artifact.constraints, replace(artifact.options, **changes), artifact.binding.tensors()
+        )
+
+
+def test_a_fit_that_claims_more_constituents_than_d_allows_is_refused():
+    artifact = compiled("fitted")
+    with pytest.raises(ValueError, match="marked as fitted"):
+        restore(
+            artifact.constraints, replace(artifact.options, depth=2_000), artifact.binding.tensors()
         )

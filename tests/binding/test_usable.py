@@ -1,12 +1,12 @@
 from functools import cache
-from itertools import product
+from itertools import islice, product
 
 from hypothesis import given
 from hypothesis import strategies as st
 from support import GRAMMARS, grammars
 
 import hgcompile
-from hgcompile.binding.usable import MAX_COUNTED, usable_constituents, usable_count
+from hgcompile.binding.usable import usable_constituents
 
 
 def every_tree(constraints, depth):
@@ -30,15 +30,14 @@ def every_tree(constraints, depth):
 def test_they_are_those_of_all_the_grammatical_trees(grammar, depth):
     constraints = hgcompile.compile(grammar).artifact.constraints
     expected = sorted(frozenset().union(*every_tree(constraints, depth)))
-    assert usable_constituents(constraints, depth) == expected
-    assert usable_count(constraints, depth) == len(expected)
+    assert list(usable_constituents(constraints, depth)) == expected
 
 
 def test_the_paper_s_grammar_has_13():
     constraints = hgcompile.compile(GRAMMARS / "blouw2015.cfg").artifact.constraints
-    assert usable_count(constraints, 4) == 13
+    assert len(list(usable_constituents(constraints, 4))) == 13
 
 
-def test_counting_stops_where_there_are_exponentially_many():
+def test_the_first_ones_come_at_once_where_there_are_exponentially_many():
     constraints = hgcompile.compile(GRAMMARS / "english.pcfg").artifact.constraints
-    assert MAX_COUNTED < usable_count(constraints, 500) < 10 * MAX_COUNTED
+    assert len(list(islice(usable_constituents(constraints, 500), 1_000))) == 1_000

@@ -7,7 +7,7 @@ import pytest
 import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
-from support import GRAMMARS, grammars
+from support import GRAMMARS, STORED_FIT, grammars
 
 import hgcompile
 from hgcompile.experiments.capacity import Cell, Sampler
@@ -34,7 +34,7 @@ def saved(**options):
     ],
 )
 def test_the_linear_read_out_claims_only_what_it_can_tell(run, dim, tree, status, exact):
-    net = saved(binding="hrr", dim=dim, circulant="fitted")
+    net = STORED_FIT if dim == 512 else saved(binding="hrr", dim=dim, circulant="summed")
     result = run("energy", net, tree, "--readout", "linear", "--json")
     record = json.loads(result.stdout)
     assert result.exit_code == status

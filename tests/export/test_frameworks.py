@@ -11,7 +11,7 @@ pytest.importorskip("torch")
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import GRAMMARS, grammars, trees
+from support import GRAMMARS, STORED_FIT, grammars, trees
 
 import hgcompile
 from hgcompile import HgcompileError
@@ -77,7 +77,8 @@ def test_onnx_energies_equal_numpys(net, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("circulant", ["summed", "fitted"])
 def test_every_call_that_hands_out_an_inexact_w_says_so(circulant, tmp_path):
-    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", dim=256, circulant=circulant)
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding="hrr", dim=256, circulant="summed")
+    net = hgcompile.load(STORED_FIT) if circulant == "fitted" else net
     files = [
         partial(net.export, tmp_path / f"w.{end}") for end in ("npz", "mat", "mtx", "onnx", "pt2")
     ]

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from support import GRAMMARS, grammars
 
 import hgcompile
-from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.errors import HgcompileError, LimitError, MissingExtraError, WeightsWarning
 from hgcompile.export.spiking import count_neurons, semantic_pointers
 from hgcompile.export.spiking.detectors import neurons_at, to_mismatches
@@ -215,7 +214,7 @@ def test_any_word_gets_a_name_of_its_own_that_nengo_spa_accepts():
     grammar = nltk.CFG(start, [nltk.Production(start, [word]) for word in words])
     artifact = hgcompile.compile(grammar, binding="hrr", dim=64).artifact
     vectors, meanings = semantic_pointers(artifact)
-    vocabulary, own = spa.Vocabulary(64), named_vectors(artifact.binding.codebook, 4)
+    vocabulary, own = spa.Vocabulary(64), artifact.binding.flat().tables().by_name()
     for name, vector in vectors.items():
         vocabulary.add(name, vector)
         assert np.array_equal(vocabulary[name].v, own[meanings[name]])

@@ -131,7 +131,6 @@ def test_random_strengths_verify(few_cases, case, form):
         {"basis": "distributed"},
         {"binding": "hrr", "dim": 1024},
         {"binding": "hrr", "dim": 1024, "circulant": "summed"},
-        {"binding": "hrr", "dim": 2048, "circulant": "fitted", "depth": 3},
     ],
     ids=str,
 )

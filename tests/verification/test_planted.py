@@ -23,6 +23,7 @@ HRR = {"binding": "hrr", "dim": 512}
 STRICT = {"normal_form": "strict"}
 EXPLICIT = {"depth": 4}
 FOLDED = "binding.folded.FoldedTensorProduct"
+CIRCULANT = "binding.hrr.form.CirculantForm"
 
 
 def plant(monkeypatch, target, spoil):
@@ -135,7 +136,7 @@ FAULTS = {
         EXPLICIT,
     ),
     "a distributed W is halved": (
-        "binding.distributed.DistributedTensorProduct.weights",
+        "binding.distributed.DistributedForm.weights",
         replaced(W=lambda w: w.W / 2),
         EXPLICIT | {"basis": "distributed"},
     ),
@@ -144,15 +145,10 @@ FAULTS = {
         lambda x: (-x[0], x[1]),
         HRR | {"circulant": "summed"},
     ),
-    "the fit is negated": (
-        "binding.hrr.circulant.symmetric_column",
-        np.negative,
-        HRR | {"circulant": "fitted", "dim": 2048, "depth": 3},
-    ),
     "the filter is negated": ("binding.hrr.circulant.symmetric_column", np.negative, HRR),
-    "nothing is in the band": ("binding.hrr.cancelling.Band.code", lambda terms: 0 * terms, HRR),
+    "nothing is in the band": ("binding.hrr.band.Band.code", lambda terms: 0 * terms, HRR),
     "exported roles are swapped": (
-        "binding.hrr.named.exported_vectors",
+        "binding.hrr.cancelling.CancellingCirculant.vector_arrays",
         changed("role_vectors", np.flipud),
         HRR,
     ),
@@ -192,32 +188,31 @@ def test_a_fault_in_the_compiler_fails(monkeypatch, fault):
     assert compiled(**options).verify().verdict == "failed"
 
 
-HALVED = ("binding.tpr.LocalTensorProduct.arrays", changed("W", lambda w: w / 2))
+HALVED = ("binding.tpr.LocalForm.weight_arrays", changed("W", lambda w: w / 2))
 GIVEN = {"trees": ["(S (A a) (B b))", "(S (T c) (B b))"]}
 NO_TARGET = ("harmony.mismatch.down_to", replaced(target=lambda form: 0 * form.target))
 EXPORTS = [
     *((end, EXPLICIT, {}, HALVED) for end in ("npz", "mat", "mtx")),
     *(
-        (end, HRR, {}, ("binding.hrr.holographic.Holographic.arrays", changed("bias", np.negative)))
+        (end, HRR, {}, (f"{CIRCULANT}.weight_arrays", changed("bias", np.negative)))
         for end in ("npz", "mat", "mtx")
     ),
     *((end, EXPLICIT, {}, NO_TARGET) for end in ("onnx", "pt2")),
-    *((end, {}, {}, (f"{FOLDED}.arrays", changed("bias", np.negative))) for end in ("mat", "mtx")),
     *(
-        (end, {}, {}, (f"{FOLDED}.energy_form", lambda form: form._replace(left=form.right)))
-        for end in ("onnx", "pt2")
+        (end, {}, {}, (f"{FOLDED}.weight_arrays", changed("bias", np.negative)))
+        for end in ("mat", "mtx")
     ),
     *(
         (end, options, GIVEN, ("export.formats._states", np.zeros_like))
         for end, options in (("npz", {}), ("mat", HRR), ("onnx", {}), ("onnx", EXPLICIT))
     ),
     ("onnx", {}, GIVEN | {"kind": "tree"}, ("export.nodes.model_inputs", changed("left", np.flip))),
-    ("onnx", HRR, {}, ("export.formats._vectors", changed("filler_phases", np.flipud))),
+    ("onnx", HRR, {}, (f"{CIRCULANT}.model_arrays", changed("filler_phases", np.flipud))),
     (
         "onnx",
         HRR,
         {},
-        ("binding.hrr.holographic.Holographic.energy_form", replaced(constant=lambda _: 0.0)),
+        (f"{CIRCULANT}.weights", replaced(constant=lambda _: 0.0)),
     ),
     ("pt2", HRR, {}, ("export.torch_module._CirculantEnergy._times_w", lambda product: -product)),
     ("onnx", {}, {"kind": "tree"}, ("export.onnx_model._filler_terms", lambda t: (t[0], t[1][1:]))),
@@ -240,6 +235,19 @@ def test_a_fault_in_an_export_fails(monkeypatch, tmp_path, end, options, asked, 
     with monkeypatch.context() as patch:
         plant(patch, *fault)
         spoiled = net.export(tmp_path / f"spoiled.{end}", **asked)[0]
+    assert [net.verify(export=path).verdict for path in (sound, spoiled)] == ["verified", "failed"]
+
+
+@pytest.mark.parametrize("end", ["onnx", "pt2"])
+def test_a_folded_model_that_takes_one_role_for_both_sides_fails(monkeypatch, tmp_path, end):
+    if end == "pt2":
+        pytest.importorskip("torch")
+    net = compiled()
+    sound = net.export(tmp_path / f"sound.{end}")[0]
+    with monkeypatch.context() as patch:
+        both = property(lambda roles: (roles.right, roles.right))
+        patch.setattr("hgcompile.binding.role_vectors.RoleVectors.steps", both)
+        spoiled = net.export(tmp_path / f"spoiled.{end}")[0]
     assert [net.verify(export=path).verdict for path in (sound, spoiled)] == ["verified", "failed"]
 
 

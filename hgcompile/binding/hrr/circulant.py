@@ -2,27 +2,37 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hgcompile.binding.seeded import Spectra
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
 
 @dataclass(frozen=True, eq=False)
 class Circulant:
-    """W[i, j] = column[(i - j) mod D], as in `scipy.linalg.circulant`. `@` goes by FFT."""
+    """An HRR's W has W[i, j] = column[(i - j) mod D], and `@` multiplies by it through the FFT.
+
+    >>> W = hgcompile.compile("grammars/blouw2015.cfg", binding="hrr", dim=256).weights().W
+    >>> W.shape, bool((W.toarray()[:, 0] == W.column).all())
+    ((256, 256), True)
+    """
 
     column: Floats
+    """This is the first column, as `scipy.linalg.circulant` takes it."""
     # Makes NumPy leave `array @ circulant` to this class.
     __array_ufunc__ = None
 
     @property
     def shape(self) -> tuple[int, int]:
+        """Gives the numbers of rows and columns, which are both D."""
         return len(self.column), len(self.column)
 
     @cached_property
@@ -43,6 +53,7 @@ class Circulant:
         return np.asarray(self.column[indices[:, None] - indices])
 
     def toarray(self) -> Floats:
+        """Writes the matrix out as a NumPy array, unless that is past the limit."""
         dim = len(self.column)
         if dim * dim > limits.WEIGHT_ENTRIES:
             raise LimitError(
@@ -51,7 +62,13 @@ class Circulant:
             )
         return self.corner(dim)
 
-    def _filter(self, array: NDArray[Any], gains: Spectra, axis: int) -> Floats:
+    def tocsr(self) -> "sparse.csr_array":
+        """Writes the matrix out as a SciPy sparse array, as every other kind of W can be."""
+        from scipy import sparse
+
+        return sparse.csr_array(self.toarray())
+
+    def _filter(self, array: Floats, gains: Spectra, axis: int) -> Floats:
         dim = len(self.column)
         if not array.ndim or array.shape[axis] != dim:
             raise HgcompileError(f"cannot multiply W of shape {self.shape} with {array.shape}")

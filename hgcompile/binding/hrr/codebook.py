@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.binding import seeded
-from hgcompile.binding.hrr.cancelling import Band
+from hgcompile.binding.hrr.band import Band
 from hgcompile.binding.hrr.roles import ArrayCache, Roles
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
@@ -23,7 +23,6 @@ from hgcompile.support.arrays import Floats
 # Spectra in single precision, with real and imaginary parts side by side, for matching.
 Table = NDArray[np.float32]
 
-PARITIES = ("even", "odd")
 
 _TERMS_A_CHUNK = 1 << 19
 _SMALL_CACHE, _LARGE_CACHE = 32_000_000, 180_000_000
@@ -39,10 +38,10 @@ class Codebook:
     would cancel out of the power spectrum. With a band it has one for all: its only parity is 0.
     """
 
-    def __init__(self, band: Band, own: OwnVectors) -> None:
+    def __init__(self, band: Band, own: OwnVectors, uses: tuple[str, ...]) -> None:
         self.band, self.constraints, self.seed, self.own = band, band.constraints, band.seed, own
         self.dim = dim = band.dim - 2 * len(band)
-        self.uses = ("filler",) if band else PARITIES
+        self.uses = uses
         self.parities = range(len(self.uses))
         self.frequencies = dim // 2 + 1
         # <a, b> = sum of measure Re(conj(A) B): all terms but the real ones stand for two.

@@ -3,70 +3,74 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 
-from hgcompile.binding.hrr.cancelling import Band, CancellingReadout, dim_leaving
+from hgcompile.binding.flat import check_depth
+from hgcompile.binding.hrr.cancelling import CancellingCirculant
 from hgcompile.binding.hrr.cleanup import (
+    DIMENSIONS_A_GRAMMATICAL_NODE,
+    DIMENSIONS_A_NODE,
     Cleaned,
     clean_up,
     dim_for,
 )
 from hgcompile.binding.hrr.codebook import Codebook
-from hgcompile.binding.hrr.fitted import can_fit
-from hgcompile.binding.hrr.named import exported_vectors
-from hgcompile.binding.hrr.pairwise import LinearReadout
+from hgcompile.binding.hrr.form import CirculantForm
+from hgcompile.binding.hrr.pairwise import SummedCirculant
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     LARGEST_NUMBER,
-    Binding,
     ErrorBar,
     Fault,
     Options,
     Reading,
     Shortfall,
     State,
+    StoredBinding,
     Tensors,
-    check_depth,
-    take_floats,
+    digest_of,
 )
 from hgcompile.binding.seeded import Spectra
-from hgcompile.binding.usable import usable_count
 from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, listing
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import Weights, energy
+from hgcompile.harmony.mismatch import energy
 from hgcompile.harmony.structure import Constituent, Constituents, Position
-from hgcompile.support.arrays import Arrays, Floats
+from hgcompile.support import limits
+from hgcompile.support.arrays import Floats
 
 DEFAULT_NODES = 100
-LARGEST_DIM = 1 << 22
-DEEPEST = 2_000
-# Each vector is made a few times while the circulant is summed.
-MAX_NUMBERS = 3_000_000_000
 # Single-precision matching cannot tell closer vectors apart.
 _LEAST_DISTANCE = 0.01
-_LEAST_DIM_FOR_A_BAND = 3
-CIRCULANTS = ("cancelling", "summed", "fitted")
+_PICTURED_UNITS = 128
+CIRCULANTS: dict[str, type[CirculantForm]] = {
+    "cancelling": CancellingCirculant,
+    "summed": SummedCirculant,
+}
 
-Readout = CancellingReadout | LinearReadout
 
+class Holographic(StoredBinding):
+    """An HRR holds a tree of any depth in D numbers, and its `circulant` is its flat form."""
 
-class Holographic(Binding):
-    def __init__(self, options: Options, codebook: Codebook, stored: Readout) -> None:
-        self.codebook, self.constraints = codebook, codebook.constraints
-        self.options, self.band, self.dim = options, codebook.band, codebook.band.dim
-        self._stored = stored
-        self._readout: Callable[[int], Readout] = lru_cache(2)(lambda d: stored.at_depth(d))
+    is_exact = False
+
+    def __init__(self, options: Options, circulant: CirculantForm) -> None:
+        codebook = self.codebook = circulant.codebook
+        self.constraints, self.options, self.circulant = codebook.constraints, options, circulant
+        self.band, self.dim = codebook.band, codebook.band.dim
+        self._at_depth: Callable[[int], CirculantForm] = lru_cache(2)(
+            lambda d: circulant.at_depth(d)
+        )
         # A state's energy and its tree are often asked for in turn.
         self._clean_up = lru_cache(maxsize=1)(lambda data: clean_up(codebook, np.frombuffer(data)))
 
     @classmethod
     def create(cls, constraints: Constraints, options: Options, own: OwnVectors) -> Self:
-        circulant = options.circulant or CIRCULANTS[0]
-        dim = options.dim or max(dim_for(DEFAULT_NODES), dim_holding(own, circulant))
-        options = replace(options, dim=dim, circulant=circulant)
+        name = options.circulant or "cancelling"
+        dim = options.dim or max(dim_for(DEFAULT_NODES), dim_holding(own, name))
+        options = replace(options, dim=dim, circulant=name)
         distance, *pair = own.closest
         if distance < _LEAST_DISTANCE:
             first, second = map(constraints.show_filler, pair)
@@ -75,28 +79,34 @@ class Holographic(Binding):
                 f"tell them apart; at length 1 they must be {_LEAST_DISTANCE} or more apart"
             )
         codebook = to_codebook(constraints, options, own)
-        if codebook.band:
-            return cls(options, codebook, CancellingReadout.build(codebook.band))
-        stored = LinearReadout.build(codebook, options.depth, fit=circulant == "fitted")
-        return cls(options, codebook, stored)
+        return cls(options, circulant_named(name).build(codebook, options.depth))
 
     @classmethod
     def restore(cls, constraints: Constraints, options: Options, tensors: Tensors) -> Self:
-        codebook = to_codebook(constraints, options, OwnVectors.take(constraints, tensors))
-        column, bias = (take_floats(tensors, name, (options.dim,)) for name in ("column", "bias"))
-        if codebook.band:
-            return cls(options, codebook, CancellingReadout(codebook.band, column, bias))
-        flag = tensors.pop("fitted", np.zeros(0))
-        if flag.dtype != np.int32 or flag.tolist() not in ([0], [1]):
-            raise ValueError("the tensor 'fitted' is missing, or is neither 0 nor 1")
-        if flag[0] and not can_fit(usable_count(constraints, options.depth), codebook.dim):
-            raise ValueError("its circulant is marked as fitted, which its dimension rules out")
-        fit = options.circulant == "fitted"
-        stored = LinearReadout(codebook, options.depth, column, bias, bool(flag[0]), fit)
-        return cls(options, codebook, stored)
+        # A fitted circulant is stored as a summed one is, with the same vectors.
+        name = "summed" if options.circulant == "fitted" else options.circulant
+        own = OwnVectors.take(constraints, tensors)
+        codebook = to_codebook(constraints, replace(options, circulant=name), own)
+        return cls(options, circulant_named(name).restore(codebook, options.depth, tensors))
 
     def tensors(self) -> Tensors:
-        return self._stored.tensors() | self.codebook.own.tensors()
+        return self.circulant.tensors() | self.codebook.own.tensors()
+
+    @cached_property
+    def units_digest(self) -> bytes:
+        # The vectors follow from their names, so networks of other grammars may share them.
+        parts = "hrr", self.dim, self.options.seed, self.codebook.uses
+        return digest_of(*parts, arrays=[self.codebook.own.vectors, *self.circulant.scales()])
+
+    @property
+    def codebook_size(self) -> int:
+        return self.constraints.filler_count * self.dim
+
+    def flat(self, depth: int | None = None) -> CirculantForm:
+        if depth is None or depth == self.options.depth:
+            return self.circulant
+        check_size(self.constraints, self.dim, depth)
+        return self._at_depth(depth)
 
     def encode(self, structure: Constituents) -> Floats:
         return self.codebook.state(structure)
@@ -111,7 +121,7 @@ class Holographic(Binding):
     def energy(self, state: State, readout: str) -> float:
         """By clean-up, E(the activations found) + |what they leave unexplained|^2."""
         if readout == "linear":
-            return self._stored.weights.energy(self._vector(state))
+            return self.circulant.weights().energy(self._vector(state))
         reading, activations, unexplained = self._cleaned(state)
         if activations is None:
             raise UnreadableStateError(
@@ -140,18 +150,8 @@ class Holographic(Binding):
             active[positions[row], filler] += activations[row, filler]
         return self.codebook.to_states(total, self.band.code(active))
 
-    def weights(self, depth: int) -> Weights:
-        check_size(self.constraints, self.dim, depth)
-        return self._readout(depth).weights
-
-    def depth_held(self, depth: int) -> int | None:
-        return None if self.band else depth
-
-    def weight_count(self, depth: int) -> int:
-        return self.dim
-
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
-        return self._stored.error_bar(structure, value)
+        return self.circulant.error_bar(structure, value)
 
     def shortfall(self, structure: Constituents) -> Shortfall:
         nodes = len(structure)
@@ -163,17 +163,27 @@ class Holographic(Binding):
     def faults(self) -> Iterator[Fault | None]:
         return self.codebook.own.faults(self.constraints)
 
-    def arrays(self, depth: int) -> Arrays:
-        weights = self.weights(depth)
-        return {
-            "column": weights.W.column,
-            "bias": weights.bias,
-            "constant": np.array(weights.constant),
-            "note": [weights.note],
-        }
+    def describe(self) -> list[str]:
+        dim, own = self.dim, self.codebook.own
+        nodes, grammatical = dim // DIMENSIONS_A_NODE, dim // DIMENSIONS_A_GRAMMATICAL_NODE
+        chosen = (
+            f" (the default, for {DEFAULT_NODES} nodes)" if dim == dim_for(DEFAULT_NODES) else ""
+        )
+        holds = f"trees of {nodes:,} nodes, and grammatical ones of {grammatical:,}"
+        lines = [
+            f"HRR vectors of D = {dim:,}{chosen}",
+            f"clean-up reads {holds if nodes else 'few trees or none at so small a D'}",
+        ]
+        if own:
+            lines.append(f"vectors given: {len(own):,}, of {own.length:,} numbers each")
+        return lines + self.circulant.note.split("; ")
 
-    def vectors(self, depth: int, compact: bool = False) -> Arrays:
-        return exported_vectors(self.codebook, depth, compact)
+    def picture(self) -> tuple[Floats, str]:
+        corner = self.circulant.matrix.corner(_PICTURED_UNITS)
+        return corner, (
+            f"The first {len(corner):,} of the circulant's {self.dim:,} rows and columns. Each "
+            "row is the one above it, moved one place to the right."
+        )
 
     def _cleaned(self, state: State) -> Cleaned:
         return self._clean_up(self._vector(state).tobytes())
@@ -198,39 +208,47 @@ class Holographic(Binding):
                 yield list(rows), parity, bases
 
 
+def circulant_named(name: str | None) -> type[CirculantForm]:
+    """Picks the kind of circulant that a network is to be compiled with."""
+    if name == "fitted":
+        raise HgcompileError(
+            "a circulant is no longer fitted; --circulant summed has the same vectors, and "
+            "--circulant cancelling is exact for every grammatical tree"
+        )
+    if name not in CIRCULANTS:
+        raise HgcompileError(f"the circulant is one of {listing(CIRCULANTS)}, not {name!r}")
+    return CIRCULANTS[name]
+
+
 def to_codebook(constraints: Constraints, options: Options, own: OwnVectors) -> Codebook:
-    dim, circulant = options.dim, options.circulant
-    if circulant is None or circulant not in CIRCULANTS:
-        raise HgcompileError(f"the circulant is one of {listing(CIRCULANTS)}, not {circulant!r}")
+    """Makes the vectors of an HRR, laid out as its circulant needs them."""
+    dim, kind = options.dim, circulant_named(options.circulant)
     if dim is None:
         raise HgcompileError("its options give no dimension")
     check_size(constraints, dim, options.depth)
-    band = Band(constraints, dim, options.seed, cancelling=circulant == "cancelling")
-    if circulant == "cancelling" and not band:
-        raise HgcompileError(f"the cancelling circulant needs D = {_LEAST_DIM_FOR_A_BAND} or more")
-    codebook = Codebook(band, own)
+    codebook = Codebook(kind.band_for(constraints, dim, options.seed), own, kind.filler_uses)
     if own.length > codebook.dim:
-        room = f"the {codebook.dim:,} that the circulant's band leaves of " if band else ""
+        room = f"the {codebook.dim:,} that the circulant's band leaves of " * (codebook.dim < dim)
         raise HgcompileError(
             f"the given vectors have {own.length:,} numbers, which is more than {room}D = {dim:,}; "
-            f"they need D = {dim_holding(own, circulant):,}"
+            f"they need D = {kind.dim_leaving(own.length):,}"
         )
     return codebook
 
 
 def dim_holding(own: OwnVectors, circulant: str) -> int:
     """The least D with room for the given vectors."""
-    return dim_leaving(own.length) if own and circulant == "cancelling" else own.length
+    return circulant_named(circulant).dim_leaving(own.length)
 
 
 def check_size(constraints: Constraints, dim: int, depth: int) -> None:
     if depth < 0:
         raise HgcompileError(f"a depth is 0 or more, not {depth}")
-    if depth > DEEPEST:
+    if depth > limits.CIRCULANT_DEPTH:
         raise LimitError(
-            f"depth {depth:,} is too large for a circulant, where the limit is {DEEPEST:,}; "
-            "clean-up reads trees of any depth, whatever --depth is"
+            f"depth {depth:,} is too large for a circulant, where the limit is "
+            f"{limits.CIRCULANT_DEPTH:,}; clean-up reads trees of any depth, whatever --depth is"
         )
-    most = min(LARGEST_DIM, MAX_NUMBERS // (2 * (constraints.filler_count + depth)))
+    most = min(limits.HRR_DIM, limits.HRR_CODEBOOK_NUMBERS // (constraints.filler_count + depth))
     if dim > most:
         raise LimitError(f"D = {dim:,} is too large: the limit for this grammar is {most:,}")

@@ -12,24 +12,24 @@ With strengths, each term and the constant carry their category's, and f also pa
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from itertools import islice
 
 import numpy as np
 
-from hgcompile.binding.hrr.circulant import Circulant, symmetric_column
+from hgcompile.binding.hrr.circulant import symmetric_column
 from hgcompile.binding.hrr.codebook import Codebook
-from hgcompile.binding.hrr.fitted import Equations, can_fit, dim_to_fit
+from hgcompile.binding.hrr.form import CirculantForm
+from hgcompile.binding.hrr.named import VectorTables
 from hgcompile.binding.protocol import LARGEST_NUMBER, ErrorBar, Tensors
 from hgcompile.binding.seeded import Spectra
-from hgcompile.binding.usable import MAX_COUNTED, usable_constituents, usable_count
+from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import LimitError, plural
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Filler
-from hgcompile.harmony.mismatch import Weights
 from hgcompile.harmony.structure import Constituent, Constituents, deepest
-from hgcompile.support.arrays import Floats
+from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.progress import track
 
 
@@ -98,80 +98,80 @@ def _total(codebook: Codebook, fillers: Sequence[Filler]) -> Spectra:
 _TYPICAL_NODES = 11
 # Below this, too few frequencies are averaged for a standard deviation to bound the error.
 _LEAST_DIM_FOR_A_SPREAD = 32
+# No circulant was fitted to U constituents unless U (U - 1) < D, and U^2 D was at most this.
+_LARGEST_FIT = 5_000_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class LinearReadout:
-    codebook: Codebook
-    depth: int
-    column: Floats
-    bias: Floats
-    fitted: bool
-    # Whether a fit was asked for; it is made only where D allows.
-    fit: bool
+class SummedCirculant(CirculantForm):
+    """The grammar lies in W, which is unbiased but noisy, and stops at its depth."""
+
+    # With one vector for all depths, a rule under itself would cancel out of the power spectrum.
+    filler_uses = ("even", "odd")
 
     @classmethod
-    def build(cls, codebook: Codebook, depth: int, fit: bool) -> Self:
-        """Fitted if that is asked for and D allows it, and otherwise summed."""
-        constraints, solution = codebook.constraints, None
+    def build(cls, codebook: Codebook, depth: int) -> "SummedCirculant":
         gains, bias = summed(codebook, depth)
         if not np.abs(bias).max() < LARGEST_NUMBER:
             raise LimitError(f"depth {depth:,} is too large: the circulant's bias overflows")
-        if fit and can_fit(usable_count(constraints, depth), codebook.dim):
-            equations = Equations(codebook, usable_constituents(constraints, depth))
-            solution = equations.solve(gains, bias)
-        gains, bias = solution or (gains, bias)
         column = symmetric_column(gains, codebook.dim)
-        return cls(codebook, depth, column, codebook.to_vectors(bias), solution is not None, fit)
+        return SummedCirculant(codebook, depth, column, codebook.to_vectors(bias))
 
-    def __post_init__(self) -> None:
-        self.column.flags.writeable = self.bias.flags.writeable = False
-
-    @cached_property
-    def weights(self) -> Weights:
-        note = "; ".join(self.description())
-        return Weights(self._circulant, self.bias, self.codebook.constraints.constant, note, note)
-
-    def at_depth(self, depth: int) -> "LinearReadout":
-        return self if depth == self.depth else self.build(self.codebook, depth, self.fit)
+    @classmethod
+    def restore(cls, codebook: Codebook, depth: int, tensors: Tensors) -> "SummedCirculant":
+        stored, flag = super().restore(codebook, depth, tensors), tensors.pop("fitted", np.zeros(0))
+        if flag.dtype != np.int32 or flag.tolist() not in ([0], [1]):
+            raise ValueError("the tensor 'fitted' is missing, or is neither 0 nor 1")
+        if not flag[0]:
+            return stored
+        fitted = FittedCirculant(codebook, depth, stored.column, stored.bias)
+        count, dim = len(fitted.exact_for), codebook.dim
+        if not (count * (count - 1) < dim and 0 < count**2 * dim <= _LARGEST_FIT):
+            raise ValueError("its circulant is marked as fitted, which its dimension rules out")
+        return fitted
 
     def tensors(self) -> Tensors:
-        flag = np.array([self.fitted], np.int32)
-        return {"column": self.column, "bias": self.bias, "fitted": flag}
+        return super().tensors() | {"fitted": np.zeros(1, np.int32)}
+
+    def at_depth(self, depth: int) -> "SummedCirculant":
+        return self.build(self.codebook, depth)
+
+    @property
+    def depth_held(self) -> int:
+        return self.depth
+
+    @property
+    def note(self) -> str:
+        bias = "biased where the given vectors overlap" if self.codebook.own else "unbiased"
+        return (
+            f"one summed circulant for depth {self.depth}, {bias}, not exact: {self._noise}; "
+            "--circulant cancelling is exact for every grammatical tree"
+        )
+
+    @property
+    def caveat(self) -> str:
+        return self.note
 
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
-        if not structure or (self.fitted and set(structure).issubset(self._usable)):
+        if not structure:
             return ErrorBar()
-        gap = self.codebook.constraints.least_strength
-        return ErrorBar(self._spread_at(len(structure)), self._caveat(structure), gap=gap)
+        gap = self.constraints.least_strength
+        return ErrorBar(self._spread_at(len(structure)), self._doubt(structure), gap=gap)
 
-    def description(self) -> list[str]:
-        count = usable_count(self.codebook.constraints, self.depth)
-        number = f"the {count:,}" if count <= MAX_COUNTED else f"over {MAX_COUNTED:,}"
-        bindings = (
-            f"{number} {plural('binding', count)} of grammatical trees down to depth {self.depth}"
-        )
-        noise = f"spread {self._spread_at(_TYPICAL_NODES):.3g} for a tree of {_TYPICAL_NODES} nodes"
-        if self.fitted:
-            return [
-                f"one fitted circulant, exact for every set of {bindings}",
-                f"with any other binding it is not exact: {noise}",
-            ]
-        bias = "biased where the given vectors overlap" if self.codebook.own else "unbiased"
-        return [
-            f"one summed circulant for depth {self.depth}, {bias}, not exact: {noise}",
-            self._remedy(count, bindings),
-        ]
+    def tables(self) -> VectorTables:
+        return VectorTables(self.codebook, range(0), self.depth)
 
-    @cached_property
-    def _circulant(self) -> Circulant:
-        return Circulant(self.column)
+    def vector_arrays(self, compact: bool = False) -> Arrays:
+        tables = self.tables()
+        arrays: Arrays = {"names": tables.names()}
+        if compact or tables.are_large:
+            fillers, _, roles = tables.phases()
+            arrays |= {"phases": np.vstack([fillers, roles])} | tables.own_arrays()
+        else:
+            arrays["vectors"] = np.vstack(tables.vectors())
+        return arrays | {"depth": np.array([self.depth])}
 
-    @cached_property
-    def _usable(self) -> list[Constituent]:
-        return usable_constituents(self.codebook.constraints, self.depth)
-
-    def _caveat(self, structure: Constituents) -> str:
+    def _doubt(self, structure: Constituents) -> str:
+        """Says why a structure's error may be larger than the spread, if it may."""
         if (depth := deepest(structure)) > self.depth:
             return f"the circulant stops at depth {self.depth}, and this tree needs --depth {depth}"
         if len(dict(structure)) < len(structure):
@@ -182,19 +182,42 @@ class LinearReadout:
             return "D is too small for a spread to bound the error"
         return ""
 
-    def _spread_at(self, nodes: int) -> float:
-        gains = self._circulant.eigenvalues.real
-        return spread(self.codebook, gains, np.fft.rfft(self.bias), nodes)
+    @cached_property
+    def _noise(self) -> str:
+        return f"spread {self._spread_at(_TYPICAL_NODES):.3g} for a tree of {_TYPICAL_NODES} nodes"
 
-    def _remedy(self, count: int, bindings: str) -> str:
-        if not self.fit:
-            return "--circulant cancelling is exact for every grammatical tree"
-        if not count:
-            return f"no grammatical tree lies within depth {self.depth}, so there is nothing to fit"
-        dim = max(dim_to_fit(count), 1 << self.codebook.dim.bit_length())
-        if self.codebook.own and can_fit(count, self.codebook.dim):
-            return f"no fit to {bindings} was found; dependent vectors may allow none"
-        if can_fit(count, dim):
-            return f"D = {dim:,} would make it exact for {bindings}"
-        least = min(count, MAX_COUNTED) * (min(count, MAX_COUNTED) - 1)
-        return f"to be exact for {bindings} it would take D above {least:,}, and too long a fit"
+    def _spread_at(self, nodes: int) -> float:
+        return spread(self.codebook, self.matrix.eigenvalues.real, np.fft.rfft(self.bias), nodes)
+
+
+class FittedCirculant(SummedCirculant):
+    """An artifact of format 1 or 2 may store a sum that was fitted to the usable constituents.
+
+    It is exact for every set of those. None is fitted anew, so a greater depth gets the plain sum.
+    """
+
+    @cached_property
+    def exact_for(self) -> frozenset[Constituent]:
+        """Lists the usable constituents, and stops at more than D could have been fitted to."""
+        usable = usable_constituents(self.constraints, self.depth)
+        return frozenset(islice(usable, math.isqrt(self.width) + 2))
+
+    def tensors(self) -> Tensors:
+        return super().tensors() | {"fitted": np.ones(1, np.int32)}
+
+    def at_depth(self, depth: int) -> SummedCirculant:
+        moved = replace(self, depth=depth)
+        return moved if depth < self.depth and moved.exact_for else super().at_depth(depth)
+
+    @property
+    def note(self) -> str:
+        count = len(self.exact_for)
+        return (
+            f"one fitted circulant, exact for every set of the {count:,} "
+            f"{plural('binding', count)} of grammatical trees down to depth {self.depth}; "
+            f"with any other binding it is not exact: {self._noise}"
+        )
+
+    def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
+        is_exact = self.exact_for.issuperset(structure)
+        return ErrorBar() if is_exact else super().error_bar(structure, value)

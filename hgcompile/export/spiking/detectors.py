@@ -18,7 +18,6 @@ import scipy.linalg
 from scipy import sparse
 
 from hgcompile.artifact.file import Artifact
-from hgcompile.binding.hrr.cancelling import dim_leaving
 from hgcompile.binding.hrr.holographic import Holographic
 from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import HgcompileError, LimitError, WeightsWarning
@@ -31,10 +30,11 @@ from hgcompile.parsers.spiking.neurons import (
     NEURONS_A_SQUARE,
     NEURONS_A_STEP,
     THRESHOLD,
-    Layer,
+    NeuronLayer,
     add_steps,
     connect,
 )
+from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
@@ -91,7 +91,7 @@ def to_unbinding(binding: Holographic) -> Unbinding:
 
 def exact_dim(binding: Holographic, constituents: int) -> int:
     numbers = math.ceil(constituents / _COMFORTABLE_FILL)
-    return 1 << ((dim_leaving(numbers) if binding.band else numbers) - 1).bit_length()
+    return 1 << (binding.circulant.dim_leaving(numbers) - 1).bit_length()
 
 
 def _dual_on(vectors: Floats, exact: list[int]) -> Floats | None:
@@ -120,7 +120,6 @@ def _crosstalk(matrix: Floats, vectors: Floats) -> float:
     return float(worst)
 
 
-MAX_INPUT_WEIGHTS = 50_000_000
 # Of the band. More would make the energy little sharper than the neurons are.
 MAX_FREQUENCIES = 512
 # Where unbinding is exact, this much room is still left for noise in the input.
@@ -169,10 +168,11 @@ def check_room(binding: Holographic, room: int) -> None:
             f"the detectors are too large: trees down to depth {depth} take {neurons:,} neurons, "
             f"where max_neurons leaves {room:,}; {advice}"
         )
-    if weights > MAX_INPUT_WEIGHTS:
+    if weights > limits.DETECTOR_INPUT_WEIGHTS:
         raise LimitError(
             f"the detectors are too large: their {neurons:,} neurons take {weights:,} input "
-            f"weights, where the limit is {MAX_INPUT_WEIGHTS:,}; compile with a lower depth or dim"
+            f"weights, where the limit is {limits.DETECTOR_INPUT_WEIGHTS:,}; "
+            "compile with a lower depth or dim"
         )
 
 
@@ -202,7 +202,7 @@ def to_mismatches(constraints: Constraints, depth: int) -> Mismatches:
 
 def add_detectors(
     source: Any, unbinding: Unbinding, mismatches: Mismatches, generator: np.random.Generator
-) -> Layer:
+) -> NeuronLayer:
     """Both layers, in the open nengo.Network; the second is returned."""
     nengo = require("nengo")
     unbound = nengo.Node(size_in=len(unbinding.matrix), label="unbound")

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from hgcompile.artifact.file import Artifact
 from hgcompile.binding.hrr.holographic import Holographic
-from hgcompile.binding.hrr.named import named_vectors
 from hgcompile.errors import HgcompileError
 from hgcompile.support.arrays import Floats
 
@@ -27,10 +26,9 @@ def holographic(artifact: Artifact) -> Holographic:
 
 def semantic_pointers(artifact: Artifact) -> SemanticPointers:
     """The vectors that states are made of."""
-    codebook, depth = holographic(artifact).codebook, artifact.options.depth
     pointers = SemanticPointers({}, {})
     uses: dict[str, int] = {}
-    for meaning, vector in named_vectors(codebook, depth).items():
+    for meaning, vector in holographic(artifact).circulant.tables().by_name().items():
         kind, _, rest = meaning.partition(": ")
         stem = "_".join([kind.upper(), *_PART.findall(rest.replace(" ->", " to", 1))])
         uses[stem] = uses.get(stem, 0) + 1

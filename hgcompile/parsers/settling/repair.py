@@ -144,7 +144,7 @@ def _encode(binding: Binding, structure: Structure, like: State) -> State:
 def _table(binding: Binding, structure: Structure, positions: list[Position]) -> Floats:
     """A structure as activations of shape (positions, fillers)."""
     shape = (len(positions), binding.constraints.filler_count)
-    if math.prod(shape) > limits.WEIGHT_ENTRIES // 4:
+    if math.prod(shape) > limits.REPAIRED_CONSTITUENTS:
         raise LimitError(
             f"this state is too large to repair: it spreads over {shape[0]:,} positions, with "
             f"{shape[1]:,} fillers at each"

@@ -8,11 +8,9 @@ import numpy as np
 
 from hgcompile.errors import LimitError
 from hgcompile.harmony.mismatch import NO_SLOT, Mismatch, Units
+from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
 from hgcompile.support.jit import kernel
-
-# Of units and slots together. At the limit a network with costs takes about 4 GB.
-LARGEST_NETWORK = 40_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,10 +37,10 @@ class Wiring(Mismatch):
 
 
 def refuse_if_large(units: int, slots: int, subject: str, advice: str = "") -> None:
-    if units + slots > LARGEST_NETWORK:
+    if units + slots > limits.SETTLING_NETWORK_SIZE:
         raise LimitError(
             f"the network for {subject} has {units:,} units and {slots:,} slots, and the "
-            f"limit is {LARGEST_NETWORK:,} in all{advice}"
+            f"limit is {limits.SETTLING_NETWORK_SIZE:,} in all{advice}"
         )
 
 

@@ -24,7 +24,7 @@ SQUARE_RADIUS = 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class NeuronLayer:
     """`encoders` has shape (neurons, units), and `decoders` has shape (units, neurons)."""
 
     ensemble: Any
@@ -32,7 +32,7 @@ class Layer:
     decoders: Any
 
 
-def add_steps(units: int, margin: float, label: str, generator: np.random.Generator) -> Layer:
+def add_steps(units: int, margin: float, label: str, generator: np.random.Generator) -> NeuronLayer:
     """Units that give 0 below one half and 1 above, for inputs within `margin` of 0 or of 1."""
     highest = THRESHOLD + (THRESHOLD - margin) / 2
     intercepts = _spaced(margin, highest, (units, NEURONS_A_STEP), generator)
@@ -44,7 +44,7 @@ def add_steps(units: int, margin: float, label: str, generator: np.random.Genera
     return _layer(ensemble, np.ones(NEURONS_A_STEP), decoders)
 
 
-def add_squares(units: int, label: str, generator: np.random.Generator) -> Layer:
+def add_squares(units: int, label: str, generator: np.random.Generator) -> NeuronLayer:
     """Units that give the square. Half of a unit's neurons answer to each sign."""
     half = NEURONS_A_SQUARE // 2
     # Both the neurons and the samples lie closest near 0, where verdicts are decided.
@@ -94,11 +94,11 @@ def _least_squares(rates: Floats, targets: Floats, noise: float) -> Floats:
     return np.linalg.solve(gram, moments[..., None])[..., 0]
 
 
-def _layer(ensemble: Any, signs: Floats, decoders: Floats) -> Layer:
+def _layer(ensemble: Any, signs: Floats, decoders: Floats) -> NeuronLayer:
     units = ensemble.n_neurons // len(signs)
     members = sparse.kron(sparse.eye_array(units), signs[:, None], format="csr")
     # A connection to neurons goes through their gains, but not through the radius.
-    return Layer(ensemble, members / ensemble.radius, abs(members.T) * decoders.ravel())
+    return NeuronLayer(ensemble, members / ensemble.radius, abs(members.T) * decoders.ravel())
 
 
 def _spaced(

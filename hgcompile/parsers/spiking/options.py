@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 else:
     nengo = require("nengo")
 
-MAX_NEURONS = 200_000
 # In seconds: the refractory period of Nengo's LIF neuron.
 MAX_STEP = 0.002
 

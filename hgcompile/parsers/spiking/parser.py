@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from hgcompile.errors import HgcompileError, LimitError, plural, whole_number
@@ -23,10 +24,12 @@ from hgcompile.parsers.settling.network import Settler
 from hgcompile.parsers.settling.spans import anywhere, fits
 from hgcompile.parsers.settling.trajectory import Unit
 from hgcompile.parsers.spiking.neurons import THRESHOLD, connect
-from hgcompile.parsers.spiking.options import MAX_NEURONS, StepCheck, checked_seed, checked_time
+from hgcompile.parsers.spiking.options import StepCheck, checked_seed, checked_time
+from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 from hgcompile.text.lattice import Token
+from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.trees import to_nltk
 
 if TYPE_CHECKING:
@@ -34,7 +37,6 @@ if TYPE_CHECKING:
 else:
     nengo = require("nengo")
 
-MAX_WEIGHTS = 20_000_000
 GAIN, STEP, HOLD = 30, 0.35, 0.4
 # In Hz: an active unit, and a neuron of the read-out, which is driven as fast as it can go.
 RATE, _TOP_RATE = 200, 490
@@ -54,11 +56,36 @@ _BAN = 3 * STEP * _PRICES * RATE
 
 
 class SpikingParser(nengo.Network):  # type: ignore[misc]
-    """Words go to `.input`. `.grammatical` is near 1 once a whole sentence has a parse.
+    """This network of spiking neurons hears words and settles on their tree.
 
-    `tree` reads a probe of `.parse`. `.activations` follows the rates of the `.neurons`, which
-    stand for the `.units`.
+    `net.to_nengo(kind="parser")` makes it.
+
+    >>> import nengo
+    >>> net = hgcompile.compile("grammars/blouw2015.cfg")
+    >>> with nengo.Network() as model:
+    ...     parser = net.to_nengo(kind="parser", words=2, quiet=True)
+    ...     _ = nengo.Connection(nengo.Node(parser.inputs("a b")), parser.input)
+    ...     parse = nengo.Probe(parser.parse)
+    >>> with nengo.Simulator(model, progress_bar=False) as simulator:
+    ...     simulator.run(0.5)
+    >>> print(parser.tree(simulator.data[parse]))
+    (S (A a) (B b))
     """
+
+    words: int
+    """A sentence may have at most this many words."""
+    vocabulary: list[str]
+    """Each place has one line of `input` for each of these words."""
+    input: nengo.Node
+    """This node takes what `inputs` or `word_by_word` gives."""
+    grammatical: nengo.Node
+    """This node is near 1 once the end is heard and the active units form a tree."""
+    parse: nengo.Node
+    """Probe this node, and give the data to `tree`."""
+    neurons: nengo.ensemble.Neurons
+    """These neurons stand for the `units`."""
+    activations: nengo.Node
+    """This node follows the neurons' rates, with 200 Hz as 1."""
 
     def __init__(
         self,
@@ -67,7 +94,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         *,
         words: int = 8,
         seed: int | None = None,
-        max_neurons: int = MAX_NEURONS,
+        max_neurons: int = limits.NEURONS,
         quiet: bool = False,
     ) -> None:
         self._context, self.words = context, checked_words(words)
@@ -89,16 +116,22 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
 
     @cached_property
     def units(self) -> list[Unit]:
+        """Says which rule, word or end each neuron stands for, and where."""
         return list(map(self._fixed.describe, range(self._fixed.unit_count)))
 
     def inputs(self, sentence: Sentence) -> Floats:
-        """A whole sentence at once: a 1 for each word in its place, and for its end."""
+        """Makes the input for a whole sentence: a 1 for each word in its place, and for its end."""
         lines = np.zeros(self.input.size_in)
         lines[self._lines(sentence)] = 1
         return lines
 
-    def word_by_word(self, sentence: Sentence, seconds: float = 0.5, lead_in: float = 1.5) -> Any:
-        """For a nengo.Node: after the `lead_in`, a word every so many `seconds`, then the end."""
+    def word_by_word(
+        self, sentence: Sentence, seconds: float = 0.5, lead_in: float = 1.5
+    ) -> nengo.Process:
+        """Makes a process for a nengo.Node, which says a word every so many `seconds`.
+
+        It is silent for the first `lead_in` seconds, and signals the end after the last word.
+        """
         seconds, lead_in = checked_time("seconds", seconds), checked_time("lead_in", lead_in)
         heard = np.zeros(self.input.size_in)
         changes = {0.0: heard.copy()}
@@ -107,8 +140,8 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
             changes[lead_in + place * seconds] = heard.copy()
         return nengo.processes.Piecewise(changes)
 
-    def tree(self, probed: Any, sentence: Sentence | None = None) -> Any:
-        """The nltk.Tree that one row of a probe of `.parse` holds, or its last row; else None.
+    def tree(self, probed: ArrayLike, sentence: Sentence | None = None) -> NltkTree | None:
+        """Reads the tree in one row of a probe of `.parse`, or in its last; None if unsettled.
 
         Until the end is heard, the tree goes on with the network's guesses. With the `sentence`,
         its leaves are the words as they were written.
@@ -149,7 +182,8 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
     def _add_units(self) -> None:
         fixed, count = self._fixed, self._fixed.unit_count
         self.neurons = self._layer(count, GAIN, -fixed.cost, "units")
-        connect(self.neurons, self.neurons, STEP * _PRICES * fixed.wiring.weights().W, _PRICES)
+        harmony = fixed.wiring.weights().W.tocsr()
+        connect(self.neurons, self.neurons, STEP * _PRICES * harmony, _PRICES)
         connect(self.neurons, self.neurons, HOLD / RATE * sparse.eye_array(count), _SLOW)
         self._connect_target(self.neurons, STEP * _PRICES * RATE * fixed.wiring.matrix.T, _PRICES)
         # Once the end is heard it has no rival, so a length that is unlikely need cost nothing.
@@ -249,11 +283,10 @@ def _fitting(
         )
     if _neurons(fixed) > max_neurons:
         raise too_many
-    if (
-        weights := int(np.sum(np.diff(fixed.wiring.matrix.indptr).astype(float) ** 2))
-    ) > MAX_WEIGHTS:
+    weights = int(np.sum(np.diff(fixed.wiring.matrix.indptr).astype(float) ** 2))
+    if weights > limits.SPIKING_PARSER_WEIGHTS:
         raise LimitError(
             f"a spiking parser {reach(words)} takes {weights:,} recurrent weights, and the limit "
-            f"is {MAX_WEIGHTS:,}; {advice}"
+            f"is {limits.SPIKING_PARSER_WEIGHTS:,}; {advice}"
         )
     return fixed

@@ -13,7 +13,7 @@ from hgcompile.errors import GrammarWarning, HgcompileError
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.grammar.totals import log_totals
 from hgcompile.parsers.parser import Parser
-from hgcompile.parsers.torch.wiring import Wiring
+from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.reading import read_string
 from hgcompile.support.arrays import Floats
 from hgcompile.treebank.writing import annotated_text
@@ -25,7 +25,7 @@ _WORD_FACTORS = 0.1 ** np.arange(9)
 _LARGEST_WEIGHT = 300
 
 
-def learned_grammar(context: Parser, wiring: Wiring, weights: Floats) -> Grammar:
+def learned_grammar(context: Parser, wiring: SweepWiring, weights: Floats) -> Grammar:
     source, constraints, rules = context.transform.source, context.constraints, wiring.rules
     if not context.transform.keeps_trees:
         raise HgcompileError(
@@ -60,7 +60,7 @@ def learned_grammar(context: Parser, wiring: Wiring, weights: Floats) -> Grammar
     return _without_groups(learned)
 
 
-def _totals(wiring: Wiring, weights: Floats) -> Floats:
+def _totals(wiring: SweepWiring, weights: Floats) -> Floats:
     """Z. A word is taken for an empty rule, so these are the weights of being empty."""
     constraints = wiring.constraints
     fillers = [*wiring.word_fillers.tolist(), *wiring.usable.tolist()]

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -15,50 +15,70 @@ from hgcompile.parsers.options import Sentence, checked_temperature, lattice_of
 from hgcompile.parsers.parser import Parser
 from hgcompile.parsers.results import Derivation
 from hgcompile.parsers.torch.learned import learned_grammar
+from hgcompile.parsers.torch.lengths import Lengths
 from hgcompile.parsers.torch.stages import can_look_at
 from hgcompile.parsers.torch.sweeps import Sweeps
-from hgcompile.parsers.torch.wiring import Wiring
+from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.support import limits
 from hgcompile.support.arrays import Longs, from_tensor
 from hgcompile.support.files import PathLike
-from hgcompile.support.tensors import as_tensor
+from hgcompile.support.tensors import TensorLike, as_tensor
 from hgcompile.surfaces.lexer import UnsplittableError
 from hgcompile.text.lattice import Lattice
+from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.trees import to_nltk
 from hgcompile.text.vocabulary import quoted
 from hgcompile.treebank.writing import write_rules
 
-# What stands for a text that cannot be split: one place, with no word in it.
+# A text that cannot be split becomes one place with no word in it.
 _NO_WORDS = Lattice(1, ())
 
 
 class Parsed(NamedTuple):
-    """`harmony` is (batch,). The activations are `spans` (batch, begin, end, categories), `rules`
-    (batch, fillers) and `words`, which is shaped as the scores were.
-
-    At temperature 0, `fillers` and `splits` give each active span's rule and the point at which
-    its left child ends. `lattices` holds the sentences as they were written, if that is known.
-    """
+    """The parser gives this for a batch of sentences."""
 
     harmony: Tensor
+    """Each sentence's harmony is its log probability at temperature 1, or -inf with no tree."""
     spans: Tensor
+    """Each category is expected so often on a span, in shape (batch, begin, end, categories)."""
     rules: Tensor
+    """Each of `parser.rules` is expected so often; the shape is (batch, rules)."""
     words: Tensor
+    """Each word has this probability in each place; the shape is that of the scores."""
     fillers: Tensor | None = None
+    """At temperature 0, each active span has this rule, and any other has -1."""
     splits: Tensor | None = None
+    """At temperature 0, each active span's left child ends at this point, and any other has -1."""
     lattices: tuple[Lattice, ...] | None = None
+    """These are the sentences as they were written, if the lengths came from `parser.inputs`."""
 
 
 class TorchParser(Sweeps):
-    """From the words' log-scores (batch, positions, vocabulary) and the lengths to a `Parsed`.
+    """This parser is one fixed network, differentiable in its words' scores and rules' weights.
 
-    It computes in the type of its `weight`, float64 unless converted, and answers in the scores'.
+    `net.to_torch(kind="parser")` makes it. It computes in float64 unless it is converted.
+
+    >>> net = hgcompile.compile("grammars/blouw2015.cfg")
+    >>> parser = net.to_torch(kind="parser", words=4, temperature=0, quiet=True)
+    >>> print(*parser.trees(parser(*parser.inputs(["a b", "b a"]))))
+    (S (A a) (B b)) None
     """
+
+    words: int
+    """A sentence may have at most this many words."""
+    units: int
+    """The network has this many units for a sentence of that length."""
+    max_units: int
+    """A batch with more units and slots than this is refused."""
+    vocabulary: list[str]
+    """These words are the columns of the scores."""
+    categories: list[str]
+    """These categories are the columns of `Parsed.spans`."""
 
     def __init__(
         self,
         context: Parser,
-        wiring: Wiring,
+        wiring: SweepWiring,
         temperature: float,
         normalize: bool,
     ) -> None:
@@ -72,11 +92,11 @@ class TorchParser(Sweeps):
 
     @property
     def rules(self) -> list[str]:
-        """What each weight stands for: the network's fillers."""
+        """Names the filler that each entry of `weight` belongs to."""
         return list(self._context.constraints.filler_names)
 
-    def inputs(self, sentences: Iterable[Sentence] | str) -> tuple[Tensor, Tensor]:
-        """Scores that are 0 for the words written and -inf for all others, and the lengths."""
+    def inputs(self, sentences: Iterable[Sentence] | str) -> tuple[Tensor, Lengths]:
+        """Makes the scores and the lengths. A word that is there scores 0, and any other -inf."""
         lattices = tuple(self._lattices(sentences))
         shape = self._wiring.scores_shape(self.words)
         self._check_room(len(lattices), math.prod(shape))
@@ -88,13 +108,16 @@ class TorchParser(Sweeps):
                     at = (begin, end - begin - 1) if self._wiring.wide_words else (begin,)
                     row[*at, columns[word]] = 0
         lengths = as_tensor(np.array([one.length for one in lattices], np.int64), self.weight)
-        # A word in a tree is as it was written, which may not be as the grammar knows it.
-        vars(lengths)["lattices"] = lattices
-        return as_tensor(scores, self.weight), lengths
+        return as_tensor(scores, self.weight), Lengths.of(lengths, lattices)
 
-    def forward(self, scores: Any, lengths: Any, by_span: bool = False) -> Parsed:  # type: ignore[override]
-        """With `by_span`, `rules` is (batch, begin, end, fillers)."""
-        lattices = getattr(lengths, "lattices", None)
+    def forward(  # type: ignore[override]
+        self, scores: TensorLike, lengths: TensorLike, by_span: bool = False
+    ) -> Parsed:
+        """Parses a batch, given log-scores of shape (batch, positions, vocabulary) and lengths.
+
+        It answers in the scores' type. With `by_span`, `rules` is (batch, begin, end, rules).
+        """
+        lattices = lengths.lattices if isinstance(lengths, Lengths) else None
         scores, lengths = as_tensor(scores, self.weight), as_tensor(lengths, self.weight)
         checked_temperature(self.temperature)
         longest = self._longest(scores, lengths)
@@ -106,8 +129,17 @@ class TorchParser(Sweeps):
         answers = {k: v.to(scores.dtype) if v.is_floating_point() else v for k, v in found.items()}
         return Parsed(**answers, lattices=lattices)
 
-    def trees(self, parsed: Parsed, sentences: Iterable[Sentence] | None = None) -> list[Any]:
-        """Each sentence's best tree as an nltk.Tree, or None. It is read off the active units."""
+    if TYPE_CHECKING:
+        __call__ = forward
+
+    def trees(
+        self, parsed: Parsed, sentences: Iterable[Sentence] | None = None
+    ) -> list[NltkTree | None]:
+        """Reads each sentence's best tree, or None, off the units that are active at temperature 0.
+
+        The leaves are the words as they were written, if the lengths came from `inputs` or the
+        `sentences` are given. Otherwise they are the words of the `vocabulary`.
+        """
         if parsed.fillers is None or parsed.splits is None:
             raise HgcompileError(
                 "above temperature 0 the activations blend many trees; set parser.temperature = 0 "
@@ -191,7 +223,7 @@ class TorchParser(Sweeps):
                 f"{self.max_units:,}; there is room for {fit:,} {plural('sentence', fit)} at a time"
             )
 
-    def _tree(self, fillers: Longs, splits: Longs, lattice: Lattice) -> Any:
+    def _tree(self, fillers: Longs, splits: Longs, lattice: Lattice) -> NltkTree | None:
         constraints, column_of = self._context.constraints, self._wiring.phrases.searchsorted
         ends = np.flatnonzero(fillers[0, :, column_of(constraints.start)] != NONE)
         if not len(ends):

@@ -75,7 +75,7 @@ class Sweep(NamedTuple):
     closures: dict[int, Tensor]
 
 
-class Units(torch.nn.Module):
+class StageUnits(torch.nn.Module):
     """`up` gives the new table and some shares. `down` takes those, and gives the activations."""
 
     parents: Tensor
@@ -109,8 +109,8 @@ class Units(torch.nn.Module):
         return bounded(harmony.gather(0, first)), first.index_select(0, self.group) == number
 
 
-class Splits(Units):
-    """Units that join two narrower spans."""
+class Splits(StageUnits):
+    """StageUnits that join two narrower spans."""
 
     def up(self, lefts: Tensor, rights: Tensor, sweep: Sweep) -> tuple[Tensor, Tensor]:
         """The parents' rows alone."""
@@ -121,8 +121,8 @@ class Splits(Units):
         return need.index_select(0, self.parent) * share
 
 
-class Links(Units):
-    """Units whose first child has their own span. A second child has no words."""
+class Links(StageUnits):
+    """StageUnits whose first child has their own span. A second child has no words."""
 
     def up(self, table: Tensor, sweep: Sweep) -> tuple[Tensor, list[Tensor]]:
         pooled, share = self._pool(self._harmony(table, sweep), sweep.hard)

@@ -14,17 +14,17 @@ from hgcompile.parsers.torch.stages import (
     Cycle,
     Links,
     Splits,
+    StageUnits,
     Sweep,
-    Units,
     bounded,
     is_finite,
     pool,
     register,
     zeros,
 )
-from hgcompile.parsers.torch.wiring import Width, Wiring
+from hgcompile.parsers.torch.wiring import SweepWiring, Width
 
-Activations = list[tuple[Units, Tensor]]
+Activations = list[tuple[StageUnits, Tensor]]
 
 
 class Shares(NamedTuple):
@@ -40,7 +40,7 @@ class Spans(torch.nn.Module):
     lefts: Tensor
     rights: Tensor
 
-    def __init__(self, wiring: Wiring, width: int) -> None:
+    def __init__(self, wiring: SweepWiring, width: int) -> None:
         super().__init__()
         layout: Width = wiring.widths[width]
         fillers = wiring.constraints.filler_count
@@ -88,14 +88,21 @@ class Spans(torch.nn.Module):
 
 
 class Sweeps(torch.nn.Module):
-    """`weight` is each filler's harmony: its cost's negative, to begin with."""
+    """This module runs both sweeps and checks nothing, so that it can be exported."""
+
+    weight: torch.nn.Parameter
+    """Each filler adds this harmony to a tree. It starts as the negative of the filler's cost."""
+    temperature: float
+    """At 1 the parser sums over all trees, and at 0 it takes the best. You may change it."""
+    normalize: bool
+    """If this is true, each category's weights are turned into log-probabilities before use."""
 
     word_fillers: Tensor
     rivals: Tensor
     column: Tensor
     points: Tensor
 
-    def __init__(self, wiring: Wiring, temperature: float, normalize: bool) -> None:
+    def __init__(self, wiring: SweepWiring, temperature: float, normalize: bool) -> None:
         super().__init__()
         constraints = wiring.constraints
         self.temperature, self.normalize = temperature, normalize

@@ -19,14 +19,11 @@ from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.parsers.options import checked_words, reach
 from hgcompile.parsers.parser import Parser
+from hgcompile.support import limits
 from hgcompile.support.arrays import Flags, Integers, Longs, Records, record
 
 # `split` is the width of the left child. A unit with no filler carries its parent's value on.
 UNIT = record("parent", "first", "second", "filler", "split")
-# Closing a cycle takes the cube of its size.
-MAX_CYCLE = 100
-# Of units and slots, in one sentence or one batch.
-MAX_UNITS = 100_000_000
 
 
 class Stage(NamedTuple):
@@ -54,10 +51,12 @@ class Width(NamedTuple):
         return len(self.splits) + int(sum(links))
 
 
-class Wiring:
+class SweepWiring:
     """For sentences of up to `words` words. A Lark grammar has `wide_words`, of any span."""
 
-    def __init__(self, context: Parser, words: int = 20, max_units: int = MAX_UNITS) -> None:
+    def __init__(
+        self, context: Parser, words: int = 20, max_units: int = limits.TORCH_PARSER_SIZE
+    ) -> None:
         constraints, words = context.constraints, checked_words(words)
         self.constraints, self.wide_words = constraints, context.transform.source.lexer is not None
         self.longest, self.max_units = words, whole_number("max_units", max_units)
@@ -164,10 +163,11 @@ class Wiring:
                 below[parent] += [] if child == NONE else [child]
         level, group = np.zeros((2, len(self.constraints.symbols) + 1), int)
         for number, (members, _) in enumerate(components(below), 1):
-            if len(members) > MAX_CYCLE:
+            if len(members) > limits.TORCH_CYCLE_CATEGORIES:
                 raise LimitError(
                     f"{len(members):,} categories, {self.constraints.show_category(members[0])} "
-                    f"among them, form one cycle of unary or empty rules; the limit is {MAX_CYCLE}"
+                    f"among them, form one cycle of unary or empty rules; "
+                    f"the limit is {limits.TORCH_CYCLE_CATEGORIES}"
                 )
             reached = [child for member in members for child in below.get(member, ())]
             level[members], group[members] = 1 + level[reached].max(initial=0), number

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hgcompile.artifact.file import Artifact
-from hgcompile.binding.flat import FlatForm, flat_form, folded_of
+from hgcompile.binding.flat import FlatForm
 from hgcompile.errors import HgcompileError
 from hgcompile.export.nodes import end_to_end, model_inputs
 from hgcompile.export.readme import MEANINGS, around_notes
@@ -25,11 +25,8 @@ _ROUNDING = 1e-9
 def flat_form_of(file: ExportedFile, artifact: Artifact) -> FlatForm | None:
     """The network's form that the file's W, circulant or model is for, if it has one."""
     if "depth" in file.arrays:
-        return flat_form(artifact.binding, int(file.arrays["depth"][0]))
-    folded = folded_of(artifact.binding)
-    if folded and ("W" in file.arrays or "states" in file.inputs):
-        return FlatForm(folded, artifact.options.depth)
-    return None
+        return artifact.binding.flat(int(file.arrays["depth"][0]))
+    return artifact.binding.folded if "W" in file.arrays or "states" in file.inputs else None
 
 
 def is_of_this_release(file: ExportedFile) -> bool:
@@ -55,13 +52,14 @@ def broken_ties(file: ExportedFile, artifact: Artifact, is_fresh: bool) -> Itera
     """A file that `is_fresh` was just written, so its vectors need not be made a second time."""
     arrays, flat = file.arrays, flat_form_of(file, artifact)
     due = _names(arrays, artifact.constraints)
-    if folded := folded_of(artifact.binding):
-        due |= folded.roles.arrays() if "role_root" in arrays else {}
-        due |= folded.vectors(0) if "duals" in arrays and not is_fresh else {}
+    if "role_root" in arrays:
+        due |= artifact.binding.role_arrays()
+    if "duals" in arrays and not is_fresh and (folded := artifact.binding.folded):
+        due |= folded.vector_arrays()
     if flat and not is_fresh and is_of_this_release(file):
-        due = flat.binding.vectors(flat.depth, compact=bool(file.run)) | due
+        due = flat.vector_arrays(compact=bool(file.run)) | due
     if flat and "note" in arrays and is_of_this_release(file):
-        due["note"] = [flat.weights().note]
+        due["note"] = [flat.note]
     if "scores_shape" in arrays:
         due["scores_shape"] = np.array(arrays["input_shape"])
     for name, value in due.items():
@@ -144,8 +142,7 @@ def _given_trees(file: ExportedFile, artifact: Artifact, flat: FlatForm | None) 
         for name in (name for name in inputs if not _same(file.beside.get(name), inputs[name])):
             yield f"the input {name} beside it is not that of its trees"
     elif flat and ("states" in arrays or file.beside):
-        encode = flat.binding.encode if artifact.options.is_holographic else flat.encode
-        pairs = zip_longest(arrays.get("states", ()), map(encode, structures))
+        pairs = zip_longest(arrays.get("states", ()), map(flat.vector, structures))
         if wrong := [row for row, pair in enumerate(pairs, 1) if not _same(*pair)]:
             yield f"its state of tree {wrong[0]:,} is not that tree's"
 

@@ -3,7 +3,7 @@
 import math
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hgcompile.binding.flat import FlatForm, folded_of
+from hgcompile.artifact.file import Artifact
+from hgcompile.binding.flat import FlatForm
 from hgcompile.errors import LimitError, WeightsWarning, listing
 from hgcompile.export.nodes import end_to_end, model_inputs
 from hgcompile.harmony.constraints import Constraints
@@ -20,7 +21,7 @@ from hgcompile.support.arrays import Arrays, Floats, Longs
 from hgcompile.support.progress import announce
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.verification.checks.check import Check
-from hgcompile.verification.checks.circulants import circulant_faults, rebuilt_state
+from hgcompile.verification.checks.circulants import exported_circulant
 from hgcompile.verification.checks.exported_parser import check_parser
 from hgcompile.verification.checks.ties import (
     broken_ties,
@@ -123,10 +124,8 @@ def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | No
     if "role_root" in file.arrays:
         _check_five_factors(check, net, file, trees)
     if flat := flat_form_of(file, artifact):
-        for circulant_fault in circulant_faults(file, artifact) if "column" in file.arrays else ():
-            check.record(circulant_fault)
-        _check_states(check, file, flat, trees)
-        _check_soft_states(check, file, flat)
+        check_form = _check_circulant if "column" in file.arrays else _check_matrix
+        check_form(check, artifact, file, flat, trees)
     for tree in trees[:_CLOSE_LOOKS]:
         _look_closely(check, net, file, tree)
     if check.gap:
@@ -171,8 +170,7 @@ def _check_tree_model(
     for batch in _batches(min(len(trees), _WORK_FOR_W // width + 1), width):
         inputs = model_inputs([tree.structure for tree in trees[batch]], constraints, soft)
         values = file.run_on(*inputs.values()).tolist()
-        for (case, _), value, energy in zip(trees[batch], values, energies[batch], strict=True):
-            check.record_tree(case, "the model", _unlike(value, energy, "the factors"))
+        _record_energies(check, trees[batch], "the model", values, energies[batch], "the factors")
     if soft:
         activations, left, right = _random_tree(constraints.filler_count, depth=2)
         value = file.run_on(activations[None], left[None], right[None])[0]
@@ -183,20 +181,20 @@ def _check_five_factors(
     check: WeightsCheck, net: Subject, file: ExportedFile, trees: list[_Placed]
 ) -> None:
     """The folded W by its factors, and the network's own folded vectors against it."""
-    arrays, folded = file.arrays, folded_of(net.artifact.binding)
-    if folded is None:
+    arrays, binding = file.arrays, net.artifact.binding
+    if (folded := binding.folded) is None:
         check.record(f"{file.name} has roles of tensor products, and this network is an HRR")
         return
     check.caveat = folded.caveat
     sizes = np.cumsum([len(tree.structure) for tree in trees])
-    trees = trees[: 1 + int(np.searchsorted(sizes, _NUMBERS_A_BATCH // folded.dim))]
+    trees = trees[: 1 + int(np.searchsorted(sizes, _NUMBERS_A_BATCH // len(arrays["role_root"])))]
     values = folded_energies(arrays, _nodes(trees)).tolist() if trees else []
-    _check_verdicts(check, file, trees, values, "folded W", folded.constraints.least_strength)
+    _check_verdicts(check, file, trees, values, "folded W", binding.constraints.least_strength)
     check.notes.append(f"The folded W scored {len(trees):,} whole trees, by its five factors.")
-    weights = folded.weights(0)
+    weights = folded.weights()
     for tree, value in islice(zip(trees, values, strict=True), _few(folded.width)):
         state = folded.encode(tree.structure)
-        reading = folded.read(state)
+        reading = binding.reader_of(state).read(state)
         own = _unlike(net.energy(state, "linear"), value, "the file")
         fault = own or _unlike(weights.energy(state), value, "the file")
         if reading.complete and reading.structure != tree.structure:
@@ -224,63 +222,93 @@ def _check_verdicts(
         check.record_tree(case, f"the {form}", fault)
 
 
-def _check_states(
-    check: WeightsCheck, file: ExportedFile, flat: FlatForm, trees: list[_Placed]
+def _check_matrix(
+    check: WeightsCheck,
+    artifact: Artifact,
+    file: ExportedFile,
+    flat: FlatForm,
+    trees: list[_Placed],
 ) -> None:
-    """The file's W or model, on whole trees if it holds them, and otherwise on their tops."""
-    binding, depth = flat.binding, flat.depth_held
-    circulant = flat.weights() if binding.options.is_holographic else None
-    if circulant:
-        check.caveat = circulant.caveat
-    else:
-        trees = trees[: max(_WORK_FOR_W // binding.weight_count(flat.depth), _FEWEST_FOR_W)]
-    if depth is not None:
-        trees = [_Placed(case, _top(structure, depth)) for case, structure in trees]
-        check.notes.append(
-            f"W scored the tops of {len(trees):,} trees, down to its depth of {depth}."
-        )
-    elif circulant:
-        check.notes.append("The circulant scored every tree, whatever its depth.")
-    errors = []
-    for batch in _batches(len(trees), len(flat.encode(frozenset()))):
-        states = np.array([flat.encode(tree.structure) for tree in trees[batch]])
-        values, nodes = file.state_energies(states).tolist(), _nodes(trees[batch])
-        if circulant and depth is None:
-            least = binding.constraints.least_strength
-            _check_verdicts(check, file, trees[batch], values, "circulant", least)
-            continue
-        expected = (folded_energies if depth is None else tree_energies)(file.arrays, nodes)
-        if circulant:
-            errors += list(values - expected)
-            expected = np.array(list(map(circulant.energy, states)))
-        for (case, _), value, energy in zip(trees[batch], values, expected, strict=True):
-            source = "net.weights" if circulant else "the factors"
-            check.record_tree(case, "W", _unlike(value, energy, source))
-    if errors:
-        check.notes.append(
-            "The circulant is held only to its definition. On those tops its measured spread is "
-            f"{math.sqrt(np.square(errors).mean()):.3g}, where the gap to be seen is "
-            f"{binding.constraints.least_strength:g}."
-        )
-
-
-def _check_soft_states(check: WeightsCheck, file: ExportedFile, flat: FlatForm) -> None:
-    """One state with every unit between 0 and 1 meets every weight, and tells a square."""
-    arrays, chance = file.arrays, np.random.default_rng(0)
-    fillers = len(arrays["is"])
-    if flat.binding.options.is_holographic:
-        state = chance.random(len(flat.weights().bias))
-        expected = flat.weights().energy(state)
-    elif flat.depth_held is None:
-        table = chance.random((fillers, len(arrays["role_root"])))
-        state, expected = folded_state(arrays, table), folded_energy(arrays, table)
-    elif "vectors" in arrays or flat.binding.options.basis == "local":
-        activations, left, right = _random_tree(fillers, flat.depth)
+    """Checks that a tensor product's W, or its model, gives the energies that the factors give."""
+    arrays, depth = file.arrays, flat.depth_held
+    trees = _tops(check, trees[: max(_WORK_FOR_W // flat.weight_count(), _FEWEST_FOR_W)], depth)
+    for batch, _, values in _scored(file, flat, trees):
+        expected = (folded_energies if depth is None else tree_energies)(arrays, _nodes(batch))
+        _record_energies(check, batch, "W", values, expected, "the factors")
+    # One state with every unit between 0 and 1 meets every weight, and tells a square from |x|.
+    if depth is None:
+        table = np.random.default_rng(0).random((len(arrays["is"]), len(arrays["role_root"])))
+        state, energy = folded_state(arrays, table), folded_energy(arrays, table)
+    elif "vectors" in arrays or artifact.options.basis == "local":
+        activations, left, right = _random_tree(len(arrays["is"]), depth)
         state = explicit_state(arrays, activations)
-        expected = soft_energy(arrays, activations, left, right)
+        energy = soft_energy(arrays, activations, left, right)
     else:
         return
-    _record_soft(check, file.state_energies(state[None])[0], expected)
+    _record_soft(check, file.state_energies(state[None])[0], energy)
+
+
+def _check_circulant(
+    check: WeightsCheck,
+    artifact: Artifact,
+    file: ExportedFile,
+    flat: FlatForm,
+    trees: list[_Placed],
+) -> None:
+    """Checks a circulant against its definition, and against the trees if it claims verdicts."""
+    for fault in exported_circulant(file).faults(artifact):
+        check.record(fault)
+    weights, least = flat.weights(), artifact.constraints.least_strength
+    check.caveat = flat.caveat
+    if flat.depth_held is None:
+        check.notes.append("The circulant scored every tree, whatever its depth.")
+        for batch, _, values in _scored(file, flat, trees):
+            _check_verdicts(check, file, batch, values, "circulant", least)
+    else:
+        errors = []
+        for batch, states, values in _scored(file, flat, _tops(check, trees, flat.depth_held)):
+            errors += list(values - tree_energies(file.arrays, _nodes(batch)))
+            _record_energies(check, batch, "W", values, map(weights.energy, states), "net.weights")
+        if errors:
+            check.notes.append(
+                "The circulant is held only to its definition. On those tops its measured spread "
+                f"is {math.sqrt(np.square(errors).mean()):.3g}, where the gap to be seen is "
+                f"{least:g}."
+            )
+    state = np.random.default_rng(0).random(flat.width)
+    _record_soft(check, file.state_energies(state[None])[0], weights.energy(state))
+
+
+def _tops(check: WeightsCheck, trees: list[_Placed], depth: int | None) -> list[_Placed]:
+    """Cuts the trees off at W's depth, if it has one, and notes that."""
+    if depth is None:
+        return trees
+    check.notes.append(f"W scored the tops of {len(trees):,} trees, down to its depth of {depth}.")
+    return [
+        _Placed(case, frozenset(node for node in structure if depth_of(node[0]) <= depth))
+        for case, structure in trees
+    ]
+
+
+def _scored(
+    file: ExportedFile, flat: FlatForm, trees: list[_Placed]
+) -> Iterator[tuple[list[_Placed], Floats, list[float]]]:
+    """Yields batches of trees, each with its states and the energies that the file gives them."""
+    for batch in _batches(len(trees), flat.width):
+        states = np.array([flat.encode(tree.structure) for tree in trees[batch]])
+        yield trees[batch], states, file.state_energies(states).tolist()
+
+
+def _record_energies(
+    check: WeightsCheck,
+    trees: list[_Placed],
+    form: str,
+    values: Iterable[float],
+    expected: Iterable[float],
+    source: str,
+) -> None:
+    for (case, _), value, energy in zip(trees, values, expected, strict=True):
+        check.record_tree(case, form, _unlike(value, energy, source))
 
 
 def _record_soft(check: WeightsCheck, value: float, expected: float) -> None:
@@ -297,18 +325,21 @@ def _random_tree(fillers: int, depth: int) -> tuple[Floats, Longs, Longs]:
 
 
 def _look_closely(check: WeightsCheck, net: Subject, file: ExportedFile, tree: _Placed) -> None:
-    options, (case, structure) = net.artifact.options, tree
+    binding, (case, structure) = net.artifact.binding, tree
     try:
         state = net.encode(case.tree)
     except LimitError:
         return
-    if not options.is_holographic:
+    if binding.is_exact:
         expected = tree_energies(file.arrays, _nodes([tree]))[0]
     elif "column" in file.arrays:
-        if (rebuilt := rebuilt_state(file, structure)) is not None:
+        if (rebuilt := exported_circulant(file).state(structure)) is not None:
             same = np.allclose(rebuilt, state, rtol=0, atol=1e-9)
             check.record_tree(case, "the vectors", None if same else "is not its state")
-        if net.artifact.binding.depth_held(file.arrays["depth"][0]) not in (None, options.depth):
+        if binding.flat(int(file.arrays["depth"][0])).depth_held not in (
+            None,
+            binding.options.depth,
+        ):
             return
         expected = file.state_energies(state[None])[0]
     else:
@@ -319,10 +350,6 @@ def _look_closely(check: WeightsCheck, net: Subject, file: ExportedFile, tree: _
 
 def _nodes(trees: list[_Placed], *first: Structure) -> Arrays:
     return end_to_end([*first, *(tree.structure for tree in trees)])
-
-
-def _top(structure: Structure, depth: int) -> Structure:
-    return frozenset(node for node in structure if depth_of(node[0]) <= depth)
 
 
 def _few(width: int) -> int:

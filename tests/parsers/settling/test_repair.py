@@ -12,7 +12,7 @@ from oracles.repair import damaged, nearest_trees, random_tree, repairs_that_res
 from support import GRAMMARS, grammars
 
 import hgcompile
-from hgcompile.binding.tpr import SparseState
+from hgcompile.binding.sparse_state import SparseState
 from hgcompile.errors import HgcompileError, LimitError, RepairWarning
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.harmony.structure import depth_of

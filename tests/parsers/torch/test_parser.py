@@ -1,6 +1,7 @@
 """The PyTorch parser, against the chart, NLTK, plain twins and numerical derivatives."""
 
 import copy
+import io
 import math
 import pickle
 import subprocess
@@ -282,6 +283,46 @@ def test_trees_hold_the_words_as_they_were_written():
     bare = parser(scores.numpy(), [2])
     assert parser.trees(bare)[0].leaves() == ["Kim", "slept"]
     assert parser.trees(bare, [sentence])[0].leaves() == ["Zoë", "dozed"]
+
+
+def through_a_file(inputs):
+    torch.save(inputs, stream := io.BytesIO())
+    return torch.load(io.BytesIO(stream.getvalue()), weights_only=True)
+
+
+def through_a_worker(inputs):
+    (batch,) = torch.utils.data.DataLoader([inputs], batch_size=None, num_workers=1)
+    return batch
+
+
+@pytest.mark.parametrize(
+    "carry",
+    [
+        through_a_file,
+        through_a_worker,
+        copy.deepcopy,
+        lambda inputs: [tensor.to("cpu", copy=True).detach().clone() for tensor in inputs],
+    ],
+    ids=["file", "worker", "deepcopy", "copy"],
+)
+def test_the_written_words_travel_with_the_inputs(carry):
+    parser = parser_of(ENGLISH, temperature=0)
+    sentence = Lattice(2, (Token(0, 1, "Kim", "Zoë"), Token(1, 2, "slept", "dozed")))
+    (tree,) = parser.trees(parser(*carry(parser.inputs([sentence]))))
+    assert tree.leaves() == ["Zoë", "dozed"]
+
+
+def test_what_is_computed_from_the_lengths_is_a_plain_tensor():
+    parser = parser_of(ENGLISH, temperature=0)
+    scores, lengths = parser.inputs(["she slept", "Kim slept"])
+    results = [
+        lengths.flip(0),
+        lengths[:1],
+        lengths + 1,
+        scores.to(lengths),
+        *parser(scores, lengths)[:6],
+    ]
+    assert {type(result) for result in results} == {torch.Tensor}
 
 
 def test_a_lark_grammars_text_may_split_in_several_ways(tmp_path):

@@ -21,7 +21,7 @@ import hgcompile
 from hgcompile.errors import GrammarWarning, HgcompileError
 from hgcompile.export.parser_program import tables
 from hgcompile.parsers.torch import sweeps
-from hgcompile.parsers.torch.wiring import Wiring
+from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.text.tree_text import read_tree
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.checks.exported_parser import check_parser
@@ -176,7 +176,7 @@ def checked(temperature, fault):
         return out | ({fault[0]: fault[1](out[fault[0]])} if fault else {})
 
     constraints = net.artifact.constraints
-    arrays = constraints.factors() | tables(Wiring(net.artifact.parser, 2), temperature)
+    arrays = constraints.factors() | tables(SweepWiring(net.artifact.parser, 2), temperature)
     arrays |= {"category_names": constraints.category_names, "input_shape": arrays["scores_shape"]}
     trees = ["(S (A a) (E b))", "(S (S b) (S b))", "(S)"]
     cases = [Scored(read_tree(tree), tree != "(S)", None) for tree in trees]

@@ -1,0 +1,37 @@
+"""A state of the local tensor product is kept as its few active units."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from hgcompile.errors import HgcompileError
+from hgcompile.harmony.constraints import Constraints
+from hgcompile.harmony.mismatch import Activations
+from hgcompile.harmony.structure import ROOT, Constituent
+
+
+class SparseState:
+    """The activation of each active (position, filler). Every other unit is 0."""
+
+    def __init__(self, activations: Activations | Iterable[tuple[Constituent, float]]) -> None:
+        self._pairs = list(activations.items() if isinstance(activations, Mapping) else activations)
+
+    @cached_property
+    def activations(self) -> dict[Constituent, float]:
+        """Made on demand, since the hashes of deep positions collide."""
+        return dict(self._pairs)
+
+    def pairs(self) -> list[tuple[Constituent, float]]:
+        return list(self.activations.items()) if "activations" in vars(self) else self._pairs
+
+    def units_of(self, constraints: Constraints) -> list[tuple[Constituent, float]]:
+        """Gives the `pairs`, and refuses a state with units that this network lacks."""
+        fillers, active = range(constraints.filler_count), self.pairs()
+        if not all(position >= ROOT and filler in fillers for (position, filler), _ in active):
+            raise HgcompileError("this state has units that this network lacks")
+        return active
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SparseState) and self.activations == other.activations
+
+    def __repr__(self) -> str:
+        return f"SparseState(activations={self.activations})"
