@@ -18,7 +18,6 @@ from hgcompile.api.scoring import score
 from hgcompile.artifact import file as artifacts
 from hgcompile.artifact.file import Artifact
 from hgcompile.artifact.folder import save_compiled
-from hgcompile.binding.flat import flat_form, reader_of
 from hgcompile.binding.protocol import Binding, Options, Reading, State, Vectors
 from hgcompile.binding.role_vectors import DEFAULT_DIM
 from hgcompile.errors import (
@@ -176,7 +175,7 @@ class Network:
         if depth is not None:
             depth = whole_number("depth", depth)
             return self._own(self._binding.flatten(self._structure(tree), depth))
-        form = flat_form(self._binding) if flat else self._binding
+        form = self._binding.flat() if flat else self._binding
         return self._own(form.encode(self._constituents(tree)))
 
     def read(self, state: State) -> Any:
@@ -253,7 +252,7 @@ class Network:
 
     def weights(self, depth: int | None = None) -> Weights:
         """The one matrix that scores `encode(tree, flat=True)`, or `encode(tree, depth)`."""
-        weights = flat_form(self._binding, _checked(depth)).weights()
+        weights = self._binding.flat(_checked(depth)).weights()
         _warn([weights.caveat])
         return weights
 
@@ -378,8 +377,7 @@ class Network:
         return list(map(self.artifact.placer.structure, given.as_trees(trees, encoding) or ()))
 
     def _maker(self, state: State) -> bytes:
-        is_folded = reader_of(self._binding, state) is not self._binding
-        return self.artifact.folded_digest if is_folded else self.artifact.units_digest
+        return self._binding.reader_of(state).units_digest
 
     def _is_state(self, value: Any) -> bool:
         return given.as_state(self._binding, value) is not None
@@ -390,7 +388,7 @@ class Network:
         if state is None:
             return self._binding, self._binding.encode(self._constituents(value))
         given.check_maker(state, self._maker(state))
-        return reader_of(self._binding, state), state
+        return self._binding.reader_of(state), state
 
     def _whole_reading(self, state: State) -> Reading:
         reading: Reading = self.read(state)

@@ -13,8 +13,7 @@ import safetensors
 import safetensors.numpy
 
 from hgcompile import binding as bindings
-from hgcompile.binding.presentation import describe
-from hgcompile.binding.protocol import Binding, Options, Tensors
+from hgcompile.binding.protocol import Options, StoredBinding, Tensors
 from hgcompile.errors import ArtifactError, HgcompileError, LimitError, listing
 from hgcompile.grammar.analysis import graph_warnings
 from hgcompile.grammar.model import NONE, Grammar, Kind, Symbol
@@ -45,7 +44,7 @@ _BLANK_CHECKSUM = "0" * 64
 @dataclass(frozen=True, eq=False)
 class Artifact:
     grammar: Grammar
-    binding: Binding
+    binding: StoredBinding
     # The SHA-256 of the file that this was loaded from, if it was.
     file_digest: str | None = None
 
@@ -83,34 +82,6 @@ class Artifact:
     def sha256(self) -> str:
         return self.file_digest or hashlib.sha256(self.to_bytes()).hexdigest()
 
-    @cached_property
-    def units_digest(self) -> bytes:
-        """The same for two networks exactly if a state means the same to both."""
-        options, constraints = self.options, self.constraints
-        seed = None if (options.binding, options.basis) == ("tpr", "local") else options.seed
-        parts = [
-            options.binding,
-            options.basis,
-            options.is_holographic and options.dim,
-            seed,
-            options.circulant == "cancelling",
-        ]
-        arrays = [tensor for name, tensor in self.binding.tensors().items() if name == "vectors"]
-        # An HRR's vectors follow from their names, so other grammars may share them.
-        if not options.is_holographic:
-            parts.append(constraints.digest.hex())
-        # Its band, though, is scaled by the strengths.
-        if options.circulant == "cancelling":
-            arrays += constraints.strength_tensors().values()
-        return hashlib.sha256(
-            b"".join([repr(parts).encode(), *(a.tobytes() for a in arrays)])
-        ).digest()
-
-    @cached_property
-    def folded_digest(self) -> bytes:
-        """The same for a folded state, whose roles follow from the seed."""
-        return self.units_digest + repr(self.options.seed).encode()
-
     def summary(self) -> list[tuple[str, str]]:
         """The start, and the sizes at each stage of the compiler."""
         grammar, constraints, source = self.grammar, self.constraints, self.grammar.source
@@ -128,12 +99,12 @@ class Artifact:
             *rows.items(),
             ("normal form", f"{self.options.normal_form}, {normal_rules:,} rules"),
             ("constraints", f"{row_count(constraints):,} on {constraints.filler_count:,} fillers"),
-            ("weights", "\n".join(describe(self.binding))),
+            ("weights", "\n".join(self.binding.describe())),
         ]
 
     def to_bytes(self) -> bytes:
         constraints = self.constraints
-        is_folded = self.options.dim and not self.options.is_holographic
+        is_folded = self.binding.flat() is self.binding.folded
         tensors = {
             **constraints.factors(),
             **({"cost": constraints.cost} if constraints.weighted else {}),
@@ -240,7 +211,7 @@ def from_bytes(data: bytes, path: PathLike = "<bytes>") -> Artifact:
 
 
 def _migrate_format_1(metadata: dict[str, Any]) -> None:
-    """Its circulant was fitted where D allowed, and else summed, as "fitted" still does."""
+    """Format 1 names no circulant, since each was fitted where D allowed, and else summed."""
     options = metadata["options"]
     options["circulant"] = "fitted" if options["binding"] == "hrr" else None
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from hgcompile.artifact.file import Artifact
-from hgcompile.binding.flat import flat_form
 from hgcompile.errors import HgcompileError, WeightsWarning, listing
 from hgcompile.export.formats import check_kind
 from hgcompile.harmony.structure import Structure
@@ -35,10 +34,10 @@ def to_torch(
         return _torch_parser(artifact, **options)
     if kind == "tree":
         return TreeEnergy(artifact.constraints, place)
-    form = flat_form(artifact.binding, depth).energy_form()
+    form = artifact.binding.flat(depth)
     if form.caveat:
         warnings.warn(form.caveat, WeightsWarning, stacklevel=3)
-    return flat_module(form, artifact.binding)
+    return flat_module(form)
 
 
 def _torch_parser(
@@ -49,9 +48,9 @@ def _torch_parser(
     **sizes: int,
 ) -> Any:
     from hgcompile.parsers.torch.module import TorchParser
-    from hgcompile.parsers.torch.wiring import Wiring
+    from hgcompile.parsers.torch.wiring import SweepWiring
 
-    temperature, wiring = checked_temperature(temperature), Wiring(artifact.parser, **sizes)
+    temperature, wiring = checked_temperature(temperature), SweepWiring(artifact.parser, **sizes)
     tell(str(wiring), quiet)
     return TorchParser(artifact.parser, wiring, temperature, normalize)
 

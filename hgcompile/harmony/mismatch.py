@@ -15,7 +15,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.grammar.model import NONE
@@ -29,7 +29,7 @@ from hgcompile.harmony.structure import (
     position_count,
 )
 from hgcompile.support import limits
-from hgcompile.support.arrays import Arrays, Floats, Longs, from_tensor
+from hgcompile.support.arrays import Floats, Longs, Matrix, from_tensor
 from hgcompile.support.progress import announce
 
 Activations = Mapping[Constituent, float]
@@ -51,27 +51,29 @@ class Units(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """E(a) = constant - bias.a - a.W.a, with W symmetric.
+    """These weights give a flat state a the energy constant - bias.a - a.W.a.
 
-    `note` says where that is exact. `caveat` is empty unless it may misjudge a tree that it holds.
+    >>> net = hgcompile.compile("grammars/blouw2015.cfg")
+    >>> weights, a = net.weights(), net.encode("(S (A a))", flat=True)
+    >>> round(weights.constant - weights.bias @ a - a @ (weights.W @ a)), round(weights.energy(a))
+    (1, 1)
     """
 
-    W: Any
+    W: Matrix
+    """This symmetric matrix is a SciPy sparse array, a `FoldedMatrix` or a `Circulant`."""
     bias: Floats
+    """This vector is the linear term."""
     constant: float
+    """This is the energy of the empty state."""
     note: str = ""
+    """This text says where the energy is exact."""
     caveat: str = ""
+    """This text is empty unless the weights may misjudge a tree that they hold."""
 
-    @property
-    def width(self) -> int:
-        return len(self.bias)
-
-    def arrays(self) -> Arrays:
-        return {"W": self.W, "bias": self.bias, "constant": np.array(self.constant)}
-
-    def energy(self, vector: Floats) -> float:
-        vector = from_tensor(vector)
-        return float(self.constant - np.dot(self.bias, vector) - np.dot(vector, self.W @ vector))
+    def energy(self, vector: ArrayLike) -> float:
+        """Gives the energy of one flat state, which may be a PyTorch tensor."""
+        state = from_tensor(vector)
+        return float(self.constant - np.dot(self.bias, state) - np.dot(state, self.W @ state))
 
 
 @dataclass(frozen=True, eq=False)

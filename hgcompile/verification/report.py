@@ -18,7 +18,6 @@ from markupsafe import Markup
 
 from hgcompile.artifact.file import FILE_NAME, Artifact
 from hgcompile.artifact.folder import report_files
-from hgcompile.binding.presentation import picture
 from hgcompile.grammar.model import show_rule
 from hgcompile.harmony import table
 from hgcompile.harmony.violations import Violation, find_violations, tidy
@@ -172,7 +171,7 @@ def _render(report: Report) -> str:
     environment.filters |= {"count": "{:,}".format, "clip": lambda text: clipped(text, 300)}
     artifact, constraints = report.artifact, report.artifact.constraints
     rule_fillers = range(constraints.first_rule, constraints.filler_count)
-    weights, caption = picture(artifact.binding)
+    weights, caption = artifact.binding.picture()
     wrong = [
         (case.tree, rounded_up(case.energy))
         for case in report.mutants

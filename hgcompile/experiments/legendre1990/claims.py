@@ -95,7 +95,7 @@ def _encoding(network: ProgramNetwork) -> Claim:
 
 
 def _matrix_identities(network: ProgramNetwork) -> list[Claim]:
-    arrays = network.arrays()
+    arrays = {name: np.asarray(array) for name, array in network.arrays().items()}
     car, cdr, cons0, cons1 = (arrays[f"W_{name}"] for name in ("car", "cdr", "cons0", "cons1"))
     active = cons0 @ car @ cdr + cons1 @ (cons0 @ car + cons1 @ cdr @ cdr)
     passive = cons0 @ cdr @ car @ cdr + cons1 @ (cons0 @ cdr @ cdr @ cdr + cons1 @ car)

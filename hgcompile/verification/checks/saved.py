@@ -6,7 +6,6 @@ from dataclasses import fields
 import numpy as np
 
 from hgcompile.artifact.file import Artifact, from_bytes
-from hgcompile.binding.presentation import describe
 from hgcompile.errors import ArtifactError, listing
 
 
@@ -43,5 +42,5 @@ def _differences(compiled: Artifact, loaded: Artifact) -> Iterator[str]:
     first, second = compiled.binding.tensors(), loaded.binding.tensors()
     same = first.keys() == second.keys() and all(np.array_equal(first[n], second[n]) for n in first)
     # The description counts the user's own vectors without asking for the tensors.
-    if not same or describe(compiled.binding) != describe(loaded.binding):
+    if not same or compiled.binding.describe() != loaded.binding.describe():
         yield "vectors"

@@ -124,8 +124,7 @@ def check_mutants(
     full = grammar.names(Kind.CATEGORY) if grammar.has_features else []
     categories += [pick(chance, full) for _ in categories if full]
     mutants = {}
-    dim = artifact.options.dim if artifact.options.is_holographic else None
-    codebook_size = artifact.constraints.filler_count * (dim or 0)
+    codebook_size = artifact.binding.codebook_size
     count = _MUTANTS if codebook_size < _LARGE_CODEBOOK else _MUTANTS_OF_A_LARGE_CODEBOOK
     for number in range(count if originals else 0):
         mutant = mutate(originals[number % len(originals)], categories, words, chance)
