@@ -25,7 +25,6 @@ from hgcompile.verification.checks.sentences import (
     Outcome,
     Tally,
     examine,
-    judge_of,
 )
 from hgcompile.verification.checks.strengths import check_strengths
 from hgcompile.verification.checks.trees import (
@@ -36,8 +35,8 @@ from hgcompile.verification.checks.trees import (
     check_mutants,
 )
 from hgcompile.verification.checks.weights import check_weights
+from hgcompile.verification.judges.choice import judge_of
 from hgcompile.verification.judges.exported import open_export
-from hgcompile.verification.judges.features import FeatureJudge
 from hgcompile.verification.report import Report
 
 # Work is counted in entries of NLTK's chart.
@@ -73,7 +72,7 @@ def verify(
     rules = check_rules(artifact, judge, expected)
     if lost:
         rules.record(lost)
-    features = check_features(artifact.grammar, judge) if isinstance(judge, FeatureJudge) else None
+    features = check_features(artifact.grammar, judge)
     covering = list(covering_trees(artifact.grammar, seed))
     covering = _thinned(covering) if features else covering
     coverage, covered = check_coverage(net, judge, covering)
@@ -122,7 +121,11 @@ def verify(
 
 
 def _thinned(trees: list[Tree]) -> list[Tree]:
-    """A production may have thousands of expansions, so later trees must have a new shape."""
+    """Thins out an expanded grammar's trees.
+
+    A production may have thousands of expansions, so later trees are kept only if they have a new
+    shape.
+    """
     kept, seen = [], set[tuple[object, ...]]()
     for number, tree in enumerate(trees):
         nodes = (node for node in subtrees(tree) if isinstance(node, Node))
@@ -146,7 +149,7 @@ def _given_case(artifact: Artifact, sentence: Sentence | Sequence[str]) -> Case:
 
 
 def _cases_of(trees: Iterable[Tree], most_trees: int) -> Iterator[Case]:
-    """The trees' sentences, each once."""
+    """A case for each different sentence among the trees."""
     seen = set()
     for tree in trees:
         if (words := tuple(leaves(tree))) not in seen:
@@ -163,7 +166,10 @@ def _some_settled(cases: Iterable[Case]) -> Iterator[Case]:
 
 
 def _within(budget: int, outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
-    """Until NLTK has done so much work on sentences that it could judge, or ten times as much."""
+    """Stops when NLTK has done so much work.
+
+    Work on a sentence that it could not judge counts a tenth.
+    """
     work = 0.0
     for outcome in outcomes:
         yield outcome

@@ -17,6 +17,7 @@ from hgcompile.support.progress import announce
 from hgcompile.surfaces.features.values import as_label
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.judges.features import FeatureJudge, stored_production, text_of
+from hgcompile.verification.judges.plain import Judge
 
 MAX_UNIFICATIONS, MAX_STEPS = 10_000, 1_000_000
 MAX_CLASHES = 1_000
@@ -34,7 +35,10 @@ class _Partial(NamedTuple):
     children: tuple[_Pair, ...]
 
 
-def check_features(grammar: Grammar, judge: FeatureJudge) -> Check:
+def check_features(grammar: Grammar, judge: Judge) -> Check | None:
+    """Only a judge that has a unifier can make this check."""
+    if not isinstance(judge, FeatureJudge):
+        return None
     claim = "over any constituents, the expanded rules apply exactly where NLTK's unifier does"
     check, growth = Check("features", claim), _Growth(grammar, judge)
     announce("Checking the features")
@@ -115,7 +119,7 @@ class _Growth:
             names |= below
 
     def _categories(self, partial: _Partial) -> tuple[set[int], str | None]:
-        """Those that our rules make of what NLTK has applied. A root only copies a rule."""
+        """The categories that our rules make where NLTK has applied a production, and any fault."""
         grammar, label = self._grammar, partial.edge.lhs()
         alike = self._rules.get((label[TYPE], *(child.symbol for child in partial.children)), [])
         own = [number for number in alike if self._origin[number] == partial.production]
@@ -131,7 +135,10 @@ class _Growth:
         return categories - {grammar.start} or categories, None
 
     def _applied(self, production: int, partial: _Partial) -> str | None:
-        """Productions that are the same once they are applied make one rule."""
+        """A production as it reads once it is applied.
+
+        Productions that then read alike make one rule.
+        """
         edge = self._judge.whole.edges[production]
         for child in partial.children:
             if (edge := self._judge.whole.advanced(edge, child.label, child.text)) is None:
@@ -195,7 +202,11 @@ def _separate_clashes(pairs: list[tuple[Any, Any]]) -> int:
 
 
 def _without(told: list[str], pairs: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-    """Two features that share a value may each be blamed, so what counts is that it helps."""
+    """Copies of the pairs without the blamed features.
+
+    Two features that share a value may each be blamed, so the test is that removing them ends the
+    clash.
+    """
     copies = [(need.copy(), label.copy()) for need, label in pairs]
     for structure in [one for pair in copies for side in pair for one in side.walk()]:
         for name in told if isinstance(structure, dict) else ():

@@ -28,13 +28,16 @@ _NOBODY = Symbol(Kind.CATEGORY, "\0")
 def check_strengths(
     net: Subject, judge: Judge, expected: Expected, mutants: Sequence[Scored]
 ) -> tuple[Check | None, list[Scored]]:
-    """None for a grammar whose violations all weigh 1. Also gives trees that use its soft rules."""
+    """Gives the check, and some trees that use soft rules.
+
+    There is no check if every violation weighs 1.
+    """
     artifact, grammar = net.artifact, net.artifact.grammar
     if artifact.constraints.counts_violations and not (grammar.strengths or grammar.soft):
         return None, []
     claim = "each violation weighs the strength that was given or inherited, in trees and sentences"
     check = TreeCheck("strengths", claim)
-    for fault in [*_strength_faults(artifact), *_penalty_faults(artifact, expected)]:
+    for fault in [*_strength_faults(artifact), *_penalty_faults(artifact, judge, expected)]:
         check.record(fault)
     prices: dict[Production, float] = {}
     for number in range(len(grammar.all_rules)):
@@ -54,14 +57,14 @@ def check_strengths(
     short = (
         case for case in (*scored[::2], *mutants) if len(leaves(case.tree)) <= _LONGEST_SENTENCE
     )
-    for case in () if grammar.lexer else islice(short, MAX_SENTENCES):
+    for case in () if artifact.surface.takes_raw_text else islice(short, MAX_SENTENCES):
         with suppress(LimitError):
             check.record(_sentence_fault(net, case))
     return check, scored
 
 
 def _sentence_fault(net: Subject, case: Scored) -> str | None:
-    """A tree bounds the least energy of its words."""
+    """The least energy of a tree's words can be no more than the tree's own."""
     result, most = net.parse(leaves(case.tree)), math.inf if case.energy is None else case.energy
     least, energy = net.artifact.constraints.least_strength, result.energy or 0.0
     if result or least - TOLERANCE < energy < most + TOLERANCE * max(1, most):
@@ -75,7 +78,7 @@ def _penalty(grammar: Grammar, number: int) -> float:
 
 
 def _binary(artifact: Artifact) -> dict[Production, float]:
-    """The rules without a penalty. Those with one lend only their helpers."""
+    """The binarised rules that have no penalty. A penalised rule adds only its helpers."""
     grammar = artifact.grammar
     rules = (
         (production_of(grammar, n), grammar.broken_by(n)) for n in range(len(grammar.all_rules))
@@ -119,10 +122,10 @@ def _strength_faults(artifact: Artifact) -> Iterator[str | None]:
         yield None if stored == due else f"{shown} has the strength {stored:.6g}, and not {due:.6g}"
 
 
-def _penalty_faults(artifact: Artifact, expected: Expected) -> Iterator[str | None]:
+def _penalty_faults(artifact: Artifact, judge: Judge, expected: Expected) -> Iterator[str | None]:
     grammar, constraints = artifact.grammar, artifact.constraints
     numbers = [n for n in range(len(grammar.all_rules)) if grammar.broken_by(n)]
-    for number in () if grammar.has_features else numbers:
+    for number in () if judge.is_expanded else numbers:
         shown, named = (
             show_rule(grammar.symbols, *grammar.all_rules[number]),
             grammar.broken_by(number),
@@ -157,13 +160,16 @@ def _penalty_faults(artifact: Artifact, expected: Expected) -> Iterator[str | No
     if lacking := [
         n
         for n in grammar.strengths
-        if " -> " in n and not grammar.has_features and (n,) not in map(grammar.broken_by, numbers)
+        if " -> " in n and not judge.is_expanded and (n,) not in map(grammar.broken_by, numbers)
     ]:
         yield f"the soft rule {lacking[0]} was given, but is not admitted"
 
 
 def _strict(artifact: Artifact, numbers: list[int]) -> Iterator[tuple[Production, int]]:
-    """A soft rule is never removed, but rises through unit rules and drops empty children."""
+    """The strict form's penalised rules.
+
+    A soft rule is never removed, but rises through unit rules and drops empty children.
+    """
     grammar, rules = artifact.grammar, _binary(artifact)
     nullable, start, tops = nullable_in(rules), grammar.symbols[grammar.start], {}
     for number in numbers:
