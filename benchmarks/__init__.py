@@ -1,1 +1,1 @@
-"""Speed, memory and accuracy, each beside its peer in the same run: `python -m benchmarks`."""
+"""`python -m benchmarks` measures speed, memory and accuracy, each beside a peer in one run."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hgcompile.errors import GrammarWarning
 
-# One thread, so that processor time and wall time agree.
+# With one thread, processor time and wall time agree.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 PARTS = [

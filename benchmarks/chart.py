@@ -1,4 +1,4 @@
-"""The chart parser beside NLTK's parsers and pyformlang."""
+"""The chart parser is timed beside NLTK's parsers and pyformlang."""
 
 import itertools
 import tempfile
@@ -100,7 +100,7 @@ def treebank_sentences(shortest: int, longest: int) -> list[list[str]]:
 
 
 def joined_sentence(length: int) -> list[str]:
-    """The treebank's first words; it has no sentence of just this length."""
+    """Joins the treebank's first words, since it has no sentence of just this length."""
     words = itertools.chain.from_iterable(treebank_sentences(1, length))
     return list(itertools.islice(words, length))
 

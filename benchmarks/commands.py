@@ -1,4 +1,4 @@
-"""The edit-and-check loop: `parse` and `compile` with its checks, as whole processes."""
+"""The commands `parse` and `compile` are timed as whole processes, as a user waits for them."""
 
 import tempfile
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def rows() -> Iterator[Row]:
             compile_atis,
             [*compile_atis, "--no-verify"],
         ]
-        # In turns, so that a change in the machine's load meets all alike.
+        # They run in turns, so that a change in the machine's load meets all alike.
         rounds = [[_seconds(command) for command in commands] for _ in range(ROUNDS)]
     checking, parsing, nltk, atis_checked, atis_unchecked = map(min, zip(*rounds, strict=True))
     script = "a script in which NLTK parses it"

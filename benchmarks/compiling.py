@@ -1,4 +1,4 @@
-"""From grammar text to a saved artifact, and the start of the command."""
+"""This times the way from grammar text to a saved artifact, and the start of the command."""
 
 import json
 import tempfile
@@ -151,7 +151,7 @@ def _at_ten_times_the_size(scratch: Path) -> Iterator[Row]:
 
 
 def _copies(name: str, count: int, folder: Path) -> Path:
-    """One grammar made of copies that share no category and no word."""
+    """Makes one large grammar of copies that share no category and no word."""
     grammar = nltk_grammar(name)
 
     def written(symbol, copy):

@@ -52,7 +52,7 @@ def counting_rows(paths: list[Path]) -> Iterator[Row]:
 
 
 def counting_seconds(path: Path) -> tuple[float, float]:
-    """Ours and NLTK's."""
+    """Times our count of the trees of generated sentences, and then NLTK's."""
     net, text = hgcompile.compile(path), path.read_text("utf-8")
     logic = nltk.sem.drt.DrtParser() if path.stem == "drt" else None
     parser = nltk.FeatureChartParser(nltk.grammar.FeatureGrammar.fromstring(text, None, logic))

@@ -1,4 +1,4 @@
-"""HRR clean-up on ATIS: its speed against nengo-spa, and how few dimensions it needs."""
+"""HRR clean-up on ATIS is timed beside nengo-spa, and tried at ever fewer dimensions."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -144,7 +144,7 @@ def _large_tree_row() -> Row:
 
 
 def _seconds_a_tree(job: Callable[[Structure], Structure], structures: list[Structure]) -> float:
-    """With every vector that the job needs already made, as the first run sees to."""
+    """Times a job after a first run, which makes every vector that it needs."""
     if list(map(job, structures)) != structures:
         raise RuntimeError("a tree was not read back")
     return seconds(lambda: list(map(job, structures)), repeats=2) / len(structures)
@@ -156,7 +156,7 @@ def _ours(dim: int) -> Callable[[Structure], Structure]:
 
 
 def _nengo_spa(dim: int) -> Callable[[Structure], Structure]:
-    """One vector a filler, in the one matrix that a Vocabulary keeps.
+    """Builds the peer, which has one vector a filler in the one matrix of a Vocabulary.
 
     `Vocabulary.dot` is this matrix's product. A Vocabulary itself copies the whole matrix for each
     vector that is added, which would take hours.

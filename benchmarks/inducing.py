@@ -1,4 +1,4 @@
-"""Inducing a grammar from the treebank: its speed, its growth, and how well it parses."""
+"""This measures how fast a grammar is induced from the treebank, and how well it parses."""
 
 import math
 import os

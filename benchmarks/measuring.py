@@ -1,4 +1,4 @@
-"""What a benchmark reports, the timers, and the real data."""
+"""All benchmarks share these rows, timers and real data."""
 
 import gc
 import os
@@ -17,7 +17,7 @@ GRAMMARS = Path(__file__).parent.parent / "grammars"
 
 
 class Row(NamedTuple):
-    """One line of the table. `met` is None where there is no target."""
+    """A row is one line of the table. `met` is None where there is no target."""
 
     work: str
     measured: str
@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """Seconds against some size, with one series of (size, seconds) for each contender."""
+    """A curve plots seconds against some size, with a series of (size, seconds) a contender."""
 
     title: str
     size: str
@@ -35,7 +35,7 @@ class Curve(NamedTuple):
 
 
 def speedup(work: str, ours: float, peer: str, theirs: float, target: float) -> Row:
-    """A row for two times in seconds, of which ours should be `target` times as fast."""
+    """Makes a row for two times in seconds, of which ours should be `target` times as fast."""
     ratio = theirs / ours
     shown = f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.2f}x"
     measured = f"{shown} ({ours:.3g} s against {theirs:.3g} s)"
@@ -43,13 +43,13 @@ def speedup(work: str, ours: float, peer: str, theirs: float, target: float) -> 
 
 
 def share(work: str, ours: float, peer: str, theirs: float, most: float) -> Row:
-    """A row for two times in seconds, of which ours should be at `most` so many times theirs."""
+    """Makes a row for two times in seconds, of which ours should be at `most` times theirs."""
     measured = f"{ours / theirs:.2f} times its time ({ours:.3g} s against {theirs:.3g} s)"
     return Row(work, measured, peer, f"at most {most:g}", ours <= most * theirs)
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The least processor time of some runs."""
+    """Gives the least processor time of some runs."""
     times = []
     for _ in range(repeats):
         gc.collect()
@@ -65,7 +65,7 @@ class Process(NamedTuple):
 
 
 def process(arguments: Sequence[object], repeats: int = 1, **environment: str) -> Process:
-    """The least wall time and peak memory of a whole Python process, which must succeed."""
+    """Gives the least wall time and peak memory of a whole Python process, which must succeed."""
     # A child's peak memory starts from its parent's, so a small process stands in between.
     starter = (
         "import resource, subprocess, sys, time; began = time.perf_counter();"
@@ -84,7 +84,7 @@ def process(arguments: Sequence[object], repeats: int = 1, **environment: str) -
 
 
 def large_grammar(name: str) -> Path:
-    """The file of "atis" or "commandtalk"."""
+    """Gives the file of "atis" or "commandtalk"."""
     return Path(os.environ["NLTK_DATA"], "grammars", "large_grammars", f"{name}.cfg")
 
 
@@ -105,7 +105,7 @@ def nltk_grammar(name: str):
 
 @cache
 def treebank():
-    """The treebank's trees, and the PCFG induced from them."""
+    """Gives the treebank's trees, and the PCFG induced from them."""
     import nltk
 
     folder = Path(os.environ["NLTK_DATA"], "corpora", "treebank", "combined")
@@ -116,7 +116,7 @@ def treebank():
 
 
 def pyformlang_grammar(name: str):
-    """A new object each time, since it keeps its normal form."""
+    """Makes a new pyformlang grammar each time, since one keeps its normal form."""
     from pyformlang import cfg
 
     def symbol(item):
@@ -131,7 +131,7 @@ def pyformlang_grammar(name: str):
 
 
 def left_corner_seconds(name: str, sentences: list[list[str]]) -> float:
-    """NLTK only fills its chart; counting its trees would take far longer."""
+    """Times NLTK as it only fills its chart, since counting its trees would take far longer."""
     import nltk
 
     parser = nltk.LeftCornerChartParser(nltk_grammar(name), max_time=None)

@@ -1,4 +1,4 @@
-"""The PyTorch parser: its speed beside torch-struct, ATIS's counts, and what it learns.
+"""The PyTorch parser is timed beside torch-struct, counts ATIS's parses, and learns a grammar.
 
 `python -m benchmarks.parser --device cuda` times the modules on a device, without NLTK or Numba.
 torch-struct is no dependency: `pip install --no-deps torch-struct` adds its rows.
@@ -25,7 +25,7 @@ WORDS, SPEEDUP, LEARNING_ERROR, SEEDS = 20, 3, 0.02, 10
 
 
 def seconds(work: Callable[[], object], device: str) -> float:
-    """The least of some warm runs: in processor time, or for a GPU in wall time."""
+    """Gives the least time of some warm runs: processor time, or for a GPU wall time."""
     if device == "cpu":
         return measuring.seconds(work, 5)
     times = []
@@ -39,7 +39,7 @@ def seconds(work: Callable[[], object], device: str) -> float:
 
 
 def sentences_of(net: hgcompile.Network, count: int) -> list[list[str]]:
-    """Of just WORDS words: the best ones under random scores for every word in every place."""
+    """Makes sentences of just WORDS words, as the best ones under random scores for all words."""
     parser = net.to_torch(kind="parser", words=WORDS, temperature=0, quiet=True)
     scores = 3 * np.random.default_rng(0).normal(size=(count, WORDS, len(parser.vocabulary)))
     with torch.no_grad():
@@ -48,7 +48,7 @@ def sentences_of(net: hgcompile.Network, count: int) -> list[list[str]]:
 
 
 def torch_struct_of(strict: hgcompile.Network, device: str) -> Callable:
-    """torch-struct's CKY, from word scores to log probabilities, on the strict normal form.
+    """Builds torch-struct's CKY for the strict form, from word scores to log probabilities.
 
     It keeps categories of one word apart from those of several, and each is given no more.
     """
@@ -60,7 +60,7 @@ def torch_struct_of(strict: hgcompile.Network, device: str) -> Callable:
     phrases = sorted({parent for _, (parent, _, right) in rules if right >= 0})
     tags = sorted({parent for _, (parent, _, right) in rules if right < 0} & children)
     symbols, words = np.array(phrases + tags), list(constraints.words.values())
-    impossible = -1e5  # torch-struct's own
+    impossible = -1e5  # This stands for -inf in torch-struct.
     lexicon = torch.full((len(words), len(tags)), impossible)
     table = torch.full((len(phrases), len(symbols), len(symbols)), impossible)
     for filler, (parent, left, right) in rules:
@@ -82,7 +82,7 @@ def torch_struct_of(strict: hgcompile.Network, device: str) -> Callable:
 
 
 def speed_rows(device: str, batches: list[int]) -> Iterator[Row]:
-    """Forward and backward in float32, to the word scores and to the rule weights."""
+    """Times forward and backward passes in float32, to the word scores and the rule weights."""
     net = hgcompile.compile(ENGLISH)
     strict, sentences = (
         hgcompile.compile(ENGLISH, normal_form="strict"),
@@ -111,7 +111,7 @@ def speed_rows(device: str, batches: list[int]) -> Iterator[Row]:
 
 
 def module_rows(device: str) -> Iterator[Row]:
-    """The other modules, each checked against what it gives on the processor."""
+    """Times the other modules, and checks each against what it gives on the processor."""
     net, batch = hgcompile.compile(ENGLISH), 256
     hrr = hgcompile.compile(ENGLISH, binding="hrr", dim=1024)
     trees = ["(S (NP (Pro she)) (VP (V slept)))", "(S (NP (Det the)) (VP (V slept)))"] * (
@@ -149,7 +149,7 @@ def _on(device: str, module):
 
 
 def _outputs(result) -> list[torch.Tensor]:
-    """Of a parser, those that do not depend on which of two equal trees it takes."""
+    """Lists a module's outputs, but none of a parser's that depend on how it breaks a tie."""
     if isinstance(result, torch.Tensor):
         return [result]
     named = result if isinstance(result, dict) else result._asdict()

@@ -1,4 +1,4 @@
-"""How nearly `fit` finds the strengths that synthetic ratings were made from."""
+"""This measures how nearly `fit` finds the strengths that synthetic ratings were made from."""
 
 import time
 from collections.abc import Iterator

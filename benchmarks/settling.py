@@ -1,4 +1,4 @@
-"""Settling beside NLTK's chart and beside chance, and how often repair restores a damaged tree."""
+"""Settling is compared with NLTK's chart and with chance, and repair is tried on damaged trees."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -42,7 +42,7 @@ def rows() -> Iterator[Row]:
 
 
 def control(name: str, grammar: object, sentences: list[tuple[list[str], bool]]) -> Row:
-    """What the dynamics decide, beside what the wiring and the read-out decide without them."""
+    """Compares what the dynamics decide with what the wiring and read-out decide without them."""
     settler = Settler(hgcompile.compile(grammar).artifact.constraints)
     units, steps, right, guessed, refuted = [], [], 0, [], []
     for words, grammatical in sentences:
@@ -65,7 +65,7 @@ def control(name: str, grammar: object, sentences: list[tuple[list[str], bool]])
 
 
 def known_sentences(name: str) -> list[tuple[list[str], bool]]:
-    """The published sentences of known words, grammatical or not."""
+    """Gives the published sentences that have only known words, grammatical or not."""
     known = {item for rule in measuring.nltk_grammar(name).productions() for item in rule.rhs()}
     sentences = [(s.text.split(), bool(s.parses)) for s in measuring.published_sentences(name)]
     return [(words, grammatical) for words, grammatical in sentences if known.issuperset(words)]

@@ -1,4 +1,4 @@
-"""How often the spiking energy rounds to the exact one, and the spiking parser is right."""
+"""This counts how often the spiking energy and the spiking parser are right."""
 
 import random
 from collections import Counter
@@ -36,23 +36,23 @@ ENGLISH = [
 
 
 class Errors(NamedTuple):
-    """One value for each state. `unbound` is the circuit's energy with ideal steps for neurons."""
+    """Each array has one value a state. `unbound` is the energy with ideal steps for neurons."""
 
     exact: np.ndarray
-    # The largest error of any constituent's unbound activation.
+    # This is the largest error of any constituent's unbound activation.
     leak: np.ndarray
     unbound: np.ndarray
     spiking: np.ndarray
 
 
 def with_deletions(net: hgcompile.Network, trees: list[str]) -> list[Structure]:
-    """Each tree, and each tree less any one constituent."""
+    """Gives each tree, and each tree without any one of its constituents."""
     structures = [net.read(net.encode(tree)).structure for tree in trees]
     return [whole - less for whole in structures for less in [set(), *({c} for c in sorted(whole))]]
 
 
 def with_subtrees_cut(net: hgcompile.Network, trees: list[str]) -> list[Structure]:
-    """Each tree less one subtree or word, so that its right sibling moves to the left."""
+    """Gives each tree without one subtree or word, whose right sibling then moves to the left."""
     structures = []
     for whole in map(nltk.Tree.fromstring, trees):
         for place in whole.treepositions()[1:]:
@@ -63,7 +63,7 @@ def with_subtrees_cut(net: hgcompile.Network, trees: list[str]) -> list[Structur
 
 
 def with_strays(net: hgcompile.Network, trees: list[str]) -> list[Structure]:
-    """Each tree with random fillers at one to five random positions."""
+    """Gives each tree with random fillers at one to five random positions."""
     generator = np.random.default_rng(net.options.seed)
     positions, structures = np.arange(1, 2 << net.options.depth), []
     for tree in trees:
@@ -76,7 +76,7 @@ def with_strays(net: hgcompile.Network, trees: list[str]) -> list[Structure]:
 
 
 def simulate(model: nengo.Network, states: np.ndarray) -> np.ndarray:
-    """Show the states one after another, with no pause between them."""
+    """Shows the states one after another, with no pause between them."""
     with nengo.Network() as outer:
         outer.add(model)
         shown = nengo.Node(nengo.processes.PresentInput(states, STEPS / 1000))
@@ -145,7 +145,7 @@ def band_accuracy(dim: int) -> Row:
 
 
 def is_best(net: hgcompile.Network, parser, words: list[str], heard: Heard) -> bool:
-    """Whether the run ends on "grammatical", with a tree as probable as NLTK's best."""
+    """Tells whether the run ends on "grammatical", with a tree as probable as NLTK's best."""
     tree, best = parser.tree(heard.parse), nltk.ViterbiParser(english()).parse_one(words)
     if tree is None or heard.grammatical[-1] < 0.5 or tree.leaves() != words:
         return False
@@ -195,7 +195,7 @@ def parser_rows(longest: int = 8) -> Iterator[Row]:
 
 
 def longer_row(longest: int) -> Row:
-    """Each run lasts 2 s."""
+    """Parses longer sentences, with runs of 2 s."""
     net, best = hgcompile.compile(ENGLISH_GRAMMAR), []
     for seed in range(SEEDS):
         parser = net.to_nengo(kind="parser", words=longest, seed=seed, quiet=True)
@@ -206,7 +206,7 @@ def longer_row(longest: int) -> Row:
 
 
 def random_grammar(draw: random.Random, weighted: bool) -> nltk.CFG:
-    """Tiny and very ambiguous, and mostly with empty rules or cycles."""
+    """Draws a tiny and very ambiguous grammar, which mostly has empty rules or cycles."""
     categories, rules = [nltk.Nonterminal(name) for name in "SABC"[: draw.randint(2, 4)]], []
     for category in categories:
         sides = [
@@ -225,7 +225,7 @@ def random_grammar(draw: random.Random, weighted: bool) -> nltk.CFG:
 
 
 def random_grammar_row(grammars: int = 100, longest: int = 6) -> Row:
-    """Each run lasts 2 s. The chart judges, since NLTK's parsers cannot weigh empty rules."""
+    """Parses under random grammars for 2 s. The chart judges, as NLTK cannot weigh empty rules."""
     tally: Counter[str] = Counter()
     for seed in range(grammars):
         draw = random.Random(seed)

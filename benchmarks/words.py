@@ -1,4 +1,4 @@
-"""Word by word, beside genlm-grammar and llguidance.
+"""Word-by-word prediction is timed beside genlm-grammar and llguidance.
 
 The peers are no part of any extra. Install them apart, and name their folder:
 
@@ -25,12 +25,12 @@ from hgcompile.grammar.model import Kind
 
 MEGABYTES_FOR_100_WORDS = 1_000
 TREEBANK_LENGTHS = (10, 15, 20, 25, 30)
-# It sets these up within a minute, and the whole treebank in nine.
+# genlm-grammar sets up the grammar of so many trees within a minute, and that of all in nine.
 TREES_FOR_GENLM = 1_000
 
 
 def rows() -> Iterator[Row]:
-    # Last on the path, so that the peers' copies of NumPy and the like hide none of ours.
+    # The peers go last on the path, so that their copies of NumPy and the like hide none of ours.
     sys.path += filter(None, [os.environ.get("HGCOMPILE_PEERS")])
     for module, peer_rows in [("genlm", genlm_rows), ("llguidance", llguidance_rows)]:
         if find_spec(module):
@@ -42,7 +42,7 @@ def rows() -> Iterator[Row]:
 
 
 def read_all(network: hgcompile.Network, sentences: list[list[str]], use: Callable) -> list:
-    """Each prefix's next words, as `use` takes them, and whether it may end."""
+    """Gives each prefix's next words, as `use` takes them, and whether it may end."""
     found = []
     for words in sentences:
         prefix = network.prefix()
@@ -61,7 +61,7 @@ def genlm_rows() -> Iterator[Row]:
     from genlm.grammar.parse.earley import EarleyLM
 
     def name(symbol):
-        # It takes a word and a category of the same name for one symbol.
+        # genlm-grammar takes a word and a category of the same name for one symbol.
         return symbol if isinstance(symbol, str) else ("category", symbol.symbol())
 
     trees = measuring.treebank()[0][:TREES_FOR_GENLM]
@@ -85,7 +85,7 @@ def genlm_rows() -> Iterator[Row]:
     network.prefix(sentences[0])
     fresh = hgcompile.compile(source)
     setup = seconds(fresh.prefix, 1)
-    # Sentence by sentence, so that a change in the machine's load meets both alike.
+    # They take turns by sentence, so that a change in the machine's load meets both alike.
     theirs = ours = as_dicts = 0.0
     for words in sentences:
         theirs += seconds(partial(read, words), 1)
@@ -126,7 +126,7 @@ def llguidance_rows() -> Iterator[Row]:
 
 
 def llguidance_matcher(grammar: hgcompile.Grammar, numbers: dict[str, int]):
-    """Each word is one special token, which spares it the work of matching text."""
+    """Builds llguidance with each word as one special token, which spares it matching text."""
     import llguidance
 
     class Tokenizer:
@@ -141,7 +141,7 @@ def llguidance_matcher(grammar: hgcompile.Grammar, numbers: dict[str, int]):
         is_word = grammar.is_word[symbol]
         return f"<[{numbers[grammar.symbols[symbol].name]}]>" if is_word else f"c{symbol}"
 
-    # It refuses categories without rules, so those that derive nothing are left out.
+    # llguidance refuses categories without rules, so those that derive nothing are left out.
     derives, lines = RuleGraph.of(grammar).productive(), [f"start: {name(grammar.start)}"]
     for category, rules in enumerate(grammar.rules_of):
         sides = [rule.children for rule in rules if all(derives[c] for c in rule.children)]

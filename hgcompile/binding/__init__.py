@@ -1,4 +1,4 @@
-"""Ways to bind fillers to positions, and so to make one vector of a structure."""
+"""A binding joins fillers to positions, and so makes one vector of a structure."""
 
 from hgcompile.binding.blending import blend_word
 from hgcompile.binding.distributed import DistributedTensorProduct
@@ -18,11 +18,12 @@ _Kind = type[LocalTensorProduct | DistributedTensorProduct | Holographic]
 def create(
     constraints: Constraints, options: Options, vectors: Vectors | None = None
 ) -> StoredBinding:
+    """Makes the binding that the options name, with the user's own vectors if there are any."""
     return _kind(options).create(constraints, options, OwnVectors.given(constraints, vectors))
 
 
 def restore(constraints: Constraints, options: Options, tensors: Tensors) -> StoredBinding:
-    """The binding whose `tensors()` these are. Raises ValueError if they cannot be."""
+    """Rebuilds a binding from its stored tensors, and raises ValueError if they are unsound."""
     left = dict(tensors)
     try:
         binding = _kind(options).restore(constraints, options, left)
@@ -34,6 +35,7 @@ def restore(constraints: Constraints, options: Options, tensors: Tensors) -> Sto
 
 
 def _kind(options: Options) -> _Kind:
+    """Picks the binding's class, and refuses options that do not go with it."""
     if options.binding not in ("tpr", "hrr"):
         raise HgcompileError(f"the binding is 'tpr' or 'hrr', not {options.binding!r}")
     if options.basis not in ("local", "distributed"):

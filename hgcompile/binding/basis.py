@@ -1,4 +1,4 @@
-"""The distributed basis of fillers: a vector for each filler, and its dual."""
+"""In the distributed basis, each filler and each of the two roles is a dense vector."""
 
 import math
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ from hgcompile.harmony.structure import depth_of
 from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.progress import track
 
-# Closer to dependent than this, and rounding errors in W would pass 1e-6.
+# If vectors were closer than this to being dependent, rounding errors in W would pass 1e-6.
 _LEAST_DISTANCE = 1e-3
 _SHARE = math.sqrt(0.5)
 
 
 @dataclass(frozen=True, eq=False)
 class FillerBasis:
-    """One vector of `width` numbers a filler, and its dual.
+    """Each filler has a vector of `width` numbers, and a dual that picks it out of a sum.
 
     The user's vectors take the first coordinates. In the rest, the other fillers take the shifts
     of one unitary vector, which are orthonormal and need no table. A rule whose category has a
@@ -63,19 +63,19 @@ class FillerBasis:
 
     @cached_property
     def roles(self) -> Floats:
-        """Has the left and right role as orthonormal rows, 22.5 to 67.5 degrees off the axes."""
+        """The two rows are the left and right role, which are orthonormal and dense."""
         level = seeded.stream(self.seed, "roles", b"", 1)[0]
         angle = math.pi / 8 + math.pi / 4 * level / seeded.LEVELS
         return np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
 
     def combine(self, activations: Floats) -> Floats:
-        """Shape (rows, fillers) to (rows, width): each row's sum of filler vectors."""
+        """Sums the fillers' vectors for each row of activations, which gives (rows, width)."""
         weighted = activations * self._scale
         given = weighted[:, self.own.fillers] @ self._given(self.own.fillers)
         return np.hstack([given, self._convolve(weighted[:, self._generated], self._key)])
 
     def separate(self, vectors: Floats) -> Floats:
-        """Shape (rows, width) to (rows, fillers): the inner products with the duals."""
+        """Undoes `combine`, by taking each row's inner products with the duals."""
         given, rest = np.hsplit(vectors, [self.own.length])
         weighted = np.zeros((len(vectors), len(self.own.row_of)))
         weighted[:, self._generated] = self._convolve(rest, self._key.conj())
@@ -85,7 +85,7 @@ class FillerBasis:
         return weighted / self._scale
 
     def combine_duals(self, activations: Floats) -> Floats:
-        """Each row's sum of the fillers' duals, which is the transpose of `separate`."""
+        """Sums the fillers' duals for each row, which is the transpose of `separate`."""
         weighted = activations / self._scale
         given = weighted[:, self.own.sole] @ self.duals
         sharing = np.flatnonzero(self.own.shares).tolist()
@@ -93,12 +93,12 @@ class FillerBasis:
         return np.hstack([given, self._convolve(weighted[:, self._generated], self._key)])
 
     def tables(self) -> Arrays:
-        """The `vectors` and their `duals`, one row a filler."""
+        """Writes out the `vectors` and their `duals`, one row a filler."""
         every = np.eye(len(self.own.row_of))
         return {"vectors": self.combine(every), "duals": self.combine_duals(every)}
 
     def dual_errors(self) -> Floats:
-        """For each of `own.sole`, how far its vector and its dual are from what they should be."""
+        """Measures how far each stored dual is from being the dual of its filler's vector."""
         vectors, duals = self._given(self.own.sole), self.duals
         crosstalk = np.abs(duals @ vectors.T - np.eye(len(duals))).max(axis=0, initial=0)
         # A dual must also lie in the span of the vectors, or W would weigh what is outside it.
@@ -136,7 +136,7 @@ def _dependent(fact: str) -> HgcompileError:
 
 
 def bind_roles(table: Floats, roles: Floats) -> Floats:
-    """Bind each position's row to the tensor product of the roles on its path, and add by depth.
+    """Binds each position's row to the product of the roles on its path, and sums each depth.
 
     The shape (positions, width) stays. With `roles.T` this is its own inverse.
     """

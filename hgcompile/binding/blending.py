@@ -1,4 +1,4 @@
-"""States between two words."""
+"""A blended state holds a mixture of two words in the place of one."""
 
 from numbers import Real
 
@@ -11,7 +11,7 @@ from hgcompile.text.decoding import composed
 
 
 def blend_word(binding: Binding, state: State, word: str, other: str, share: float) -> State:
-    """A tree's state with `(1 - share) word + share other` wherever it has `word`."""
+    """Puts `(1 - share) word + share other` wherever a tree's state has `word`."""
     if not isinstance(share, Real) or not 0 <= share <= 1:
         raise HgcompileError(f"a share is a number from 0 to 1, not {share!r}")
     old, new = (_filler_of(binding.constraints, name) for name in (word, other))

@@ -1,4 +1,4 @@
-"""Tensor products in a distributed basis: the local network, seen through a change of basis."""
+"""The distributed tensor product is the local one, seen through a change of basis."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -85,6 +85,7 @@ class DistributedTensorProduct(TensorProduct):
 
     @cached_property
     def depth_limit(self) -> int:
+        """Gives the depth of the deepest tree that `encode` takes."""
         return max(self.options.depth, depth_of(_UNITS_UNASKED // self.basis.width + 1) - 1)
 
     def encode(self, structure: Constituents) -> Floats:
@@ -159,7 +160,7 @@ class DistributedTensorProduct(TensorProduct):
         return bind_roles(self.basis.combine(activations), self.basis.roles).ravel()
 
     def _localize(self, state: State) -> Floats:
-        """The activations, of shape (positions, fillers), without the rounding errors' dust."""
+        """Gives the activations, of shape (positions, fillers), with rounding errors taken out."""
         table = by_position(state, self.basis.width)
         activations = self.basis.separate(bind_roles(table, self.basis.roles.T))
         whole = np.round(activations)

@@ -45,7 +45,7 @@ class FileContents(NamedTuple):
 class FlatForm(Protocol):
     """Every flat form has these members."""
 
-    # Whether a vector has the same length, however deep its tree is.
+    # This is true if a vector has the same length, however deep its tree is.
     has_fixed_width: ClassVar[bool] = True
 
     @property

@@ -1,4 +1,4 @@
-"""The folded tensor product: one vector of fixed size, and one W, for trees of any depth.
+"""The folded tensor product has one vector of fixed size, and one W, for trees of any depth.
 
     A = sum over nodes of e[filler] r(position)'        fillers x d; a state is A, row by row
     M = Is A - NeedL A P_L' - NeedR A P_R' - e[start] r(root)'
@@ -47,13 +47,13 @@ if TYPE_CHECKING:
 LEAST_DIM_FOR_A_VERDICT = 64
 # A vector this near to a tree's is that tree's, also after a trip through single precision.
 _ROUNDING = 1e-5
-# The non-zero entries in a row of I, P_L, P_R, their transposes, P_L'P_R and P_R'P_L together.
+# A row of I, P_L, P_R, their transposes, P_L'P_R and P_R'P_L together has so many entries.
 _ENTRIES_A_ROW = 11
 
 
 @dataclass(frozen=True, eq=False)
 class FoldedTensorProduct(Binding, FlatForm):
-    """With a `basis`, the rows of A are mixed by the fillers' vectors. No depth matters here."""
+    """The folded form reads its own states. With a `basis`, the fillers' vectors mix A's rows."""
 
     constraints: Constraints
     options: Options
@@ -103,7 +103,7 @@ class FoldedTensorProduct(Binding, FlatForm):
         return reading
 
     def energy(self, state: State, readout: str) -> float:
-        """By clean-up, a tree's vector has its exact energy. Any other has what W gives it."""
+        """Gives what W gives, except that clean-up gives a tree's vector its exact energy."""
         if readout != "linear" and (reading := self.read(state)).residual < _ROUNDING:
             return structure_energy(self.constraints, reading.structure)
         table, constraints = self._table(state), self.constraints
@@ -212,7 +212,7 @@ class FoldedTensorProduct(Binding, FlatForm):
         )
 
     def _weighted_sum(self, active: Sequence[tuple[Constituent, float]]) -> Floats:
-        """The state in which each of these constituents has its activation."""
+        """Makes the state in which each of these constituents has its activation."""
         roles, table = self.roles.of(position for (position, _), _ in active), self._empty_table()
         for ((_, filler), level), role in zip(active, roles, strict=True):
             table[filler] += level * role
@@ -229,7 +229,7 @@ class FoldedTensorProduct(Binding, FlatForm):
         return self.basis.separate(table.T).T if self.basis else table
 
     def _supplied_minus_needed(self, table: Floats) -> Floats:
-        """Is A - NeedL A P_L' - NeedR A P_R', from the rows that are in use."""
+        """Computes Is A - NeedL A P_L' - NeedR A P_R' from the rows of A that are not 0."""
         active = np.flatnonzero(table.any(axis=1))
         rows, (category, *needs) = table[active], (r[active] for r in self.constraints.rows)
         # The last row takes the needs that are NONE.
@@ -240,7 +240,7 @@ class FoldedTensorProduct(Binding, FlatForm):
         return total[:-1]
 
     def _pulled_back(self, by_category: Floats, by_filler: Floats | float) -> Floats:
-        """The transpose of the way from a state to M, with a table of fillers added on the way."""
+        """Multiplies a table shaped as M by C', adds one shaped as A, and gives it as a state."""
         category, *needs = self.constraints.rows
         padded = np.vstack([by_category, np.zeros(self.dim)])
         table = padded[category] + by_filler
@@ -249,11 +249,13 @@ class FoldedTensorProduct(Binding, FlatForm):
         return (self.basis.combine_duals(table.T).T if self.basis else table).ravel()
 
     def times_w(self, state: Floats) -> Floats:
+        """Multiplies one state by W, through the five factors."""
         table, constraints = self._table(state), self.constraints
         mismatch = constraints.strength[:, None] * self._supplied_minus_needed(table)
         return -self._pulled_back(mismatch, constraints.penalty[:, None] * table)
 
     def multiplied_out(self) -> "sparse.csr_array":
+        """Writes W out as a sum of Kronecker products of the factors."""
         from scipy import sparse
 
         if (entries := self.weight_count()) > limits.SUMMED_WEIGHT_ENTRIES:

@@ -1,4 +1,4 @@
-"""The vectors that a user gives for words and categories."""
+"""A user may give vectors of their own for words and categories."""
 
 import zipfile
 import zlib
@@ -25,7 +25,7 @@ _PAIRS_AT_ONCE = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class OwnVectors:
-    """`vectors` has rows of unit length, and `row_of` gives each filler's row, or NONE.
+    """The rows of `vectors` have length 1, and `row_of` gives each filler's row, or NONE.
 
     Several fillers share a row when it is their category's. Each then adds a part of its own.
     """
@@ -56,7 +56,7 @@ class OwnVectors:
 
     @classmethod
     def take(cls, constraints: Constraints, tensors: Tensors) -> Self:
-        """Remove what `tensors()` gave from an artifact's tensors."""
+        """Takes what `tensors()` gave out of an artifact's tensors."""
         if "vectors" not in tensors:
             return cls.given(constraints, None)
         vectors = take_floats(tensors, "vectors", (None, None))
@@ -90,23 +90,23 @@ class OwnVectors:
 
     @cached_property
     def shares(self) -> NDArray[np.bool_]:
-        """Whether each filler shares its row with others."""
+        """Tells for each filler whether it shares its row with others."""
         users = np.bincount(self.row_of + 1)
         return np.asarray((self.row_of != NONE) & (users[self.row_of + 1] > 1))
 
     @cached_property
     def sole(self) -> list[Filler]:
-        """The fillers whose vector is a row and nothing else."""
+        """Lists the fillers that have a row to themselves, and so take it as it is."""
         return [filler for filler in self.fillers if not self.shares[filler]]
 
     @cached_property
     def rank(self) -> int:
-        """Of the `sole` fillers' vectors."""
+        """Gives the rank of the vectors of the `sole` fillers."""
         return int(np.linalg.matrix_rank(self.vectors[self.row_of[self.sole]], tol=1e-6))
 
     @cached_property
     def closest(self) -> tuple[float, Filler, Filler]:
-        """The least distance between the vectors of two `sole` fillers, and those fillers."""
+        """Gives the least distance between the vectors of two `sole` fillers, and those two."""
         vectors, best = self.vectors[self.row_of[self.sole]], (np.inf, NONE, NONE)
         step = max(1, _PAIRS_AT_ONCE // max(len(vectors), 1))
         for first in range(1, len(vectors), step):
@@ -119,7 +119,7 @@ class OwnVectors:
 
 
 def load_vectors(path: PathLike) -> dict[str, NDArray[Any]]:
-    """The arrays of an .npz file, by name, as `numpy.savez(path, dog=..., cat=...)` wrote them."""
+    """Reads vectors by name from a file that `numpy.savez(path, dog=..., cat=...)` wrote."""
     try:
         with zipfile.ZipFile(path) as archive:
             if (
@@ -141,7 +141,7 @@ def load_vectors(path: PathLike) -> dict[str, NDArray[Any]]:
 
 
 def _fillers_named(constraints: Constraints, names: list[str]) -> dict[str, list[Filler]]:
-    """A name is a word's before it is a category's; `NAME ->` is always the category."""
+    """Finds each name's fillers. A word comes before a category, and `NAME ->` is a category."""
     categories: dict[str, list[Filler]] = {}
     for (kind, name, _), fillers in zip(
         constraints.shown_symbols, constraints.all_fillers_of, strict=True
@@ -168,6 +168,6 @@ def _unit_vector(name: str, given: Any) -> Floats:
         raise HgcompileError(f"the vector of {name!r} must be one row of finite real numbers")
     if not vector.any():
         raise HgcompileError(f"the vector of {name!r} has no number but 0, and so no direction")
-    # Scaled first, since the squares of very large or small numbers leave the range of a float.
+    # It is scaled first, since the squares of very large or small numbers are out of range.
     scaled = vector.astype(float) / np.abs(vector.astype(float)).max()
     return np.asarray(scaled / np.sqrt(np.square(scaled).sum()))

@@ -1,4 +1,4 @@
-"""What every way of binding fillers to positions provides."""
+"""Every way of binding fillers to positions follows this protocol."""
 
 import hashlib
 import math
@@ -15,12 +15,12 @@ from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import Constituents, Position, Structure
 from hgcompile.support.arrays import Arrays, Floats
 
-# A flat NumPy vector, or a binding's own more compact form.
+# A state is a flat NumPy vector, or a more compact form that is the binding's own.
 State = Any
 Tensors = dict[str, NDArray[Any]]
 Vectors = Mapping[str, ArrayLike]
 
-# A product of four such numbers is still a float.
+# No state or weight is larger, so that a product of four of them is still a float.
 LARGEST_NUMBER = 1e70
 _SURE_DEVIATIONS = 6
 _ROUNDING = 1e-6
@@ -28,7 +28,7 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True)
 class Options:
-    """The choices that a network is compiled with.
+    """A network is compiled with these choices.
 
     `dim` is the size of an HRR, or of a tensor product's roles. A tensor product without one has
     the explicit W down to `depth` as its flat form, and not the folded one.
@@ -50,7 +50,7 @@ class Options:
 
 
 class Reading(NamedTuple):
-    """The structure found in a state, and the length of what it leaves unexplained.
+    """A read-out finds a `structure` in a state, and leaves a `residual` of some length.
 
     `complete` is false if that residual could hide a constituent, and `advice` then says why.
     """
@@ -61,7 +61,7 @@ class Reading(NamedTuple):
     advice: str = ""
 
     def besides(self, outside: float) -> "Reading":
-        """The same reading, of a state that also has a part of this length outside every filler."""
+        """Adds to the residual a part of this length that lies outside every filler's vector."""
         residual = math.hypot(self.residual, outside)
         if outside > 0.5:
             return Reading(self.structure, residual, False, "it is no sum of the fillers")
@@ -69,7 +69,7 @@ class Reading(NamedTuple):
 
 
 class ErrorBar(NamedTuple):
-    """The standard deviation of a linear energy, 0 if it is exact.
+    """A linear energy has the standard deviation `spread`, which is 0 if it is exact.
 
     `caveat` says why the value may be further off than that, if it may. With `exact_at_zero`, the
     spread is that of the violations alone, so a grammatical tree has none. `gap` is the least
@@ -82,7 +82,7 @@ class ErrorBar(NamedTuple):
     gap: float = 1.0
 
     def verdict(self, value: float) -> bool | None:
-        """Whether the true energy is 0 and not the gap or more; None if the value cannot tell."""
+        """Tells whether the true energy is 0, or gives None if the value cannot show that."""
         margin = max(0 if self.exact_at_zero else _SURE_DEVIATIONS * self.spread, _ROUNDING)
         if self.caveat or value < -margin:
             return None
@@ -92,14 +92,14 @@ class ErrorBar(NamedTuple):
 
 
 class Shortfall(NamedTuple):
-    """The size that a structure needs, and a sentence that says so."""
+    """A structure needs a binding of this `size`, and the `message` says what to compile with."""
 
     size: int
     message: str
 
 
 class Fault(NamedTuple):
-    """A stored weight that is not what it should be, and a structure whose energy it changes."""
+    """The `message` names a wrong stored weight, which changes this structure's energy."""
 
     message: str
     structure: Structure
@@ -113,7 +113,7 @@ class Binding(Protocol):
 
     @property
     def units_digest(self) -> bytes:
-        """Is the same for two bindings exactly if a state means the same to both."""
+        """This digest is the same for two bindings exactly if a state means the same to both."""
 
     def encode(self, structure: Constituents) -> State:
         """Makes the state that holds a structure of any depth."""
@@ -145,7 +145,7 @@ class Binding(Protocol):
 class StoredBinding(Binding, Protocol):
     """A network is compiled with one of these bindings, and its artifact stores it."""
 
-    # Whether the linear read-out gives every state its exact energy.
+    # This is true if the linear read-out gives every state its exact energy.
     is_exact: ClassVar[bool] = True
 
     @property
@@ -193,7 +193,7 @@ def digest_of(*parts: object, arrays: Sequence[Floats] = ()) -> bytes:
 
 
 def take_floats(tensors: Tensors, name: str, shape: tuple[int | None, ...]) -> Floats:
-    """Remove a tensor from an artifact's; None in `shape` is any length."""
+    """Takes a tensor out of an artifact's and checks it. A None in `shape` allows any length."""
     if name not in tensors:
         raise ValueError(f"it lacks the tensor {name!r}")
     tensor = tensors.pop(name)

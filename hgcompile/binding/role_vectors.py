@@ -1,4 +1,4 @@
-"""Role vectors of one fixed size, for positions at any depth.
+"""The folded form gives positions at any depth role vectors of one fixed size.
 
     r(root) = a dense unit vector        r(pL) = P_L r(p)        r(pR) = P_R r(p)
 
@@ -24,7 +24,7 @@ _TURN = math.sqrt(0.5) * np.array([[1.0, -1.0], [1.0, 1.0]])
 
 
 class RoleVectors(NamedTuple):
-    """The root's role, and the orthogonal matrices that lead to a left and a right child."""
+    """The `root` has a role, and two orthogonal matrices lead from any role to its children's."""
 
     root: Floats
     left: Floats
@@ -40,7 +40,7 @@ class RoleVectors(NamedTuple):
         return self.left, self.right
 
     def of(self, positions: Iterable[Position]) -> Floats:
-        """The roles of some positions, one a row."""
+        """Gives the roles of some positions, one a row."""
         known, rows = {key_of(ROOT): self.root}, []
         for position in positions:
             path = []

@@ -1,4 +1,4 @@
-"""Unitary vectors that follow from a seed and a name alone.
+"""Generated vectors are unitary, and follow from a seed and a name alone.
 
 Artifacts store the seed and not the vectors, so nothing here may ever give other values.
 """
@@ -16,9 +16,10 @@ from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.support.arrays import Floats
 
-# One angle for each frequency, in 256ths of a turn. Adding them convolves their vectors, exactly.
+# Phases are one angle for each frequency, in 256ths of a turn. Adding two rows of them convolves
+# their vectors, exactly.
 Phases = NDArray[np.uint8]
-# The D // 2 + 1 terms of a real vector's Fourier transform, along the last axis.
+# Spectra have the D // 2 + 1 terms of a real vector's Fourier transform along the last axis.
 Spectra = NDArray[np.complex128]
 
 LEVELS = 256
@@ -31,7 +32,7 @@ def stream(seed: int, use: str, name: bytes, length: int) -> bytes:
 
 
 def complex_phases(seed: int, use: str, names: Sequence[bytes], count: int) -> Phases:
-    """Shape (names, count)."""
+    """Draws `count` phases for each name, one row a name."""
     table = np.empty((len(names), count), np.uint8)
     cells = table.reshape(-1).data
     for row, name in enumerate(names):
@@ -40,7 +41,7 @@ def complex_phases(seed: int, use: str, names: Sequence[bytes], count: int) -> P
 
 
 def phases(seed: int, use: str, names: Sequence[bytes], dim: int, count: int = 0) -> Phases:
-    """Shape (names, frequencies); with `count`, only that many of the lowest frequencies."""
+    """Draws a real vector's phases for each name; with `count`, only for the lowest frequencies."""
     count = count or dim // 2 + 1
     table = complex_phases(seed, use, names, count)
     # These two terms of a real vector's transform are real, so they take only a sign.
@@ -51,7 +52,7 @@ def phases(seed: int, use: str, names: Sequence[bytes], dim: int, count: int = 0
 
 
 def unitary(seed: int, use: str, dim: int) -> Spectra:
-    """The spectrum of the one vector that has this use."""
+    """Gives the spectrum of a vector that is the only one of its use, and so has no name."""
     return np.asarray(PHASORS.take(phases(seed, use, [b""], dim)[0]))
 
 
@@ -71,7 +72,7 @@ def symbol_digests(constraints: Constraints) -> list[bytes]:
 
 @lru_cache(maxsize=1)
 def filler_names(constraints: Constraints) -> list[bytes]:
-    """For each filler, the digests of what it is and needs, which no other rule can change.
+    """Names each filler by the digests of what it is and needs, which no other rule can change.
 
     Fillers that agree in all three are told apart by their number among such twins.
     """

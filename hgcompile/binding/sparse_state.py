@@ -10,17 +10,18 @@ from hgcompile.harmony.structure import ROOT, Constituent
 
 
 class SparseState:
-    """The activation of each active (position, filler). Every other unit is 0."""
+    """This state lists the activation of each active (position, filler). Every other unit is 0."""
 
     def __init__(self, activations: Activations | Iterable[tuple[Constituent, float]]) -> None:
         self._pairs = list(activations.items() if isinstance(activations, Mapping) else activations)
 
     @cached_property
     def activations(self) -> dict[Constituent, float]:
-        """Made on demand, since the hashes of deep positions collide."""
+        """This dictionary is made only when it is read, since deep positions' hashes collide."""
         return dict(self._pairs)
 
     def pairs(self) -> list[tuple[Constituent, float]]:
+        """Lists the active units with their activations, also after `activations` was changed."""
         return list(self.activations.items()) if "activations" in vars(self) else self._pairs
 
     def units_of(self, constraints: Constraints) -> list[tuple[Constituent, float]]:

@@ -1,4 +1,4 @@
-"""Tensor products in the local basis: one unit for each filler at each position."""
+"""The local tensor product has one unit for each filler at each position."""
 
 import math
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ from hgcompile.support.arrays import Arrays, Floats
 
 @dataclass(frozen=True, eq=False)
 class LocalTensorProduct(TensorProduct):
-    """A state has one unit for each filler at each position, and keeps only the active ones."""
+    """Its states are sparse, and so hold trees of any depth. It reads flat vectors too."""
 
     @classmethod
     def create(cls, constraints: Constraints, options: Options, own: OwnVectors) -> Self:
@@ -198,7 +198,7 @@ def _fillers_from_start(constraints: Constraints) -> list[Filler]:
 
 
 def by_position(vector: State, width: int) -> Floats:
-    """A flat state as a table of shape (positions, width)."""
+    """Reshapes a flat state to a table of shape (positions, width)."""
     positions, rest = divmod(len(vector), width)
     if rest or not positions or positions & (positions + 1):
         raise HgcompileError(
@@ -209,7 +209,7 @@ def by_position(vector: State, width: int) -> Floats:
 
 
 def rows_at(table: Floats, positions: Sequence[Position]) -> Floats:
-    """The rows of a table with one row a position, and zeros for positions beyond it."""
+    """Picks rows from a table with one row a position, and gives zeros for positions beyond it."""
     rows = np.zeros((len(positions), table.shape[1]))
     within = [row for row, position in enumerate(positions) if position <= len(table)]
     rows[within] = table[[positions[row] - 1 for row in within]]
@@ -217,7 +217,7 @@ def rows_at(table: Floats, positions: Sequence[Position]) -> Floats:
 
 
 def table_of(positions: Sequence[Position], rows: Floats, count: int) -> Floats:
-    """The inverse of `rows_at`, for a table of `count` positions."""
+    """Adds each row at its position into a table of `count` positions, which undoes `rows_at`."""
     table = np.zeros((count, rows.shape[1]))
     for position, row in zip(positions, rows, strict=True):
         if position <= count:

@@ -1,4 +1,4 @@
-"""Reading a structure back from its folded tensor product, by greedy pursuit.
+"""A greedy pursuit reads a structure back from its folded tensor product.
 
 Row f of the table A is the sum of the roles at which filler f stands. The search keeps a frontier
 of positions, takes the likeliest filler at any of them, and subtracts that role from its row. The
@@ -14,7 +14,7 @@ from hgcompile.binding.role_vectors import RoleVectors
 from hgcompile.harmony.structure import ROOT, Position
 from hgcompile.support.arrays import Floats
 
-# A row with less than this left holds nothing more, as a unit below it is off in the local basis.
+# A row that is shorter than this holds nothing more, just as a local unit below it is off.
 _OFF = 0.25
 # A row that holds one role has no crosstalk, and this stands in for that variance of 0.
 _LEAST_CROSSTALK = 0.02
@@ -24,7 +24,7 @@ _MOST_PAIRS = 20_000_000
 
 
 def unfold(table: Floats, roles: RoleVectors) -> Reading:
-    """The structure in a table of shape (fillers, d), with what it leaves unexplained."""
+    """Finds the structure in a table of shape (fillers, d), and what it leaves unexplained."""
     powers = np.einsum("fk,fk->f", table, table)
     fillers = np.flatnonzero(powers >= _OFF**2)
     search, nodes = _Pursuit(table[fillers], roles), float(powers[fillers].sum())
@@ -40,7 +40,7 @@ def unfold(table: Floats, roles: RoleVectors) -> Reading:
 
 
 def dim_for(crowd: int) -> int:
-    """The size of roles at which so many nodes with one filler are read."""
+    """Gives the size of roles at which `crowd` nodes with the same filler can be told apart."""
     return 1 << (6 * crowd - 1).bit_length()
 
 
@@ -54,13 +54,13 @@ def _advice(crowd: int, dim: int) -> str:
 
 
 class _Pursuit:
-    """A *place* is a position's number in the order in which the search came to it."""
+    """The search numbers positions in the order in which it meets them, and calls that a place."""
 
     def __init__(self, rows: Floats, roles: RoleVectors) -> None:
         self._rest, self._steps = rows, roles.steps
         self.powers = np.einsum("fk,fk->f", rows, rows)
         self.positions: list[Position] = [ROOT]
-        # For each occupied place, the row of its filler.
+        # This gives each occupied place the row of its filler.
         self.taken: dict[int, int] = {}
         self._roles, self._parents = roles.root[None], np.zeros(1, int)
         self._matches = rows @ self._roles.T
@@ -80,7 +80,7 @@ class _Pursuit:
         reachable = occupied[self._parents]
         reachable[0] = True
         gains = 2 * self._matches - 1
-        # Or the search would make the same mistake again at once.
+        # A pair that was taken back counts less, or the search would repeat its mistake at once.
         for pair, times in self._retractions.items():
             gains[pair] -= times / 2
         gains /= np.maximum(self.powers - 1, _LEAST_CROSSTALK)[:, None]

@@ -1,1 +1,1 @@
-"""The network in the forms that other tools take."""
+"""Exports give the network in the forms that other tools take."""

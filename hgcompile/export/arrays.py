@@ -1,4 +1,4 @@
-"""Named arrays as files for NumPy, MATLAB and Matrix Market readers."""
+"""Named arrays are written as files for NumPy, MATLAB and Matrix Market readers."""
 
 import codecs
 import os
@@ -18,7 +18,7 @@ from hgcompile.support.arrays import Arrays
 from hgcompile.support.files import PathLike, remove, replacing
 from hgcompile.support.progress import announce
 
-# The MAT-file format's numbers for types of data, and for classes of arrays.
+# The MAT-file format gives these numbers to types of data, and to classes of arrays.
 _INT8, _INT32, _UINT32, _MATRIX, _UTF8, _UTF32 = 1, 5, 6, 14, 16, 18
 _CELL, _CHAR = 1, 4
 _INPUTS_OF = b"hgcompile wrote these inputs for "
@@ -26,7 +26,7 @@ _SIDE_FILES = re.compile(rb"^% hgcompile wrote beside it:((?: \.\w+\.(?:mtx|txt)
 
 
 def write_arrays(path: PathLike, arrays: Arrays) -> list[Path]:
-    """Write the format that the path's extension names, and give the files written."""
+    """Writes the format that the path's extension names, and gives the files written."""
     target = Path(path)
     if target.suffix.lower() not in WRITERS:
         raise HgcompileError(f"{path}: the name must end in one of {', '.join(WRITERS)}")
@@ -35,7 +35,7 @@ def write_arrays(path: PathLike, arrays: Arrays) -> list[Path]:
 
 
 def write_model(path: Path, model: bytes, inputs: Arrays) -> list[Path]:
-    """Write a model, and any inputs beside it. Inputs of an earlier model of that name go."""
+    """Writes a model, with any inputs beside it, and removes the inputs of the one it replaces."""
     beside = inputs_path(path)
     owner = inputs_owner(beside)
     with replacing(path) as stream:
@@ -54,7 +54,7 @@ def inputs_path(model: Path) -> Path:
 
 
 def inputs_owner(path: Path) -> str:
-    """The extension of the model that these inputs were written for; empty if they are not ours."""
+    """Gives the extension of the model that a file of inputs is for, or "" if it is not ours."""
     with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         if archive.comment.startswith(_INPUTS_OF):
             return os.fsdecode(archive.comment.removeprefix(_INPUTS_OF))
@@ -62,7 +62,7 @@ def inputs_owner(path: Path) -> str:
 
 
 def side_files(target: Path) -> list[Path]:
-    """The files that were written beside a Matrix Market file, which its comment lists."""
+    """Lists the files that were written beside a Matrix Market file, as its comment names them."""
     with suppress(OSError), target.open("rb") as stream:
         if listed := _SIDE_FILES.search(stream.read(4096)):
             return [target.with_suffix(ending) for ending in listed[1].decode().split()]
@@ -81,7 +81,7 @@ def _write_npz(target: Path, arrays: Arrays, comment: bytes = b"") -> list[Path]
     members: Arrays = {}
     for name, value in arrays.items():
         if _is_sparse(value):
-            # The members that scipy.sparse.load_npz looks for.
+            # These are the members that scipy.sparse.load_npz looks for.
             members |= {part: getattr(value, part) for part in ("data", "indices", "indptr")}
             members |= {"format": b"csr", "shape": value.shape, "_is_array": True}
         elif isinstance(value, list) and _table_bytes(value) > limits.NAME_TABLE_BYTES:
@@ -104,7 +104,7 @@ def _write_npz(target: Path, arrays: Arrays, comment: bytes = b"") -> list[Path]
 
 
 def _table_bytes(names: list[str]) -> int:
-    """NumPy pads each name to the longest, at four bytes a letter."""
+    """Gives a table's size in NumPy, which pads each name to the longest, at 4 bytes a letter."""
     return 4 * len(names) * max(map(len, names), default=0)
 
 
@@ -129,7 +129,10 @@ def _write_mat(target: Path, arrays: Arrays) -> list[Path]:
 
 
 def _mat_text(name: str, value: str | list[str]) -> bytes:
-    """SciPy writes UTF-8 under a count of characters, which Octave takes for a count of bytes."""
+    """Encodes a text, or a list of texts, as a variable of a .mat file.
+
+    SciPy would write UTF-8 under a count of characters, which Octave takes for a count of bytes.
+    """
     if isinstance(value, list):
         kind, shape, body = _CELL, (len(value), 1), b"".join([_mat_text("", v) for v in value])
     else:
@@ -186,7 +189,7 @@ def _write_mtx(target: Path, arrays: Arrays) -> list[Path]:
 
 
 def _coordinates(array: Any) -> Any:
-    """R reads only the coordinate format, and only real and signed integer fields."""
+    """Converts an array to what R reads: the coordinate format, with reals or signed integers."""
     from scipy import sparse
 
     if array.ndim != 2:

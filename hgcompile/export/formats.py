@@ -1,4 +1,4 @@
-"""The network as a file, in the format that its extension names."""
+"""An export writes the network as a file, in the format that its extension names."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ from hgcompile.support.version import __version__
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Tree
 
-# Unless a depth is asked for, a larger W is left out.
+# A W with more entries than this is left out, unless a depth is asked for.
 MAX_ENTRIES_UNASKED = 10_000_000
 KINDS = ("flat", "tree", "parser")
 # Each of these modules has `flat_model` and `tree_model`, whose results have `to_bytes`.
@@ -36,7 +36,7 @@ _GENERATED_TREES = 200
 
 
 class Request(NamedTuple):
-    """`depth` is None for the network's own flat form. `kind` and `soft` choose a model's inputs.
+    """A caller asks for an export with these options. A `depth` of None means the network's own.
 
     `words` and `temperature` are a parser's, and None for the defaults.
     """
@@ -50,7 +50,7 @@ class Request(NamedTuple):
 
 
 class Exported(NamedTuple):
-    """The files, lines on what they hold, and those of the lines that a caller must not miss."""
+    """An export gives its `paths`, `notes` on what they hold, and the notes that are `warnings`."""
 
     paths: list[Path]
     notes: list[str]
@@ -213,7 +213,7 @@ def _given(request: Request, structures: Sequence[Structure] | None) -> Arrays:
 
 
 def _reach(artifact: Artifact, flat: FlatForm, given: Sequence[Structure] | None) -> list[str]:
-    """How many trees fit into weights that stop at a depth."""
+    """Says how many generated and given trees fit into a W that stops at a depth."""
     if (depth := flat.depth_held) is None:
         return []
     trees = islice(covering_trees(artifact.grammar, artifact.options.seed), _GENERATED_TREES)

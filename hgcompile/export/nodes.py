@@ -1,4 +1,4 @@
-"""Trees as rows of nodes: each node's filler and the rows of its children, or -1."""
+"""Exports give a tree as rows of nodes, each with its filler and its children's rows, or -1."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from hgcompile.support.arrays import Arrays, Floats
 
 
 def end_to_end(structures: Sequence[Structure]) -> Arrays:
-    """All the trees' nodes in one table, and the `root` row of each."""
+    """Puts all the trees' nodes into one table, and gives the `root` row of each tree."""
     tables = list(map(_node_table, structures))
     roots = np.cumsum([0, *map(len, tables)])[:-1]
     for table, root in zip(tables, roots, strict=True):
@@ -27,7 +27,7 @@ def end_to_end(structures: Sequence[Structure]) -> Arrays:
 def model_inputs(
     structures: Sequence[Structure], constraints: Constraints, soft: bool = False
 ) -> Arrays:
-    """Padded to shape (trees, nodes), with the root as node 0; if `soft`, with one-hot fillers."""
+    """Pads the trees to shape (trees, nodes), root first; if `soft`, with one-hot fillers."""
     tables = list(map(_node_table, structures))
     batch = np.full((3, len(tables), max(map(len, tables), default=1)), NONE, np.int64)
     for row, table in enumerate(tables):
@@ -41,6 +41,7 @@ def model_inputs(
 
 
 def state_table(*shape: int) -> Floats:
+    """Makes a table of zeros for states, unless it would be past the limit."""
     if math.prod(shape) > limits.ARRAY_NUMBERS:
         raise LimitError(
             f"these trees' states have {math.prod(shape):,} numbers, where the limit is "

@@ -1,4 +1,4 @@
-"""The energy of a batch of states or trees as an ONNX model, in float64."""
+"""An ONNX model gives the energies of a batch of states or trees, in float64."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -31,7 +31,7 @@ class _Graph:
         self._bytes = 0
 
     def apply(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
-        """Add a node, whose inputs are names of earlier outputs, or arrays."""
+        """Adds a node whose inputs are arrays or names of outputs, and gives its output's name."""
         names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
         output = output or f"{operator}_{len(self.nodes)}"
         self.nodes.append(onnx.helper.make_node(operator, names, [output], **attributes))
@@ -127,7 +127,7 @@ def _folded_energy(
 
 
 def _tree_energy(graph: _Graph, at_root: str, by_node: list[str]) -> str:
-    """The root's term, and those of the nodes that are the root or some node's child."""
+    """Adds the root's term to the terms of the nodes that are the root or some node's child."""
     children = graph.apply("Concat", "left", "right", axis=1)
     children = graph.apply("Max", graph.apply("Pad", children, [0, 0, 0, 1]), 0)
     zeros, ones = (
@@ -140,7 +140,10 @@ def _tree_energy(graph: _Graph, at_root: str, by_node: list[str]) -> str:
 
 
 def _filler_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[str]]:
-    """An index of -1 picks the last entry, so each table ends with one for none."""
+    """Gives the root's term and each node's terms, for trees given as filler numbers.
+
+    An index of -1 picks the last entry, so each table ends with an entry for no category.
+    """
     strength = np.append(constraints.strength, 0)
 
     def mismatch(supplied: str, needed: Any) -> str:
@@ -160,6 +163,8 @@ def _filler_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[st
 
 
 def _soft_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[str]]:
+    """Gives the root's term and each node's terms, for trees given as activations."""
+
     def weighed_square(values: str, weights: Floats) -> str:
         return graph.dot(graph.apply("Mul", values, values), weights)
 
@@ -177,7 +182,7 @@ def _soft_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[str]
 
 
 def _sparse_product(graph: _Graph, matrix: Any, vectors: str) -> str:
-    """Along the last axis."""
+    """Multiplies a sparse matrix with the vectors that lie along the last axis."""
     entries = matrix.tocoo()
     terms = graph.apply("Mul", graph.apply("Gather", vectors, entries.col, axis=-1), entries.data)
     rows = graph.apply("Expand", entries.row, graph.apply("Shape", terms))
@@ -187,7 +192,7 @@ def _sparse_product(graph: _Graph, matrix: Any, vectors: str) -> str:
 
 
 def _circulant_energy(graph: _Graph, weights: Weights, column: Floats) -> str:
-    """a.W.a = mean(eigenvalues * |DFT(a)|^2), by one forward DFT whose size is a power of two.
+    """Takes a.W.a as mean(eigenvalues * |DFT(a)|^2), by one DFT whose size is a power of two.
 
     onnxruntime's DFT is inaccurate at other sizes. There W is set in the corner of a larger
     circulant, and the states are padded with zeros.

@@ -1,4 +1,4 @@
-"""The parser as a PyTorch program, which runs without hgcompile."""
+"""The parser is exported as a PyTorch program, which runs without hgcompile."""
 
 import numpy as np
 import torch

@@ -1,4 +1,4 @@
-"""The text by which an exported file explains itself, with NumPy code that computes its energy."""
+"""An exported file explains itself in a readme, with NumPy code that computes its energy."""
 
 import textwrap
 from collections.abc import Collection, Iterable
@@ -113,7 +113,7 @@ each in hexadecimal."""
 def readme(
     artifact: Artifact, names: Collection[str], notes: Iterable[str], suffix: str, takes: str = ""
 ) -> str:
-    """For a file with arrays of these names. It holds none of the user's own text."""
+    """Writes the readme of a file with arrays of these names. It holds no text of the user's."""
     opening, closing = around_notes(artifact, names, suffix, takes)
     lines = (textwrap.fill(note, 100, subsequent_indent="  ") for note in notes)
     return opening + "\n".join(lines) + closing
@@ -122,7 +122,7 @@ def readme(
 def around_notes(
     artifact: Artifact, names: Collection[str], suffix: str, takes: str
 ) -> tuple[str, str]:
-    """The text before a file's own notes, and the text after them."""
+    """Gives the readme's text before a file's own notes, and its text after them."""
     listed, any_tree = [name for name in MEANINGS if name in names], _takes_any_tree(artifact)
     is_parser = takes in (BEST_TREE, ALL_TREES)
     entries = (
@@ -144,7 +144,7 @@ def around_notes(
 
 
 def _takes_any_tree(artifact: Artifact) -> bool:
-    """Whether a node's label alone gives its category, and its children alone its shape."""
+    """Tells whether a node's label alone gives its category, and its children alone its shape."""
     grammar = artifact.grammar
     is_plain = not (grammar.labels or grammar.soft or grammar.names(Kind.GROUP))
     is_plain = is_plain and not artifact.surface.takes_raw_text

@@ -1,4 +1,4 @@
-"""The Python code in an export's readme, by which the file is used without hgcompile.
+"""An export's readme has Python code, by which the file is used without hgcompile.
 
 Every kind of export has the same names: `load`, `tree_nodes`, `tree_energy` and, where it has a
 flat form, `tree_state` and `state_energy`. The tests run each of them.
@@ -314,17 +314,17 @@ TEXTS = (
     "vocabulary",
 )
 _TABLES = ("W", "factors", "roles", "role_left", "role_right", "duals", "states")
-# The inputs of a parser at temperature 0, and above it.
+# A parser's `takes` is the first of these at temperature 0, and the second above it.
 BEST_TREE, ALL_TREES = "best tree", "all trees"
 
 
 def is_table(name: str) -> bool:
-    """Whether the array of this name has two axes."""
+    """Tells whether the array of this name has two axes."""
     return name in _TABLES or name.endswith(("vectors", "phases"))
 
 
 def code_for(names: Collection[str], suffix: str, takes: str, any_tree: bool) -> str:
-    """For a file with these arrays. `takes` is a model's first input, and empty for arrays.
+    """Writes the code for a file with these arrays. `takes` is a model's first input, or empty.
 
     With `any_tree`, a tree that breaks rules is placed as hgcompile places it.
     """

@@ -1,4 +1,4 @@
-"""The constraint table as plain text, TSV or LaTeX. Users' labels stay text in each."""
+"""The constraint table is written as plain text, TSV or LaTeX. Users' labels stay text in each."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.table import constraint_rows, headings, legend
 from hgcompile.text.tables import as_text
 
-# Each constraint by name, with its strength and where that is from.
+# Each row has a constraint's name, its strength, and where that strength is from.
 Strengths = Sequence[Sequence[str]]
 
 _STRENGTH_HEADINGS = ["constraint", "strength", "source"]
@@ -54,7 +54,7 @@ def to_text(constraints: Constraints, strengths: Strengths = ()) -> str:
 
 
 def to_tsv(constraints: Constraints, strengths: Strengths = ()) -> str:
-    """A file holds one table, so here the strengths are only in their columns."""
+    """Writes the constraints alone, with strengths in a column, since a file has one table."""
     stream = io.StringIO()
     writer = csv.writer(stream, "excel-tab", lineterminator="\n")
     for row in _cells(constraints, cost_format=""):
@@ -65,7 +65,7 @@ def to_tsv(constraints: Constraints, strengths: Strengths = ()) -> str:
 def to_latex(constraints: Constraints, strengths: Strengths = ()) -> str:
     names, *rows = _cells(constraints)
     label = r">{\raggedright\ttfamily\arraybackslash}p"
-    # Fixed widths, or longtable needs several runs to align its head.
+    # The columns have fixed widths, or longtable would need several runs to align its head.
     figure = r">{\raggedleft\arraybackslash}p{1.4cm}"
     widest = "5.5" if constraints.counts_violations else "3.3"
     columns = f"{figure}{label}{{{widest}cm}}p{{1.9cm}}{label}{{3cm}}" + figure * len(names[4:])

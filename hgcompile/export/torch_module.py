@@ -1,4 +1,4 @@
-"""The energy as a PyTorch module."""
+"""The energy is given as a PyTorch module, or as a program that runs without hgcompile."""
 
 import io
 from collections.abc import Callable, Iterable, Sequence
@@ -135,7 +135,7 @@ class Energy(torch.nn.Module):
 
 
 class _Unchecked(torch.nn.Module):
-    """An exported program checks shapes by itself."""
+    """This module skips the checks of its input, since an exported program makes its own."""
 
     def __init__(self, energy: Energy) -> None:
         super().__init__()
@@ -146,7 +146,7 @@ class _Unchecked(torch.nn.Module):
 
 
 class _SparseProduct(torch.nn.Module):
-    """Gather and add, which every device has, unlike sparse tensors."""
+    """This module multiplies by gathering and adding, since not every device has sparse tensors."""
 
     values: torch.Tensor
     rows: torch.Tensor
@@ -304,7 +304,10 @@ def _indices(name: str, numbers: torch.Tensor, count: int) -> torch.Tensor:
 
 
 class _FillerTrees(torch.nn.Module):
-    """An index of -1 picks the last entry, so each table ends with one for none."""
+    """This module scores trees that are given as filler numbers.
+
+    An index of -1 picks the last entry, so each table ends with an entry for no category.
+    """
 
     factors: torch.Tensor
     strength: torch.Tensor
@@ -355,6 +358,6 @@ class _SoftTrees(torch.nn.Module):
 
 
 def _sum_in_tree(by_node: torch.Tensor, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    """Over the nodes that are some node's child, and the root, for which any -1 stands."""
+    """Sums over the root and the nodes that are some node's child, which leaves the padding out."""
     children = torch.cat([left, right], 1).clamp(min=0)
     return (by_node * torch.zeros_like(by_node).scatter(1, children, 1.0)).sum(1)

@@ -1,4 +1,4 @@
-"""What the fixed parsers, in PyTorch and in spikes, ask of their options and sentences."""
+"""The PyTorch parser and the spiking parser check their options and sentences alike."""
 
 import sys
 from collections.abc import Sequence
@@ -34,16 +34,18 @@ def checked_temperature(temperature: object) -> float:
 
 
 def reach(words: int) -> str:
+    """Says how long a parser's sentences may be, for labels and messages."""
     return f"for sentences of up to {words:,} {plural('word', words)}"
 
 
 def tell(message: str, quiet: bool) -> None:
+    """Writes a line about a network's size to stderr."""
     if not quiet:
         print(f"hgcompile: {message}", file=sys.stderr)
 
 
 def lattice_of(context: Parser, sentence: Sentence, words: int, name: str) -> Lattice:
-    """The words that `net.parse` would see."""
+    """Gives the words that `net.parse` would see, and refuses a sentence that is too long."""
     lattice = context.words_of(sentence).lattice
     if lattice.length > words:
         raise LimitError(

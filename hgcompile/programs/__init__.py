@@ -1,4 +1,4 @@
-"""Programs of car, cdr and cons as networks (Legendre, Miyata and Smolensky, 1990)."""
+"""Programs of car, cdr and cons run as networks (Legendre, Miyata and Smolensky, 1990)."""
 
 from hgcompile.programs.program import TreeProgram
 

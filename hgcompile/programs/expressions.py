@@ -1,4 +1,4 @@
-"""A program with every car and cdr moved down to the input, and split by its tests."""
+"""A program is read with every car and cdr moved down to the input, and is split by its tests."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from hgcompile.support import limits
 
 @dataclass(frozen=True)
 class InputPart:
-    """The input's subtree at a path."""
+    """This expression is the input's subtree at a path."""
 
     path: Path
 
@@ -34,14 +34,14 @@ class Constant:
 
 @dataclass(frozen=True)
 class Cons:
-    """A side is None where some other branch supplies it."""
+    """This expression is a pair. A side is None where some other branch supplies it."""
 
     car: "Expression | None"
     cdr: "Expression | None"
 
 
 class Comparison(NamedTuple):
-    """True if the input has this atom at this path; false if it has a pair there, or nothing."""
+    """This test holds if the input has this atom at this path, and not a pair or nothing."""
 
     path: Path
     atom: str
@@ -56,7 +56,7 @@ class Conditional:
 
 Expression = InputPart | Constant | Cons | Conditional
 
-# The outcome that each of some tests must have.
+# Conditions give the outcome that each of some tests must have.
 Conditions = tuple[tuple[Comparison, bool], ...]
 
 
@@ -101,7 +101,7 @@ def named_atoms(expression: Expression) -> list[str]:
 
 
 def output_depth(expression: Expression, input_depth: int) -> int:
-    """The deepest that an atom can be put, when none in the input is below `input_depth`."""
+    """Gives the greatest depth of an output, for inputs down to `input_depth`."""
     return max(
         len(target)
         + (max(0, input_depth - len(source.path)) if isinstance(source, InputPart) else 0)
@@ -110,7 +110,7 @@ def output_depth(expression: Expression, input_depth: int) -> int:
 
 
 def branches(expression: Expression) -> dict[Conditions, Expression]:
-    """Expressions without tests. Since cons is linear, those whose conditions hold add up."""
+    """Splits a program into expressions without tests. Those whose conditions hold add up."""
     found: dict[Conditions, Expression] = {}
     for conditions, target, source in leaves(expression):
         found[conditions] = _put(found.get(conditions), target, source)
@@ -191,7 +191,7 @@ class _ProgramReader:
     def _select(
         self, whole: Expression, steps: Path, conditions: Conditions, offset: int
     ) -> Expression:
-        """W_car W_cons0 = I and W_car W_cons1 = 0, so selecting from a cons leaves one side."""
+        """Applies car and cdr steps. Of a cons they leave one side, since W_car W_cons1 = 0."""
         while steps and isinstance(whole, Cons) and (side := (whole.car, whole.cdr)[steps[0]]):
             whole, steps = side, steps[1:]
         match whole:

@@ -1,4 +1,4 @@
-"""A network's matrices as SymPy formulas in W_car, W_cdr, W_cons0 and W_cons1."""
+"""A network's matrices are written as SymPy formulas in W_car, W_cdr, W_cons0 and W_cons1."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ from hgcompile.programs.syntax import Path, show_atom
 
 
 def _symbol(name: str) -> Any:
-    # Not a MatrixSymbol, which has a shape: these formulas hold at every depth.
+    # A MatrixSymbol would need a shape, and these formulas hold at every depth.
     return sympy.Symbol(name, commutative=False)
 
 
@@ -33,7 +33,7 @@ class _JuxtaposingPrinter(StrPrinter):  # type: ignore[misc]
 
 
 def to_formulas(expression: Expression) -> dict[str, Any]:
-    """The right side for "output" and for each gate, matrix and bias that it names."""
+    """Gives the formula for "output", and for each gate, matrix and bias that it names."""
     tests = expressions.comparisons(expression)
     gates = {test: _symbol(f"g{number}") for number, test in enumerate(tests, 1)}
     definitions = {
@@ -62,7 +62,7 @@ def show_formulas(formulas: dict[str, Any]) -> str:
 
 
 def _formula(branch: Expression | None, of_leaf: Callable[[Expression | None], Any]) -> Any:
-    """None stands for zero."""
+    """Writes a branch's matrix or bias, given that of each leaf. None stands for zero."""
     if not isinstance(branch, Cons):
         return of_leaf(branch)
     sides = zip(_CONS, (_formula(side, of_leaf) for side in (branch.car, branch.cdr)), strict=True)

@@ -1,4 +1,4 @@
-"""A program's network, for given atoms and trees down to a given depth."""
+"""A program becomes a network for given atoms, and for trees down to a given depth."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -60,7 +60,7 @@ def to_gate(space: TreeSpace, test: Comparison, depth: int) -> Gate:
 
 
 def to_layers(space: TreeSpace, expression: Expression, depth: int) -> list[Layer]:
-    """Layers from units(depth) to as many units as the deepest output needs."""
+    """Makes the layers, which lead from the input to as many units as the deepest output needs."""
     deepest = expressions.output_depth(expression, depth)
     tests = expressions.comparisons(expression)
     layers = []
@@ -72,7 +72,7 @@ def to_layers(space: TreeSpace, expression: Expression, depth: int) -> list[Laye
 
 
 def check_size(space: TreeSpace, expression: Expression, depth: int) -> None:
-    """Refuse, before anything is multiplied, a network that would be too large."""
+    """Refuses a network that would be too large, before anything is multiplied."""
     deepest = expressions.output_depth(expression, depth)
     space.check_depth(depth, "the input")
     space.check_depth(deepest, "the output")
@@ -95,7 +95,7 @@ def check_size(space: TreeSpace, expression: Expression, depth: int) -> None:
 def _affine_matrix(
     space: TreeSpace, branch: Expression | None, depth: int, deepest: int
 ) -> sparse.csr_array:
-    """[W | bias], of shape (units(deepest), units(depth) + 1)."""
+    """Makes a branch's [W | bias], of shape (units(deepest), units(depth) + 1)."""
     shape = (space.units(deepest), space.units(depth) + 1)
     match branch:
         case Cons(car, cdr):
@@ -239,7 +239,7 @@ class ProgramNetwork:
         return arrays
 
     def _check_demands(self, tree: PairTree) -> None:
-        """The matrices take the car of an atom to zero, so name the place where that would be."""
+        """Refuses a tree in which the program would take an atom apart, which gives only zeros."""
         for conditions, path, offset in self._demands:
             if all((_follow(tree, t.path) == (t.path, t.atom)) == held for t, held in conditions):
                 reached, part = _follow(tree, path)
@@ -252,7 +252,7 @@ class ProgramNetwork:
 
 
 def _follow(tree: PairTree, path: Path) -> tuple[Path, PairTree]:
-    """How much of a path a tree has, and what lies there."""
+    """Follows a path as far as the tree goes, and gives the part followed and what lies there."""
     for length, side in enumerate(path):
         if isinstance(tree, str):
             return path[:length], tree
@@ -261,7 +261,7 @@ def _follow(tree: PairTree, path: Path) -> tuple[Path, PairTree]:
 
 
 def _space_arrays(space: TreeSpace, depth: int) -> dict[str, Any]:
-    """The basic matrices are square, so that they compose as in the formulas."""
+    """Gives the vectors and the basic matrices, made square so that they compose as written."""
     basic = {
         "W_car": space.select_matrix(CAR, depth),
         "W_cdr": space.select_matrix(CDR, depth),

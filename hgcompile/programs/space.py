@@ -1,4 +1,4 @@
-"""Recursive tensor products: cons(p, q) = p (x) r0 + q (x) r1.
+"""A tree is a recursive tensor product, in which cons(p, q) = p (x) r0 + q (x) r1.
 
 A vector holds one tensor for each depth, from 0 up, each flattened in C order. The tensor of depth
 d has an axis for the atom's vector and then d role axes, from the leaf's step to the root's.
@@ -28,12 +28,12 @@ from hgcompile.programs.syntax import (
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
 
-# How many times smaller than the tolerance a bound on rounding error must be.
+# A bound on the rounding error must be this many times smaller than the tolerance.
 _ROUNDING_MARGIN = 100
 
 
 class TreeSpace:
-    """`atoms` has shape (names, F) and `roles` has shape (2, R). Atoms may be linearly dependent.
+    """The `atoms` have shape (names, F) and may be dependent. The `roles` have shape (2, R).
 
     A vector within `tolerance` of an atom's is that atom, and within it of zero is nothing.
     """
@@ -42,7 +42,7 @@ class TreeSpace:
         self.names = list(atoms)
         self.atoms = np.array(list(atoms.values()))
         self.roles = roles
-        # The dual basis: unbinding[i] . roles[j] is 1 if i = j, and 0 otherwise.
+        # This is the dual basis: unbinding[i] . roles[j] is 1 if i = j, and 0 otherwise.
         self.unbinding = np.linalg.pinv(roles).T.astype(np.float64)
         self._numbers = {name: number for number, name in enumerate(self.names)}
         with_zero = np.vstack([self.atoms, np.zeros(self.atoms.shape[1])])
@@ -51,7 +51,7 @@ class TreeSpace:
             raise HgcompileError("two of the atoms have the same vector")
 
     def units(self, depth: int) -> int:
-        """F (1 + R + ... + R^depth), which is 0 at depth -1."""
+        """Counts the units down to a depth: F (1 + R + ... + R^depth), which is 0 at depth -1."""
         width, fan = self.atoms.shape[1], self.roles.shape[1]
         return int(width * (fan ** (depth + 1) - 1) // (fan - 1))
 
@@ -81,15 +81,15 @@ class TreeSpace:
         return vector
 
     def cons_matrix(self, side: int, depth: int) -> sparse.csr_array:
-        """W_cons0 or W_cons1, of shape (units(depth + 1), units(depth))."""
+        """Makes W_cons0 or W_cons1, of shape (units(depth + 1), units(depth))."""
         return self._binding_matrix(self.roles[side], depth)
 
     def select_matrix(self, side: int, depth: int) -> sparse.csr_array:
-        """W_car or W_cdr, of shape (units(depth - 1), units(depth))."""
+        """Makes W_car or W_cdr, of shape (units(depth - 1), units(depth))."""
         return self._binding_matrix(self.unbinding[side], depth - 1).T.tocsr()
 
     def path_matrix(self, path: Path, depth: int) -> sparse.csr_array:
-        """The product of W_car and W_cdr along a path; it has no rows if the path is too long."""
+        """Multiplies W_car and W_cdr along a path. The product has no rows if that is too long."""
         product = sparse.eye_array(self.units(max(-1, depth - len(path))), format="csr")
         for level, side in reversed(list(enumerate(path[: depth + 1]))):
             product = product @ self.select_matrix(side, depth - level)
@@ -106,14 +106,14 @@ class TreeSpace:
         return np.concatenate([_on_role_axes(tensor, self.roles).ravel() for tensor in tensors])
 
     def decode(self, vector: Floats) -> PairTree:
-        """The tree that a vector holds. All of the vector must belong to one whole tree."""
+        """Reads the tree that a vector holds. All of the vector must belong to one whole tree."""
         found: dict[Path, str] = {}
         for tensor in self.tensors(vector):
             found |= self._atoms_in(_on_role_axes(tensor, self.unbinding.T))
         return _assemble(found)
 
     def tensors(self, vector: Floats) -> list[Floats]:
-        """A vector's part for each depth d, with shape (F, R, ..., R)."""
+        """Splits a vector into its tensor for each depth, of shape (F, R, ..., R)."""
         sizes = [self.units(depth) for depth in range(limits.PROGRAM_TREE_DEPTH + 1)]
         if vector.ndim != 1 or len(vector) not in sizes:
             allowed = listing(map(str, sizes[:6]))
@@ -123,7 +123,7 @@ class TreeSpace:
         return [part.reshape((-1,) + (fan,) * depth) for depth, part in enumerate(parts)]
 
     def _binding_matrix(self, role: Floats, depth: int) -> sparse.csr_array:
-        """One more role axis moves each tensor a depth down, and leaves depth 0 empty."""
+        """Makes the matrix that adds a role axis, which moves each tensor one depth down."""
         columns = self.units(depth)
         used = np.flatnonzero(role)
         rows = self.units(0) + len(role) * np.arange(columns)[:, None] + used
@@ -144,7 +144,7 @@ class TreeSpace:
 
 
 def _on_role_axes(tensor: Floats, matrix: Floats) -> Floats:
-    """Multiply each role axis by a matrix. Each goes last in its turn, so the order is kept."""
+    """Multiplies each role axis by a matrix. Each goes last in its turn, so the order is kept."""
     for _ in range(tensor.ndim - 1):
         tensor = np.tensordot(tensor, matrix, axes=(1, 0))
     return tensor
@@ -170,13 +170,13 @@ def _not_a_tree(reason: str) -> UnreadableStateError:
     return UnreadableStateError(f"this vector is not a tree: {reason}")
 
 
-# Names, each of which gets a unit of its own, or a vector for each name.
+# Atoms are names, each of which gets a unit of its own, or a vector for each name.
 Atoms = Iterable[str] | Mapping[str, ArrayLike]
 Roles = str | ArrayLike
 
 NAMED_ROLES = {
     "local": [[1.0, 0.0], [0.0, 1.0]],
-    # Orthonormal, with no element zero: a rotation of the local roles.
+    # These are the local roles rotated, so they are orthonormal and have no element 0.
     "distributed": [[0.8, 0.6], [-0.6, 0.8]],
 }
 
@@ -185,7 +185,7 @@ _SHORTEST, _LONGEST = 1e-6, 1e6
 
 
 def role_vectors(roles: Roles) -> Floats:
-    """r0 and r1 as the rows of an array."""
+    """Gives r0 and r1 as the rows of an array."""
     if isinstance(roles, str) and roles not in NAMED_ROLES:
         raise HgcompileError(f"the roles are 'local', 'distributed' or two vectors, not {roles!r}")
     vectors = _rows(NAMED_ROLES[roles] if isinstance(roles, str) else roles, "roles")

@@ -1,4 +1,4 @@
-"""Lisp's trees, and the text of trees and programs, with errors that show their place."""
+"""Programs and their trees of pairs are read from text, with errors that show their place."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from hgcompile.text.decoding import check_characters
 from hgcompile.text.trees import fold
 
 CAR, CDR = 0, 1
-# Steps from the root down. The name `cadr` and the paper's subscripts run the other way.
+# A path has the steps from the root down. `cadr` and the paper's subscripts run the other way.
 Path = tuple[int, ...]
 
 _PLAIN_ATOM = re.compile(r"""[^\s().,'";#=]+""")
@@ -43,7 +43,7 @@ def show_atom(atom: str) -> str:
 
 
 def show_tree(tree: PairTree) -> str:
-    """Dotted text, such as (A.(B.C))."""
+    """Writes a tree as dotted text, such as (A.(B.C))."""
 
     def show(item: PairTree, parts: list[str]) -> str:
         return show_atom(item) if isinstance(item, str) else f"({'.'.join(parts)})"
@@ -52,12 +52,12 @@ def show_tree(tree: PairTree) -> str:
 
 
 def show_path(path: Path) -> str:
-    """The expression that selects this part of the input."""
+    """Writes the expression that selects this part of the input."""
     return f"c{''.join('ad'[step] for step in reversed(path))}r(s)" if path else "s"
 
 
 def leaves(tree: PairTree) -> Iterator[tuple[Path, str]]:
-    """Each atom with its place, from left to right."""
+    """Yields each atom with its path, from left to right."""
     pending: list[tuple[Path, PairTree]] = [((), tree)]
     while pending:
         path, item = pending.pop()
@@ -72,7 +72,7 @@ def tree_depth(tree: PairTree) -> int:
 
 
 def from_nested(value: Any, depth: int = 0) -> PairTree:
-    """Convert nested tuples or lists of two, with strings as atoms."""
+    """Converts nested tuples or lists of two, with strings as atoms."""
     if isinstance(value, str):
         return normalize("NFC", value)
     if not isinstance(value, tuple | list):
@@ -115,7 +115,7 @@ class ProgramText:
 
 
 def parse(source: ProgramText, start: str) -> Node:
-    """The syntax tree of a "program" or a "tree", shallow enough to walk by recursion."""
+    """Parses a "program" or a "tree", and refuses one that is too deep to walk by recursion."""
     if len(source.text) > limits.PROGRAM_CHARACTERS:
         raise LimitError(
             f"{source.name} is longer than the limit of {limits.PROGRAM_CHARACTERS:,} characters"
@@ -191,7 +191,7 @@ def _check_nesting(source: ProgramText, root: Node, limit: int) -> None:
 def _explain(
     fault: lark.UnexpectedInput, text: str, start: str, accepted: set[str], brackets: list[int]
 ) -> tuple[str, int]:
-    """A message for a syntax error, and the offset that it is about."""
+    """Words a syntax error, and gives the offset that it is about."""
     token = getattr(fault, "token", None)
     if token is not None and token.type == "$END":
         if brackets:
@@ -209,7 +209,7 @@ def _explain(
 
 
 def _unknown_operation(text: str, offset: int, accepted: set[str]) -> tuple[str, int] | None:
-    """Finds foo(s), (foo s), and brackets that only group."""
+    """Explains the mistakes foo(s) and (foo s), and brackets that only group."""
     if "OPERATION" in accepted and "NAME" not in accepted:
         if name := _LISP_CALL.match(text, offset):
             return f"{name[1]} is not an operation; {_OPERATIONS}", offset

@@ -1,1 +1,1 @@
-"""What every layer shares: files, limits, progress, arrays and Numba."""
+"""Every layer shares these helpers for files, limits, progress, arrays and Numba."""

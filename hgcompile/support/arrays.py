@@ -1,4 +1,4 @@
-"""Types of arrays, and arrays of records, in which kernels keep tables under named fields."""
+"""These are the types of arrays, and helpers for the record arrays that kernels keep tables in."""
 
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -13,7 +13,7 @@ Longs = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Records = NDArray[Any]
-# Dense arrays, at most one sparse array, texts, and lists of names.
+# An export's arrays are dense arrays, at most one sparse array, texts, and lists of names.
 Arrays = dict[str, Any]
 
 _SMALL_STORE = 16_384
@@ -35,7 +35,7 @@ class Matrix(Protocol):
 
 
 def from_tensor(value: Any) -> Any:
-    """A PyTorch tensor, on any device and of any real type, as an array; all else as it is."""
+    """Converts a PyTorch tensor of any device and real type to an array, and leaves all else."""
     if not hasattr(value, "detach"):
         return value
     tensor = value.detach().cpu()
@@ -43,17 +43,17 @@ def from_tensor(value: Any) -> Any:
 
 
 def record(*integers: str, **others: type) -> np.dtype[np.void]:
-    """A record type with these 32-bit integer fields, and others of the given types."""
+    """Makes a record type with these 32-bit integer fields, and others of the given types."""
     return np.dtype([*others.items(), *((name, np.int32) for name in integers)], align=True)
 
 
 def starts_of(sorted_numbers: Integers, count: int) -> Integers:
-    """Where each of the numbers up to and including `count` begins in a sorted array."""
+    """Finds where each of the numbers from 0 to `count` begins in a sorted array."""
     return np.searchsorted(sorted_numbers, np.arange(count + 1)).astype(np.int32)
 
 
 def with_room(store: Records, used: int, room: int) -> Records:
-    """The store, or a larger one with the same first `used` records."""
+    """Gives a store with the same `used` records and `room` for more, growing it if need be."""
     if used + room <= len(store):
         return store
     larger = np.empty(2 * (used + room), store.dtype)
@@ -63,7 +63,7 @@ def with_room(store: Records, used: int, room: int) -> Records:
 
 
 def trimmed(store: Records, used: int) -> Records:
-    """The first `used` records, copied if that frees most of a store that is worth it."""
+    """Gives the first `used` records, and copies them if that frees most of a large store."""
     if 4 * used > len(store) or store.nbytes < _SMALL_STORE:
         return store[:used]
     return np.frombuffer(bytearray(store[:used].tobytes()), store.dtype)

@@ -1,4 +1,4 @@
-"""Libraries that only some users install."""
+"""Some libraries are optional, and only some users install them."""
 
 from importlib import import_module
 from typing import Any
@@ -7,7 +7,7 @@ from hgcompile.errors import MissingExtraError
 
 
 def require(module: str, extra: str = "") -> Any:
-    """A module that an optional extra installs, by default the one of the same name."""
+    """Imports an optional library, or says which `extra` installs it; by default its namesake."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Writing files so that a failure leaves earlier output whole."""
+"""Files are written so that a failure leaves earlier output whole."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ PathLike = str | os.PathLike[str]
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a temporary file that takes the place of `path` once it is complete."""
+    """Opens a temporary file that takes the place of `path` once it is complete."""
     target = Path(os.path.realpath(path))
     temporary = target.parent / f".hgcompile-{os.urandom(6).hex()}.part"
     try:
@@ -46,7 +46,7 @@ def write_bytes(path: PathLike, data: bytes) -> None:
 
 
 def write_together(files: Mapping[Path, bytes]) -> list[Path]:
-    """Write several files, of which none takes its place until all are complete."""
+    """Writes several files, of which none takes its place until all are complete."""
     with ExitStack() as stack:
         for path, data in files.items():
             stream = stack.enter_context(replacing(path))

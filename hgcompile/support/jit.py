@@ -1,4 +1,4 @@
-"""Numba compilation for the parsers' hot loops."""
+"""Numba compiles the parsers' hot loops."""
 
 import warnings
 from collections.abc import Callable
@@ -19,10 +19,11 @@ _OPTIONS = {"nogil": True, "no_cfunc_wrapper": True}
 
 
 class _DispensableCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own lets a damaged file or a full disk stop the call, which needs neither."""
+    """This cache carries on after a damaged file or a full disk, where Numba's own would fail."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own first sets up its whole compiler, where stored code needs only the runtime.
+        # Numba's own method first sets up the whole compiler, and stored code needs only the
+        # runtime.
         try:
             rtsys.initialize(context)
             return self._load_overload(signature, context)
@@ -39,7 +40,7 @@ class _DispensableCache(FunctionCache):  # type: ignore[misc]
 
 
 class _NoCache(NullCache):  # type: ignore[misc]
-    """Stands in where Numba has no folder that it may write to."""
+    """This cache only warns. It stands in where Numba has no folder that it may write to."""
 
     _has_warned = False
 
@@ -59,7 +60,7 @@ class _NoCache(NullCache):  # type: ignore[misc]
 
 
 def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Compile a function on its first call, and keep the machine code on disk for later runs.
+    """Compiles a function on its first call, and keeps the machine code on disk for later runs.
 
     Numba notices edits only in the kernel's own file, so a kernel calls no kernel of another.
     """
@@ -75,7 +76,7 @@ def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Res
 
 
 def subkernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """A kernel that only other kernels can call, and that is kept on disk as part of them."""
+    """Makes a kernel that only other kernels can call, and that is kept on disk as part of them."""
     compiled = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
     return cast(Callable[_Arguments, _Result], compiled)
 
@@ -84,7 +85,7 @@ def subkernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _
 
 
 class _Record(np.void):  # type: ignore[misc]
-    """A record whose fields are attributes. As in Numba, sums of them do not wrap at 32 bits."""
+    """This record has its fields as attributes. As in Numba, their sums do not wrap at 32 bits."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in (self.dtype.names or ()):

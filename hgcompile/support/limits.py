@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/reference/limits.md gives the reasons."""
+"""Input past these sizes is refused. docs/reference/limits.md gives the reasons."""
 
 FILE_BYTES = 50_000_000
 RULE_LENGTH = 1_000

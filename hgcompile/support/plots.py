@@ -1,4 +1,4 @@
-"""Plots as files, in which users' labels stay text."""
+"""Plots are saved as files, in which users' labels stay text."""
 
 import warnings
 from collections.abc import Callable
@@ -11,14 +11,14 @@ from hgcompile.support.files import PathLike, replacing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# What leaves the date out of each format, so that the same figures give the same bytes.
+# These leave the date out of each format, so that the same figure gives the same bytes.
 _METADATA = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 # A label may hold a dollar sign or a backslash, so it is never TeX.
 _SETTINGS: Any = {"text.usetex": False, "svg.fonttype": "none", "svg.hashsalt": "hgcompile"}
 
 
 def plot_format(path: PathLike) -> str:
-    """The format that a plot's name asks for."""
+    """Gives the format that a plot's name asks for."""
     file_format = Path(path).suffix[1:].lower()
     if file_format not in _METADATA:
         raise HgcompileError(f"{path}: a plot's name ends in one of .png, .svg, .pdf")
@@ -28,7 +28,7 @@ def plot_format(path: PathLike) -> str:
 def save_plot(
     path: PathLike, make: Callable[[], "Figure"], dots_an_inch: int = 100, title: str = ""
 ) -> None:
-    """A `title` goes into the file's metadata."""
+    """Saves the figure that `make` draws. A `title` goes into the file's metadata."""
     from matplotlib import rc_context
 
     kind = plot_format(path)

@@ -1,4 +1,4 @@
-"""Progress of long work: silent unless a caller, such as the command line, listens."""
+"""Long work reports its progress, which is shown only if a caller such as the command listens."""
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextvars import ContextVar
@@ -6,13 +6,13 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
-# Called with what is being done, how many items are finished, and how many there are in all.
+# A listener is told what is being done, how many items are finished, and how many there are.
 Listener = Callable[[str, int, int | None], None]
 listener: ContextVar[Listener] = ContextVar("listener", default=lambda *_: None)
 
 
 def announce(activity: str) -> None:
-    """Name a step that has no items to count."""
+    """Names a step that has no items to count."""
     listener.get()(activity, 0, None)
 
 

@@ -1,4 +1,4 @@
-"""Taking users' arrays into a PyTorch module."""
+"""The PyTorch modules take users' arrays as well as tensors."""
 
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ TensorLike = torch.Tensor | ArrayLike
 
 
 def as_tensor(value: object, like: torch.Tensor) -> torch.Tensor:
-    """A tensor stays where it is. Anything else is copied to the module's device."""
+    """Copies an array to the device of the tensor `like`, and leaves a tensor where it is."""
     if isinstance(value, torch.Tensor):
         return value
     tensor = torch.from_numpy(np.array(value, order="C"))

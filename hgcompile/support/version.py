@@ -1,3 +1,3 @@
-"""The release, which the package's metadata and every export take from here."""
+"""The package's metadata and every export take the release's number from here."""
 
 __version__ = "0.3.0"

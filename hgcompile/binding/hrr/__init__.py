@@ -1,4 +1,4 @@
-"""Holographic reduced representations: a whole tree in one vector of D numbers."""
+"""A holographic reduced representation (HRR) holds a whole tree in one vector of D numbers."""
 
 from hgcompile.binding.hrr.circulant import Circulant
 from hgcompile.binding.hrr.holographic import Holographic

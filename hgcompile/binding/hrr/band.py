@@ -41,7 +41,7 @@ class Band:
         return len(self.frequencies)
 
     def category_phases(self, categories: Iterable[int]) -> Phases:
-        """Shape (categories, band)."""
+        """Gives each category's phases in the band, one a row."""
         digests = seeded.symbol_digests(self.constraints)
         names = [digests[category] for category in categories]
         return seeded.complex_phases(self.seed, "category", names, len(self))
@@ -51,12 +51,12 @@ class Band:
         return np.asarray(sizes[:, None] * PHASORS.take(self.category_phases(categories)))
 
     def penalty_phases(self, fillers: Iterable[Filler]) -> Phases:
-        """Shape (fillers, band)."""
+        """Gives the phases in the band that each filler has if it is penalised, one a row."""
         names = seeded.filler_names(self.constraints)
         return seeded.complex_phases(self.seed, "penalty", [names[f] for f in fillers], len(self))
 
     def penalties(self, fillers: Sequence[Filler]) -> Spectra:
-        """Each filler's own terms in the band, which are 0 unless it is penalised."""
+        """Gives each filler's own terms in the band, which are 0 unless it is penalised."""
         terms, sizes = (
             np.zeros((len(fillers), len(self)), complex),
             self.constraints.penalty[fillers],
@@ -67,7 +67,7 @@ class Band:
         return terms
 
     def code(self, activations: Activations) -> Spectra:
-        """The sum of each constituent's own terms, times its activation."""
+        """Sums the terms in the band of each constituent, times its activation."""
         total, active = np.zeros(len(self), complex), iter(activations.items())
         while len(self) and (chunk := list(islice(active, _TERMS_A_CHUNK // len(self) + 1))):
             places, vectors, levels = zip(*self._terms(chunk), strict=True)
@@ -77,7 +77,7 @@ class Band:
         return total
 
     def power(self, spectrum: Spectra) -> float:
-        """The squared length of the vector that has these terms in the band, and no others."""
+        """Gives the squared length of the vector that has only these terms, in the band."""
         return 2 * float(np.vdot(spectrum, spectrum).real) / self.dim
 
     def _terms(

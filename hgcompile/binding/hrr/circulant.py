@@ -1,4 +1,4 @@
-"""A circulant matrix, kept as its first column."""
+"""A circulant matrix is kept as its first column."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +27,7 @@ class Circulant:
 
     column: Floats
     """This is the first column, as `scipy.linalg.circulant` takes it."""
-    # Makes NumPy leave `array @ circulant` to this class.
+    # This makes NumPy leave `array @ circulant` to this class.
     __array_ufunc__ = None
 
     @property
@@ -37,7 +37,7 @@ class Circulant:
 
     @cached_property
     def eigenvalues(self) -> Spectra:
-        """For the D // 2 + 1 lowest frequencies; they are real if W is symmetric."""
+        """Gives those of the D // 2 + 1 lowest frequencies, which are real if W is symmetric."""
         return np.fft.rfft(self.column)
 
     def __matmul__(self, other: ArrayLike) -> Floats:
@@ -48,7 +48,7 @@ class Circulant:
         return self._filter(np.asarray(other), self.eigenvalues.conj(), -1)
 
     def corner(self, size: int) -> Floats:
-        """The first rows and columns."""
+        """Writes out the first `size` rows and columns."""
         indices = np.arange(min(size, len(self.column)))
         return np.asarray(self.column[indices[:, None] - indices])
 
@@ -77,6 +77,6 @@ class Circulant:
 
 
 def symmetric_column(eigenvalues: Floats, dim: int) -> Floats:
-    """The first column of the circulant with these real eigenvalues, symmetric to the last bit."""
+    """Gives the column of the circulant with these real eigenvalues, symmetric to the last bit."""
     column = np.fft.irfft(eigenvalues, dim)
     return np.asarray((column + np.roll(column[::-1], 1)) / 2)

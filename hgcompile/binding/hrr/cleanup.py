@@ -1,4 +1,4 @@
-"""The clean-up read-out: what a vector holds, and whether that can be trusted."""
+"""The clean-up read-out finds what a vector holds, and says whether that can be trusted."""
 
 import math
 from collections import defaultdict
@@ -16,7 +16,8 @@ from hgcompile.harmony.mismatch import Activations, fully_active
 from hgcompile.harmony.structure import ROOT, Constituent
 from hgcompile.support.arrays import Floats
 
-# Enough for any tree, and for a grammatical one, whose rules say what to look for next.
+# The first is enough for any tree. A grammatical one needs less, since its rules say what to look
+# for next.
 DIMENSIONS_A_NODE, DIMENSIONS_A_GRAMMATICAL_NODE = 40, 13
 
 # Past this squared residual, the vector is not near any structure that was found.
@@ -30,7 +31,7 @@ _ROUNDING = 1e-12
 
 
 class Cleaned(NamedTuple):
-    """A reading and, if the vector is a structure or a blend near one, its activations."""
+    """Clean-up gives a reading, and activations if the vector is a structure or near one."""
 
     reading: Reading
     activations: dict[Constituent, float] | None = None
@@ -38,7 +39,7 @@ class Cleaned(NamedTuple):
 
 
 def clean_up(codebook: Codebook, vector: Floats) -> Cleaned:
-    """Constituents are found outside the band, and must then account for the band too."""
+    """Finds the constituents outside the band, and checks that they account for the band too."""
     band, spectrum = codebook.band, np.fft.rfft(vector)
     reading, activations, unexplained = cleaned = _clean_up(codebook, spectrum[band.outside])
     if not band:
@@ -88,9 +89,10 @@ def _clean_up(codebook: Codebook, spectrum: Spectra) -> Cleaned:
 def _without_aliases(
     codebook: Codebook, activations: dict[Constituent, float]
 ) -> dict[Constituent, float] | None:
-    """Given vectors may be dependent, so that a few at one position add up to some other one.
+    """Replaces several given vectors at one position by the one that their sum points along.
 
-    One that points the same way takes their place. None if as many others would do as well.
+    The user's vectors may be dependent, so that a mixture of some equals another. The result is
+    None if the mixture could as well be made of other vectors.
     """
     own, plain = codebook.own, dict(activations)
     at_position = defaultdict(list)
@@ -112,7 +114,7 @@ def _without_aliases(
 
 
 def tolerance(codebook: Codebook, nodes: int) -> float:
-    """The length below which a residual hides no binding, and is no coincidence either.
+    """Gives the length below which a residual hides no binding, and is no coincidence either.
 
     A wrong structure comes within r of the vector with a chance of about r^k, where k is the
     number of free phases less the activations fitted. The choices of a filler and a place for
@@ -129,12 +131,12 @@ def tolerance(codebook: Codebook, nodes: int) -> float:
 
 
 def dim_for(nodes: float) -> int:
-    """The power of two that holds a tree of so many nodes, grammatical or not."""
+    """Gives the power of two that holds a tree of so many nodes, grammatical or not."""
     return max(256, 1 << math.ceil(DIMENSIONS_A_NODE * nodes - 1).bit_length())
 
 
 def _pursue(codebook: Codebook, spectrum: Spectra, nodes: float) -> Pursuit:
-    """The cheapest means first: single matches, unless the vector is too crowded for them."""
+    """Tries single matches, which are cheap, and passes messages only if much is left over."""
     pursuit = Pursuit(codebook, spectrum)
     pursuit.follow_grammar()
     roomy = pursuit.power * _ROOMY < codebook.dim
@@ -173,7 +175,7 @@ _NOTHING = 1e-12
 
 
 def grade(pursuit: Pursuit, spectrum: Spectra) -> tuple[dict[Constituent, float], float]:
-    """Least-squares activations, and the length that they leave unexplained.
+    """Fits activations by least squares, and gives the length that they leave unexplained too.
 
     Faint constituents beside or beneath the known ones join in while they explain more than they
     would of noise (orthogonal matching pursuit).

@@ -1,4 +1,4 @@
-"""The vectors of fillers and positions, made when needed and kept in the Fourier domain.
+"""The vectors of fillers and positions are made when needed, and kept in the Fourier domain.
 
 There circular convolution is a product, so that binding and unbinding need no further FFT.
 """
@@ -20,7 +20,7 @@ from hgcompile.harmony.mismatch import fully_active
 from hgcompile.harmony.structure import Constituent, Constituents, Position, depth_of
 from hgcompile.support.arrays import Floats
 
-# Spectra in single precision, with real and imaginary parts side by side, for matching.
+# A table for matching has spectra in single precision, with real and imaginary parts side by side.
 Table = NDArray[np.float32]
 
 
@@ -32,10 +32,10 @@ _SINGLE_PHASORS = PHASORS.astype(np.complex64)
 
 
 class Codebook:
-    """The frequencies outside the band, which are an HRR of their own, of `dim` numbers.
+    """The frequencies outside the band form an HRR of their own, of `dim` numbers.
 
-    With no band, a filler has one vector for even depths and one for odd, or a rule under itself
-    would cancel out of the power spectrum. With a band it has one for all: its only parity is 0.
+    A filler has one vector for each of the `uses`, and the parity of a position's depth picks one.
+    With a single use, every parity is 0.
     """
 
     def __init__(self, band: Band, own: OwnVectors, uses: tuple[str, ...]) -> None:
@@ -55,7 +55,7 @@ class Codebook:
         return depth_of(position) % len(self.uses)
 
     def to_states(self, spectra: Spectra, in_band: Spectra | float = 0.0) -> Floats:
-        """Whole vectors, with these terms outside the band and those in it."""
+        """Makes whole vectors from their terms outside the band and their terms in it."""
         whole = np.empty((*spectra.shape[:-1], self.band.dim // 2 + 1), complex)
         whole[..., self.band.outside], whole[..., self.band.frequencies] = spectra, in_band
         return np.fft.irfft(whole, self.band.dim)
@@ -77,19 +77,19 @@ class Codebook:
         return seeded.phases(self.seed, self.uses[parity], names, self.dim, count)
 
     def fillers(self, fillers: Sequence[Filler], parity: int) -> Spectra:
-        """Shape (fillers, frequencies)."""
+        """Gives the fillers' spectra, one a row."""
         spectra = PHASORS.take(self.filler_phases(fillers, parity))
         if rows := self._own_rows(fillers):
             spectra[rows] = self._own_spectra([fillers[row] for row in rows], parity)
         return spectra
 
     def chunks(self, fillers: Sequence[Filler]) -> Iterator[Sequence[Filler]]:
-        """So few fillers at a time that their spectra take little room."""
+        """Splits fillers into runs so short that their spectra take little room."""
         step = max(1, _TERMS_A_CHUNK // self.frequencies)
         return (fillers[first : first + step] for first in range(0, len(fillers), step))
 
     def every_filler(self, parity: int) -> Iterator[tuple[slice, Spectra]]:
-        """All the fillers' spectra, a run of fillers at a time."""
+        """Yields the spectra of all the fillers, one run of fillers at a time."""
         for run in self.chunks(range(self.constraints.filler_count)):
             spectra = self._tables.get((run, parity), partial(self.fillers, run, parity))
             yield slice(run[0], run[-1] + 1), spectra
@@ -100,7 +100,7 @@ class Codebook:
         return np.asarray(spectrum * self.position(position))
 
     def each_bound(self, constituents: Sequence[Constituent]) -> Spectra:
-        """Shape (constituents, frequencies)."""
+        """Gives the spectrum of each filler bound to its position, one a row."""
         spectra = np.empty((len(constituents), self.frequencies), complex)
         for row, constituent in enumerate(constituents):
             spectra[row] = self.bound(*constituent)
@@ -117,7 +117,7 @@ class Codebook:
         return self.to_states(self.code(structure), in_band)
 
     def probe(self, spectrum: Spectra, position: Position) -> Table:
-        """Unbind a position, such that `table @ probe` gives the inner products with fillers."""
+        """Unbinds a position, such that `table @ probe` gives the inner products with fillers."""
         unbound = spectrum * self.position(position).conj() * self.measure
         return np.asarray(unbound, np.complex64).view(np.float32)
 
@@ -128,7 +128,7 @@ class Codebook:
         return self.table("own", self.own.fillers, parity, self._every)
 
     def table(self, key: Hashable, fillers: Sequence[Filler], parity: int, band: range) -> Table:
-        """Shape (fillers, 2 len(band)), for some frequencies. `key` names these fillers."""
+        """Gives some fillers' terms at some frequencies, one a row. It is cached under `key`."""
 
         def make() -> Table:
             phases = self.filler_phases(fillers, parity, band.stop)
@@ -150,7 +150,7 @@ class Codebook:
         return [row for row, f in enumerate(fillers) if row_of[f] != NONE] if self.own else []
 
     def _own_spectra(self, fillers: list[Filler], parity: int) -> Spectra:
-        """The user's vectors, turned where need be by a rotation, which keeps inner products."""
+        """Gives the user's vectors, rotated where need be, which keeps their inner products."""
         spectra = np.fft.rfft(self.own.vectors[self.own.row_of[fillers]], self.dim)
         if parity or self._own_are_peaked:
             use = self.uses[parity]
@@ -163,7 +163,7 @@ class Codebook:
 
     @cached_property
     def _own_are_peaked(self) -> bool:
-        """Whether some vector has so few frequencies that positions would hardly change it."""
+        """Tells whether a vector has so few frequencies that positions would hardly change it."""
         return any(
             (np.abs(np.fft.rfft(self.own.vectors[rows], self.dim)) ** 4 @ self.measure).max()
             > MAX_PEAKED

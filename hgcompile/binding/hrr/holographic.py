@@ -1,4 +1,4 @@
-"""The binding whose state is the sum of filler (*) position, with (*) circular convolution."""
+"""An HRR's state is the sum of filler (*) position, where (*) is circular convolution."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -119,7 +119,7 @@ class Holographic(StoredBinding):
         return self._cleaned(state).reading
 
     def energy(self, state: State, readout: str) -> float:
-        """By clean-up, E(the activations found) + |what they leave unexplained|^2."""
+        """By clean-up, the energy is E(the activations found) + |what they leave unexplained|^2."""
         if readout == "linear":
             return self.circulant.weights().energy(self._vector(state))
         reading, activations, unexplained = self._cleaned(state)
@@ -199,7 +199,7 @@ class Holographic(StoredBinding):
         return vector
 
     def _by_parity(self, positions: Sequence[Position]) -> Iterator[tuple[list[int], int, Spectra]]:
-        """Some rows whose positions have one parity, that parity, and the positions' spectra."""
+        """Groups the positions by parity, and yields their rows, that parity, and their spectra."""
         parities = list(map(self.codebook.parity_of, positions))
         for parity in self.codebook.parities:
             alike = [row for row, own in enumerate(parities) if own == parity]
@@ -237,7 +237,7 @@ def to_codebook(constraints: Constraints, options: Options, own: OwnVectors) -> 
 
 
 def dim_holding(own: OwnVectors, circulant: str) -> int:
-    """The least D with room for the given vectors."""
+    """Gives the least D that has room for the user's own vectors."""
     return circulant_named(circulant).dim_leaving(own.length)
 
 

@@ -1,4 +1,4 @@
-"""Reading a crowded vector, where one match alone is too noisy to decide anything.
+"""Message passing reads a crowded vector, where one match alone is too noisy to decide anything.
 
 Every candidate gets a probability in place of a yes or no (approximate message passing, with the
 grammar as the prior). With x the probabilities and z the bound vectors, a round is
@@ -26,7 +26,7 @@ from hgcompile.support.arrays import Floats
 MAX_ROUNDS = 500
 _PATIENCE = 15
 _GROWTHS_A_ROUND = 3
-# A place is looked at once it is needed with this probability; the later ones are for a dead end.
+# A slot is opened once it is needed with the first probability. After a dead end, the next holds.
 _WORTH_A_LOOK = (2e-3, 2e-5, 2e-8)
 _SLOTS_A_NODE = 200
 MAX_TERMS = 60_000_000
@@ -43,7 +43,7 @@ _FEWEST_ROUNDS = 12
 
 
 class _Level:
-    """The slots (position, category) of one depth, with their fillers in flat arrays."""
+    """A level holds the slots (position, category) of one depth, with their fillers in arrays."""
 
     def __init__(self, codebook: Codebook, parity: int) -> None:
         self.codebook, self.parity = codebook, parity
@@ -51,17 +51,17 @@ class _Level:
         self.slots: list[tuple[int, int]] = []
         self.bounds = [0]
         self.bases = np.zeros((0, codebook.frequencies), np.complex64)
-        # One entry a candidate. `links` gives its children's slots in the next level, or NONE.
+        # These have one entry a candidate. `links` gives its children's slots below, or NONE.
         self.fillers, self.slot_of, self.row_of = np.zeros((3, 0), int)
         self.links = np.zeros((2, 0), int)
         self.evidence, self.prior, self.choice, self.belief, self.taken = np.zeros((5, 0))
-        # One entry a slot, and a last one of 0 for NONE: what is unseen counts for nothing.
+        # This has one entry a slot, and a last one of 0 for NONE, so that an unlinked need is free.
         self.inside = np.zeros(1)
         self.numbers: dict[tuple[Position, int], int] = {}
 
     @property
     def work(self) -> int:
-        """Of one round."""
+        """Estimates the multiplications that one round takes at this level."""
         frequencies = self.codebook.frequencies
         by_slot = len(self.slots) * (_WORK_A_SLOT + 10 * frequencies)
         return len(self.fillers) * (_WORK_A_CANDIDATE + frequencies) + by_slot
@@ -85,7 +85,7 @@ class _Level:
         self.links = np.hstack([self.links, np.full((2, len(zeros)), NONE)])
 
     def listen(self, residual: Spectra, variance: float, first: int = 0) -> None:
-        """Take the evidence for the slots from `first` on."""
+        """Takes the evidence for the slots from `first` on."""
         codebook, begin = self.codebook, self.bounds[first]
         weighted = (residual * codebook.measure).astype(np.complex64)
         probes = (self.bases.conj() * weighted).view(np.float32)
@@ -96,20 +96,20 @@ class _Level:
         self.evidence[begin:] = (np.concatenate(scores) + self.taken[begin:] - 0.5) / variance
 
     def look_up(self, inside_below: Floats) -> None:
-        """Each slot's log-likelihood, and how a needed slot would choose among its fillers."""
+        """Works out each slot's log-likelihood, and how it would choose among its fillers."""
         logs = self.evidence + self.prior + inside_below[self.links].sum(0)
         totals = np.logaddexp(np.logaddexp.reduceat(logs, self.bounds[:-1]), _LOG_ODDS_OF_A_GAP)
         self.choice = np.exp(logs - totals[self.slot_of])
         self.inside = np.append(totals, 0)
 
     def look_down(self, needed: Floats, slots_below: int) -> Floats:
-        """From the probability that each slot is needed, the same for the next level."""
+        """Takes the probability that each slot is needed, and gives the same for the next level."""
         self.belief = needed[self.slot_of] * self.choice
         amounts = np.tile(self.belief, 2)
         return np.bincount(self.links.ravel() + 1, amounts, slots_below + 1)[1:].astype(float)
 
     def open_links(self, least: float) -> Iterator[tuple[int, int, tuple[Position, int]]]:
-        """The side, the candidate and the slot, for each need that is worth a look."""
+        """Yields the side, the candidate and the slot of each need that is likely but unlinked."""
         constraints, positions = self.codebook.constraints, list(self.positions)
         for side, needs in enumerate((constraints.need_left, constraints.need_right)):
             categories = needs[self.fillers]
@@ -145,14 +145,14 @@ class Beliefs:
         self._levels[0].add([(ROOT, codebook.constraints.start)])
 
     def settle(self) -> list[Constituent]:
-        """The likely constituents, once little noise is left or the rounds run out."""
+        """Gives the likely constituents, once little noise is left or the rounds run out."""
         for least in _WORTH_A_LOOK:
             if self._relax(least) > (1 - _PROMISING) * self._nodes:
                 break
         return [constituent for level in self._levels for constituent in level.likely()]
 
     def _relax(self, least: float) -> float:
-        """Go on while the residual shrinks, and give its least squared length."""
+        """Runs rounds while the residual shrinks, and gives its least squared length."""
         codebook, powers = self._codebook, []
         for _ in range(MAX_ROUNDS):
             powers.append(power := codebook.inner(self._residual, self._residual))

@@ -1,4 +1,4 @@
-"""The circulants that hold the pairwise constraints, with what is known of their errors.
+"""The summed circulant of Blouw and Eliasmith (2015) adds up one term for each constraint.
 
 The summed one is that of Blouw and Eliasmith (2015): one term for each constraint, added up.
 
@@ -34,7 +34,7 @@ from hgcompile.support.progress import track
 
 
 def summed(codebook: Codebook, depth: int) -> tuple[Floats, Spectra]:
-    """w and b. Both sums factor by category, so the work is linear in the fillers."""
+    """Computes w and b. Both sums factor by category, so the work is linear in the fillers."""
     links, charges = _links_and_charges(codebook)
     start = codebook.constraints.all_fillers_of[codebook.constraints.start]
     gains = np.zeros(codebook.frequencies)
@@ -50,7 +50,7 @@ def summed(codebook: Codebook, depth: int) -> tuple[Floats, Spectra]:
 
 
 def spread(codebook: Codebook, gains: Floats, bias: Spectra, nodes: int) -> float:
-    """The standard deviation, over seeds, of the energy of a structure with so many constituents.
+    """Gives the standard deviation, over seeds, of the energy of a structure of so many nodes.
 
     Each of D/2 frequencies gives one sample of the energy. There mean |a|^2 = n and
     mean |a|^4 = 2n^2 - n, so a sample's variance is n mean |b|^2 / 2 + (2n^2 - n) mean w^2.
@@ -61,7 +61,7 @@ def spread(codebook: Codebook, gains: Floats, bias: Spectra, nodes: int) -> floa
 
 
 def _links_and_charges(codebook: Codebook) -> tuple[Spectra, Spectra]:
-    """The sum of f* g by side and f's parity, and the sum of (1 + needs(f)) f by parity."""
+    """Sums f* g by side and by f's parity, and sums (1 + needs(f)) f by parity."""
     constraints = codebook.constraints
     needing: list[tuple[list[Filler], ...]] = [([], []) for _ in constraints.symbols]
     for filler, (_, *needs) in enumerate(constraints.columns):
@@ -87,7 +87,7 @@ def _links_and_charges(codebook: Codebook) -> tuple[Spectra, Spectra]:
 
 
 def _total(codebook: Codebook, fillers: Sequence[Filler]) -> Spectra:
-    """Shape (parities, frequencies)."""
+    """Sums some fillers' spectra, with one row for each parity."""
     total = np.zeros((2, codebook.frequencies), complex)
     for chunk in codebook.chunks(fillers):
         for parity in (0, 1):

@@ -1,4 +1,4 @@
-"""Finding the constituents of a vector one at a time, and subtracting each as it is found."""
+"""A pursuit finds a vector's constituents one at a time, and subtracts each as it is found."""
 
 import math
 from collections import deque
@@ -16,7 +16,7 @@ from hgcompile.harmony.structure import ROOT, Constituent, Position
 _HALF = 0.5
 MAX_SWEEPS = 8
 MAX_SETBACKS = 4
-# How many deviations high the best of a search's matches with noise may well be.
+# By luck alone, the best of a search's matches with noise may be this many deviations high.
 _LUCKY = 5.5
 # With fewer dimensions than this for each constituent left, some filler matches anywhere.
 _FEWEST_DIMENSIONS = 18
@@ -39,7 +39,7 @@ class Pursuit:
 
     @property
     def power(self) -> float:
-        """The residual's squared length: roughly, how many constituents are left."""
+        """Gives the residual's squared length, which roughly counts the constituents left."""
         return self.codebook.inner(self.residual, self.residual)
 
     @property
@@ -47,14 +47,14 @@ class Pursuit:
         return self.power < _SETTLED * (1 + len(self.found))
 
     def follow_grammar(self) -> None:
-        """Sweep down from unmet needs, and revise what was found, while either changes anything."""
+        """Sweeps down from unmet needs, and revises what was found, until nothing changes."""
         for _ in range(MAX_SWEEPS):
             self._descend(self._unmet())
             if self.settled or not self._revise():
                 return
 
     def find_strays(self) -> None:
-        """Match against all fillers, first where a stray is likeliest."""
+        """Matches against all fillers, first at the positions where a stray is likeliest."""
         setbacks = 0
         while setbacks < MAX_SETBACKS and not self.settled and self._may_hold_strays():
             before = self.power
@@ -66,13 +66,13 @@ class Pursuit:
             setbacks = 0 if before - self.power > max(by_chance, _HALF) else setbacks + 1
 
     def _may_hold_strays(self) -> bool:
-        """Not if it is too crowded to tell, or if the residual is more of what was found."""
+        """Gives False if the residual is too crowded to search, or only repeats what was found."""
         excess = self.codebook.inner(self.codebook.code(self.found), self.residual)
         scaled = excess > _HALF * len(self.found) + 1
         return not scaled and self.power * _FEWEST_DIMENSIONS <= self.codebook.dim
 
     def _searches(self) -> Iterator[tuple[set[Position], float]]:
-        """Sets of positions, each with the weakest activation that its search should show."""
+        """Yields sets of positions to search, each with the weakest activation to look for."""
         unmet = {position for position, _ in self._unmet()}
         yield unmet, 1
         occupied = {position for position, _ in self.found} | unmet
@@ -87,12 +87,12 @@ class Pursuit:
             yield level, 1
 
     def _take_strays(self) -> bool:
-        """All the sure matches of the first search that has any, or else the best of all."""
+        """Takes all the sure matches of the first search that has any, or else the best of all."""
         doubtful = []
         for positions, weakest in self._searches():
             matches = best_matches(self.codebook, self.residual, positions, weakest)
             tries = len(positions) * self.codebook.constraints.filler_count
-            # The highest match that noise alone is expected to give in so many tries.
+            # Noise alone is expected to give a match this high in so many tries.
             chance = math.sqrt(2 * math.log(tries + 1) * self.power / self.codebook.dim)
             if sum(self._take(one) for score, one in matches if score > max(chance, _HALF)):
                 return True
@@ -120,7 +120,7 @@ class Pursuit:
                 pending += self._needs(*best)
 
     def _revise(self) -> bool:
-        """Put each constituent back and choose again, now that there is less noise."""
+        """Puts each constituent back and chooses again, now that there is less noise."""
         changed = False
         for old in sorted(self.found):
             position, filler = old
@@ -134,7 +134,7 @@ class Pursuit:
         return changed
 
     def _rivals(self, filler: Filler, parity: int) -> tuple[list[Filler], Table]:
-        """The fillers that this one is most easily mistaken for."""
+        """Gives the fillers that this one is most easily mistaken for, and their table."""
         codebook, category = self.codebook, self._columns[filler][0]
         if codebook.own.row_of[filler] != NONE:
             return codebook.own.fillers, codebook.own_table(parity)
@@ -173,7 +173,7 @@ _FULL_MATCHES, _SHORTEST_LIST, _LONGEST_LIST = 128, 2, 24
 def best_matches(
     codebook: Codebook, residual: Spectra, positions: Iterable[Position], weakest: float = 1.0
 ) -> list[tuple[float, Constituent]]:
-    """The best filler at each position with its inner product, best first.
+    """Finds the best filler at each position, and lists them by their inner products, best first.
 
     The lowest frequencies make a shortlist, and only that is matched in full. They are enough to
     show a binding whose activation is `weakest`, and few when little is left to explain.
@@ -211,7 +211,7 @@ def _shortlists(
 
 
 def _bands(wanted: float, total: int) -> Iterator[range]:
-    """Runs of frequencies that double in length, so that all searches share their tables."""
+    """Yields runs of frequencies that double in length, so that all searches share their tables."""
     band = range(min(_FIRST_BAND, total))
     while band and (band.start == 0 or band.start < wanted):
         yield band

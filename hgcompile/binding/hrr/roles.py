@@ -1,4 +1,4 @@
-"""The vectors of positions: each depth has a left and a right role, and a path convolves them."""
+"""Each depth has a left and a right role, and a position's vector convolves those on its path."""
 
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -15,7 +15,7 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 
 class ArrayCache:
-    """Read-only arrays up to a number of bytes; past it, the older half goes."""
+    """This cache keeps read-only arrays up to a number of bytes, and then drops the older half."""
 
     def __init__(self, room: int) -> None:
         self._arrays: dict[Hashable, Any] = {}
@@ -43,7 +43,7 @@ _CACHE_BYTES = 32_000_000
 
 
 class Roles:
-    """Phases at some of the frequencies of a vector of `dim` numbers.
+    """The roles are kept as their phases at some of the frequencies of a vector of `dim` numbers.
 
     Convolution commutes, so with the same roles at every depth LR would equal RL.
     """
@@ -53,7 +53,7 @@ class Roles:
         self._cache = ArrayCache(_CACHE_BYTES)
 
     def steps(self, depth: int) -> Phases:
-        """Shape (2, frequencies): the left and the right step down to a depth."""
+        """Gives the left and the right role that lead down to a depth, as two rows."""
 
         def make() -> Phases:
             return role_phases(self._seed, self._dim, depth).take(self._frequencies, axis=1)
@@ -61,7 +61,7 @@ class Roles:
         return self._cache.get(("steps", depth), make)
 
     def position(self, position: Position) -> Phases:
-        """The convolution of the steps on the path; the root's is the identity."""
+        """Convolves the roles on a position's path. The root's vector is the identity."""
         path = []
         while position > ROOT and position not in self._cache:
             path.append(position)
@@ -74,5 +74,5 @@ class Roles:
 
 
 def role_phases(seed: int, dim: int, depth: int) -> Phases:
-    """The two steps down to a depth, at every frequency."""
+    """Gives the left and the right role that lead down to a depth, at every frequency."""
     return np.vstack([seeded.phases(seed, side, [str(depth).encode()], dim) for side in SIDES])

@@ -1,4 +1,4 @@
-"""Blouw and Eliasmith (2015), Constraint-Based Parsing with Distributed Representations."""
+"""This reproduces the measurements of Blouw and Eliasmith (2015)."""
 
 from hgcompile.experiments.blouw2015 import claims, figures, measurements
 from hgcompile.experiments.results import Reproduction, to_png
@@ -7,7 +7,7 @@ TRIALS = 250
 
 
 def reproduce(trials: int = TRIALS, seed: int = 0) -> Reproduction:
-    """Figures 3 and 4, with `trials` sets of random vectors at each dimension."""
+    """Measures Figures 3 and 4, with `trials` sets of random vectors at each dimension."""
     curves = measurements.run(trials, seed)
     files = {}
     for curve in curves:

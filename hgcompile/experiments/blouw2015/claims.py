@@ -1,4 +1,4 @@
-"""The 2015 paper's claims, each against a measurement."""
+"""Each claim of the 2015 paper is held against a measurement."""
 
 from collections.abc import Callable, Iterable
 from itertools import pairwise
@@ -30,7 +30,7 @@ _SECOND_MINIMUM = 4
 # Energies are whole numbers, so a smaller error cannot be taken for a violation.
 _HALF_A_VIOLATION = 0.5
 _NEARLY_ALWAYS = 0.95
-# A sixth of what one violation costs once scaled.
+# This is a sixth of what one violation costs once it is scaled.
 _NEAR_STORED = 0.1
 _STANDARD_ERRORS = 4
 
@@ -61,7 +61,7 @@ def _by_dim(show: Callable[[int], str]) -> str:
 
 
 def _errors(both: Iterable[Curves], method: Estimator, dim: int) -> Floats:
-    """Shape (trials, the structures of both figures)."""
+    """Gives each trial's error, with one column for each structure of both figures."""
     return np.hstack([curves.samples[method][dim].energies - curves.exact for curves in both])
 
 
@@ -80,7 +80,7 @@ def _least_at_the_tree(curves: Curves) -> Claim:
 
 
 def _second_minimum(means: Floats) -> int | None:
-    """The size with the lowest energy of those, other than the least, that lie in a dip."""
+    """Finds the number of constituents at the lowest local minimum other than the least one."""
     inner = range(1, len(means) - 1)
     dips = [at for at in inner if means.min() < means[at] < min(means[at - 1], means[at + 1])]
     return min(dips, key=lambda at: means[at]) + 1 if dips else None

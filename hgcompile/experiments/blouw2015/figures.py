@@ -1,4 +1,4 @@
-"""Figures 3 and 4: energy against the number of constituents, one panel a method."""
+"""Figures 3 and 4 plot the energy against the number of constituents, with a panel a method."""
 
 import numpy as np
 from matplotlib.axes import Axes

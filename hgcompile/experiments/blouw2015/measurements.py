@@ -1,4 +1,4 @@
-"""Each method's energy for each structure, over many sets of random vectors."""
+"""Each estimator scores each structure, over many sets of random vectors."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Estimator(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Energies of shape (trials, structures), with NaN where a method gave none."""
+    """One estimator gave these `energies` at one D, in shape (trials, structures)."""
 
     energies: Floats
 
@@ -48,23 +48,23 @@ class Sample:
 
     @property
     def spread(self) -> Floats:
-        """The standard deviation of single trials."""
+        """Gives the standard deviation of single trials."""
         return np.asarray(np.std(self.energies, axis=0, ddof=1))
 
     @property
     def confidence(self) -> Floats:
-        """Half the width of the mean's 95% confidence interval."""
+        """Gives half the width of the mean's 95% confidence interval."""
         return np.asarray(_NORMAL_95 * self.spread / np.sqrt(len(self.energies)))
 
     @property
     def middle_90(self) -> Floats:
-        """Shape (2, structures): the 5th and 95th percentile of single trials."""
+        """Gives the 5th and the 95th percentile of single trials, as two rows."""
         return np.asarray(np.percentile(self.energies, [5, 95], axis=0))
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """One figure's data. A method lacks a dimension at which it gave no energy at all."""
+    """One figure shows the `exact` energies, and a sample for each estimator and dimension."""
 
     sequence: Sequence
     exact: Floats
@@ -111,7 +111,7 @@ def summary_csv(curves: Curves) -> bytes:
 
 
 def trials_csv(curves: Curves) -> bytes:
-    """One row a trial, with a column for each number of constituents."""
+    """Writes one row a trial, with a column for each number of constituents."""
     rows = (
         (method, dim, trial, *energies)
         for method, samples in curves.samples.items()

@@ -1,4 +1,4 @@
-"""The paper's grammar, and the structures of its Figures 3 and 4."""
+"""These are the paper's grammar, and the structures of its Figures 3 and 4."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ DEPTH = 4
 
 
 class BoundLabel(NamedTuple):
-    """A path runs from the root by l (left), r (right) and m (an only child)."""
+    """A label is bound to a path from the root, of l (left), r (right) and m (an only child)."""
 
     path: str
     label: str
@@ -26,20 +26,20 @@ class BoundLabel(NamedTuple):
 
 
 class LocalTree(NamedTuple):
-    """A node with the children that its rule gives it."""
+    """A local tree is a node with the children that its rule gives it."""
 
     parent: BoundLabel
     children: tuple[BoundLabel, ...]
 
 
 class Sequence(NamedTuple):
-    """The n-th structure holds the parents of the first n local trees."""
+    """A figure's n-th structure holds the parents of the first n local trees."""
 
     figure: int
     nodes: tuple[LocalTree, ...]
-    # How many constituents make the grammatical tree.
+    # The first so many constituents make the grammatical tree.
     tree_size: int
-    # The means that the authors stored for D = 512.
+    # The authors stored these means for D = 512.
     stored: tuple[float, ...]
 
     def prefixes(self) -> list[tuple[LocalTree, ...]]:
@@ -47,7 +47,7 @@ class Sequence(NamedTuple):
 
 
 def _nodes(order: str, left_children: str) -> tuple[LocalTree, ...]:
-    """`left_children` is the rule of the root's left child, in which the two trees differ."""
+    """Makes the local trees in `order`. The root's left child has the children `left_children`."""
     nodes = []
     for written in order.split():
         path, _, label = written.rpartition("*")
@@ -79,7 +79,7 @@ EVERY_NODE = sorted({node for sequence in SEQUENCES for node in sequence.nodes})
 
 
 def to_structure(constraints: Constraints, nodes: tuple[LocalTree, ...]) -> Structure:
-    """The same constituents for the compiler, whose fillers are rules."""
+    """Gives the same constituents in the compiler's terms, in which a filler is a rule."""
     return frozenset(_constituent(constraints, node) for node in nodes)
 
 

@@ -1,4 +1,4 @@
-"""The paper's estimator: E = -sum over local trees n of a_n . C(W_n a_n).
+"""The paper estimates the energy as E = -sum over local trees n of a_n . C(W_n a_n).
 
 It is told which bindings a structure holds, and builds each a_n from those; it never sees their
 sum. Vectors are kept as spectra of shape (trials, D), where a circulant is a product.
@@ -14,7 +14,7 @@ Spectra = NDArray[np.complex128]
 
 
 class Subnetworks:
-    """Unitary vectors for each symbol, each position and u, drawn afresh for each trial."""
+    """Each trial draws fresh unitary vectors for each symbol, each position and u."""
 
     def __init__(self, dim: int, trials: int, seed: int) -> None:
         generator = np.random.default_rng([seed, dim])
@@ -32,7 +32,7 @@ class Subnetworks:
         self._circulants = {tree: self._circulant(tree) for tree in EVERY_NODE if tree.children}
 
     def energy(self, nodes: tuple[LocalTree, ...], scaled: bool = False) -> Floats:
-        """One energy for each trial. `scaled` follows the authors' program, and not their text."""
+        """Gives one energy a trial. `scaled` follows the authors' program, and not their text."""
         present, total = {node.parent for node in nodes}, np.zeros(len(self._u))
         for tree in self._circulants:
             # A goes to the subnetwork of its own rule: the other would charge it a second time.
@@ -52,13 +52,13 @@ class Subnetworks:
         return -_dot(state, clean)
 
     def _circulant(self, tree: LocalTree) -> Spectra:
-        """Takes each child to the parent, and the parent to each child."""
+        """Makes the circulant that takes each child to the parent, and the parent to each child."""
         parent = self._vectors[tree.parent]
         to_parent = sum(parent * self._vectors[child].conj() for child in tree.children)
         return np.asarray(to_parent + np.conj(to_parent))
 
     def _clean_up(self, tree: LocalTree, output: Spectra) -> Spectra:
-        """Keep a whole amount of each vector that W_n is built to give, and nothing else.
+        """Keeps a whole amount of each vector that W_n is built to give, and nothing else.
 
         The amounts are not capped: a satisfied constraint lies at the cap, where noise could then
         only take away from it, and every tree's mean energy would be above 0.
@@ -70,7 +70,7 @@ class Subnetworks:
 
 
 def _charges(tree: LocalTree, scaled: bool) -> dict[BoundLabel, int]:
-    """The unary constraints: a legal pair earns 2, of which each member is charged half."""
+    """Gives the unary constraints. A legal pair earns 2, and each member is charged half."""
     if scaled:
         return {tree.parent: 2 * len(tree.children)}
     return {tree.parent: len(tree.children)} | dict.fromkeys(tree.children, 1)

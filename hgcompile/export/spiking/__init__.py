@@ -1,4 +1,4 @@
-"""An HRR network's energy, and a parser, in spiking neurons, for Nengo."""
+"""An HRR's energy is computed in spiking neurons, for Nengo."""
 
 from hgcompile.export.spiking.detectors import count_neurons
 from hgcompile.export.spiking.pointers import semantic_pointers

@@ -1,4 +1,4 @@
-"""The circuit that names violations, with one detector for each filler at each position.
+"""The detector circuit names violations, with one detector for each filler at each position.
 
     x = step(unbinding @ a)                   one detector for each filler at each position
     E = sum of step(wiring @ x + offset)      one unit for each way that a slot can mismatch
@@ -48,7 +48,7 @@ _ROWS_A_CHUNK = 512
 
 @dataclass(frozen=True, eq=False)
 class Unbinding:
-    """`matrix` has shape (constituents, D). Filler f at position p is row (p - 1) fillers + f.
+    """The `matrix` takes a vector to activations. Filler f at position p is row (p-1) fillers + f.
 
     `crosstalk` is the most that any one constituent adds to another's row: 0, but for rounding,
     if D allows the dual basis of them all.
@@ -59,7 +59,7 @@ class Unbinding:
 
 
 def to_unbinding(binding: Holographic) -> Unbinding:
-    """Exact for all constituents if D allows, and otherwise for those of grammatical trees."""
+    """Makes an unbinding that is exact for all constituents, or else for the usable ones."""
     constraints, depth = binding.constraints, binding.options.depth
     fillers, count = constraints.filler_count, position_count(depth)
     every = [(ROOT + position, filler) for position in range(count) for filler in range(fillers)]
@@ -90,12 +90,13 @@ def to_unbinding(binding: Holographic) -> Unbinding:
 
 
 def exact_dim(binding: Holographic, constituents: int) -> int:
+    """Gives the power of two at which so many constituents can be unbound exactly."""
     numbers = math.ceil(constituents / _COMFORTABLE_FILL)
     return 1 << (binding.circulant.dim_leaving(numbers) - 1).bit_length()
 
 
 def _dual_on(vectors: Floats, exact: list[int]) -> Floats | None:
-    """Rows that each give 1 for their own vector, and 0 for any other of the `exact` ones."""
+    """Finds rows that each give 1 for their own vector, and 0 for any other of the `exact` ones."""
     basis = vectors[exact]
     try:
         dual = scipy.linalg.cho_solve(scipy.linalg.cho_factor(basis @ basis.T), basis)
@@ -120,21 +121,22 @@ def _crosstalk(matrix: Floats, vectors: Floats) -> float:
     return float(worst)
 
 
-# Of the band. More would make the energy little sharper than the neurons are.
+# At most this many of the band's frequencies are squared, since the neurons' own noise would hide
+# the gain from more.
 MAX_FREQUENCIES = 512
 # Where unbinding is exact, this much room is still left for noise in the input.
 _LEAST_MARGIN, _WIDEST_MARGIN = 0.2, 0.4
 # A mismatch unit sums two detectors, each of which ripples with its spikes.
 _MISMATCH_MARGIN = 0.35
 _BETWEEN_LAYERS = 0.005
-# A constituent has a squared length of 1. An input that passes from one tree to the next does not
-# stay unexplained for so many seconds.
+# The input counts as unexplained if a squared length of 0.7 is left, where a constituent has 1, for
+# more seconds than the change from one tree to the next takes.
 _UNEXPLAINED, _PATIENCE = 0.7, 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Mismatches:
-    """`wiring` has shape (mismatches, constituents), in the order of the local tensor product."""
+    """The `wiring` takes the detectors' outputs to one unit for each violation in `names`."""
 
     wiring: Any
     offset: Floats
@@ -143,13 +145,14 @@ class Mismatches:
 
 
 def count_neurons(artifact: Artifact) -> int:
-    """How many neurons `to_nengo` would use for the energy, found without making any."""
+    """Counts the neurons that `to_nengo` would use for the energy, without making any."""
     if band := holographic(artifact).band:
         return 2 * min(len(band), MAX_FREQUENCIES) * NEURONS_A_SQUARE
     return neurons_at(artifact.constraints, artifact.options.depth)
 
 
 def neurons_at(constraints: Constraints, depth: int) -> int:
+    """Counts the neurons of the detector circuit for trees down to a depth."""
     categories = sum(len(set(rows.tolist()) - {NONE}) for rows in constraints.rows)
     # The root's need for the start category is the one that no filler makes.
     mismatches = (
@@ -203,7 +206,7 @@ def to_mismatches(constraints: Constraints, depth: int) -> Mismatches:
 def add_detectors(
     source: Any, unbinding: Unbinding, mismatches: Mismatches, generator: np.random.Generator
 ) -> NeuronLayer:
-    """Both layers, in the open nengo.Network; the second is returned."""
+    """Adds the detectors and the mismatch units to the open network, and gives the latter."""
     nengo = require("nengo")
     unbound = nengo.Node(size_in=len(unbinding.matrix), label="unbound")
     nengo.Connection(source, unbound, transform=unbinding.matrix, synapse=None)
@@ -220,7 +223,7 @@ def add_detectors(
 
 
 class Watch:
-    """Warns while the input holds what no detector stands for. It feeds nothing."""
+    """This node's function warns if the input holds something that no detector stands for."""
 
     def __init__(self, artifact: Artifact, unbinding: Unbinding, outputs: str) -> None:
         self._artifact, self._matrix, self._outputs = artifact, unbinding.matrix, outputs

@@ -1,4 +1,4 @@
-"""An HRR vector's energy as a nengo.Network."""
+"""A Nengo network computes the energy of an HRR vector."""
 
 import math
 import warnings
@@ -80,7 +80,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
     energy: nengo.Node
     """This node gives the vector's energy."""
 
-    # The outputs that rest on the detectors, for a warning to name.
+    # A warning names these outputs, which rest on the detectors.
     _detected: str
 
     def __init__(
@@ -151,7 +151,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
 
     @property
     def _binding(self) -> Holographic:
-        """Only the artifact is kept, since that can be pickled."""
+        """Looks the binding up each time, since an artifact can be pickled and an HRR cannot."""
         return holographic(self._artifact)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The vectors under names that nengo-spa accepts: a capital, then letters, digits and _."""
+"""The vectors get names that nengo-spa accepts: a capital, and then letters, digits and _."""
 
 import re
 from typing import NamedTuple
@@ -12,20 +12,21 @@ _PART = re.compile("[A-Za-z0-9]+")
 
 
 class SemanticPointers(NamedTuple):
-    """`meanings` maps each name back to hgcompile's own, such as `filler: A -> 'a'`."""
+    """The `vectors` go by name, and `meanings` says what each is, such as `filler: A -> 'a'`."""
 
     vectors: dict[str, Floats]
     meanings: dict[str, str]
 
 
 def holographic(artifact: Artifact) -> Holographic:
+    """Gives a network's HRR, and refuses a network that has another binding."""
     if not isinstance(artifact.binding, Holographic):
         raise HgcompileError('a spiking network takes HRR vectors: compile with binding="hrr"')
     return artifact.binding
 
 
 def semantic_pointers(artifact: Artifact) -> SemanticPointers:
-    """The vectors that states are made of."""
+    """Names the vectors that an HRR's states are made of. This needs no Nengo."""
     pointers = SemanticPointers({}, {})
     uses: dict[str, int] = {}
     for meaning, vector in holographic(artifact).circulant.tables().by_name().items():

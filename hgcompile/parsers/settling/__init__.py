@@ -1,1 +1,1 @@
-"""Networks that settle, on a sentence's parse or on a damaged state's tree. They use no chart."""
+"""These networks settle on a sentence's parse or on a damaged state's tree. They use no chart."""

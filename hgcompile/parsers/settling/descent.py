@@ -1,4 +1,4 @@
-"""The dynamics: `Descent` lowers the energy, and `PrimalDual` finds the likeliest parse."""
+"""A network has two dynamics: `Descent` lowers the energy, and `PrimalDual` lowers the cost."""
 
 import math
 
@@ -9,12 +9,13 @@ from hgcompile.parsers.settling.wiring import Wiring, cost_bound
 from hgcompile.support.arrays import Floats
 from hgcompile.support.jit import kernel
 
-# Far above the rounding error of a bound, and far below the bounds that sentences reach.
+# A bound proves something above this margin, which is far above its rounding error and far below
+# the bounds that sentences reach.
 _PROOF_MARGIN = 1e-9
 
 
 class Descent:
-    """Nesterov's method on the sum of weight x mismatch^2, from all units at 0.
+    """This runs Nesterov's method on the sum of weight x mismatch^2, from all units at 0.
 
     A mismatch's weight is 1 / (the units that touch it). A unit's safe step, 1 / (|C|' weight |C|
     1), is then 1 / (the slots that it touches). Momentum restarts when it points uphill.
@@ -60,7 +61,7 @@ class Descent:
 def _look_ahead(
     mismatch: Floats, earlier: Floats, momentum: float, weight: Floats, force: Floats
 ) -> None:
-    """force = weight x the mismatch at the point to which momentum carries the units."""
+    """Sets force = weight x the mismatch at the point to which momentum carries the units."""
     for slot in range(len(force)):
         force[slot] = weight[slot] * (mismatch[slot] + momentum * (mismatch[slot] - earlier[slot]))
 
@@ -75,7 +76,7 @@ def _descend(
     then: Floats,
     mismatch: Floats,
 ) -> float:
-    """x' = max(0, x + momentum (x - the x before) - step C'force), and mismatch += C x'.
+    """Sets x' = max(0, x + momentum (x - the x before) - step C'force), and mismatch += C x'.
 
     `now` is x. `then` comes as the x before and leaves as x'. The result is positive if the move
     from x to x' went uphill.
@@ -108,7 +109,7 @@ _UNIT_SCALE = 2
 
 
 class PrimalDual:
-    """Minimises cost.x where C x = demand and 0 <= x <= 1.
+    """This finds the likeliest parse, by minimising cost.x where C x = demand and 0 <= x <= 1.
 
     Units descend on cost + C'prices, and each price climbs with its slot's mismatch. Alone the
     two would circle the solution, so both are drawn back to an anchor, where the run began, by a
@@ -144,7 +145,7 @@ class PrimalDual:
             self._anchor()
 
     def _move(self, pull: float) -> float:
-        """Move units, then prices. The result is the length of the move."""
+        """Moves the units and then the prices, and gives the length of the move."""
         mismatch = -self._wiring.target
         unit_move = _move_units(
             self._wiring.units,
@@ -163,7 +164,7 @@ class PrimalDual:
         return math.sqrt(self._balance * unit_move + rise @ mismatch)
 
     def _rebalance(self) -> None:
-        """Go halfway to the balance at which this run's units and prices went equally far."""
+        """Goes halfway to the balance at which this run's units and prices went equally far."""
         by_units = _UNIT_SCALE * np.linalg.norm(self.activations - self._unit_anchor)
         real = self._weight > 0
         rises = (self._prices - self._price_anchor)[real]
@@ -189,7 +190,7 @@ def _move_units(
     activations: Floats,
     mismatch: Floats,
 ) -> float:
-    """x = state - rate step (cost + C'prices), kept within 0 and 1, and ahead = 2 x - state.
+    """Sets x = state - rate step (cost + C'prices), within 0 and 1, and ahead = 2 x - state.
 
     Then state = (1 - pull) ahead + pull anchor, and mismatch += C ahead. The result is the squared
     length of x - state.

@@ -1,4 +1,4 @@
-"""One span network for every sentence up to a length, in which only the target d ever changes.
+"""One span network serves every sentence up to a length, and only its target d ever changes.
 
 Three more kinds of unit let it parse a sentence that has not been heard to its end. The input
 supplies an *open* slot for each place until its word is heard, and a *stop* slot at the last point
@@ -31,15 +31,15 @@ from hgcompile.parsers.settling.wiring import Wiring
 from hgcompile.support.arrays import Flags, Floats, Longs
 from hgcompile.text.lattice import Token
 
-# The least that a unit costs. At 0, idle units would sit at their threshold and burst now and then.
+# Every unit costs at least this. At 0, idle units would sit at their threshold and burst at times.
 MARGIN = 0.3
 # A price can rise only so far before its mismatch shows, so higher costs keep only their order.
 _HIGH_COST = 14
-# Stands for the cost of probability 0, and is far above that of any tree without it.
+# This stands for the cost of probability 0, and is far above that of any tree without it.
 _COST_OF_ZERO = 1e7
-# What a rule with one child costs in a plain grammar, so that activity in a cycle dies away.
+# A rule with one child costs this in a plain grammar, so that activity in a cycle dies away.
 _PLAIN_LINK = 0.5
-# The most that is added to a unit's cost at random, to break ties.
+# At most this much is added to a unit's cost at random, to break ties.
 _JITTER, _PLAIN_JITTER = 0.02, 1.0
 
 
@@ -92,12 +92,12 @@ class FixedNetwork(SpanUnits):
 
     @property
     def ends(self) -> tuple[Longs, Longs]:
-        """The end units, and the input line of each one's end."""
+        """Gives the end units, and for each the input line that signals its end."""
         units = np.flatnonzero(self.wiring.units.supplies == self.wiring.root)
         return units, len(self._leaves) + self.wiring.units.first[units] - self._stops[0]
 
     def structure(self, active: Flags) -> tuple[Structure, tuple[Token, ...]] | None:
-        """The tree of the active units and its words, if they form one and nothing more."""
+        """Gives the active units' tree and its words, or None unless they form just one tree."""
         units, root = self.wiring.units, self.wiring.root
         unmet = np.delete(self.wiring.balance(active.astype(float)), self._given)
         choice = {int(units.supplies[unit]): unit for unit in np.flatnonzero(active).tolist()}
@@ -116,7 +116,10 @@ class FixedNetwork(SpanUnits):
         return super().describe(unit)
 
     def _hearing(self) -> Any:
-        """A word closes its place. An end closes all later places, and moves the stop."""
+        """Makes the matrix that takes the input to its change of the target.
+
+        A word closes its place. An end closes all later places, and moves the stop.
+        """
         entries = []
         for line, (slot, token) in enumerate(self._leaves.items()):
             entries += [(slot, line, -1), (self._open[token.begin], line, 1)]
@@ -130,7 +133,7 @@ class FixedNetwork(SpanUnits):
 
 
 def _refuse_lasting_cycles(constraints: Constraints, rules: SpanRules, cost: Floats) -> None:
-    """Activity can go round a cycle of unary rules with no mismatch, so only costs can stop it."""
+    """Refuses a cycle of unary rules that is so cheap that activity would go round it for ever."""
     links = np.flatnonzero(rules.second == NONE)
     children = defaultdict(list)
     for link in links:
@@ -156,7 +159,7 @@ def _refuse_lasting_cycles(constraints: Constraints, rules: SpanRules, cost: Flo
 
 
 def _levelled(units: Units, cost: Floats, given: Flags, words: list[int]) -> Floats:
-    """cost - C'p, where p is the least cost of filling each slot with any words at all.
+    """Gives cost - C'p, where p is the least cost of filling each slot with any words at all.
 
     Each unit counts MARGIN less in p, and so keeps at least that. One that is in no tree gets
     infinity. A word's p is then lowered until its likeliest rule costs only MARGIN.

@@ -1,4 +1,4 @@
-"""The settling parser: a grammar's tables, one sentence's network, and what it settled on."""
+"""The settling parser makes a network for each sentence, runs it, and reads off a structure."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -42,7 +42,7 @@ class Settled(NamedTuple):
 
 
 class Settler:
-    """Holds what depends on the grammar alone, and makes a network for each sentence."""
+    """A settler holds what depends on the grammar alone, and makes a network for each sentence."""
 
     def __init__(self, constraints: Constraints) -> None:
         self.constraints, self.fillers = constraints, Fillers(constraints)
@@ -58,12 +58,12 @@ class Settler:
         return self.fillers.subtree(position, category, nodes[category], lambda _, c: rule[c])
 
     def network(self, lattice: Lattice) -> "SpanNetwork":
-        """Raises LimitError, before it allocates the units, if there would be too many."""
+        """Lays out a sentence's network, and raises LimitError first if it would be too large."""
         return SpanNetwork(self, lattice)
 
 
 class SpanUnits:
-    """Units on spans, and the trees and names that they stand for."""
+    """Each unit is a rule over a span. This class says what tree and name the units stand for."""
 
     def __init__(self, settler: Settler, layout: Layout) -> None:
         self._constraints, self._empty_tree = settler.constraints, settler.empty_tree
@@ -85,7 +85,7 @@ class SpanUnits:
         return tuple(sorted(leaves[slot] for slot in needed if slot in leaves))
 
     def constituents(self, choice: Choice, root: int | None) -> Iterator[Constituent]:
-        """The tree under the `root` slot, which is None if the sentence has no words."""
+        """Yields the tree under the `root` slot, which is None if the sentence has no words."""
         constraints, leaves = self._constraints, self._leaves
         pending: list[tuple[Position, int, int | None]] = [(ROOT, constraints.start, root)]
         while pending:
@@ -101,7 +101,7 @@ class SpanUnits:
                 pending += [(at, need, slot) for at, (need, slot) in children if need != NONE]
 
     def _children(self, unit: int) -> list[tuple[int, int | None]]:
-        """What a unit's filler needs on each side, and in which slot; None for an empty child."""
+        """Gives the category and slot that a unit needs on each side; an empty child has None."""
         _, first, second = (int(column[unit]) for column in self.wiring.units)
         rule = self._rule_of[unit]
         _, left, right = self._constraints.columns[self._rules.filler[rule]]
@@ -134,7 +134,7 @@ class SpanNetwork(SpanUnits):
             self.wiring.target[self.wiring.root] = 0
 
     def settle(self, steps: int | None = None, keep_trajectory: bool = False) -> Settled:
-        """Run from rest, for at most `steps` steps."""
+        """Runs the network from rest, for at most `steps` steps."""
         limit = STEP_LIMIT if steps is None else whole_number("steps", steps, least=1)
         costs = self.rule_costs() if self._constraints.weighted else None
         start = partial(Run, self.wiring, costs, _COST_TOLERANCE, limit)

@@ -1,4 +1,4 @@
-"""Repair: from a damaged or partial state to that of a nearby grammatical tree.
+"""Repair takes a damaged or partial state to that of a nearby grammatical tree.
 
 If a state a holds `evidence` of each constituent, and bindings are orthonormal, then for a tree x
 
@@ -31,13 +31,14 @@ from hgcompile.support.arrays import Floats, Integers
 MAX_ROUNDS = 30
 # Loud noise holds some evidence everywhere, and the tree would grow for ever.
 MAX_GROWTH = 4
-# Prices cross a gap one level in about 15 steps, so a deep state gets STEP_LIMIT more for these.
+# Prices cross a gap at about 15 steps a level, so a state gets STEP_LIMIT more steps for each so
+# many levels.
 _LEVELS_A_LIMIT = 1_000
 _LEVELS_BENEATH = 2
 _CHEAP_UNITS = 40_000
 # A position with no more evidence than this for any filler counts as empty, and gets no units.
 _FAINT = 0.25
-# In squared distance, where one binding too many or too few counts 1.
+# Trees count as equally near within this squared distance, where one wrong binding counts 1.
 _TOLERANCE = 0.01
 _PRECISION = 1e-6
 # No flat tensor product is this deep, so a state that has room here has room at any depth.
@@ -45,7 +46,7 @@ _UNBOUNDED_DEPTH = 40
 
 
 def repair(binding: Binding, state: State) -> State:
-    """The state of a grammatical tree near this one, in the same form."""
+    """Gives the state of a grammatical tree near this one, of the same type and size."""
     reading = binding.read(state)
     if reading.complete and not structure_energy(binding.constraints, reading.structure):
         return _encode(binding, reading.structure, state)
@@ -63,9 +64,9 @@ def repair(binding: Binding, state: State) -> State:
 def _approach(
     binding: Binding, state: State, account: Structure, smallest: "SmallestTrees"
 ) -> tuple[Structure, str]:
-    """Settle again and again, each time from the last tree, while the trees come nearer.
+    """Settles again and again, each time from the last tree, while the trees come nearer.
 
-    The text says which limit came first, if one did.
+    It gives the last tree, and a text that says which limit stopped the search, if one did.
     """
     least, room = math.inf, math.inf
     for _ in range(MAX_ROUNDS):
@@ -81,7 +82,10 @@ def _approach(
 
 
 def _left_unexplained(binding: Binding, state: State, reading: Reading, tree: Structure) -> str:
-    """Bindings beneath a gap that the search did not cross look just like noise."""
+    """Gives a reason for doubt if the tree explains less than half of the state.
+
+    Bindings beneath a gap that the search did not cross look just like noise.
+    """
     whole = reading.residual**2 - _distance(binding, state, reading.structure)
     left = whole + _distance(binding, state, tree)
     if left <= whole / 2:
@@ -99,7 +103,7 @@ def _settle(
     nearby: list[Position],
     smallest: "SmallestTrees",
 ) -> Structure:
-    """The tree that settles out of the evidence at the nearby positions."""
+    """Finds the tree that is nearest to the evidence at the nearby positions."""
     evidence = dict(zip(nearby, _evidence(binding, state, account, nearby), strict=True))
     positions = _with_ancestors(p for p in nearby if evidence[p].max() > _FAINT)
     network = PositionNetwork(smallest, positions)
@@ -119,7 +123,7 @@ def _settle(
 def _evidence(
     binding: Binding, state: State, account: Structure, positions: list[Position]
 ) -> Floats:
-    """Each filler's activation at each position, without the crosstalk of the account."""
+    """Measures each filler at each position, without the crosstalk of the structure `account`."""
     table = _table(binding, account, positions)
     explained = binding.correlate(binding.superpose(positions, table, state), positions)
     evidence = binding.correlate(state, positions) - explained + table
@@ -129,7 +133,7 @@ def _evidence(
 
 
 def _distance(binding: Binding, state: State, tree: Structure) -> float:
-    """|encode(tree) - state|^2, less the |state|^2 that is the same for every tree."""
+    """Gives |encode(tree) - state|^2, less the |state|^2 that is the same for every tree."""
     positions = sorted(position for position, _ in tree)
     own = binding.correlate(_encode(binding, tree, state), positions)
     shared = binding.correlate(state, positions)
@@ -142,7 +146,7 @@ def _encode(binding: Binding, structure: Structure, like: State) -> State:
 
 
 def _table(binding: Binding, structure: Structure, positions: list[Position]) -> Floats:
-    """A structure as activations of shape (positions, fillers)."""
+    """Writes a structure as activations of shape (positions, fillers)."""
     shape = (len(positions), binding.constraints.filler_count)
     if math.prod(shape) > limits.REPAIRED_CONSTITUENTS:
         raise LimitError(
@@ -160,7 +164,7 @@ def _spanned(structure: Structure) -> list[Position]:
 
 
 def _with_descendants(positions: list[Position], fillers: int) -> list[Position]:
-    """Some levels more: what was missed may lie beneath a gap."""
+    """Adds some levels beneath the positions, since what was missed may lie beneath a gap."""
     levels = 0
     while levels < _LEVELS_BENEATH or 2 * len(positions) * fillers <= _CHEAP_UNITS:
         positions = [ROOT, *(2 * position + side for position in positions for side in (0, 1))]
@@ -178,7 +182,7 @@ def _with_ancestors(positions: Iterable[Position]) -> list[Position]:
 
 
 def _smallest_trees(binding: Binding, state: State) -> "SmallestTrees":
-    """The smallest trees that a state of this form has room for."""
+    """Finds each category's smallest tree that fits into a state of this type and size."""
     constraints, floor = binding.constraints, limits.TREE_DEPTH
     if not _has_room(binding, state, _UNBOUNDED_DEPTH):
         floor = next(d for d in range(_UNBOUNDED_DEPTH) if not _has_room(binding, state, d + 1))
@@ -198,7 +202,7 @@ def _has_room(binding: Binding, state: State, depth: int) -> bool:
 
 
 class SmallestTrees:
-    """Each category's tree of fewest nodes, among those that end by the depth `floor`."""
+    """This table has each category's tree of fewest nodes that goes no deeper than `floor`."""
 
     def __init__(self, constraints: Constraints, floor: int) -> None:
         self.constraints, self.floor, self._fillers = constraints, floor, Fillers(constraints)
@@ -212,7 +216,7 @@ class SmallestTrees:
             self._sizes.append(sizes)
 
     def sizes_at(self, position: Position) -> Floats:
-        """For each category; infinite where no tree fits below the position."""
+        """Counts the nodes of each category's smallest tree at a position; inf if none fits."""
         levels = max(self.floor + 1 - depth_of(position), 0)
         return self._sizes[min(levels, len(self._sizes) - 1)]
 
@@ -229,14 +233,14 @@ class SmallestTrees:
 
 
 class _Place(NamedTuple):
-    """One position's units, and the slot of each category there, which is NO_SLOT if none."""
+    """A position has a unit for each of its `fillers`, and a slot or NO_SLOT for each category."""
 
     fillers: Integers
     slots: Integers
 
 
 class PositionNetwork:
-    """`positions` are in order, and include each one's parent.
+    """This network has units at some `positions`, which are in order and include their parents.
 
     Any other position gets no units. A category there is free of energy, and stands for its
     smallest tree, whose nodes `sizes` counts with the unit above them.
@@ -246,7 +250,7 @@ class PositionNetwork:
         self._smallest, self._constraints = smallest, smallest.constraints
         self._positions, self._places = positions, _places(smallest, positions)
         counts = [len(place.fillers) for place in self._places.values()]
-        # Each unit's index into `positions`, and its filler.
+        # These give each unit's index into `positions`, and its filler.
         self.rows = np.repeat(np.arange(len(positions)), counts)
         self.fillers = np.concatenate([place.fillers for place in self._places.values()])
         *columns, self.sizes = map(np.concatenate, zip(*map(self._units, positions), strict=True))
@@ -265,7 +269,7 @@ class PositionNetwork:
         return frozenset(found)
 
     def _units(self, position: Position) -> tuple[Integers, Integers, Integers, Floats]:
-        """The slots that a position's units supply, need first and need second, and their sizes."""
+        """Gives the slots that a position's units supply and need, and each unit's size."""
         constraints, (fillers, slots) = self._constraints, self._places[position]
         sizes, needed = np.ones(len(fillers)), []
         for child, needs in enumerate(
@@ -280,7 +284,7 @@ class PositionNetwork:
 
 
 def _places(smallest: "SmallestTrees", positions: Sequence[Position]) -> dict[Position, _Place]:
-    """A position allows what its parent's fillers can need on that side, if there is room."""
+    """Gives each position units for the categories that its parent's fillers can need there."""
     constraints = smallest.constraints
     left, right = constraints.need_left, constraints.need_right
     by_category = np.argsort(constraints.category, kind="stable").astype(np.int32)

@@ -1,4 +1,4 @@
-"""One run of a network: step it, and look now and then whether it has an answer."""
+"""A run steps a network, and looks now and then whether it has an answer."""
 
 import heapq
 import math
@@ -12,12 +12,12 @@ from hgcompile.parsers.settling.descent import Descent, PrimalDual
 from hgcompile.parsers.settling.wiring import Wiring
 from hgcompile.support.arrays import Floats
 
-# The unit that supplies each slot of a parse.
+# A choice gives each slot of a parse the unit that supplies it.
 Choice = dict[int, int]
 
 
 def read_out(wiring: Wiring, activations: Floats) -> Choice | None:
-    """Go down from the root. A split is never taken back: None if the way leads to a dead end."""
+    """Follows the most active units down from the root, and gives None at the first dead end."""
     choice: Choice = {}
     pending = [wiring.root] if wiring.target[wiring.root] else []
     while pending:
@@ -34,7 +34,7 @@ def read_out(wiring: Wiring, activations: Floats) -> Choice | None:
 
 
 def _chain_from(wiring: Wiring, activations: Floats, top: int) -> list[int]:
-    """The units from a slot down to a split or a leaf, lowest first; none if they give out.
+    """Finds the units from a slot down to a split or a leaf, lowest first, or none if they end.
 
     Rules with one child can pass activation round a cycle, so each slot on the way is entered
     once, by the most active of the units met so far.
@@ -60,14 +60,14 @@ def _chain_from(wiring: Wiring, activations: Floats, top: int) -> list[int]:
 
 
 def _active_suppliers(wiring: Wiring, activations: Floats, slot: int) -> list[tuple[float, int]]:
-    """A slot's active units, most active first, each after its activation's negative."""
+    """Lists a slot's active units, most active first, as pairs (-activation, unit) for a heap."""
     suppliers = wiring.supplying(slot)
     active = suppliers.start + np.flatnonzero(activations[suppliers])
     return sorted(zip((-activations[active]).tolist(), active.tolist(), strict=True))
 
 
 Status = Literal["grammatical", "ungrammatical", "undecided"]
-# Called with the energy and the activations, at the start and after each step.
+# An observer is called with the energy and the activations, at the start and after each step.
 Observer = Callable[[float, Floats], None]
 
 STEP_LIMIT = 20_000
@@ -75,7 +75,7 @@ _STEPS_BETWEEN_LOOKS = 10
 
 
 class Run:
-    """Settles a network in at most `step_limit` steps.
+    """A run settles a network in at most `step_limit` steps.
 
     With a `cost` for each unit it goes on until its choice is `optimal`: until no other can be
     cheaper by more than the `tolerance`.
@@ -92,7 +92,7 @@ class Run:
         self._wiring, self._step_limit, self._observer = wiring, step_limit, observer
         self.steps = 0
         self.choice: Choice = {}
-        # The step at which the costs began to count, if they did.
+        # The costs began to count at this step, if they did.
         self.priced_from: int | None = None
         descent = Descent(wiring)
         self._observe(descent)
@@ -116,7 +116,7 @@ class Run:
         return "undecided"
 
     def _find_cheapest(self, cost: Floats, tolerance: float, descent: Descent) -> bool:
-        """Improve the choice. The result is whether none is cheaper."""
+        """Improves the choice, and tells whether it has proved that none is cheaper."""
         self.priced_from = self.steps
         if _cost_of(self.choice, cost) == math.inf:
             # Prices would climb for ever if every parse needed a rule of probability 0.
@@ -133,7 +133,7 @@ class Run:
         return False
 
     def _looks(self, dynamics: Descent | PrimalDual) -> Iterator[None]:
-        """Step the dynamics up to the limit, and pause whenever it is time to look at them."""
+        """Steps the dynamics up to the limit, and pauses whenever it is time to look at them."""
         while self.steps < self._step_limit:
             dynamics.step()
             self.steps += 1

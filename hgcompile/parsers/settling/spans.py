@@ -1,4 +1,4 @@
-"""Laying out one sentence's network: a unit for each rule whose slots all exist."""
+"""A sentence's network has a unit for each rule at each place where all its slots exist."""
 
 import sys
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ def fits(rules: SpanRules, allowed: Allowed, units: int) -> bool:
 
 
 def allowed_in(tables: SpanTables, words: Mapping[str, int], lattice: Lattice) -> Allowed:
-    """Every category on every span that its length allows, unless that takes too many units."""
+    """Allows each category every span of a fitting length, and prunes only a large network."""
     widest = max((token.end - token.begin for token in lattice.tokens), default=1)
     allowed = anywhere(tables, lattice.length, widest)
     if fits(tables.rules, allowed, MAX_UNPRUNED_UNITS):
@@ -53,7 +53,7 @@ def allowed_in(tables: SpanTables, words: Mapping[str, int], lattice: Lattice) -
 def _beside_the_words(
     tables: SpanTables, words: Mapping[str, int], lattice: Lattice
 ) -> tuple[Flags, Flags]:
-    """Look up the words on either side of each point. No span's inside is looked at."""
+    """Finds where each category may begin and end, from the two words at each point alone."""
     shape = (lattice.length + 1, len(tables.shortest))
     first, follows, last, precedes = (np.zeros(shape, bool) for _ in range(4))
     precedes[0] = tables.endings.beside_nothing
@@ -78,7 +78,7 @@ class Slots(NamedTuple):
     total: int
 
     def find(self, category: int, begin: int, end: int) -> int:
-        """The slot's number, or NO_SLOT if the tables leave it out."""
+        """Gives a slot's number, or NO_SLOT if the tables leave it out."""
         begins, ends, shortest, longest = self.allowed
         fits = shortest[category] <= end - begin <= longest[category]
         if fits and begins[category, begin] and ends[category, end]:
@@ -96,7 +96,7 @@ class Slots(NamedTuple):
 
 
 def number_slots(allowed: Allowed, present: Longs) -> Slots:
-    """Number the slots of the categories that may both begin and end somewhere."""
+    """Numbers the slots of the categories that may both begin and end somewhere."""
     categories, points = allowed.begins.shape
     base, rank = (np.empty((categories, points + 1), np.int64) for _ in range(2))
     return Slots(allowed, base, rank, _number(allowed, present, base, rank))
@@ -121,7 +121,7 @@ def _number(allowed: Allowed, present: Longs, base: Longs, rank: Longs) -> int:
 
 
 class Layout(NamedTuple):
-    """`rule` is each unit's row of the span rules, or NONE for a token that is not clamped."""
+    """In a laid out network, `rule` is each unit's row of the span rules, or NONE for a token."""
 
     wiring: Wiring
     slots: Slots
@@ -130,7 +130,7 @@ class Layout(NamedTuple):
 
 
 def units_within(rules: SpanRules, allowed: Allowed) -> tuple[Slots, Units, Integers]:
-    """A unit for each rule wherever its slots exist, and each unit's row of the rules."""
+    """Makes a unit for each rule wherever its slots exist, and gives each unit's rule too."""
     present = np.append(allowed.begins.any(axis=1) & allowed.ends.any(axis=1), True)
     category, first, second = rules[:3]
     candidates = np.flatnonzero(present[category] & present[first] & present[second])
@@ -162,7 +162,7 @@ def lay_out(constraints: Constraints, tables: SpanTables, lattice: Lattice) -> L
 
 
 def _leaves(words: Mapping[str, int], lattice: Lattice, slots: Slots) -> dict[int, Token]:
-    """Each token's slot. One that is unknown or out of place gets a slot that nothing needs."""
+    """Gives each token a slot. One that is unknown or out of place gets one that nothing needs."""
     leaves: dict[int, Token] = {}
     distinct = {token[:3]: token for token in reversed(lattice.tokens)}
     for spare, token in enumerate(distinct.values(), slots.total + 1):
@@ -173,7 +173,7 @@ def _leaves(words: Mapping[str, int], lattice: Lattice, slots: Slots) -> dict[in
 
 
 def _on_every_path(lattice: Lattice) -> set[tuple[int, int, str]]:
-    """The tokens that alone cover the stretch between two neighbouring points."""
+    """Finds the tokens that every split of the text has, since they alone cover some stretch."""
     distinct = {token[:3] for token in lattice.tokens}
     covering = np.zeros(lattice.length, int)
     for begin, end, _ in distinct:
@@ -183,14 +183,14 @@ def _on_every_path(lattice: Lattice) -> set[tuple[int, int, str]]:
 
 @kernel
 def _count_units(rules: SpanRules, candidates: Longs, allowed: Allowed, enough: int) -> int:
-    """The sum over rules and points k of (beginnings i that fit k) x (ends j that fit k).
+    """Sums, over rules and points k, (beginnings i that fit k) x (ends j that fit k).
 
     The last child of a rule ends at j. A parent's length bounds follow from its children's.
     Counting stops once it is past `enough`.
     """
     begins, ends, shortest, longest = allowed
     points, count = begins.shape[1], 0
-    # How many of the rule's beginnings, and of its ends, lie before each point.
+    # These count the rule's beginnings, and its ends, that lie before each point.
     begun, ended = np.zeros(points + 1, np.int64), np.zeros(points + 1, np.int64)
     for rule in candidates:
         parent, first, second = rules.category[rule], rules.first[rule], rules.second[rule]

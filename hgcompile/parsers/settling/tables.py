@@ -1,4 +1,4 @@
-"""What the grammar alone says of where a category can stand: its length and its neighbours.
+"""The grammar alone tells how long a category can be, and which words can be at its edges.
 
 Nothing here sees a sentence. Each table answers for one category and one word at a time. Only a
 large network is pruned by its neighbours.
@@ -16,13 +16,13 @@ from hgcompile.grammar.model import NONE, Rule
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.support.arrays import Flags, Floats, Integers, Longs
 
-# A length that no sentence reaches.
+# No sentence reaches this length.
 ENDLESS = 1 << 30
 _REMEMBERED_WORDS = 2048
 
 
 class SpanRules(NamedTuple):
-    """Rules whose children each cover a word at least, as columns. Empty spans get no units.
+    """These columns hold the rules in which each child covers a word or more.
 
     A filler with a nullable child also gives a rule without that child, which adds the cost of
     the child's cheapest empty tree. `second` is NONE in a rule with one child.
@@ -59,7 +59,7 @@ class SpanRules(NamedTuple):
 
 
 class SpanTables:
-    """The rules that some tree uses, and each category's fewest and most words."""
+    """The tables have the rules that some tree uses, and each category's fewest and most words."""
 
     def __init__(self, fillers: Fillers, rules: SpanRules) -> None:
         count, start = len(fillers.is_word), fillers.constraints.start
@@ -77,7 +77,7 @@ class SpanTables:
 
 
 class Edges:
-    """For one edge of a constituent, the categories that a word can be just inside or outside of.
+    """This graph tells which categories can have a word just inside or just outside of one edge.
 
     Take the left edge. Node X of the graph says "the word can be first in X", and node count + X
     says "the word can follow X". A word that can be first in a rule's `near` child can be first
@@ -105,7 +105,7 @@ class Edges:
         self.at_and_beside = lru_cache(_REMEMBERED_WORDS)(self._rows)
 
     def _rows(self, word: int) -> Flags:
-        """Shape (2, categories): those whose edge can be this word, and those it can adjoin."""
+        """Marks in two rows the categories whose edge can be this word, and those it can adjoin."""
         return _reached(self._graph, word).reshape(2, -1)
 
 

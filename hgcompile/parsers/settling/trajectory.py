@@ -1,4 +1,4 @@
-"""A run's energy and leading units, step by step, and their picture."""
+"""A trajectory records a run's energy and its leading units, step by step, and draws them."""
 
 import textwrap
 from collections.abc import Callable
@@ -20,7 +20,7 @@ _KEPT_RIVALS = 50
 
 
 class Unit(NamedTuple):
-    """A rule, or a token, with the points at which it begins, splits and ends."""
+    """A unit is a rule or a token, with the `points` at which it begins, splits and ends."""
 
     name: str
     points: tuple[int, ...]
@@ -31,7 +31,7 @@ class Unit(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trajectory:
-    """`energy[step]` and `activations[step, unit]`, from step 0, for the units that rose highest.
+    """A run had `energy[step]`, and its highest units had `activations[step, unit]`, from step 0.
 
     The first `parse_units` of the `units` are in the parse. In either group the highest come
     first. Costs count from the step `priced_from`, unless that is None.
@@ -46,13 +46,13 @@ class Trajectory:
     priced_from: int | None
 
     def leading(self, step: int, count: int = 5) -> list[tuple[Unit, float]]:
-        """The most active of the units at one step, with their activations."""
+        """Lists the most active of the units at one step, with their activations."""
         levels = self.activations[step]
         order = np.argsort(-levels, kind="stable")[:count]
         return [(self.units[unit], float(levels[unit])) for unit in order if levels[unit]]
 
     def plot(self, path: PathLike) -> None:
-        """Draw the trajectory, in the format that the path's ending names."""
+        """Draws the trajectory, in the format that the path's ending names."""
         save_plot(path, partial(_figure, self))
 
     def __repr__(self) -> str:
@@ -62,7 +62,7 @@ class Trajectory:
 def record(
     start: Callable[[Observer], Run], describe: Callable[[int], Unit], lattice: Lattice
 ) -> tuple[Run, Trajectory]:
-    """Run twice: keeping every unit would not fit, and only the end shows which ones to keep."""
+    """Runs a network twice, since few units can be kept and only the end shows which."""
     of_parse, rivals = _highest_units(start)
     kept = of_parse + rivals
     energies: list[float] = []
@@ -86,7 +86,7 @@ def record(
 
 
 def _highest_units(start: Callable[[Observer], Run]) -> tuple[list[int], list[int]]:
-    """Those in the parse, and the others, by the highest activation that each one reached."""
+    """Lists the units of the parse, and then the others, by the highest activation they reached."""
     peaks = np.zeros(1)
 
     def raise_peaks(_: float, activations: Floats) -> None:
@@ -112,7 +112,7 @@ _RIVAL_COLOUR = "0.45"
 
 
 def _figure(trajectory: Trajectory) -> "Figure":
-    """The energy above, and a row for each leading unit below."""
+    """Draws the energy above, and a row for each leading unit below."""
     from matplotlib.figure import Figure
 
     rows = _rows(trajectory)
@@ -133,7 +133,7 @@ def _figure(trajectory: Trajectory) -> "Figure":
 
 
 def _rows(trajectory: Trajectory) -> list[int]:
-    """The parse's widest units, as they come in the tree, and then their strongest rivals."""
+    """Picks the parse's widest units, in the order of the tree, and then their strongest rivals."""
     spans = [(unit.points[0], unit.points[-1]) for unit in trajectory.units]
     widest = sorted(range(trajectory.parse_units), key=lambda row: spans[row][0] - spans[row][1])
     shown = sorted(widest[:_ROWS_OF_THE_PARSE], key=lambda row: (spans[row][0], -spans[row][1]))
@@ -171,7 +171,7 @@ def _label(unit: "Unit") -> str:
 
 
 def _numbered(lattice: Lattice) -> str:
-    """The sentence with the points between its words, by the shortest token from each point."""
+    """Writes the sentence with the points between its words, taking the shortest tokens."""
     onward = {token.begin: token for token in sorted(lattice.tokens, reverse=True)}
     point, pieces = 0, ["0"]
     while token := onward.get(point):

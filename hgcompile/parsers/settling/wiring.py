@@ -1,4 +1,4 @@
-"""What the dynamics run on, a mismatch with a root and leaves, and the bound behind its proofs."""
+"""The dynamics run on a mismatch with a root and leaves. A bound on costs gives their proofs."""
 
 import math
 from collections.abc import Container
@@ -29,7 +29,7 @@ class Wiring(Mismatch):
         return slice(*bounds.tolist())
 
     def mismatch_weights(self) -> Floats:
-        """1 / (the units that touch the slot), so that a crowded slot drowns no other."""
+        """Weighs each slot by 1 / (the units that touch it), so that no crowded slot dominates."""
         touching = sum(np.bincount(slots, minlength=len(self.target)) for slots in self.units)
         weight: Floats = 1 / np.maximum(touching, 1)
         weight[NO_SLOT] = 0
@@ -45,7 +45,7 @@ def refuse_if_large(units: int, slots: int, subject: str, advice: str = "") -> N
 
 
 def cost_bound(wiring: Wiring, cost: Floats | None, prices: Floats) -> float:
-    """A cost that no parse is below, whatever the prices y on the slots.
+    """Gives a cost that no parse is below, for any prices y on the slots.
 
     A parse x has C x = demand, so cost.x = (cost + C'y).x - demand.y. With its unit cycles cut
     out it has at most one unit a slot, so each slot adds at least min(0, its least cost + C'y).
@@ -57,7 +57,7 @@ def cost_bound(wiring: Wiring, cost: Floats | None, prices: Floats) -> float:
 
 @kernel
 def _least_gains(units: Units, cost: Floats | None, prices: Floats) -> float:
-    """The sum over slots of min(0, min over the slot's units of cost + C'y)."""
+    """Sums, over the slots, min(0, min over the slot's units of cost + C'y)."""
     supplies, first, second = units
     total, least = 0.0, 0.0
     for unit in range(len(supplies)):

@@ -1,1 +1,1 @@
-"""The settling parser in Nengo's spiking neurons."""
+"""The settling parser runs here in Nengo's spiking neurons."""

@@ -1,4 +1,4 @@
-"""Layers of LIF neurons in which each unit, a few neurons, computes a function of one number.
+"""In a layer of LIF neurons, each unit is a few neurons that compute a function of one number.
 
 No neuron fires near 0, so a unit that is off adds no noise, however many there are. All of a
 layer's units are one ensemble, which Nengo builds and runs far faster than one for each.
@@ -15,7 +15,7 @@ from hgcompile.support.extras import require
 
 NEURONS_A_STEP, NEURONS_A_SQUARE = 8, 16
 THRESHOLD = 0.5
-# Nengo's usual range of top rates, in Hz.
+# This is Nengo's usual range of top rates, in Hz.
 _RATES = (200.0, 400.0)
 _STEP_NOISE, _SQUARE_NOISE = 0.02, 0.001
 _STEP_SAMPLES, _SQUARE_SAMPLES = 21, 150
@@ -25,7 +25,7 @@ SQUARE_RADIUS = 6.0
 
 @dataclass(frozen=True, eq=False)
 class NeuronLayer:
-    """`encoders` has shape (neurons, units), and `decoders` has shape (units, neurons)."""
+    """A layer's `encoders` have shape (neurons, units), and its `decoders` (units, neurons)."""
 
     ensemble: Any
     encoders: Any
@@ -33,7 +33,7 @@ class NeuronLayer:
 
 
 def add_steps(units: int, margin: float, label: str, generator: np.random.Generator) -> NeuronLayer:
-    """Units that give 0 below one half and 1 above, for inputs within `margin` of 0 or of 1."""
+    """Adds units that give 0 below one half and 1 above, for inputs within `margin` of 0 or 1."""
     highest = THRESHOLD + (THRESHOLD - margin) / 2
     intercepts = _spaced(margin, highest, (units, NEURONS_A_STEP), generator)
     ensemble = _ensemble(intercepts, 1 + margin, label, generator)
@@ -45,7 +45,7 @@ def add_steps(units: int, margin: float, label: str, generator: np.random.Genera
 
 
 def add_squares(units: int, label: str, generator: np.random.Generator) -> NeuronLayer:
-    """Units that give the square. Half of a unit's neurons answer to each sign."""
+    """Adds units that square their input. Half of a unit's neurons answer to each sign."""
     half = NEURONS_A_SQUARE // 2
     # Both the neurons and the samples lie closest near 0, where verdicts are decided.
     intercepts = SQUARE_RADIUS * _spaced(0.1, 0.95, (2 * units, half), generator) ** 2
@@ -65,7 +65,7 @@ def connect(source: Any, target: Any, matrix: Any, synapse: Any = None) -> None:
 
 
 def _ensemble(intercepts: Floats, radius: float, label: str, generator: np.random.Generator) -> Any:
-    """Added to the open nengo.Network."""
+    """Adds an ensemble with these intercepts to the open nengo.Network."""
     nengo = require("nengo")
     return nengo.Ensemble(
         intercepts.size,
@@ -80,14 +80,14 @@ def _ensemble(intercepts: Floats, radius: float, label: str, generator: np.rando
 
 
 def _rates(ensemble: Any, inputs: Floats, group: int) -> Floats:
-    """Shape (inputs, groups, neurons of a group)."""
+    """Gives the neurons' rates, in shape (inputs, groups, neurons of a group)."""
     neurons = ensemble.neuron_type
     tuning = neurons.gain_bias(ensemble.max_rates, ensemble.intercepts)
     return np.reshape(neurons.rates(inputs / ensemble.radius, *tuning), (len(inputs), -1, group))
 
 
 def _least_squares(rates: Floats, targets: Floats, noise: float) -> Floats:
-    """Each group's decoders, regularised for noise of this share of the top rate."""
+    """Fits each group's decoders, regularised for noise of this share of the top rate."""
     gram = np.einsum("sun,sum->unm", rates, rates) / len(rates)
     gram += (noise * _RATES[1]) ** 2 * np.eye(rates.shape[2])
     moments = np.einsum("sun,s->un", rates, targets) / len(rates)
@@ -104,6 +104,6 @@ def _layer(ensemble: Any, signs: Floats, decoders: Floats) -> NeuronLayer:
 def _spaced(
     low: float, high: float, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Floats:
-    """For each row, one value from each equal part of a range, so that a few neurons cover it."""
+    """Draws for each row a value from each equal part of a range, so that few neurons cover it."""
     parts = generator.permuted(np.tile(np.arange(shape[1]), (shape[0], 1)), axis=1)
     return np.asarray(low + (high - low) * (parts + generator.random(shape)) / shape[1])

@@ -1,4 +1,4 @@
-"""What both spiking networks ask of their options and of the simulator."""
+"""Both spiking networks check their options, and the simulator's time step, alike."""
 
 import math
 from numbers import Integral, Real
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 else:
     nengo = require("nengo")
 
-# In seconds: the refractory period of Nengo's LIF neuron.
+# A step may last as many seconds as the refractory period of Nengo's LIF neuron.
 MAX_STEP = 0.002
 
 
@@ -30,7 +30,7 @@ def checked_time(name: str, seconds: object) -> float:
 
 
 class StepCheck(nengo.Process):  # type: ignore[misc]
-    """For a node that feeds nothing. Only a process is told the simulator's time step."""
+    """This process refuses too long a time step, which Nengo tells only to a process."""
 
     def __init__(self) -> None:
         super().__init__(default_size_in=0, default_size_out=0)

@@ -1,4 +1,4 @@
-"""The fixed span network as a nengo.Network, with one stock LIF neuron for each unit.
+"""The spiking parser is the fixed span network, with one stock LIF neuron for each unit.
 
 With spike trains s, a unit's current is
 
@@ -39,20 +39,21 @@ else:
     nengo = require("nengo")
 
 GAIN, STEP, HOLD = 30, 0.35, 0.4
-# In Hz: an active unit, and a neuron of the read-out, which is driven as fast as it can go.
+# An active unit fires at the first rate, in Hz, and a neuron of the read-out at the second.
 RATE, _TOP_RATE = 200, 490
 _SWITCH_GAIN = 2000
-# Time constants, in seconds.
+# These time constants are in seconds.
 _PRICES, _SLOW, _FAST, _PATIENCE = 1.5, 0.05, 0.01, 0.5
 # Two trees that tie can spike by turns, at half the rate each. Neither is then to count as active.
 _ACTIVE = 0.57
 # A mismatch neuron at this share of its top rate silences those that it inhibits.
 _ENOUGH_MISMATCH = 0.1
-# The most that doubt adds to a unit's cost.
+# Doubt adds at most this to a unit's cost.
 _DOUBT = 2.0
-# Reached after 0.8 s without a parse. Any sooner, and doubt would upset the recovery from a word.
+# Doubt reaches this after 0.8 s without a parse. If it came sooner, it would upset the recovery
+# from a word.
 _DOUBT_THRESHOLD = 0.8
-# What a banned unit costs, which is more than prices can rise to.
+# A banned unit costs this, which is more than prices can rise to.
 _BAN = 3 * STEP * _PRICES * RATE
 
 
@@ -196,7 +197,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         self.activations = self._output(self.neurons, RATE, _SLOW, "activations")
 
     def _add_read_out(self, generator: np.random.Generator) -> None:
-        """A detector for each unit, and two neurons for each slot that watch the detectors."""
+        """Adds a detector for each unit, and for each slot two neurons that watch the detectors."""
         count, matrix = self._fixed.unit_count, self._fixed.wiring.matrix
         detectors = self._switches(count, "detectors", _ACTIVE)
         nengo.Connection(self.neurons, detectors, transform=1 / RATE, synapse=_SLOW)
@@ -228,7 +229,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
             self._add_ban(doubt, detectors)
 
     def _add_ban(self, doubt: Any, detectors: Any) -> None:
-        """No cost is high enough for probability 0, so one neuron keeps such units silent.
+        """Adds a neuron that silences the units of probability 0, for which no cost is enough.
 
         Lasting doubt lifts the ban, and it stays lifted for as long as one of them is active.
         """
@@ -239,7 +240,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         nengo.Connection(detectors, ban, transform=-banned / RATE, synapse=_SLOW)
 
     def _layer(self, count: int, gain: float, offset: Floats, label: str) -> Any:
-        """Neurons that fire once their input and `offset` come to more than 0."""
+        """Adds neurons that fire once their input and `offset` come to more than 0."""
         ones = np.ones(count)
         ensemble = nengo.Ensemble(
             count, 1, gain=gain * ones, bias=ones, neuron_type=nengo.LIF(), label=label
@@ -251,7 +252,7 @@ class SpikingParser(nengo.Network):  # type: ignore[misc]
         return self._layer(count, _SWITCH_GAIN, np.full(count, -threshold), label)
 
     def _connect_target(self, neurons: Any, matrix: Any, synapse: float) -> None:
-        """Send them the matrix times d."""
+        """Sends the neurons `matrix @ d`, where d is the target for what has been heard."""
         unheard = matrix @ self._fixed.wiring.target
         nengo.Connection(self._one, neurons, transform=unheard[:, None], synapse=synapse)
         connect(self.input, neurons, matrix @ self._fixed.hearing, synapse)
@@ -269,6 +270,7 @@ def _neurons(fixed: FixedNetwork) -> int:
 def _fitting(
     context: Parser, words: int, max_neurons: int, generator: np.random.Generator
 ) -> FixedNetwork:
+    """Makes the fixed network, and refuses one that would be too large."""
     settler = context.part(Settler)
     advice = 'ask for fewer words, or use to_torch(kind="parser")'
     too_many = LimitError(

@@ -1,1 +1,1 @@
-"""The parser as one fixed network of two sweeps, for PyTorch."""
+"""The PyTorch parser is one fixed network, which sweeps up over the spans and then down."""

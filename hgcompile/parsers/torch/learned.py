@@ -1,4 +1,4 @@
-"""From a weight for each filler to the user's own rules with probabilities.
+"""Learned weights, one for each filler, become probabilities of the user's own rules.
 
 With Z[A] the sum over A's trees of exp(harmony), the probability exp(w) Z[B] Z[C] / Z[A] for each
 rule A -> B C gives every tree exp(harmony) / Z[start]. A helper has one rule, which so gets 1.
@@ -17,7 +17,7 @@ from hgcompile.support.arrays import Floats
 
 # Sums within this of 1 are those of probabilities, even in float32.
 _ROUNDING = 1e-5
-# What each word is weighted by, in turn, until the sum over all sentences is finite.
+# Each word is weighted by these in turn, until the sum over all sentences is finite.
 _WORD_FACTORS = 0.1 ** np.arange(9)
 _LARGEST_WEIGHT = 300
 
@@ -50,7 +50,7 @@ def learned_grammar(context: Parser, wiring: SweepWiring, weights: Floats) -> Gr
 
 
 def _totals(wiring: SweepWiring, weights: Floats) -> Floats:
-    """Z. A word is taken for an empty rule, so these are the weights of being empty."""
+    """Computes each category's Z, as its weight of being empty if words were empty rules."""
     constraints = wiring.constraints
     fillers = [*wiring.word_fillers.tolist(), *wiring.usable.tolist()]
     rules, given = list(map(constraints.rule, fillers)), [False] * len(constraints.symbols)

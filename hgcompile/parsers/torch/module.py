@@ -1,4 +1,4 @@
-"""The parser that users hold: sentences in, and trees and learned grammars out."""
+"""This is the parser that users hold. It takes sentences, and gives trees and learned grammars."""
 
 import math
 import warnings
@@ -159,7 +159,7 @@ class TorchParser(Sweeps):
         ]
 
     def to_grammar(self, path: PathLike | None = None) -> Grammar:
-        """Your own rules with the probabilities that the weights give, also written to `path`."""
+        """Gives your rules with the probabilities of the weights, and writes them to any `path`."""
         grammar = learned_grammar(self._context, self._wiring, from_tensor(self.weights_in_use()))
         if path is not None:
             surface_of(grammar).save(path)
@@ -191,7 +191,7 @@ class TorchParser(Sweeps):
             warnings.warn(f"unknown words, which leave no parse: {listing(unknown)}", stacklevel=3)
 
     def _longest(self, scores: Tensor, lengths: Tensor) -> int:
-        """Check the inputs. Spans wider than the longest sentence need not be swept."""
+        """Checks the inputs, and gives the greatest length, past which nothing is swept."""
         if self.weight.dtype not in (torch.float32, torch.float64):
             raise HgcompileError(
                 f"the parser computes in float32 or float64, not {self.weight.dtype}"

@@ -1,4 +1,4 @@
-"""One stage of either sweep. Tables have the shape (rows, positions, batch).
+"""Each sweep goes through stages of units. Tables have the shape (rows, positions, batch).
 
 Going up, a unit's harmony is its weight plus its children's, and a slot pools its units. Going
 down, a slot's need is shared among its units as the pooling was. Harmonies are in units of the
@@ -18,7 +18,7 @@ from hgcompile.support.arrays import Records
 # These stand for the two infinities, whose sums and gradients would not be numbers. No tree
 # outweighs endless trees, since a part that is missing makes the whole impossible.
 IMPOSSIBLE, ENDLESS = -1e30, 1e20
-# In rounding errors: a smaller change is none.
+# A change of fewer than this many rounding errors counts as none.
 _NEGLIGIBLE = 64
 # Newton's method gains a bit a step at worst, and then has only half of the bits to gain.
 _NEWTON_STEPS = 30
@@ -33,12 +33,12 @@ def is_finite(harmony: Tensor) -> Tensor:
 
 
 def can_look_at(tensor: Tensor) -> bool:
-    """An exported program, or a tensor without data, must take the same steps for every input."""
+    """Tells whether code may branch on a tensor, which it may not in an export or without data."""
     return not (torch.compiler.is_compiling() or tensor.is_meta)
 
 
 def register(module: torch.nn.Module, **indices: object) -> None:
-    """The wiring follows the module to any device, but is no part of what it has learned."""
+    """Adds indices as buffers that follow the module to any device, but not into its state_dict."""
     for name, array in indices.items():
         module.register_buffer(name, torch.tensor(np.array(array, np.int64)), persistent=False)
 
@@ -53,7 +53,7 @@ def highest(values: Tensor, group: Tensor, groups: int, floor: float) -> Tensor:
 
 
 def pool(harmony: Tensor, group: Tensor, groups: int) -> tuple[Tensor, Tensor]:
-    """Each group's logsumexp, and each member's softmax."""
+    """Gives each group's logsumexp, and each member's softmax."""
     top = highest(harmony.detach(), group, groups, IMPOSSIBLE)
     weights = (harmony - top.index_select(0, group)).exp()
     totals = zeros(groups, weights).index_add(0, group, weights)
@@ -63,7 +63,7 @@ def pool(harmony: Tensor, group: Tensor, groups: int) -> tuple[Tensor, Tensor]:
 
 
 class Sweep(NamedTuple):
-    """What all stages share in one pass.
+    """All the stages of one pass share these values.
 
     `weights` ends with a 0 for the units that only carry. `empties` is the table of width 0, and
     None while that is being filled. A cycle has the same closure at every width, so it is kept.
@@ -76,7 +76,7 @@ class Sweep(NamedTuple):
 
 
 class StageUnits(torch.nn.Module):
-    """`up` gives the new table and some shares. `down` takes those, and gives the activations."""
+    """A stage's `up` gives harmonies and each unit's share, from which `down` gives activations."""
 
     parents: Tensor
     group: Tensor
@@ -110,10 +110,10 @@ class StageUnits(torch.nn.Module):
 
 
 class Splits(StageUnits):
-    """StageUnits that join two narrower spans."""
+    """These units join two narrower spans."""
 
     def up(self, lefts: Tensor, rights: Tensor, sweep: Sweep) -> tuple[Tensor, Tensor]:
-        """The parents' rows alone."""
+        """Gives the harmonies of the parents alone, and each unit's share of its parent's."""
         harmony = lefts.index_select(0, self.first) + self._beside_first(rights, sweep)
         return self._pool(harmony, sweep.hard)
 
@@ -122,14 +122,14 @@ class Splits(StageUnits):
 
 
 class Links(StageUnits):
-    """StageUnits whose first child has their own span. A second child has no words."""
+    """These units have a first child on their own span. A second child has no words."""
 
     def up(self, table: Tensor, sweep: Sweep) -> tuple[Tensor, list[Tensor]]:
         pooled, share = self._pool(self._harmony(table, sweep), sweep.hard)
         return table.index_copy(0, self.parents, pooled), [share]
 
     def down(self, need: Tensor, shares: list[Tensor], sweep: Sweep) -> tuple[Tensor, Tensor]:
-        """The need that is passed on within this table, and the activations."""
+        """Gives the need that is passed on within this table, and the activations."""
         activations = need.index_select(0, self.parent) * shares[0]
         need = need.index_fill(0, self.parents, 0).index_add(0, self.first, activations)
         if sweep.empties is None:
@@ -142,7 +142,7 @@ class Links(StageUnits):
 
 
 class Cycle(Links):
-    """Links among categories that need each other. The first units carry what entered from below.
+    """These links join categories that need each other. The first ones carry what came from below.
 
     Trees may go round any number of times, so their sum is solved for, and not unrolled. At
     temperature 0 no best tree goes round, so one round for each member is enough.
@@ -202,7 +202,7 @@ class Cycle(Links):
         return need.index_copy(0, self.parents, activations[: self.size]), activations
 
     def _go_round(self, table: Tensor, sweep: Sweep) -> tuple[Tensor, list[Tensor]]:
-        """Bellman and Ford's method. What still gains in the last round would gain for ever."""
+        """Runs Bellman and Ford's method. What still gains in the last round gains for ever."""
         shares, rounding = [], _NEGLIGIBLE * torch.finfo(table.dtype).eps
         for _ in range(self.size):
             harmony = self._harmony(table, sweep)
@@ -218,7 +218,7 @@ class Cycle(Links):
         ), shares
 
     def _closure(self, table: Tensor, sweep: Sweep) -> Tensor:
-        """log (I - J)^-1, where J[A, B] is what A gains for each tree of B (Lehmann 1977)."""
+        """Gives log (I - J)^-1, where J[A, B] is what A gains for each tree of B (Lehmann 1977)."""
         seconds = table if sweep.empties is None else sweep.empties
         slopes, cells = self._beside_first(seconds, sweep)[self.size :], self.cell
         if len(self.twofold):
@@ -232,8 +232,10 @@ class Cycle(Links):
         return torch.logaddexp(paths, (1 - self.identity).to(paths.dtype) * IMPOSSIBLE)
 
     def _newton(self, table: Tensor, lacking: Tensor, sweep: Sweep) -> Tensor:
-        """The least solution, from nothing. After a step, what still lacks is the quadratic term
-        of that step, so nothing is subtracted (Esparza, Kiefer and Luttenberger 2010).
+        """Finds the least solution by Newton's method, starting from no trees.
+
+        After a step, what still lacks is the quadratic term of that step, so nothing is subtracted
+        (Esparza, Kiefer and Luttenberger 2010).
         """
         nothing = torch.full_like(table, IMPOSSIBLE)
         total = nothing.index_select(0, self.parents)
@@ -259,7 +261,7 @@ def _through(closure: Tensor, entering: Tensor) -> Tensor:
 
 
 def _any_number_of(loops: Tensor) -> Tensor:
-    """log (1 + p + p^2 + ...), given log p."""
+    """Gives log (1 + p + p^2 + ...) for log p."""
     fades = loops < 0
     return torch.where(fades, -(-torch.where(fades, loops, -1).expm1()).log(), ENDLESS)
 

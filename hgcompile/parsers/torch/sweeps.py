@@ -1,4 +1,4 @@
-"""The two sweeps: harmony goes up from the words, and need comes down from the root."""
+"""In the first sweep harmony goes up from the words, and in the second need comes down."""
 
 import math
 from collections.abc import Iterable
@@ -28,14 +28,14 @@ Activations = list[tuple[StageUnits, Tensor]]
 
 
 class Shares(NamedTuple):
-    """What the way up leaves for the way down, at one width."""
+    """The upward sweep leaves each unit's share of its slot for the downward one, at each width."""
 
     of_splits: Tensor | None
     of_links: list[list[Tensor]]
 
 
 class Spans(torch.nn.Module):
-    """All the spans of one width."""
+    """This module holds the stages of all the spans of one width."""
 
     lefts: Tensor
     rights: Tensor
@@ -58,7 +58,7 @@ class Spans(torch.nn.Module):
     def up(
         self, leaves: Tensor, lefts: Tensor, rights: Tensor, sweep: Sweep
     ) -> tuple[Tensor, Shares]:
-        """`leaves` has this table's first rows, if any are given."""
+        """Fills this width's table, whose first rows are the words' `leaves`, if it has any."""
         rest = leaves.new_full((self.rows - self.word_rows, *leaves.shape[1:]), IMPOSSIBLE)
         table, of_splits = torch.cat([leaves, rest]), None
         if self.splits:
@@ -74,7 +74,7 @@ class Spans(torch.nn.Module):
         return table, shares
 
     def down(self, need: Tensor, shares: Shares, sweep: Sweep) -> tuple[Tensor, Activations]:
-        """The need for the words, and each stage's activations, with those of the splits last."""
+        """Gives the need for the words, and each stage's activations, with the splits' last."""
         found: Activations = []
         for stage, share in zip(self._stages()[::-1], shares.of_links[::-1], strict=True):
             need, activations = stage.down(need, share, sweep)
@@ -121,10 +121,11 @@ class Sweeps(torch.nn.Module):
         )
 
     def forward(self, scores: Tensor, lengths: Tensor) -> dict[str, Tensor]:
+        """Parses a batch whose scores have all the positions, and gives the outputs by name."""
         return self.sweep(scores, lengths, len(self.widths) - 1, by_span=False)
 
     def weights_in_use(self) -> Tensor:
-        """With `normalize`, log-probabilities among the rules of each category."""
+        """Gives `weight`, or with `normalize` the log-probabilities among each category's rules."""
         weights = bounded(self.weight).view(-1, 1, 1)
         if self.normalize:
             totals = pool(weights, self.rivals, self._rival_groups)[0].index_select(0, self.rivals)
@@ -134,7 +135,7 @@ class Sweeps(torch.nn.Module):
     def sweep(
         self, scores: Tensor, lengths: Tensor, longest: int, by_span: bool
     ) -> dict[str, Tensor]:
-        """No sentence is longer than `longest`, so the rest of `scores` is padding."""
+        """Runs both sweeps. No sentence is longer than `longest`, so later scores are padding."""
         scale = self.temperature or 1
         weights = torch.cat([self.weights_in_use(), self.weight.new_zeros(1)]).view(-1, 1, 1)
         sweep = Sweep(_scaled(weights, scale), not self.temperature, None, {})
@@ -150,7 +151,7 @@ class Sweeps(torch.nn.Module):
         return [spans for spans in self.widths if isinstance(spans, Spans)]
 
     def _leaves(self, scores: Tensor, lengths: Tensor, sweep: Sweep) -> Tensor:
-        """Shape (widths, words, positions, batch). Padding may hold anything, so it is masked."""
+        """Gives the words' harmonies, as (widths, words, positions, batch), with padding masked."""
         leaves = (scores if self._wide_words else scores.unsqueeze(2)).permute(2, 3, 1, 0)
         widths, _, positions, _ = leaves.shape
         ends = self.points[:widths].view(-1, 1, 1, 1) + self.points[:positions, None] + 1
@@ -158,7 +159,7 @@ class Sweeps(torch.nn.Module):
         return torch.where(ends <= lengths, bounded(leaves + own), IMPOSSIBLE)
 
     def _up(self, leaves: Tensor, longest: int, sweep: Sweep) -> tuple[Sweep, Tensor, list[Shares]]:
-        """The sweep with its empties, the start's harmony over each prefix, and the shares.
+        """Sweeps up, and gives the filled `sweep`, the start's harmony by length, and the shares.
 
         At each width, `lefts` holds every narrower span that begins where one of this width does,
         and `rights` every one that ends there. So a unit finds its children at its own position.
@@ -168,7 +169,7 @@ class Sweeps(torch.nn.Module):
         table, of_width = wordless.link(torch.cat([nothing, sweep.weights[-1:]]), None, sweep)
         sweep, shares = sweep._replace(empties=table), [of_width]
         lefts = rights = zeros(0, leaves[0])
-        # A sum of nothing, so that a batch without any parse still has a gradient.
+        # This is an empty sum, so that a batch without any parse still has a gradient.
         no_root = leaves[0, :0].sum((0, 1)) + IMPOSSIBLE
         roots = [no_root if wordless.root is None else table[wordless.root, 0].expand_as(no_root)]
         for width, spans in enumerate(wider, 1):
@@ -183,7 +184,7 @@ class Sweeps(torch.nn.Module):
     def _down(
         self, wanted: Tensor, shares: list[Shares], sweep: Sweep
     ) -> tuple[list[Tensor], list[Activations]]:
-        """The need for the words of each width that has any, and each width's activations."""
+        """Sweeps down, and gives the words' need and the units' activations, both by width."""
         longest, batch = wanted.shape[0] - 1, wanted.shape[1]
         wordless, *wider = self._spans()[: longest + 1]
         lefts = wanted.new_zeros(sum(len(spans.lefts) for spans in wider), 0, batch)
@@ -214,13 +215,13 @@ class Sweeps(torch.nn.Module):
     def _read_out(
         self, scores: Tensor, of_words: list[Tensor], activations: list[Activations], by_span: bool
     ) -> dict[str, Tensor]:
-        """Add up the units' activations by span and category, and by rule."""
+        """Adds up the units' activations by span and category, and by rule."""
         batch, points, fillers = scores.shape[0], scores.shape[1] + 1, len(self.weight)
         like = [scores.new_zeros(0, count, batch) for count in range(len(activations), 0, -1)]
         by_width = list(zip(like, activations, strict=True))
 
         def on_spans(tables: Iterable[Tensor], elsewhere: int = 0) -> Tensor:
-            """Without the last row, which is for the units that only carry."""
+            """Lays tables out by begin and end, without the last row, whose units only carry."""
             flat = torch.cat([table[:-1] for table in tables], 1).permute(2, 1, 0)
             cells = [self.points[: one.shape[1]] * (points + 1) + w for w, one in enumerate(like)]
             grid = flat.new_full((batch, points * points, flat.shape[2]), elsewhere)
@@ -256,7 +257,7 @@ class Sweeps(torch.nn.Module):
         return table
 
     def _winners(self, like: Tensor, stages: Activations, points: int) -> Tensor:
-        """For each slot, its one active unit's filler and split, as one number."""
+        """Gives each slot the filler and the split of its one active unit, as one number."""
         table = torch.full_like(zeros(self._columns + 1, like), NONE, dtype=torch.int64)
         for stage, active in stages:
             code = torch.where(
@@ -282,7 +283,7 @@ def _scaled(harmony: Tensor, temperature: float) -> Tensor:
 
 
 def _padded(table: Tensor, before: int, after: int) -> Tensor:
-    """With more positions, which hold 0."""
+    """Adds positions that hold 0, before and after a table's own."""
     return torch.nn.functional.pad(table, (0, 0, before, after))
 
 

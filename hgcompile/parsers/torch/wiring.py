@@ -1,4 +1,4 @@
-"""The order in which a grammar's units are swept, for every span of each width. No word is seen.
+"""The wiring gives the order in which a grammar's units are swept, for the spans of each width.
 
 The spans of one width share a table, with a row for each category that can be so wide. A *stage*
 is some units whose children are all known, or else a cycle of units that need each other.
@@ -32,7 +32,7 @@ class Stage(NamedTuple):
 
 
 class Width(NamedTuple):
-    """The table of one width, whose `categories` begin with the words if it has any.
+    """The spans of one width share a table, whose `categories` begin with the words if it has any.
 
     `splits` join two narrower spans. They find their children in a table of all narrower spans'
     `lefts`, and one of their `rights`. The `links` then have a `first` child in this table, and a
@@ -52,7 +52,7 @@ class Width(NamedTuple):
 
 
 class SweepWiring:
-    """For sentences of up to `words` words. A Lark grammar has `wide_words`, of any span."""
+    """This wires sentences of up to `words` words. A Lark grammar has `wide_words`, of any span."""
 
     def __init__(
         self, context: Parser, words: int = 20, max_units: int = limits.TORCH_PARSER_SIZE
@@ -76,7 +76,7 @@ class SweepWiring:
         self._corners = links[links["need"] != NONE]
         self._links = self._in_stages(_as_units(links[links["need"] == NONE]), ["first"])
         self.widths = [self._empty_width(nullable)]
-        # For each width from 1 on, each corner's row among the lefts and among the rights.
+        # For each width from 1 on, this has each corner's row among the lefts and among the rights.
         self._rows: list[tuple[Longs, Longs]] = []
         self._left_count = self._right_count = 0
         self._per_span = [self.widths[0].units]
@@ -96,12 +96,12 @@ class SweepWiring:
         return int(np.dot(self._per_span[: length + 1], np.arange(length + 1, 0, -1)))
 
     def size(self, length: int, padded: int) -> int:
-        """The units and slots of one sentence, whose scores have `padded` positions."""
+        """Counts the units and slots of one sentence, whose scores have `padded` positions."""
         slots = (padded + 1) ** 2 * len(self.phrases) + math.prod(self.scores_shape(padded))
         return self.unit_count(length) + slots
 
     def scores_shape(self, positions: int) -> tuple[int, ...]:
-        """For one sentence. A wide word has a place to begin, and a width."""
+        """Gives the shape of one sentence's scores. A wide word has a beginning and a width."""
         return *(positions,) * (2 if self.wide_words else 1), len(self.words)
 
     def has_words(self, width: int) -> bool:
@@ -144,7 +144,7 @@ class SweepWiring:
         return Width(categories, splits, links, lefts, rights)
 
     def _links_over(self, present: Flags, width: int) -> Iterator[Stage]:
-        """The links that lead up from the present categories, to which their parents are added."""
+        """Yields the links that lead up from the `present` categories, and adds their parents."""
         for units, cyclic in self._links:
             found = present[units["first"]]
             if found.any():
@@ -156,7 +156,7 @@ class SweepWiring:
                 yield Stage(_after_carrying(carried, kept), cyclic)
 
     def _in_stages(self, units: Records, children: list[str]) -> list[Stage]:
-        """Children before parents. A cycle comes after the units that lead into it."""
+        """Orders units with children before parents, and a cycle after the units that enter it."""
         below: dict[int, list[int]] = defaultdict(list)
         for side in children:
             for parent, child in zip(units["parent"].tolist(), units[side].tolist(), strict=True):
@@ -199,7 +199,7 @@ class SweepWiring:
 
 
 def _usable(constraints: Constraints, rules: Integers, graph: RuleGraph) -> Integers:
-    """Those of the `rules`, which are the graph's, that some tree of the start can hold."""
+    """Keeps those of the graph's `rules` that some tree of the start category can hold."""
     productive = np.array([*graph.productive(), True])
     finite = productive[constraints.need_left[rules]] & productive[constraints.need_right[rules]]
     kept = RuleGraph(list(compress(graph.rules, finite)), graph.is_word)
@@ -215,13 +215,13 @@ def _units(parent: Integers | Longs, *others: Integers | Longs | int) -> Records
 
 
 def _as_units(links: Records) -> Records:
-    """`split` is for width 1."""
+    """Turns links into units, whose `split` is that of a span of width 1."""
     split = 1 - links["sibling_first"]
     return _units(links["parent"], links["child"], links["sibling"], links["filler"], split)
 
 
 def _after_carrying(parents: Integers, units: Records) -> Records:
-    """What a category already has comes first, and so wins a tie."""
+    """Puts first a unit that carries on what each parent has already, so that it wins a tie."""
     return np.concatenate([_units(parents, parents, NONE, NONE, 0), units])
 
 
@@ -232,6 +232,6 @@ def _renumbered(stage: Stage, rows: Longs, empty_rows: Longs) -> Stage:
 
 
 def _appended(rows: Longs, earlier: int) -> tuple[Longs, Longs]:
-    """The distinct rows, and where each row is once those follow so many earlier ones."""
+    """Gives the distinct rows, and where each row is once those follow so many `earlier` ones."""
     distinct = np.unique(rows[rows != NONE])
     return distinct, np.where(rows == NONE, NONE, earlier + distinct.searchsorted(rows))

@@ -1,4 +1,4 @@
-"""Ties every array of an export to another one, or to the artifact, which `rules` has proved."""
+"""Every array of an export is tied to another one, or to the artifact, which `rules` has proved."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -23,7 +23,7 @@ _ROUNDING = 1e-9
 
 
 def flat_form_of(file: ExportedFile, artifact: Artifact) -> FlatForm | None:
-    """The network's form that the file's W, circulant or model is for, if it has one."""
+    """Gives the network's flat form that the file's W, circulant or model is for, if it has one."""
     if "depth" in file.arrays:
         return artifact.binding.flat(int(file.arrays["depth"][0]))
     return artifact.binding.folded if "W" in file.arrays or "states" in file.inputs else None
@@ -49,7 +49,10 @@ def differing_tables(file: ExportedFile, constraints: Constraints) -> list[str]:
 
 
 def broken_ties(file: ExportedFile, artifact: Artifact, is_fresh: bool) -> Iterator[str]:
-    """A file that `is_fresh` was just written, so its vectors need not be made a second time."""
+    """Yields a message for each array that is not what it should be.
+
+    A file that `is_fresh` was just written, so its vectors need not be made a second time.
+    """
     arrays, flat = file.arrays, flat_form_of(file, artifact)
     due = _names(arrays, artifact.constraints)
     if "role_root" in arrays:
@@ -74,7 +77,7 @@ def broken_ties(file: ExportedFile, artifact: Artifact, is_fresh: bool) -> Itera
 
 
 def _names(arrays: Arrays, constraints: Constraints) -> Arrays:
-    """The names of units, as the readme orders them."""
+    """Works out the names that the units should have, in the order that the readme states."""
     if "units" not in arrays:
         return {}
     paths = [f"{p:b}"[1:] for p in range(1, 2 << int(arrays["depth"][0]))]
@@ -110,7 +113,7 @@ def _algebra(arrays: Arrays) -> Iterator[str]:
 
 
 def _readme(file: ExportedFile, artifact: Artifact) -> Iterator[str]:
-    """The text is compared, since code from a file is never run."""
+    """Compares the readme's text with what it should be, since code from a file is never run."""
     takes = file.inputs[0] if file.inputs else ""
     if file.is_parser:
         takes = ALL_TREES if file.arrays["temperature"] else BEST_TREE
@@ -121,7 +124,7 @@ def _readme(file: ExportedFile, artifact: Artifact) -> Iterator[str]:
 
 
 def _given_trees(file: ExportedFile, artifact: Artifact, flat: FlatForm | None) -> Iterator[str]:
-    """The nodes are rebuilt from the trees' text, and the states or inputs from the nodes."""
+    """Rebuilds the nodes from the trees' text, and the states or inputs from the nodes."""
     arrays = file.arrays | file.beside
     if "trees" not in arrays:
         if stray := [name for name in ("filler", "states", "activations") if name in arrays]:
@@ -148,7 +151,7 @@ def _given_trees(file: ExportedFile, artifact: Artifact, flat: FlatForm | None) 
 
 
 def _same(stored: Any, due: Any) -> bool:
-    """A text file holds a name with a line end in it as Python would write it."""
+    """Compares arrays or lists of names. A text file holds a name with a line end as its repr."""
     if stored is None or due is None:
         return False
     if isinstance(due, list):

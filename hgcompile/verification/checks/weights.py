@@ -56,18 +56,18 @@ class _Placed(NamedTuple):
 
 @dataclass
 class WeightsCheck(Check):
-    """`caveat` says where the weights, though as they should be, are not exact."""
+    """This check's `caveat` says where the weights, though as they should be, are not exact."""
 
     caveat: str = ""
     unchecked: str = ""
-    # What whole trees score by the file alone, and by which of its forms.
+    # Whole trees had these energies by the file alone, through the part of it that `form` names.
     grammatical: list[float] = field(default_factory=list, repr=False)
     others: list[float] = field(default_factory=list, repr=False)
     form: str = ""
 
     @property
     def gap(self) -> str:
-        """Rounding differs between machines, so the zeros are given as a power of ten."""
+        """Says how far apart the two kinds of tree score, rounded so that all machines agree."""
         if not self.others:
             return ""
         highest = 10 ** math.ceil(math.log10(max([1e-10, *map(abs, self.grammatical)])))
@@ -89,7 +89,7 @@ class WeightsCheck(Check):
 
 
 def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | None) -> WeightsCheck:
-    """Without a file, the default export is written and read back."""
+    """Checks an exported file, or else writes the default export and checks that."""
     announce("Checking the exported weights")
     check = WeightsCheck("weights", "the exported file alone gives each tree NLTK's verdict")
     artifact, constraints = net.artifact, net.artifact.constraints
@@ -180,7 +180,7 @@ def _check_tree_model(
 def _check_five_factors(
     check: WeightsCheck, net: Subject, file: ExportedFile, trees: list[_Placed]
 ) -> None:
-    """The folded W by its factors, and the network's own folded vectors against it."""
+    """Scores trees by the folded W's factors, and holds the network's own vectors to that."""
     arrays, binding = file.arrays, net.artifact.binding
     if (folded := binding.folded) is None:
         check.record(f"{file.name} has roles of tensor products, and this network is an HRR")
@@ -210,7 +210,7 @@ def _check_verdicts(
     form: str,
     least: float,
 ) -> None:
-    """A matrix for every tree is exact for no violation and for one, and near for more."""
+    """Checks a W for any depth, which must be exact up to one violation, and near for more."""
     if not trees:
         return
     exact = tree_energies(file.arrays, nodes := _nodes(trees)).tolist()
@@ -317,7 +317,7 @@ def _record_soft(check: WeightsCheck, value: float, expected: float) -> None:
 
 
 def _random_tree(fillers: int, depth: int) -> tuple[Floats, Longs, Longs]:
-    """Activations at every position down to a depth, and each position's children."""
+    """Draws activations for every position down to a depth, and gives each position's children."""
     count = position_count(depth)
     left, right = (2 * np.arange(count) + side for side in (1, 2))
     activations = np.random.default_rng(0).random((count, fillers))
@@ -325,6 +325,7 @@ def _random_tree(fillers: int, depth: int) -> tuple[Floats, Longs, Longs]:
 
 
 def _look_closely(check: WeightsCheck, net: Subject, file: ExportedFile, tree: _Placed) -> None:
+    """Holds one tree's state, and the linear read-out of that state, to the file."""
     binding, (case, structure) = net.artifact.binding, tree
     try:
         state = net.encode(case.tree)
@@ -353,7 +354,7 @@ def _nodes(trees: list[_Placed], *first: Structure) -> Arrays:
 
 
 def _few(width: int) -> int:
-    """How many dense states of this width get a close look."""
+    """Gives the number of dense states of this width that get a close look."""
     return min(_CLOSE_LOOKS, _NUMBERS_A_BATCH // width + 2)
 
 
