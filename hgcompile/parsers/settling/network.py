@@ -10,7 +10,6 @@ from hgcompile.errors import whole_number
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
-from hgcompile.harmony.mismatch import structure_cost
 from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
 from hgcompile.parsers.settling.run import STEP_LIMIT, Choice, Run, Status
 from hgcompile.parsers.settling.spans import Layout, lay_out
@@ -24,19 +23,16 @@ _COST_TOLERANCE = 1e-7
 
 
 class Settled(NamedTuple):
-    """The outcome of settling.
+    """A run ended with this `status` after so many `steps`.
 
-    A grammatical sentence has a `structure` of zero energy, with `tokens` at its leaves, and under
-    a weighted grammar its `cost`. `optimal` is then whether it is proved to be the most probable.
-    `network_energy` is that of the activations at the last step, whatever the status.
+    A grammatical sentence has a `structure` of zero energy, with `tokens` at its leaves. Under a
+    weighted grammar, `optimal` says whether that is proved to be the most probable.
     """
 
     status: Status
     steps: int
-    network_energy: float
     structure: Structure | None = None
     tokens: tuple[Token, ...] = ()
-    cost: float | None = None
     optimal: bool | None = None
     trajectory: Trajectory | None = None
 
@@ -143,13 +139,8 @@ class SpanNetwork(SpanUnits):
         else:
             run, trajectory = start(), None
         if run.status != "grammatical":
-            return Settled(run.status, run.steps, run.energy, trajectory=trajectory)
+            return Settled(run.status, run.steps, trajectory=trajectory)
         root = self.wiring.root if self._lattice.length else None
         structure = frozenset(self.constituents(run.choice, root))
-        cost, optimal = None, None
-        if self._constraints.weighted:
-            cost, optimal = structure_cost(self._constraints, structure), run.optimal
-        tokens = self.tokens(run.choice)
-        return Settled(
-            run.status, run.steps, run.energy, structure, tokens, cost, optimal, trajectory
-        )
+        tokens, optimal = self.tokens(run.choice), None if costs is None else run.optimal
+        return Settled(run.status, run.steps, structure, tokens, optimal, trajectory)

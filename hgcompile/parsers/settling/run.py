@@ -101,11 +101,6 @@ class Run:
         if cost is not None and self.status == "grammatical":
             self.optimal = self._find_cheapest(cost, tolerance, descent)
 
-    @property
-    def energy(self) -> float:
-        """The network's, at the last step."""
-        return self._latest.energy
-
     def _decide(self, descent: Descent) -> Status:
         for _ in self._looks(descent):
             if (choice := read_out(self._wiring, descent.activations)) is not None:
@@ -142,7 +137,6 @@ class Run:
                 yield
 
     def _observe(self, dynamics: Descent | PrimalDual) -> None:
-        self._latest = dynamics
         if self._observer:
             self._observer(dynamics.energy, dynamics.activations)
 

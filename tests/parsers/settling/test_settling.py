@@ -19,7 +19,7 @@ from support import GRAMMARS, WORDS, grammars, licensed
 
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.harmony.mismatch import structure_energy
+from hgcompile.harmony.mismatch import structure_cost, structure_energy
 from hgcompile.harmony.tree_builder import Derivation, TreeBuilder
 from hgcompile.normal_forms.flexible import Transform
 from hgcompile.parsers.settling.network import Settler
@@ -126,12 +126,11 @@ def test_verdicts_on_random_lattices(grammar, normal_form, data):
             settled = settler.network(lattice).settle()
         assert settled.status == artifact.parser.parse(lattice).status
         assert (settled.status == "grammatical") == bool(plain_chart.count(grammar, lattice))
-        assert (settled.cost, settled.optimal) == (None, None)
+        assert settled.optimal is None
         if settled.status == "grammatical":
             check_parse(artifact.constraints, lattice, settled)
         else:
             assert (settled.structure, settled.tokens) == (None, ())
-            assert settled.network_energy > 0
 
 
 @given(grammars(), st.data())
@@ -161,7 +160,8 @@ def test_costs_on_random_lattices(grammar, normal_form, data):
     if settled.status == "grammatical":
         check_parse(artifact.constraints, lattice, settled)
         assert settled.optimal
-        assert settled.cost == pytest.approx(exact.cost, abs=1e-7)
+        cost = structure_cost(artifact.constraints, settled.structure)
+        assert cost == pytest.approx(exact.cost, abs=1e-7)
 
 
 def test_most_probable_parses_of_forty_words():
@@ -197,7 +197,7 @@ F -> 'a' [1.0]
 
 @pytest.mark.parametrize(("sentence", "cost"), [("a a", math.inf), ("a a a a", math.log(1000))])
 def test_a_rule_of_probability_zero_is_a_last_resort(sentence, cost):
-    settled = settle(IMPROBABLE, sentence)
+    settled = hgcompile.compile(hgcompile.Grammar.fromstring(IMPROBABLE)).parse(sentence, "settle")
     assert (settled.status, settled.optimal) == ("grammatical", True)
     assert settled.cost == pytest.approx(cost)
 
@@ -237,13 +237,14 @@ def test_too_few_steps_decide_nothing(extra):
     sentence = "a " * 20 + "b " * 20 + extra
     early = settle(grammar, sentence, steps=1)
     assert early[:2] == ("undecided", 1)
-    assert early.structure is None and early.network_energy > 0
+    assert early.structure is None
     assert settle(grammar, sentence).status == ("ungrammatical" if extra else "grammatical")
 
 
 def test_a_parse_is_not_called_optimal_before_the_proof():
     sentence = "she saw the dog with a telescope in the park"
-    early, late = (settle(GRAMMARS / "english.pcfg", sentence, steps=n) for n in (20, None))
+    net = hgcompile.compile(GRAMMARS / "english.pcfg")
+    early, late = (net.parse(sentence, "settle", steps=n) for n in (20, None))
     assert (early.status, early.optimal, late.optimal) == ("grammatical", False, True)
     assert early.cost >= late.cost
 
@@ -256,12 +257,11 @@ def test_a_parse_is_not_called_optimal_before_the_proof():
         ("blouw2015.cfg", "c a b b"),
     ],
 )
-def test_the_networks_energy_is_told_apart_from_the_trees(grammar, sentence):
+def test_the_energy_is_that_of_the_tree_found_and_not_the_networks(grammar, sentence):
     net = hgcompile.compile(GRAMMARS / grammar)
     result = net.parse(sentence, "settle", trajectory=True)
-    assert result.network_energy == result.trajectory.energy[-1] > 0
-    assert result.energy == (net.energy(result.best) if result.best else result.network_energy)
-    assert net.parse(sentence).network_energy is None
+    assert result.trajectory.energy[-1] > 0
+    assert result.energy == (net.energy(result.best) if result.best else None)
 
 
 @pytest.mark.parametrize("steps", [0, -1, 2.5, "9"])
