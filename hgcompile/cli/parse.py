@@ -218,7 +218,6 @@ class _Output:
             record["ignored"] = result.ignored
         if result.method == "settle":
             record |= {"units": result.units, "steps": result.steps, "optimal": result.optimal}
-            record["network_energy"] = result.network_energy
         if self.refusals:
             record["refused"] = self.refusals
         # The json module would recurse once for each level of a tree.
@@ -265,7 +264,7 @@ class _Output:
         if self._count:
             yield describe_count(self._count, longest=math.inf)
         if self._energy:
-            yield f"{'network ' if result.method == 'settle' else ''}energy {self._energy:.4g}"
+            yield f"energy {self._energy:.4g}"
         if self._cost is not None:
             yield f"cost {self._cost:.4f}"
         if result.optimal is not None:

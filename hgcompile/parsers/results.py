@@ -61,7 +61,6 @@ class Parse:
     units: int | None = None
     steps: int | None = None
     optimal: bool | None = None
-    network_energy: float | None = None
     trajectory: "Trajectory | None" = None
 
     def __init__(self, context: Context, lattice: Lattice, method: str, status: str) -> None:

@@ -16,7 +16,7 @@ class SettledParse(Parse):
     def __init__(self, context: Context, lattice: Lattice, units: int, settled: Settled) -> None:
         super().__init__(context, lattice, "settle", settled.status)
         self.units, self.steps, self.optimal = units, settled.steps, settled.optimal
-        self.trajectory, self.network_energy = settled.trajectory, settled.network_energy
+        self.trajectory = settled.trajectory
         texts = [token.text for token in settled.tokens]
         self._found = (
             [Derivation.of_structure(settled.structure, texts)] if settled.structure else []
@@ -24,8 +24,8 @@ class SettledParse(Parse):
 
     @property
     def energy(self) -> float | None:
-        """That of the tree found, which is 0. With no tree there is only `network_energy`."""
-        return 0.0 if self._found else self.network_energy
+        """Gives the energy of the tree found, which is 0, or None if there is no tree."""
+        return 0.0 if self._found else None
 
     def _count(self) -> int | None:
         return 0 if self._unmatched_words else None

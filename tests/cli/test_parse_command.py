@@ -166,8 +166,8 @@ def test_unusable_input_exits_2(run, arguments, message):
     assert message in result.stderr
 
 
-def test_settling_names_the_networks_energy_as_such(run):
+def test_settling_gives_an_energy_only_with_a_tree(run):
     arguments = ("parse", GRAMMARS / "blouw2015.cfg", "--method", "settle")
-    record = json.loads(run(*arguments, "c a b b", "--json").stdout)
-    assert record["energy"] == 0 < record["network_energy"]
-    assert ", network energy " in run(*arguments, "c a").stdout
+    records = [json.loads(run(*arguments, text, "--json").stdout) for text in ("c a b b", "c a")]
+    assert [record["energy"] for record in records] == [0, None]
+    assert "energy" not in run(*arguments, "c a").stdout
