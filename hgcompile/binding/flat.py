@@ -43,28 +43,20 @@ class FileContents(NamedTuple):
 
 
 class FlatForm(Protocol):
-    """Every flat form has these members."""
+    """A form's `note` says where its W is exact, and a `caveat` why it may misjudge a tree.
 
+    W scores trees down to `depth_held`, or every tree if that is None.
+    """
+
+    note: str
+    caveat: str = ""
+    depth_held: int | None = None
     # This is true if a vector has the same length, however deep its tree is.
     has_fixed_width: ClassVar[bool] = True
 
     @property
     def width(self) -> int:
         """Counts the numbers in a vector."""
-
-    @property
-    def depth_held(self) -> int | None:
-        """Gives the depth of the deepest tree that W scores, or None if W scores every tree."""
-        return None
-
-    @property
-    def note(self) -> str:
-        """Says where W is exact."""
-
-    @property
-    def caveat(self) -> str:
-        """Says why W may misjudge a tree that it holds, and is empty if it cannot."""
-        return ""
 
     def vector(self, structure: Constituents) -> Floats:
         """Makes a structure's vector. With a fixed width, it may be deeper than W."""

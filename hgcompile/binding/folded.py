@@ -11,7 +11,6 @@ different categories add exactly, and those of one category overlap by about 1 /
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -51,17 +50,24 @@ _ROUNDING = 1e-5
 _ENTRIES_A_ROW = 11
 
 
-@dataclass(frozen=True, eq=False)
 class FoldedTensorProduct(Binding, FlatForm):
     """The folded form reads its own states. With a `basis`, the fillers' vectors mix A's rows."""
 
-    constraints: Constraints
-    options: Options
-    basis: FillerBasis | None = None
-
-    @property
-    def dim(self) -> int:
-        return self.options.dim or DEFAULT_DIM
+    def __init__(
+        self, constraints: Constraints, options: Options, basis: FillerBasis | None
+    ) -> None:
+        self.constraints, self.options, self.basis = constraints, options, basis
+        self.dim = options.dim or DEFAULT_DIM
+        self.note = (
+            "one W for trees of any depth: exactly 0 for a grammatical tree, and exact for "
+            "violations of different categories; those of one category overlap by about "
+            f"1 / sqrt({self.dim})"
+        )
+        if self.dim < LEAST_DIM_FOR_A_VERDICT:
+            self.caveat = (
+                f"below --dim {LEAST_DIM_FOR_A_VERDICT} the folded W is not exact enough for a "
+                "verdict, since two violations of one category may nearly cancel"
+            )
 
     @property
     def width(self) -> int:
@@ -193,23 +199,6 @@ class FoldedTensorProduct(Binding, FlatForm):
             )
             return FileContents({}, notes, warnings)
         return FileContents(self.vector_arrays(), notes, warnings)
-
-    @property
-    def note(self) -> str:
-        return (
-            "one W for trees of any depth: exactly 0 for a grammatical tree, and exact for "
-            "violations of different categories; those of one category overlap by about "
-            f"1 / sqrt({self.dim})"
-        )
-
-    @property
-    def caveat(self) -> str:
-        if self.dim >= LEAST_DIM_FOR_A_VERDICT:
-            return ""
-        return (
-            f"below --dim {LEAST_DIM_FOR_A_VERDICT} the folded W is not exact enough for a "
-            "verdict, since two violations of one category may nearly cancel"
-        )
 
     def _weighted_sum(self, active: Sequence[tuple[Constituent, float]]) -> Floats:
         """Makes the state in which each of these constituents has its activation."""

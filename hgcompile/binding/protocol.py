@@ -153,11 +153,6 @@ class StoredBinding(Binding, Protocol):
         """Gives the folded form, which only a tensor product has."""
         return None
 
-    @property
-    def codebook_size(self) -> int:
-        """Counts the numbers that reading one state may have to match it against."""
-        return 0
-
     def role_arrays(self) -> Arrays:
         """Gives the folded form's roles under their names in an export."""
         return {}

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -71,30 +71,18 @@ class TensorProduct(StoredBinding):
         return among(self.constraints, list(product((1, 2, 3), fillers))).weights().W.tocsr()
 
 
-@dataclass(frozen=True, eq=False)
 class ExplicitForm(FlatForm):
     """An explicit form has a block of units for each position, so it doubles with each level."""
 
-    has_fixed_width: ClassVar[bool] = False
+    has_fixed_width = False
 
-    binding: TensorProduct
-    depth: int
-
-    @property
-    def constraints(self) -> Constraints:
-        return self.binding.constraints
+    def __init__(self, binding: TensorProduct, depth: int) -> None:
+        self.binding, self.constraints, self.note = binding, binding.constraints, exact_to(depth)
+        self.depth = self.depth_held = depth
 
     @property
     def width(self) -> int:
         return position_count(self.depth) * self.binding.filler_width
-
-    @property
-    def depth_held(self) -> int:
-        return self.depth
-
-    @property
-    def note(self) -> str:
-        return exact_to(self.depth)
 
     def vector(self, structure: Constituents) -> Floats:
         return self.binding.flatten(structure, self.depth)

@@ -64,7 +64,7 @@ class LocalTensorProduct(TensorProduct):
 
     @cached_property
     def folded(self) -> FoldedTensorProduct:
-        return FoldedTensorProduct(self.constraints, self.options)
+        return FoldedTensorProduct(self.constraints, self.options, basis=None)
 
     @property
     def filler_width(self) -> int:

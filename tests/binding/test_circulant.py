@@ -155,6 +155,23 @@ def test_a_stored_fit_serves_the_depths_that_it_holds(few_cases, tmp_path, depth
     assert net.verify(samples=2, export=path).ok
 
 
+def test_an_earlier_export_that_was_fitted_to_another_depth_is_held_to_its_equations(
+    few_cases, tmp_path
+):
+    metadata, tensors = stored_parts(STORED_FIT)
+    # At depth 5 this grammar has no more usable constituents, so the column is a fit for that too.
+    metadata["options"]["depth"] = 5
+    write_parts(tmp_path / "deeper.safetensors", metadata, tensors)
+    (path,) = hgcompile.load(tmp_path / "deeper.safetensors").export(tmp_path / "w.npz")
+    file, net = dict(np.load(path)) | {"version": ["0.2.0"]}, hgcompile.load(STORED_FIT)
+    np.savez(path, **file)
+    assert net.verify(samples=2, export=path).ok
+    other = hgcompile.compile(PAPER).verify(samples=2, export=path)["weights"]
+    assert "does not have the size" in other.counterexamples[0]
+    np.savez(path, **file | {"bias": file["bias"] + 1e-4})
+    assert net.verify(samples=2, export=path).verdict == "failed"
+
+
 def test_an_artifact_whose_fit_fell_back_on_the_sum_opens_whole(few_cases, tmp_path):
     summed = hgcompile.compile(PAPER, binding="hrr", circulant="summed", dim=512)
     metadata, tensors = stored_parts(path := summed.save(tmp_path))

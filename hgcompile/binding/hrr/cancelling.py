@@ -7,7 +7,6 @@ With B frequencies in the band and g = D / 2B, W's eigenvalues there are -g, and
 """
 
 import math
-from dataclasses import replace
 from itertools import count
 from typing import Self
 
@@ -38,6 +37,24 @@ class CancellingCirculant(CirculantForm):
 
     filler_uses = ("filler",)
 
+    def __init__(self, codebook: Codebook, depth: int, column: Floats, bias: Floats) -> None:
+        super().__init__(codebook, depth, column, bias)
+        terms = len(codebook.band)
+        self.note = "one cancelling circulant: exactly 0 for every grammatical tree, at any depth; "
+        if self.constraints.counts_violations:
+            self.note += f"n violations score n, with standard deviation sqrt(n (n - 1) / {terms})"
+        else:
+            self.note += (
+                "violations score the sum E of their strengths, with standard deviation below "
+                f"E / sqrt({terms})"
+            )
+        if self.width < _LEAST_DIM_FOR_A_VERDICT:
+            self.caveat = (
+                f"below D = {_LEAST_DIM_FOR_A_VERDICT} the circulant is not exact enough for a "
+                "verdict, since an ungrammatical tree may score low too"
+            )
+            self.note += f"; {self.caveat}"
+
     @staticmethod
     def band_for(constraints: Constraints, dim: int, seed: int) -> Band:
         if dim < limits.LEAST_HRR_DIM:
@@ -59,31 +76,6 @@ class CancellingCirculant(CirculantForm):
         gains[band.frequencies] = -gain
         bias[band.frequencies] = 2 * gain * band.categories([band.constraints.start])[0]
         return cls(codebook, depth, symmetric_column(gains, band.dim), np.fft.irfft(bias, band.dim))
-
-    def at_depth(self, depth: int) -> Self:
-        return replace(self, depth=depth)
-
-    @property
-    def note(self) -> str:
-        terms = len(self.codebook.band)
-        if self.constraints.counts_violations:
-            spread = f"n violations score n, with standard deviation sqrt(n (n - 1) / {terms})"
-        else:
-            spread = (
-                "violations score the sum E of their strengths, with standard deviation below "
-                f"E / sqrt({terms})"
-            )
-        exact = "one cancelling circulant: exactly 0 for every grammatical tree, at any depth"
-        return "; ".join(filter(None, [exact, spread, self.caveat]))
-
-    @property
-    def caveat(self) -> str:
-        if self.width >= _LEAST_DIM_FOR_A_VERDICT:
-            return ""
-        return (
-            f"below D = {_LEAST_DIM_FOR_A_VERDICT} the circulant is not exact enough for a "
-            "verdict, since an ungrammatical tree may score low too"
-        )
 
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
         """Each violation is a term of random phase, whose power w is its strength.

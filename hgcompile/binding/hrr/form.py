@@ -1,8 +1,6 @@
 """An HRR's flat form is a circulant W. Each kind of circulant also lays out the vectors."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -19,17 +17,16 @@ from hgcompile.harmony.structure import Constituents
 from hgcompile.support.arrays import Arrays, Floats
 
 
-@dataclass(frozen=True, eq=False)
 class CirculantForm(FlatForm):
     """A circulant made for a `depth` is kept as W's first `column` and the `bias`."""
 
     # A filler has one vector for each of these seeds' uses, and successive depths take turns.
     filler_uses: ClassVar[tuple[str, ...]]
 
-    codebook: Codebook
-    depth: int
-    column: Floats
-    bias: Floats
+    def __init__(self, codebook: Codebook, depth: int, column: Floats, bias: Floats) -> None:
+        column.flags.writeable = bias.flags.writeable = False
+        self.codebook, self.constraints, self.depth = codebook, codebook.constraints, depth
+        self.column, self.matrix, self.bias = column, Circulant(column), bias
 
     @staticmethod
     def band_for(constraints: Constraints, dim: int, seed: int) -> Band:
@@ -52,15 +49,12 @@ class CirculantForm(FlatForm):
         shape = (codebook.band.dim,)
         return cls(codebook, depth, *(take_floats(tensors, n, shape) for n in ("column", "bias")))
 
-    def __post_init__(self) -> None:
-        self.column.flags.writeable = self.bias.flags.writeable = False
-
     def tensors(self) -> Tensors:
         return {"column": self.column, "bias": self.bias}
 
-    @abstractmethod
     def at_depth(self, depth: int) -> "CirculantForm":
-        """Gives the circulant for the same vectors and another depth."""
+        """Gives the same W as the circulant for another depth."""
+        return type(self)(self.codebook, depth, self.column, self.bias)
 
     @abstractmethod
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
@@ -75,22 +69,14 @@ class CirculantForm(FlatForm):
         return []
 
     @property
-    def constraints(self) -> Constraints:
-        return self.codebook.constraints
-
-    @property
     def width(self) -> int:
         return len(self.column)
-
-    @cached_property
-    def matrix(self) -> Circulant:
-        return Circulant(self.column)
 
     def vector(self, structure: Constituents) -> Floats:
         return self.codebook.state(structure)
 
     def weights(self) -> Weights:
-        return self._weights
+        return Weights(self.matrix, self.bias, self.constraints.constant, self.note, self.caveat)
 
     def weight_count(self) -> int:
         return self.width
@@ -108,7 +94,3 @@ class CirculantForm(FlatForm):
 
     def model_arrays(self) -> Arrays:
         return self.vector_arrays(compact=True) | self.weight_arrays()
-
-    @cached_property
-    def _weights(self) -> Weights:
-        return Weights(self.matrix, self.bias, self.constraints.constant, self.note, self.caveat)

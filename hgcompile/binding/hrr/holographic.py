@@ -98,10 +98,6 @@ class Holographic(StoredBinding):
         parts = "hrr", self.dim, self.options.seed, self.codebook.uses
         return digest_of(*parts, arrays=[self.codebook.own.vectors, *self.circulant.scales()])
 
-    @property
-    def codebook_size(self) -> int:
-        return self.constraints.filler_count * self.dim
-
     def flat(self, depth: int | None = None) -> CirculantForm:
         if depth is None or depth == self.options.depth:
             return self.circulant

@@ -12,8 +12,6 @@ With strengths, each term and the constant carry their category's, and f also pa
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -28,7 +26,7 @@ from hgcompile.binding.usable import usable_constituents
 from hgcompile.errors import LimitError, plural
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Filler
-from hgcompile.harmony.structure import Constituent, Constituents, deepest
+from hgcompile.harmony.structure import Constituents, deepest
 from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.progress import track
 
@@ -108,6 +106,16 @@ class SummedCirculant(CirculantForm):
     # With one vector for all depths, a rule under itself would cancel out of the power spectrum.
     filler_uses = ("even", "odd")
 
+    def __init__(self, codebook: Codebook, depth: int, column: Floats, bias: Floats) -> None:
+        super().__init__(codebook, depth, column, bias)
+        self.depth_held, typical = depth, self._spread_at(_TYPICAL_NODES)
+        self._noise = f"spread {typical:.3g} for a tree of {_TYPICAL_NODES} nodes"
+        fairness = "biased where the given vectors overlap" if codebook.own else "unbiased"
+        self.note = self.caveat = (
+            f"one summed circulant for depth {depth}, {fairness}, not exact: {self._noise}; "
+            "--circulant cancelling is exact for every grammatical tree"
+        )
+
     @classmethod
     def build(cls, codebook: Codebook, depth: int) -> "SummedCirculant":
         gains, bias = summed(codebook, depth)
@@ -132,24 +140,8 @@ class SummedCirculant(CirculantForm):
     def tensors(self) -> Tensors:
         return super().tensors() | {"fitted": np.zeros(1, np.int32)}
 
-    def at_depth(self, depth: int) -> "SummedCirculant":
+    def at_depth(self, depth: int) -> CirculantForm:
         return self.build(self.codebook, depth)
-
-    @property
-    def depth_held(self) -> int:
-        return self.depth
-
-    @property
-    def note(self) -> str:
-        bias = "biased where the given vectors overlap" if self.codebook.own else "unbiased"
-        return (
-            f"one summed circulant for depth {self.depth}, {bias}, not exact: {self._noise}; "
-            "--circulant cancelling is exact for every grammatical tree"
-        )
-
-    @property
-    def caveat(self) -> str:
-        return self.note
 
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
         if not structure:
@@ -182,10 +174,6 @@ class SummedCirculant(CirculantForm):
             return "D is too small for a spread to bound the error"
         return ""
 
-    @cached_property
-    def _noise(self) -> str:
-        return f"spread {self._spread_at(_TYPICAL_NODES):.3g} for a tree of {_TYPICAL_NODES} nodes"
-
     def _spread_at(self, nodes: int) -> float:
         return spread(self.codebook, self.matrix.eigenvalues.real, np.fft.rfft(self.bias), nodes)
 
@@ -196,27 +184,23 @@ class FittedCirculant(SummedCirculant):
     It is exact for every set of those. None is fitted anew, so a greater depth gets the plain sum.
     """
 
-    @cached_property
-    def exact_for(self) -> frozenset[Constituent]:
-        """Lists the usable constituents, and stops at more than D could have been fitted to."""
-        usable = usable_constituents(self.constraints, self.depth)
-        return frozenset(islice(usable, math.isqrt(self.width) + 2))
+    def __init__(self, codebook: Codebook, depth: int, column: Floats, bias: Floats) -> None:
+        super().__init__(codebook, depth, column, bias)
+        # A damaged artifact may claim a depth with far more than D could have been fitted to.
+        usable = islice(usable_constituents(self.constraints, depth), math.isqrt(self.width) + 2)
+        self.exact_for = frozenset(usable)
+        bindings = f"{len(self.exact_for):,} {plural('binding', len(self.exact_for))}"
+        self.note = self.caveat = (
+            f"one fitted circulant, exact for every set of the {bindings} of grammatical trees "
+            f"down to depth {depth}; with any other binding it is not exact: {self._noise}"
+        )
 
     def tensors(self) -> Tensors:
         return super().tensors() | {"fitted": np.ones(1, np.int32)}
 
-    def at_depth(self, depth: int) -> SummedCirculant:
-        moved = replace(self, depth=depth)
+    def at_depth(self, depth: int) -> CirculantForm:
+        moved = FittedCirculant(self.codebook, depth, self.column, self.bias)
         return moved if depth < self.depth and moved.exact_for else super().at_depth(depth)
-
-    @property
-    def note(self) -> str:
-        count = len(self.exact_for)
-        return (
-            f"one fitted circulant, exact for every set of the {count:,} "
-            f"{plural('binding', count)} of grammatical trees down to depth {self.depth}; "
-            f"with any other binding it is not exact: {self._noise}"
-        )
 
     def error_bar(self, structure: Constituents, value: float) -> ErrorBar:
         is_exact = self.exact_for.issuperset(structure)

@@ -31,10 +31,6 @@ class Descent:
         self._force = np.zeros_like(self._weight)
         self._run = 0
 
-    @property
-    def energy(self) -> float:
-        return self._wiring.energy(self.activations)
-
     def step(self) -> None:
         momentum = self._run / (self._run + 3)
         _look_ahead(self._mismatch, self._earlier_mismatch, momentum, self._weight, self._force)
@@ -125,10 +121,6 @@ class PrimalDual:
         self.activations, self._prices = activations.copy(), np.zeros_like(self._weight)
         self._steps, self._first_move = 0, 0.0
         self._anchor()
-
-    @property
-    def energy(self) -> float:
-        return self._wiring.energy(self.activations)
 
     def cost_bound(self) -> float:
         return cost_bound(self._wiring, self._cost, self._prices)

@@ -138,7 +138,7 @@ class Run:
 
     def _observe(self, dynamics: Descent | PrimalDual) -> None:
         if self._observer:
-            self._observer(dynamics.energy, dynamics.activations)
+            self._observer(self._wiring.energy(dynamics.activations), dynamics.activations)
 
 
 def _cost_of(choice: Choice, cost: Floats) -> float:

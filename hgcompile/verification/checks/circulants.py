@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -9,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.artifact.file import Artifact
+from hgcompile.binding.hrr import Circulant
 from hgcompile.binding.seeded import Spectra
 from hgcompile.binding.usable import usable_constituents
+from hgcompile.harmony.mismatch import Weights
 from hgcompile.harmony.structure import ROOT, Structure, deepest, show_structure
 from hgcompile.support.arrays import Floats
 from hgcompile.support.progress import track
@@ -39,6 +42,10 @@ class ExportedCirculant(ABC):
         if constant != (due := self.arrays["strength"][self.arrays["start"][0]]):
             yield f"the constant is {constant:.12g}, but the start's strength is {due:.12g}"
         yield from self._weight_faults(artifact)
+
+    def due_weights(self, artifact: Artifact) -> Weights:
+        """Gives the weights whose energies the file, or its model, must give."""
+        return artifact.binding.flat(int(self.arrays["depth"][0])).weights()
 
     def state(self, structure: Structure) -> Floats | None:
         """Rebuilds a state from the file's vectors, or gives None if its roles stop too soon."""
@@ -143,6 +150,14 @@ class _Summed(ExportedCirculant):
 
 
 class _Fitted(_Summed):
+    def due_weights(self, artifact: Artifact) -> Weights:
+        """The network cannot make its fit for another depth again, so only `faults` tests that."""
+        arrays, weights = self.arrays, super().due_weights(artifact)
+        if arrays["depth"][0] == artifact.options.depth:
+            return weights
+        stored = Circulant(arrays["column"])
+        return replace(weights, W=stored, bias=arrays["bias"], caveat=str(arrays["note"][0]))
+
     def _weight_faults(self, artifact: Artifact) -> Iterator[str | None]:
         """The energy is quadratic, so it is exact on all sets if it is on singles and on pairs."""
         arrays, strength = self.arrays, self.arrays["strength"]

@@ -70,6 +70,8 @@ def broken_ties(file: ExportedFile, artifact: Artifact, is_fresh: bool) -> Itera
             yield f"it lacks {name}"
         elif not _same(arrays[name], value):
             yield f"its {name} is not what the network has"
+    if flat and not is_of_this_release(file) and len(arrays.get("bias", ())) not in (0, flat.width):
+        yield "its W does not have the size of the network's"
     yield from _algebra(arrays)
     if is_of_this_release(file):
         yield from _readme(file, artifact)

@@ -256,10 +256,11 @@ def _check_circulant(
     trees: list[_Placed],
 ) -> None:
     """Checks a circulant against its definition, and against the trees if it claims verdicts."""
-    for fault in exported_circulant(file).faults(artifact):
+    circulant = exported_circulant(file)
+    for fault in circulant.faults(artifact):
         check.record(fault)
-    weights, least = flat.weights(), artifact.constraints.least_strength
-    check.caveat = flat.caveat
+    weights, least = circulant.due_weights(artifact), artifact.constraints.least_strength
+    check.caveat = weights.caveat
     if flat.depth_held is None:
         check.notes.append("The circulant scored every tree, whatever its depth.")
         for batch, _, values in _scored(file, flat, trees):
