@@ -125,7 +125,8 @@ def check_mutants(
     check = TreeCheck("mutants", claim, reason="there was no grammatical tree to change")
     categories, words = judge.mutant_labels(chance), grammar.looks(Kind.WORD)
     mutants = {}
-    codebook_size = artifact.binding.codebook_size
+    dim = None if artifact.binding.is_exact else artifact.options.dim
+    codebook_size = artifact.constraints.filler_count * (dim or 0)
     count = _MUTANTS if codebook_size < _LARGE_CODEBOOK else _MUTANTS_OF_A_LARGE_CODEBOOK
     for number in range(count if originals else 0):
         mutant = mutate(originals[number % len(originals)], categories, words, chance)
