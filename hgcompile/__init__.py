@@ -23,7 +23,7 @@ _NAMES = {
     "api.network": ["Network", "Saved", "compile", "load"],
     "api.scoring": ["Score"],
     "binding.protocol": ["Options", "Reading"],
-    "binding.tpr": ["SparseState"],
+    "binding.sparse_state": ["SparseState"],
     "errors": ["GrammarWarning", "HgcompileError"],
     "harmony.mismatch": ["Weights"],
     "harmony.violations": ["Violation"],
@@ -67,7 +67,7 @@ if TYPE_CHECKING:
     from hgcompile.api.torch_parser import TorchParser as TorchParser
     from hgcompile.binding.protocol import Options as Options
     from hgcompile.binding.protocol import Reading as Reading
-    from hgcompile.binding.tpr import SparseState as SparseState
+    from hgcompile.binding.sparse_state import SparseState as SparseState
     from hgcompile.errors import GrammarWarning as GrammarWarning
     from hgcompile.errors import HgcompileError as HgcompileError
     from hgcompile.export.spiking.model import EnergyNetwork as EnergyNetwork

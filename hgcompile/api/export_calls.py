@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from hgcompile.api.given import Trees, as_depth, as_trees
 from hgcompile.artifact.file import Artifact
-from hgcompile.binding.flat import flat_form
 from hgcompile.errors import HgcompileError, WeightsWarning, listing, warn
 from hgcompile.harmony.mismatch import Weights
 from hgcompile.harmony.structure import Structure
@@ -43,7 +42,7 @@ class ExportCalls:
         >>> round(net.weights().energy(net.encode("(S (NP dogs))", flat=True)), 6)
         1.0
         """
-        weights = flat_form(self.artifact.binding, as_depth(depth)).weights()
+        weights = self.artifact.binding.flat(as_depth(depth)).weights()
         if weights.caveat:
             warn(weights.caveat, WeightsWarning)
         return weights
@@ -131,10 +130,10 @@ class ExportCalls:
         _refuse(kind, options)
         if kind == "tree":
             return TreeEnergy(self.artifact.constraints, partial(_structures, self.artifact))
-        form = flat_form(self.artifact.binding, depth).energy_form()
+        form = self.artifact.binding.flat(depth)
         if form.caveat:
             warn(form.caveat, WeightsWarning)
-        return flat_module(form, self.artifact.binding)
+        return flat_module(form)
 
     @overload
     def to_nengo(

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeGuard, TypeVar
 import numpy as np
 
 from hgcompile.binding.protocol import LARGEST_NUMBER, Reading
-from hgcompile.binding.tpr import SparseState
+from hgcompile.binding.sparse_state import SparseState
 from hgcompile.errors import HgcompileError, WrongTypeError, whole_number
 from hgcompile.reading.sources import sentences_in, trees_in
 from hgcompile.support.arrays import from_tensor

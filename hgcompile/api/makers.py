@@ -3,7 +3,7 @@
 import numpy as np
 
 from hgcompile.api.given import Rows, State
-from hgcompile.binding.tpr import SparseState
+from hgcompile.binding.sparse_state import SparseState
 from hgcompile.errors import HgcompileError
 
 

@@ -4,7 +4,7 @@ from hgcompile.api.grammars import Grammar
 from hgcompile.artifact.file import Artifact
 from hgcompile.parsers.options import checked_temperature, tell
 from hgcompile.parsers.torch import module
-from hgcompile.parsers.torch.wiring import Wiring
+from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.support.files import PathLike
 
 
@@ -32,6 +32,6 @@ def torch_parser(
     quiet: bool = False,
     **sizes: int,
 ) -> TorchParser:
-    temperature, wiring = checked_temperature(temperature), Wiring(artifact.parser, **sizes)
+    temperature, wiring = checked_temperature(temperature), SweepWiring(artifact.parser, **sizes)
     tell(str(wiring), quiet)
     return TorchParser(artifact.parser, wiring, temperature, normalize)

@@ -32,7 +32,6 @@ from hgcompile.api.makers import check_maker, made_by, maker_of
 from hgcompile.api.scoring import Score, score
 from hgcompile.artifact.file import Artifact
 from hgcompile.binding import blend_word
-from hgcompile.binding.flat import flat_form, reader_of
 from hgcompile.binding.protocol import Binding, Reading
 from hgcompile.errors import UnreadableStateError
 from hgcompile.harmony.mismatch import structure_cost, structure_energy
@@ -199,7 +198,7 @@ class TreeCalls:
 
     def _encoded(self, depth: int | None, flat: bool, trees: list[object]) -> Iterator[object]:
         binding = self.artifact.binding
-        form = flat_form(binding) if flat else binding
+        form = binding.flat() if flat else binding
         for structure in map(self._constituents, trees):
             if depth is None:
                 yield self._own(form.encode(structure))
@@ -278,11 +277,10 @@ class TreeCalls:
         if state is None or not binding.is_state(state):
             return binding, binding.encode(self._constituents(item))
         check_maker(maker_of(state), self._maker(state))
-        return reader_of(binding, state), state
+        return binding.reader_of(state), state
 
     def _own(self, state: State) -> object:
         return made_by(self._maker(state), state)
 
     def _maker(self, state: State) -> bytes:
-        is_folded = reader_of(self.artifact.binding, state) is not self.artifact.binding
-        return self.artifact.folded_digest if is_folded else self.artifact.units_digest
+        return self.artifact.binding.reader_of(state).units_digest

@@ -1,4 +1,4 @@
-"""The Python code in an export's readme, by which the file is used without hgcompile.
+"""An export's readme has Python code, by which the file is used without hgcompile.
 
 Every kind of export has the same names: `load`, `tree_nodes`, `tree_energy` and, where it has a
 flat form, `tree_state` and `state_energy`. The tests run each of them.
@@ -43,14 +43,14 @@ _OPEN_ONNX = """\
     session = onnxruntime.InferenceSession(path)
     stored = session.get_modelmeta().custom_metadata_map
     names = [entry.name for entry in session.get_inputs()]
-    file = {"model": lambda *inputs: session.run(["energy"], dict(zip(names, inputs)))[0]}"""
+    file = {{"model": lambda *inputs: session.run(["energy"], dict(zip(names, inputs)))[0]}}"""
 
 _OPEN_PT2 = """\
     import json, torch
 
-    stored = {"readme": ""}
+    stored = {{"readme": ""}}
     module = torch.export.load(path, extra_files=stored).module()
-    file = {"model": lambda *inputs: module(*map(torch.tensor, inputs))}"""
+    file = {{"model": lambda *inputs: module(*map(torch.tensor, inputs))}}"""
 
 _LOAD_MODEL = '''\
 def load(path):
@@ -62,6 +62,14 @@ def load(path):
             value = [np.frombuffer(bytes.fromhex(row), np.uint8) for row in value]
         file[name] = value if name in {texts} else np.array(value)
     return file'''
+
+_LOADERS = {
+    ".npz": "",
+    ".mat": _LOAD_MAT,
+    ".mtx": _LOAD_MTX,
+    ".onnx": _LOAD_MODEL.replace("{opening}", _OPEN_ONNX),
+    ".pt2": _LOAD_MODEL.replace("{opening}", _OPEN_PT2),
+}
 
 _TREE_NODES = '''\
 def tree_nodes(file, tree):
@@ -306,21 +314,21 @@ TEXTS = (
     "vocabulary",
 )
 _TABLES = ("W", "factors", "roles", "role_left", "role_right", "duals", "states")
-# The inputs of a parser at temperature 0, and above it.
+# A parser's `takes` is the first of these at temperature 0, and the second above it.
 BEST_TREE, ALL_TREES = "best tree", "all trees"
 
 
 def is_table(name: str) -> bool:
-    """Whether the array of this name has two axes."""
+    """Tells whether the array of this name has two axes."""
     return name in _TABLES or name.endswith(("vectors", "phases"))
 
 
 def code_for(names: Collection[str], suffix: str, takes: str, any_tree: bool) -> str:
-    """For a file with these arrays. `takes` is a model's first input, and empty for arrays.
+    """Writes the code for a file with these arrays. `takes` is a model's first input, or empty.
 
     With `any_tree`, a tree that breaks rules is placed as hgcompile places it.
     """
-    parts = [_IMPORTS, *_loading(names, suffix)]
+    parts = list(filter(None, [_IMPORTS, _loading(names, suffix)]))
     if takes in (BEST_TREE, ALL_TREES):
         return "\n\n".join([*parts, _RUN_PARSER, *([_BEST_TREE] if takes == BEST_TREE else [])])
     parts += [
@@ -334,17 +342,15 @@ def code_for(names: Collection[str], suffix: str, takes: str, any_tree: bool) ->
     return "\n\n".join(parts)
 
 
-def _loading(names: Collection[str], suffix: str) -> Iterator[str]:
-    texts, tables = [n for n in names if n in TEXTS], [n for n in names if is_table(n)]
-    if suffix == ".mat":
-        yield _LOAD_MAT.format(tables=tables)
-    elif suffix == ".mtx":
-        numbers = [name for name in names if name not in TEXTS]
-        yield _LOAD_MTX.format(texts=texts, numbers=numbers, first=numbers[0], tables=tables)
-    elif suffix != ".npz":
-        yield _LOAD_MODEL.format(
-            opening=_OPEN_ONNX if suffix == ".onnx" else _OPEN_PT2, texts=texts
-        )
+def _loading(names: Collection[str], suffix: str) -> str:
+    """Writes the function `load` for a file with these arrays; NumPy needs none."""
+    numbers = [name for name in names if name not in TEXTS]
+    return _LOADERS[suffix].format(
+        texts=[name for name in names if name in TEXTS],
+        tables=list(filter(is_table, names)),
+        numbers=numbers,
+        first=numbers[0],
+    )
 
 
 def _circulant_code(names: Collection[str]) -> Iterator[str]:

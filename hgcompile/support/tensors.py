@@ -1,8 +1,9 @@
-"""Taking users' arrays into a PyTorch module."""
+"""The PyTorch modules take users' arrays as well as tensors."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hgcompile.support.extras import require
 
@@ -11,9 +12,11 @@ if TYPE_CHECKING:
 else:
     torch = require("torch")
 
+TensorLike = torch.Tensor | ArrayLike
 
-def as_tensor(value: Any, like: torch.Tensor) -> torch.Tensor:
-    """A tensor stays where it is. Anything else is copied to the module's device."""
+
+def as_tensor(value: object, like: torch.Tensor) -> torch.Tensor:
+    """Copies an array to the device of the tensor `like`, and leaves a tensor where it is."""
     if isinstance(value, torch.Tensor):
         return value
     tensor = torch.from_numpy(np.array(value, order="C"))

@@ -1,4 +1,4 @@
-"""The settling parser: a grammar's tables, one sentence's network, and what it settled on."""
+"""The settling parser makes a network for each sentence, runs it, and reads off a structure."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +10,6 @@ from hgcompile.errors import whole_number
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
-from hgcompile.harmony.mismatch import structure_cost
 from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
 from hgcompile.parsers.settling.run import STEP_LIMIT, Choice, Run, Status
 from hgcompile.parsers.settling.spans import Layout, lay_out
@@ -24,25 +23,22 @@ _COST_TOLERANCE = 1e-7
 
 
 class Settled(NamedTuple):
-    """The outcome of settling.
+    """A run ended with this `status` after so many `steps`.
 
-    A grammatical sentence has a `structure` of zero energy, with `tokens` at its leaves, and under
-    a weighted grammar its `cost`. `optimal` is then whether it is proved to be the most probable.
-    `network_energy` is that of the activations at the last step, whatever the status.
+    A grammatical sentence has a `structure` of zero energy, with `tokens` at its leaves. Under a
+    weighted grammar, `optimal` says whether that is proved to be the most probable.
     """
 
     status: Status
     steps: int
-    network_energy: float
     structure: Structure | None = None
     tokens: tuple[Token, ...] = ()
-    cost: float | None = None
     optimal: bool | None = None
     trajectory: Trajectory | None = None
 
 
 class Settler:
-    """Holds what depends on the grammar alone, and makes a network for each sentence."""
+    """A settler holds what depends on the grammar alone, and makes a network for each sentence."""
 
     def __init__(self, constraints: Constraints) -> None:
         self.constraints, self.fillers = constraints, Fillers(constraints)
@@ -58,12 +54,12 @@ class Settler:
         return self.fillers.subtree(position, category, nodes[category], lambda _, c: rule[c])
 
     def network(self, lattice: Lattice) -> "SpanNetwork":
-        """Raises LimitError, before it allocates the units, if there would be too many."""
+        """Lays out a sentence's network, and raises LimitError first if it would be too large."""
         return SpanNetwork(self, lattice)
 
 
 class SpanUnits:
-    """Units on spans, and the trees and names that they stand for."""
+    """Each unit is a rule over a span. This class says what tree and name the units stand for."""
 
     def __init__(self, settler: Settler, layout: Layout) -> None:
         self._constraints, self._empty_tree = settler.constraints, settler.empty_tree
@@ -85,7 +81,7 @@ class SpanUnits:
         return tuple(sorted(leaves[slot] for slot in needed if slot in leaves))
 
     def constituents(self, choice: Choice, root: int | None) -> Iterator[Constituent]:
-        """The tree under the `root` slot, which is None if the sentence has no words."""
+        """Yields the tree under the `root` slot, which is None if the sentence has no words."""
         constraints, leaves = self._constraints, self._leaves
         pending: list[tuple[Position, int, int | None]] = [(ROOT, constraints.start, root)]
         while pending:
@@ -101,7 +97,7 @@ class SpanUnits:
                 pending += [(at, need, slot) for at, (need, slot) in children if need != NONE]
 
     def _children(self, unit: int) -> list[tuple[int, int | None]]:
-        """What a unit's filler needs on each side, and in which slot; None for an empty child."""
+        """Gives the category and slot that a unit needs on each side; an empty child has None."""
         _, first, second = (int(column[unit]) for column in self.wiring.units)
         rule = self._rule_of[unit]
         _, left, right = self._constraints.columns[self._rules.filler[rule]]
@@ -134,7 +130,7 @@ class SpanNetwork(SpanUnits):
             self.wiring.target[self.wiring.root] = 0
 
     def settle(self, steps: int | None = None, keep_trajectory: bool = False) -> Settled:
-        """Run from rest, for at most `steps` steps."""
+        """Runs the network from rest, for at most `steps` steps."""
         limit = STEP_LIMIT if steps is None else whole_number("steps", steps, least=1)
         costs = self.rule_costs() if self._constraints.weighted else None
         start = partial(Run, self.wiring, costs, _COST_TOLERANCE, limit)
@@ -143,13 +139,8 @@ class SpanNetwork(SpanUnits):
         else:
             run, trajectory = start(), None
         if run.status != "grammatical":
-            return Settled(run.status, run.steps, run.energy, trajectory=trajectory)
+            return Settled(run.status, run.steps, trajectory=trajectory)
         root = self.wiring.root if self._lattice.length else None
         structure = frozenset(self.constituents(run.choice, root))
-        cost, optimal = None, None
-        if self._constraints.weighted:
-            cost, optimal = structure_cost(self._constraints, structure), run.optimal
-        tokens = self.tokens(run.choice)
-        return Settled(
-            run.status, run.steps, run.energy, structure, tokens, cost, optimal, trajectory
-        )
+        tokens, optimal = self.tokens(run.choice), None if costs is None else run.optimal
+        return Settled(run.status, run.steps, structure, tokens, optimal, trajectory)

@@ -1,4 +1,4 @@
-"""Ties every array of an export to another one, or to the artifact, which `rules` has proved."""
+"""Every array of an export is tied to another one, or to the artifact, which `rules` has proved."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hgcompile.artifact.file import Artifact
-from hgcompile.binding.flat import FlatForm, flat_form, folded_of
+from hgcompile.binding.flat import FlatForm
 from hgcompile.errors import HgcompileError
 from hgcompile.export.nodes import end_to_end, model_inputs
 from hgcompile.export.readme import MEANINGS, around_notes
@@ -23,13 +23,10 @@ _ROUNDING = 1e-9
 
 
 def flat_form_of(file: ExportedFile, artifact: Artifact) -> FlatForm | None:
-    """The network's form that the file's W, circulant or model is for, if it has one."""
+    """Gives the network's flat form that the file's W, circulant or model is for, if it has one."""
     if "depth" in file.arrays:
-        return flat_form(artifact.binding, int(file.arrays["depth"][0]))
-    folded = folded_of(artifact.binding)
-    if folded and ("W" in file.arrays or "states" in file.inputs):
-        return FlatForm(folded, artifact.options.depth)
-    return None
+        return artifact.binding.flat(int(file.arrays["depth"][0]))
+    return artifact.binding.folded if "W" in file.arrays or "states" in file.inputs else None
 
 
 def is_of_this_release(file: ExportedFile) -> bool:
@@ -52,16 +49,20 @@ def differing_tables(file: ExportedFile, constraints: Constraints) -> list[str]:
 
 
 def broken_ties(file: ExportedFile, artifact: Artifact, is_fresh: bool) -> Iterator[str]:
-    """A file that `is_fresh` was just written, so its vectors need not be made a second time."""
+    """Yields a message for each array that is not what it should be.
+
+    A file that `is_fresh` was just written, so its vectors need not be made a second time.
+    """
     arrays, flat = file.arrays, flat_form_of(file, artifact)
     due = _names(arrays, artifact.constraints)
-    if folded := folded_of(artifact.binding):
-        due |= folded.roles.arrays() if "role_root" in arrays else {}
-        due |= folded.vectors(0) if "duals" in arrays and not is_fresh else {}
+    if "role_root" in arrays:
+        due |= artifact.binding.role_arrays()
+    if "duals" in arrays and not is_fresh and (folded := artifact.binding.folded):
+        due |= folded.vector_arrays()
     if flat and not is_fresh and is_of_this_release(file):
-        due = flat.binding.vectors(flat.depth, compact=bool(file.run)) | due
+        due = flat.vector_arrays(compact=bool(file.run)) | due
     if flat and "note" in arrays and is_of_this_release(file):
-        due["note"] = [flat.weights().note]
+        due["note"] = [flat.note]
     if "scores_shape" in arrays:
         due["scores_shape"] = np.array(arrays["input_shape"])
     for name, value in due.items():
@@ -69,6 +70,8 @@ def broken_ties(file: ExportedFile, artifact: Artifact, is_fresh: bool) -> Itera
             yield f"it lacks {name}"
         elif not _same(arrays[name], value):
             yield f"its {name} is not what the network has"
+    if flat and not is_of_this_release(file) and len(arrays.get("bias", ())) not in (0, flat.width):
+        yield "its W does not have the size of the network's"
     yield from _algebra(arrays)
     if is_of_this_release(file):
         yield from _readme(file, artifact)
@@ -76,7 +79,7 @@ def broken_ties(file: ExportedFile, artifact: Artifact, is_fresh: bool) -> Itera
 
 
 def _names(arrays: Arrays, constraints: Constraints) -> Arrays:
-    """The names of units, as the readme orders them."""
+    """Works out the names that the units should have, in the order that the readme states."""
     if "units" not in arrays:
         return {}
     paths = [f"{p:b}"[1:] for p in range(1, 2 << int(arrays["depth"][0]))]
@@ -112,7 +115,7 @@ def _algebra(arrays: Arrays) -> Iterator[str]:
 
 
 def _readme(file: ExportedFile, artifact: Artifact) -> Iterator[str]:
-    """The text is compared, since code from a file is never run."""
+    """Compares the readme's text with what it should be, since code from a file is never run."""
     takes = file.inputs[0] if file.inputs else ""
     if file.is_parser:
         takes = ALL_TREES if file.arrays["temperature"] else BEST_TREE
@@ -123,7 +126,7 @@ def _readme(file: ExportedFile, artifact: Artifact) -> Iterator[str]:
 
 
 def _given_trees(file: ExportedFile, artifact: Artifact, flat: FlatForm | None) -> Iterator[str]:
-    """The nodes are rebuilt from the trees' text, and the states or inputs from the nodes."""
+    """Rebuilds the nodes from the trees' text, and the states or inputs from the nodes."""
     arrays = file.arrays | file.beside
     if "trees" not in arrays:
         if stray := [name for name in ("filler", "states", "activations") if name in arrays]:
@@ -144,14 +147,13 @@ def _given_trees(file: ExportedFile, artifact: Artifact, flat: FlatForm | None) 
         for name in (name for name in inputs if not _same(file.beside.get(name), inputs[name])):
             yield f"the input {name} beside it is not that of its trees"
     elif flat and ("states" in arrays or file.beside):
-        encode = flat.binding.encode if artifact.options.is_holographic else flat.encode
-        pairs = zip_longest(arrays.get("states", ()), map(encode, structures))
+        pairs = zip_longest(arrays.get("states", ()), map(flat.vector, structures))
         if wrong := [row for row, pair in enumerate(pairs, 1) if not _same(*pair)]:
             yield f"its state of tree {wrong[0]:,} is not that tree's"
 
 
 def _same(stored: Any, due: Any) -> bool:
-    """A text file holds a name with a line end in it as Python would write it."""
+    """Compares arrays or lists of names. A text file holds a name with a line end as its repr."""
     if stored is None or due is None:
         return False
     if isinstance(due, list):
