@@ -36,6 +36,7 @@ _NAMES = {
     "programs.network": ["ProgramNetwork"],
     "programs.program": ["TreeProgram"],
     "programs.syntax": ["Pair"],
+    "support.arrays": ["Matrix"],
     "text.nltk_types": ["NltkTree"],
     "text.sentences": ["Sentence"],
     "treebank.evalb": ["Scores"],
@@ -48,6 +49,7 @@ _NAMES_OF_EXTRAS = {
     "export.spiking.model": ["EnergyNetwork"],
     "export.torch_module": ["Energy", "TreeEnergy"],
     "parsers.spiking.parser": ["SpikingParser"],
+    "parsers.torch.lengths": ["Lengths"],
     "parsers.torch.module": ["Parsed"],
 }
 
@@ -88,10 +90,12 @@ if TYPE_CHECKING:
     from hgcompile.parsers.settling.trajectory import Trajectory as Trajectory
     from hgcompile.parsers.settling.trajectory import Unit as Unit
     from hgcompile.parsers.spiking.parser import SpikingParser as SpikingParser
+    from hgcompile.parsers.torch.lengths import Lengths as Lengths
     from hgcompile.parsers.torch.module import Parsed as Parsed
     from hgcompile.programs.network import ProgramNetwork as ProgramNetwork
     from hgcompile.programs.program import TreeProgram as TreeProgram
     from hgcompile.programs.syntax import Pair as Pair
+    from hgcompile.support.arrays import Matrix as Matrix
     from hgcompile.text.nltk_types import NltkTree as NltkTree
     from hgcompile.text.sentences import Sentence as Sentence
     from hgcompile.treebank.evalb import Scores as Scores

@@ -11,6 +11,8 @@ from hgcompile.support.files import PathLike
 class TorchParser(module.TorchParser):
     """A torch.nn.Module that parses scores of words, and whose rule weights can learn.
 
+    It computes in float64 unless it is converted.
+
     >>> parser = net.to_torch(kind="parser", words=3, quiet=True)
     >>> parser(*parser.inputs(["dogs bark"])).harmony.exp().item()
     0.375...

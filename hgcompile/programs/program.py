@@ -1,6 +1,5 @@
 """The Python interface to tree programs."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from hgcompile.errors import HgcompileError, whole_number
@@ -8,7 +7,7 @@ from hgcompile.programs import expressions
 from hgcompile.programs.expressions import read_program
 from hgcompile.programs.network import ProgramNetwork, to_tree
 from hgcompile.programs.space import Atoms, Roles, TreeSpace, atom_vectors, role_vectors
-from hgcompile.programs.syntax import PairTree, ProgramText, leaves, tree_depth
+from hgcompile.programs.syntax import PairTree, PairTreeLike, ProgramText, leaves, tree_depth
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import display_name, read_text
 
@@ -55,7 +54,7 @@ class TreeProgram:
         """
         return cls(read_text(path), roles=roles, atoms=atoms, name=display_name(path))
 
-    def __call__(self, tree: str | Sequence[object]) -> PairTree:
+    def __call__(self, tree: PairTreeLike) -> PairTree:
         """Transform a tree, given as text or as nested pairs, in a network that just holds it."""
         given = to_tree(tree)
         return self.network_for(given).run(given)

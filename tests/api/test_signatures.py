@@ -16,13 +16,14 @@ import hgcompile
 
 HOMES = hgcompile._NAMES | hgcompile._NAMES_OF_EXTRAS
 EXPORTED = [name for names in HOMES.values() for name in names]
-# Only hgcompile itself uses these members. The manual has none of them.
+# These members are for hgcompile's own use, or hold its own tables.
 INTERNAL = {
     "Check": {"record", "absorb", "to_json"},
     "Grammar": {"of"},
     "Parse": {"plain_analysis", "plain_trees", "judged", "detached", "attached"},
     "Parsed": {"lattices"},
     "Prefix": {"of"},
+    "ProgramNetwork": {"space", "gates", "layers"},
     "Reading": {"besides"},
     "Report": {"artifact", "sentences", "examples", "mutants", "files"},
     "Sentence": {"sound_text", "contradicts"},
