@@ -9,6 +9,7 @@ from hgcompile.binding.role_vectors import check_dim
 from hgcompile.binding.tpr import LocalTensorProduct
 from hgcompile.errors import HgcompileError
 from hgcompile.harmony.constraints import Constraints
+from hgcompile.support.choices import Basis, BindingName, check_choice
 
 __all__ = ["blend_word", "create", "load_vectors", "restore"]
 
@@ -36,10 +37,8 @@ def restore(constraints: Constraints, options: Options, tensors: Tensors) -> Sto
 
 def _kind(options: Options) -> _Kind:
     """Picks the binding's class, and refuses options that do not go with it."""
-    if options.binding not in ("tpr", "hrr"):
-        raise HgcompileError(f"the binding is 'tpr' or 'hrr', not {options.binding!r}")
-    if options.basis not in ("local", "distributed"):
-        raise HgcompileError(f"the basis is 'local' or 'distributed', not {options.basis!r}")
+    check_choice("binding", options.binding, BindingName)
+    check_choice("basis", options.basis, Basis)
     if options.binding == "hrr":
         if options.basis != Options.basis:
             raise HgcompileError("--basis applies to tensor products; an HRR is always distributed")

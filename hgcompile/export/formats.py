@@ -20,6 +20,7 @@ from hgcompile.harmony.structure import Structure, deepest
 from hgcompile.parsers.options import checked_temperature
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
+from hgcompile.support.choices import ModelKind, check_choice
 from hgcompile.support.extras import require
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import announce, track
@@ -29,7 +30,6 @@ from hgcompile.text.trees import Tree
 
 # A W with more entries than this is left out, unless a depth is asked for.
 MAX_ENTRIES_UNASKED = 10_000_000
-KINDS = ("flat", "tree", "parser")
 # Each of these modules has `flat_model` and `tree_model`, whose results have `to_bytes`.
 _MODELS = {".onnx": "onnx_model", ".pt2": "torch_module"}
 _GENERATED_TREES = 200
@@ -77,8 +77,8 @@ def export(artifact: Artifact, path: PathLike, request: Request) -> Exported:
 
 
 def check_kind(kind: str | None, depth: int | None, soft: bool = False) -> None:
-    if kind not in (None, *KINDS):
-        raise HgcompileError(f"the kind is one of {listing(KINDS)}, not {kind!r}")
+    if kind is not None:
+        check_choice("kind", kind, ModelKind)
     if kind in ("tree", "parser") and depth is not None:
         raise HgcompileError(f"the kind '{kind}' holds any depth, so it takes none")
     if soft and kind != "tree":

@@ -71,7 +71,11 @@ class Weights:
     """This text is empty unless the weights may misjudge a tree that they hold."""
 
     def energy(self, vector: ArrayLike) -> float:
-        """Gives the energy of one flat state, which may be a PyTorch tensor."""
+        """Gives the energy of one flat state, which may be a PyTorch tensor.
+
+        >>> round(weights.energy(0.5 * a), 6)
+        0.5
+        """
         state = from_tensor(vector)
         return float(self.constant - np.dot(self.bias, state) - np.dot(state, self.W @ state))
 

@@ -3,13 +3,12 @@
 It is also the protocol: every other surface overrides what differs for its kind of grammar.
 """
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from hgcompile.errors import GrammarWarning, HgcompileError
+from hgcompile.errors import GrammarWarning, HgcompileError, warn
 from hgcompile.grammar.analysis import graph_warnings
 from hgcompile.grammar.groups import Groups
 from hgcompile.grammar.model import Grammar, Kind, Rule
@@ -195,10 +194,9 @@ def _without_groups(grammar: Grammar) -> Grammar:
             name += "_"
         symbols[number] = symbols[number]._replace(kind=Kind.CATEGORY, name=name)
         taken.add(name)
-    warnings.warn(
+    warn(
         f"a rule with EBNF cannot have a probability, so the new grammar's trees show its groups "
         f"as categories, such as {symbols[groups[0]].name}",
         GrammarWarning,
-        stacklevel=5,
     )
     return replace(grammar, symbols=tuple(symbols))

@@ -1,10 +1,9 @@
 """From trees to the text of a weighted grammar."""
 
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from hgcompile.errors import GrammarWarning, HgcompileError, listing, plural
+from hgcompile.errors import GrammarWarning, HgcompileError, listing, plural, warn
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.reading import read_string
 from hgcompile.surfaces.annotated.names import DIRECTIVE, ROOT, Cleaner, under_root
@@ -82,11 +81,10 @@ def warn_of_bracketed_words(trees: Iterable[Tree], labels: Collection[str] = ())
     nodes = nodes_of(trees)
     known = {*labels, *(node.label for node in nodes if node.children)}
     if lone := dict.fromkeys(to_brackets(node) for node in nodes if node.label not in known):
-        warnings.warn(
+        warn(
             f"these are read as categories with no children, not as words: {listing(lone)}; "
             "write a word's brackets as \\( and \\), or as -LRB- and -RRB-",
             GrammarWarning,
-            stacklevel=4,
         )
 
 

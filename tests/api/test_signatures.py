@@ -20,6 +20,7 @@ EXPORTED = [name for names in HOMES.values() for name in names]
 INTERNAL = {
     "Check": {"record", "absorb", "to_json"},
     "Grammar": {"of"},
+    "Lengths": {"lattices", "of"},
     "Parse": {"plain_analysis", "plain_trees", "judged", "detached", "attached"},
     "Parsed": {"lattices"},
     "Prefix": {"of"},

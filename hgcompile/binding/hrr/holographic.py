@@ -34,12 +34,13 @@ from hgcompile.binding.protocol import (
     digest_of,
 )
 from hgcompile.binding.seeded import Spectra
-from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, listing
+from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import energy
 from hgcompile.harmony.structure import Constituent, Constituents, Position
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
+from hgcompile.support.choices import CirculantName, check_choice
 
 DEFAULT_NODES = 100
 # Single-precision matching cannot tell closer vectors apart.
@@ -211,9 +212,8 @@ def circulant_named(name: str | None) -> type[CirculantForm]:
             "a circulant is no longer fitted; --circulant summed has the same vectors, and "
             "--circulant cancelling is exact for every grammatical tree"
         )
-    if name not in CIRCULANTS:
-        raise HgcompileError(f"the circulant is one of {listing(CIRCULANTS)}, not {name!r}")
-    return CIRCULANTS[name]
+    check_choice("circulant", name, CirculantName)
+    return CIRCULANTS[str(name)]
 
 
 def to_codebook(constraints: Constraints, options: Options, own: OwnVectors) -> Codebook:

@@ -1,7 +1,6 @@
 """A Nengo network computes the energy of an HRR vector."""
 
 import math
-import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from hgcompile.artifact.file import Artifact
 from hgcompile.binding.hrr.holographic import Holographic
-from hgcompile.errors import HgcompileError, LimitError, WeightsWarning, whole_number
+from hgcompile.errors import HgcompileError, LimitError, WeightsWarning, warn, whole_number
 from hgcompile.export.spiking.detectors import (
     MAX_FREQUENCIES,
     Mismatches,
@@ -219,7 +218,7 @@ class _BandNetwork(EnergyNetwork):
         frequencies = band.frequencies[:MAX_FREQUENCIES]
         angles = 2 * np.pi / band.dim * (np.outer(frequencies, np.arange(band.dim)) % band.dim)
         if circulant.caveat:
-            warnings.warn(circulant.caveat, WeightsWarning, stacklevel=6)
+            warn(circulant.caveat, WeightsWarning)
         if unit > limits.SPIKING_STRENGTH_RATIO * least:
             raise HgcompileError(
                 f"these strengths run from {least:g} to {unit:g}, and the band's neurons cover a "

@@ -10,14 +10,13 @@ so far, and measured again for as long as the tree comes nearer.
 """
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hgcompile.binding.protocol import Binding, Reading, State
-from hgcompile.errors import HgcompileError, LimitError, RepairWarning
+from hgcompile.errors import HgcompileError, LimitError, RepairWarning, warn
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
@@ -57,7 +56,7 @@ def repair(binding: Binding, state: State) -> State:
         tree, cut_short = _approach(binding, state, reading.structure, smallest)
         if doubt := cut_short or _left_unexplained(binding, state, reading, tree):
             message = f"the repaired tree may be far from this state: {doubt}"
-            warnings.warn(message, RepairWarning, stacklevel=3)
+            warn(message, RepairWarning)
     return _encode(binding, tree, state)
 
 

@@ -4,11 +4,9 @@ With Z[A] the sum over A's trees of exp(harmony), the probability exp(w) Z[B] Z[
 rule A -> B C gives every tree exp(harmony) / Z[start]. A helper has one rule, which so gets 1.
 """
 
-import warnings
-
 import numpy as np
 
-from hgcompile.errors import GrammarWarning, HgcompileError
+from hgcompile.errors import GrammarWarning, HgcompileError, warn
 from hgcompile.grammar.model import Grammar
 from hgcompile.grammar.totals import log_totals
 from hgcompile.parsers.parser import Parser
@@ -62,11 +60,10 @@ def _totals(wiring: SweepWiring, weights: Floats) -> Floats:
         if np.isinf(totals).any():
             continue
         if factor < 1:
-            warnings.warn(
+            warn(
                 f"these weights have no finite sum over all sentences, so each word was weighted "
                 f"by {factor:g}; sentences of one length, and their trees, keep their odds",
                 GrammarWarning,
-                stacklevel=4,
             )
         return totals
     raise HgcompileError(
