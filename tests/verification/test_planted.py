@@ -102,8 +102,8 @@ FAULTS = {
     "net.cost is 0": ("api.network.Network.cost", lambda _: 0.0, {}),
     "decode drops a child": ("api.network.Network.decode", lambda t: type(t)(t.label(), t[1:]), {}),
     "W is halved": ("harmony.mismatch.explicit_weights", replaced(W=lambda w: w.W / 2), EXPLICIT),
-    "the folded W is halved": (f"{FOLDED}._multiplied_out", lambda w: w / 2, {}),
-    "the product with the folded W is halved": (f"{FOLDED}._times_w", lambda a: a / 2, {}),
+    "the folded W is halved": (f"{FOLDED}.multiplied_out", lambda w: w / 2, {}),
+    "the product with the folded W is halved": (f"{FOLDED}.times_w", lambda a: a / 2, {}),
     "folded states are doubled": (f"{FOLDED}.encode", lambda a: 2 * a, {}),
     "a folded state is misread": (
         "binding.unfolding.unfold",
