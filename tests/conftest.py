@@ -1,13 +1,16 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
 
 # Hypothesis also draws constants from whichever of our modules happen to be imported, so that the
 # same seed would give other cases on another worker, or after an unrelated edit.
-providers._get_local_constants = lambda: providers._local_constants
+with suppress(ImportError, AttributeError):
+    from hypothesis.internal.conjecture import providers
+
+    providers._get_local_constants = lambda none=providers._local_constants: none
 settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, suppress_health_check=HealthCheck
 )
