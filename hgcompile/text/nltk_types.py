@@ -1,6 +1,6 @@
 """NLTK's trees and grammars, described for type checkers, since NLTK ships no types."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Literal, Protocol, Self, TextIO
 
 if TYPE_CHECKING:
@@ -10,12 +10,13 @@ if TYPE_CHECKING:
 class NltkGrammar(Protocol):
     """An nltk.CFG, nltk.PCFG or FeatureGrammar."""
 
-    def productions(self) -> Sequence[object]: ...
+    def productions(self) -> object: ...
 
 
 class Labelled(Protocol):
     """An nltk.Tree that a caller passes in, of which only the labels and children are read."""
 
+    @property
     def label(self) -> object: ...
 
 

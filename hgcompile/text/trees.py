@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from hgcompile.errors import HgcompileError, LimitError
 from hgcompile.support import limits
+from hgcompile.text.nltk_types import NltkTree
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -162,7 +163,7 @@ def without_outer_bracket(tree: Tree) -> Tree:
     return tree._replace(children=inside)
 
 
-def to_nltk(tree: Tree) -> Any:
+def to_nltk(tree: Tree) -> NltkTree:
     import nltk
 
     def convert(item: Tree, children: list[Any]) -> Any:
@@ -171,4 +172,5 @@ def to_nltk(tree: Tree) -> Any:
         label = item.note.value if isinstance(item.note, LabelValue) else item.label
         return nltk.Tree(label, children)
 
-    return fold(tree, children_of, convert)
+    converted: NltkTree = fold(tree, children_of, convert)
+    return converted
