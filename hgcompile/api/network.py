@@ -338,9 +338,9 @@ class Network:
         **options: Any,
     ) -> "Exported":
         """Export, and give the files with notes on what they hold."""
-        from hgcompile.export.formats import Request, export
+        from hgcompile.export.formats import ExportRequest, export
 
-        request = Request(_checked(depth), trees=given.as_trees(trees, encoding), **options)
+        request = ExportRequest(_checked(depth), trees=given.as_trees(trees, encoding), **options)
         return export(self.artifact, path, request)
 
     def to_torch(self, depth: int | None = None, *, kind: str = "flat", **options: Any) -> Any:

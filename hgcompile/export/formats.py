@@ -35,7 +35,7 @@ _MODELS = {".onnx": "onnx_model", ".pt2": "torch_module"}
 _GENERATED_TREES = 200
 
 
-class Request(NamedTuple):
+class ExportRequest(NamedTuple):
     """A caller asks for an export with these options. A `depth` of None means the network's own.
 
     `words` and `temperature` are a parser's, and None for the defaults.
@@ -57,7 +57,7 @@ class Exported(NamedTuple):
     warnings: list[str]
 
 
-def export(artifact: Artifact, path: PathLike, request: Request) -> Exported:
+def export(artifact: Artifact, path: PathLike, request: ExportRequest) -> Exported:
     extension = Path(path).suffix.lower()
     if request.kind == "parser":
         return _export_parser(artifact, Path(path), request)
@@ -85,7 +85,7 @@ def check_kind(kind: str | None, depth: int | None, soft: bool = False) -> None:
         raise HgcompileError("--soft goes with --kind tree; other inputs may be soft as they are")
 
 
-def _export_arrays(artifact: Artifact, path: Path, request: Request) -> Exported:
+def _export_arrays(artifact: Artifact, path: Path, request: ExportRequest) -> Exported:
     flat, constraints = artifact.binding.flat(request.depth), artifact.constraints
     structures, suffix = _structures(artifact, request), path.suffix.lower()
     if request.depth is not None or flat.weight_count() <= MAX_ENTRIES_UNASKED:
@@ -121,7 +121,7 @@ def _with_w(flat: FlatForm, structures: Sequence[Structure] | None) -> FileConte
     return FileContents(arrays, [flat.note], warnings)
 
 
-def _export_model(artifact: Artifact, path: Path, request: Request) -> Exported:
+def _export_model(artifact: Artifact, path: Path, request: ExportRequest) -> Exported:
     check_kind(request.kind, request.depth, request.soft)
     writer = import_module(f"hgcompile.export.{_MODELS[path.suffix.lower()]}")
     constraints, structures = artifact.constraints, _structures(artifact, request)
@@ -145,7 +145,7 @@ def _export_model(artifact: Artifact, path: Path, request: Request) -> Exported:
     return Exported(write_model(path, model.to_bytes(texts), inputs), notes, warnings)
 
 
-def _export_parser(artifact: Artifact, path: Path, request: Request) -> Exported:
+def _export_parser(artifact: Artifact, path: Path, request: ExportRequest) -> Exported:
     check_kind(request.kind, request.depth, request.soft)
     if path.suffix.lower() != ".pt2":
         raise HgcompileError(f"{path}: a parser is exported as .pt2, a PyTorch program")
@@ -202,11 +202,11 @@ def _factors(constraints: Constraints) -> Arrays:
     }
 
 
-def _structures(artifact: Artifact, request: Request) -> list[Structure] | None:
+def _structures(artifact: Artifact, request: ExportRequest) -> list[Structure] | None:
     return None if request.trees is None else list(map(artifact.placer.structure, request.trees))
 
 
-def _given(request: Request, structures: Sequence[Structure] | None) -> Arrays:
+def _given(request: ExportRequest, structures: Sequence[Structure] | None) -> Arrays:
     if request.trees is None or structures is None:
         return {}
     return {"trees": list(map(to_brackets, request.trees))} | end_to_end(structures)

@@ -19,7 +19,7 @@ MAX_PIECES = 4
 
 def to_text(grammar: Grammar) -> str:
     """Labels that NLTK would reject are renamed, and lost probability goes to a dead rule."""
-    names = _Names(grammar.symbols)
+    names = _PrintedNames(grammar.symbols)
     used = {grammar.start: None}
     for category, children in grammar.rules:
         used |= dict.fromkeys((category, *children))
@@ -29,7 +29,7 @@ def to_text(grammar: Grammar) -> str:
     return "\n".join([*notes, f"%start {written[grammar.start]}", *rules, ""])
 
 
-class _Names:
+class _PrintedNames:
     def __init__(self, symbols: tuple[Symbol, ...]) -> None:
         self.notes: dict[str, None] = {}
         self._symbols = symbols
@@ -86,7 +86,7 @@ def _spelled(text: str) -> str:
     return "_".join(re.findall(r"\w+", text))
 
 
-def _rule_lines(grammar: Grammar, written: dict[int, str], names: _Names) -> Iterator[str]:
+def _rule_lines(grammar: Grammar, written: dict[int, str], names: _PrintedNames) -> Iterator[str]:
     by_category: dict[int, list[tuple[str, float]]] = {grammar.start: []}
     probabilities = grammar.probabilities or (1.0,) * len(grammar.rules)
     for (category, children), probability in zip(grammar.rules, probabilities, strict=True):

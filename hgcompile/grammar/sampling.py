@@ -19,10 +19,10 @@ _Task = tuple[int, tuple[tuple[Rule, int], ...]]
 
 def covering_trees(grammar: Grammar, seed: int) -> Iterator[Tree]:
     """Each tree uses a rule that the earlier ones did not, until none can."""
-    return _Sampler(grammar, seed).trees()
+    return _CoveringSampler(grammar, seed).trees()
 
 
-class _Sampler:
+class _CoveringSampler:
     def __init__(self, grammar: Grammar, seed: int) -> None:
         self._grammar, self._random = grammar, random.Random(seed)
         self._sizes, _, self._smallest = RuleGraph.of(grammar).best_trees(_NODE_SIZE, 1)

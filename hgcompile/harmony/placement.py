@@ -125,17 +125,17 @@ class Placer:
 
 
 @dataclass(eq=False, slots=True)
-class _Table:
+class _NodeTable:
     """A node's possible categories, in order; for each, its best filler and its children's rows."""
 
     look: int
     categories: Integers
     fillers: Longs
     scores: Scores
-    below: list[tuple["_Table", Longs]]
+    below: list[tuple["_NodeTable", Longs]]
 
 
-_Choice = tuple[Branch, _Table, int]
+_Choice = tuple[Branch, _NodeTable, int]
 # The rules that a label allows, and those that it prefers.
 _Narrowing = tuple[frozenset[int], frozenset[int]]
 
@@ -184,14 +184,16 @@ class _Identities:
             soft = Use(int(self._rules[filler]), branch.site) if is_soft else None
             return Branch(category, tuple(parts), branch.site, filler, fits, soft)
 
-        def table_of(branch: Branch, below: list[_Table]) -> _Table:
+        def table_of(branch: Branch, below: list[_NodeTable]) -> _NodeTable:
             return self._table(branch.symbol, self._narrowing(branch), *below)
 
         top = fold(root, lambda branch: branch.children, table_of)
         _, (row,) = self._edge(np.array([self._constraints.start]), top)
         return fold((root, top, int(row)), children, build)
 
-    def _new_table(self, look: int, narrowing: _Narrowing | None, *children: _Table) -> _Table:
+    def _new_table(
+        self, look: int, narrowing: _Narrowing | None, *children: _NodeTable
+    ) -> _NodeTable:
         if narrowing:
             fillers, own = self._allowed(look, *narrowing)
         else:
@@ -205,7 +207,7 @@ class _Identities:
         order = np.lexsort((fillers, scores.imag, scores.real, categories))
         best = order[np.unique(categories[order], return_index=True)[1]]
         below = [(child, rows[best]) for child, (_, rows) in zip(children, edges, strict=True)]
-        return _Table(look, categories[best], fillers[best], scores[best], below)
+        return _NodeTable(look, categories[best], fillers[best], scores[best], below)
 
     def _narrowing(self, branch: Branch) -> _Narrowing | None:
         """The rules that a node's label allows and prefers. A label says nothing about a helper."""
@@ -224,7 +226,7 @@ class _Identities:
         is_second_best = ~np.isin(self._rules[kept], list(preferred))
         return kept, self._own[kept] + 1j * is_second_best
 
-    def _edge(self, needs: Integers, child: _Table) -> tuple[Scores, Longs]:
+    def _edge(self, needs: Integers, child: _NodeTable) -> tuple[Scores, Longs]:
         """For each need, the child's best score with the edge's own, and the row that gives it."""
         as_stray = child.scores + self._strength[child.categories]
         unmet = as_stray.min() + self._strength[needs]

@@ -21,7 +21,7 @@ _WEIGHED = (
 )
 
 
-class Row(NamedTuple):
+class ConstraintRow(NamedTuple):
     """A constraint on one filler, or on it and any filler of `category` at `place`.
 
     `strength` is that of the category there or, in a filler's own row, of what that filler is.
@@ -51,14 +51,14 @@ def legend(constraints: Constraints) -> str:
 def headings(constraints: Constraints) -> list[str]:
     """The columns that this grammar needs. A plain one has no cost, strength or penalty."""
     weights = [] if constraints.counts_violations else ["strength", "penalty"]
-    return [*Row._fields[:5], *weights, *(["cost"] if constraints.weighted else [])]
+    return [*ConstraintRow._fields[:5], *weights, *(["cost"] if constraints.weighted else [])]
 
 
-def constraint_rows(constraints: Constraints) -> Iterator[Row]:
+def constraint_rows(constraints: Constraints) -> Iterator[ConstraintRow]:
     """The root's constraints, then those of the rules, then those of the words."""
     strength, constant = constraints.strength.tolist(), constraints.constant
-    yield Row(None, "", "always", "", -constant, constant)
-    yield Row(
+    yield ConstraintRow(None, "", "always", "", -constant, constant)
+    yield ConstraintRow(
         None, "", "root", constraints.show_category(constraints.start), 2 * constant, constant
     )
     first_rule = constraints.first_rule
@@ -69,10 +69,12 @@ def constraint_rows(constraints: Constraints) -> Iterator[Row]:
         needs = {side: need for side, need in sides.items() if need != NONE}
         cost = float(constraints.cost[filler]) if constraints.weighted else None
         loss = penalty + sum(strength[one] for one in (category, *needs.values()))
-        yield Row(filler, shown, "anywhere", "", -loss, strength[category], penalty or None, cost)
+        yield ConstraintRow(
+            filler, shown, "anywhere", "", -loss, strength[category], penalty or None, cost
+        )
         for side, need in needs.items():
             name = constraints.show_category(need)
-            yield Row(filler, shown, side, name, 2 * strength[need], strength[need])
+            yield ConstraintRow(filler, shown, side, name, 2 * strength[need], strength[need])
 
 
 def row_count(constraints: Constraints) -> int:

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from hgcompile.grammar.model import Kind, Symbol
 from hgcompile.reading.ebnf import Group, leaves
-from hgcompile.reading.recognise import Outline
+from hgcompile.reading.recognise import TextOutline
 from hgcompile.reading.request import Finding, Request
 from hgcompile.reading.spelling import QUOTES, is_angled, label, pattern, shown, unescaped
 from hgcompile.support import limits
@@ -51,7 +51,7 @@ class Line(NamedTuple):
 
 class Draft:
     def __init__(
-        self, request: Request, outline: Outline, statements: list[Statement], lines: list[Line]
+        self, request: Request, outline: TextOutline, statements: list[Statement], lines: list[Line]
     ) -> None:
         self.request, self.outline, self.notation = request, outline, outline.notation
         self.statements, self.lines = statements, lines

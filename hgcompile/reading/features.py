@@ -23,10 +23,10 @@ from hgcompile.surfaces.features.expansion import ProductionError, expand, reach
 from hgcompile.surfaces.features.liveness import START, places
 from hgcompile.surfaces.features.structures import (
     LEFT,
-    Cell,
     Graph,
     Production,
     Sort,
+    UnifiedVertex,
     depth,
     frozen,
     name_of,
@@ -152,7 +152,11 @@ def read_soft(text: str) -> Production:
 def to_production(rule: Any, offset: int = 0) -> Production:
     if len(rule) > limits.RULE_LENGTH:
         raise _FaultError(TOO_LONG, 0)
-    root, variables, words = Cell(Sort.STRUCTURE), dict[Any, Cell](), list[str | None]()
+    root, variables, words = (
+        UnifiedVertex(Sort.STRUCTURE),
+        dict[Any, UnifiedVertex](),
+        list[str | None](),
+    )
     for place, item in enumerate([rule.lhs(), *rule.rhs()]):
         if isinstance(item, nltk.Nonterminal) or not place:
             # Only variables reach from one category to another, even where objects are shared.

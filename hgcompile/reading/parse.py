@@ -11,7 +11,7 @@ from lark import Lark, Token, Transformer
 
 from hgcompile.reading.draft import Alternative, Draft, Item, Line, Statement
 from hgcompile.reading.ebnf import POSTFIXES, Group
-from hgcompile.reading.recognise import Outline
+from hgcompile.reading.recognise import TextOutline
 from hgcompile.reading.request import TOO_LONG, Finding, Request
 from hgcompile.reading.spelling import PRINTED_HEADER, notations, pattern, shown, split_head
 from hgcompile.support import limits
@@ -38,7 +38,7 @@ _STRAY = {
 _GROUPS_SEVERAL = "write (...)? or [...] if this part is optional, and drop them if it is not"
 
 
-def parse(request: Request, outline: Outline) -> Draft:
+def parse(request: Request, outline: TextOutline) -> Draft:
     parsed: Any = _parser().parse(outline.code.rstrip(), start=outline.notation)
     statements = [line for line in parsed if isinstance(line, Statement)]
     if outline.notation == "bare":

@@ -64,7 +64,7 @@ _FEATURE = (
 )
 
 
-class Outline(NamedTuple):
+class TextOutline(NamedTuple):
     """`code` is the text with comments blanked; `shape` also has its quoted words filled in."""
 
     notation: str
@@ -81,7 +81,7 @@ class Outline(NamedTuple):
                 yield offset, comment
 
 
-def recognise(request: Request) -> Outline:
+def recognise(request: Request) -> TextOutline:
     is_printed = bool(re.search(rf"(?m)^[ \t]*{PRINTED_HEADER}", request.text[:_SAMPLE_LENGTH]))
     text = (_with_printed_symbols_hidden if is_printed else _with_quoting_names_hidden)(
         request.text
@@ -173,7 +173,7 @@ def _comments(notation: str) -> str:
     return rf"(?m)(?P<kept>{rule if notation == 'semicolon' else _CLASS_WITH_SIGN})|{comments}"
 
 
-def _scan(text: str, scanner: str) -> Outline:
+def _scan(text: str, scanner: str) -> TextOutline:
     """Blank what the scanner finds, except that a `word` is filled in and what is `kept` stays."""
     blanks, words, comments, is_quoted = [], [], [], False
     heads = cache(lambda: {split_head(head)[0] for head in pattern("HEAD").findall(text)})
@@ -186,7 +186,7 @@ def _scan(text: str, scanner: str) -> Outline:
             blanks.append((offset, "\n".join(" " * len(line) for line in piece.split("\n"))))
             comments += [(offset, piece)] if match.lastgroup else []
     code = _patched(text, blanks)
-    return Outline("quoted" if is_quoted else "bare", code, _patched(code, words), comments)
+    return TextOutline("quoted" if is_quoted else "bare", code, _patched(code, words), comments)
 
 
 def _is_surely_a_word(match: re.Match[str], heads: Callable[[], set[str]]) -> bool:
@@ -198,7 +198,7 @@ def _is_surely_a_word(match: re.Match[str], heads: Callable[[], set[str]]) -> bo
     return opens_at_edge and bool(inside) and not _SPACED_BAR_OR_ARROW.search(inside)
 
 
-def _joined(outline: Outline) -> Outline:
+def _joined(outline: TextOutline) -> TextOutline:
     """The outline with spaces for the line ends that a rule goes on over."""
     spaces = [(match.start(), " " * len(match[0])) for match in _BACKSLASH.finditer(outline.shape)]
     code, shape = _patched(outline.code, spaces), _patched(outline.shape, spaces)
@@ -248,7 +248,7 @@ def _with_quoting_names_hidden(text: str) -> str:
     return _with_hidden(text, names, kept=comment if "#" in names else "(?!)")
 
 
-def _operator_names(outline: Outline) -> set[str]:
+def _operator_names(outline: TextOutline) -> set[str]:
     """The names that the parser would take apart, such as `S+VP`."""
     symbol = pattern(f"{outline.notation.upper()}_SYMBOL")
     starts = [0, *(line.start() for line in re.finditer(_ODD_LINE, outline.shape))]

@@ -37,7 +37,7 @@ def label_end(text: str, begin: int) -> int | None:
     """Where a label with features ends, if one stands here. It may hold spaces and brackets."""
     if _OPENS.match(text, begin):
         with suppress(ValueError):
-            reader = _Reader(text, begin)
+            reader = _LabelReader(text, begin)
             reader.structure(())
             return reader.at if reader.has_features else None
     return None
@@ -47,7 +47,7 @@ def label_end(text: str, begin: int) -> int | None:
 def read_label(text: str) -> tuple[str, Facts]:
     """The name and the facts. What cannot be read is one fact, which only the same text has."""
     with suppress(ValueError):
-        reader = _Reader(text, 0)
+        reader = _LabelReader(text, 0)
         reader.structure(())
         if reader.at == len(text):
             return reader.facts.pop((NAME,), "''")[1:-1], reader.facts
@@ -74,7 +74,7 @@ def without_variables(formula: str) -> str:
     return _VARIABLE.sub("", formula)
 
 
-class _Reader:
+class _LabelReader:
     """Raises ValueError where the text is no label."""
 
     def __init__(self, text: str, at: int) -> None:

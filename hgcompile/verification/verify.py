@@ -21,8 +21,8 @@ from hgcompile.verification.checks.rules import check_rules, expected_rules
 from hgcompile.verification.checks.saved import reopened
 from hgcompile.verification.checks.sentences import (
     MAX_TREES,
-    Case,
     Outcome,
+    SentenceCase,
     Tally,
     examine,
 )
@@ -77,7 +77,7 @@ def verify(
     covering = _thinned(covering) if features else covering
     coverage, covered = check_coverage(net, judge, covering)
 
-    def run(cases: Iterable[Case]) -> Iterator[Outcome]:
+    def run(cases: Iterable[SentenceCase]) -> Iterator[Outcome]:
         job = partial(examine, type(net))
         return map_in_order(job, artifact, _some_settled(cases), jobs, chunk_size=8)
 
@@ -137,27 +137,29 @@ def _thinned(trees: list[Tree]) -> list[Tree]:
     return kept
 
 
-def _given_case(artifact: Artifact, sentence: Sentence | Sequence[str]) -> Case:
+def _given_case(artifact: Artifact, sentence: Sentence | Sequence[str]) -> SentenceCase:
     if isinstance(sentence, Sentence):
         if sentence.fault:
             raise BadLineError(f"line {sentence.line}: {sentence.fault}")
-        return Case(sentence, None, _WORK_A_GIVEN_SENTENCE)
+        return SentenceCase(sentence, None, _WORK_A_GIVEN_SENTENCE)
     if isinstance(sentence, str):
-        return Case(Sentence(sentence), None, _WORK_A_GIVEN_SENTENCE)
+        return SentenceCase(Sentence(sentence), None, _WORK_A_GIVEN_SENTENCE)
     words = tuple(token.text for token in artifact.parser.words_of(sentence).lattice.tokens)
-    return Case(Sentence(" ".join(words)), words, _WORK_A_GIVEN_SENTENCE)
+    return SentenceCase(Sentence(" ".join(words)), words, _WORK_A_GIVEN_SENTENCE)
 
 
-def _cases_of(trees: Iterable[Tree], most_trees: int) -> Iterator[Case]:
+def _cases_of(trees: Iterable[Tree], most_trees: int) -> Iterator[SentenceCase]:
     """A case for each different sentence among the trees."""
     seen = set()
     for tree in trees:
         if (words := tuple(leaves(tree))) not in seen:
             seen.add(words)
-            yield Case(Sentence(" ".join(words)), words, _WORK_A_GENERATED_SENTENCE, most_trees)
+            yield SentenceCase(
+                Sentence(" ".join(words)), words, _WORK_A_GENERATED_SENTENCE, most_trees
+            )
 
 
-def _some_settled(cases: Iterable[Case]) -> Iterator[Case]:
+def _some_settled(cases: Iterable[SentenceCase]) -> Iterator[SentenceCase]:
     left = _SETTLED
     for case in cases:
         settle = left > 0 and len(case.sentence.text.split()) <= _SETTLED_WORDS

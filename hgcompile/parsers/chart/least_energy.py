@@ -29,9 +29,9 @@ from hgcompile.parsers.chart.rows import (
     IMPOSSIBLE,
     STRETCH,
     TOKEN,
+    ChartRow,
     Finished,
     Moves,
-    Row,
     Scores,
     fill_row,
 )
@@ -175,7 +175,7 @@ class _Search:
         self._fixed_bytes = points * (12 * (width + points) + STRETCH.itemsize * kept)
         self._steps, self._ceiling, self.crowding = 0, 0, 0.0
         _check(self._fixed_bytes, 0)
-        self._row, self._finished = Row.sized(width, points), Finished.sized(kept, points)
+        self._row, self._finished = ChartRow.sized(width, points), Finished.sized(kept, points)
         self._row_begin = self._row_end = self._root_begin = NONE
         self._fillers: dict[_Span, tuple[Filler, Token | None]] = {}
 

@@ -63,7 +63,7 @@ class Finished(NamedTuple):
         return cls(strays, categories, np.zeros((points, places), STRETCH), np.zeros(1, np.int64))
 
 
-class Row(NamedTuple):
+class ChartRow(NamedTuple):
     """A category gets a lane when first met, and `have[lanes[category], end]` is its score.
 
     `via` is the unit link that gives that score, or NONE.
@@ -87,7 +87,7 @@ def fill_row(
     tokens: Records,
     ceiling: int,
     finished: Finished,
-    row: Row,
+    row: ChartRow,
     begin: int,
     last: int,
     used: int,
@@ -127,7 +127,7 @@ def fill_row(
 
 
 @subkernel
-def _with_lane(row: Row, category: int, count: int, begin: int, last: int) -> int:
+def _with_lane(row: ChartRow, category: int, count: int, begin: int, last: int) -> int:
     """The number of lanes, once this category has one."""
     if row.lanes[category] != NONE:
         return count
@@ -142,7 +142,7 @@ def _close(
     moves: Moves,
     ceiling: int,
     finished: Finished,
-    row: Row,
+    row: ChartRow,
     count: int,
     begin: int,
     end: int,
@@ -206,7 +206,7 @@ def _join(
     moves: Moves,
     ceiling: int,
     finished: Finished,
-    row: Row,
+    row: ChartRow,
     count: int,
     present: int,
     begin: int,
@@ -243,7 +243,13 @@ def _join(
 
 @subkernel
 def _keep(
-    places: Integers, finished: Finished, row: Row, count: int, begin: int, reach: int, used: int
+    places: Integers,
+    finished: Finished,
+    row: ChartRow,
+    count: int,
+    begin: int,
+    reach: int,
+    used: int,
 ) -> int:
     """Copy the lanes that later rows need into the pool, less their empty ends."""
     stretches = finished.stretches[begin]

@@ -43,7 +43,7 @@ class Constituent(NamedTuple):
     end: int
 
 
-class Analyses:
+class PrefixAnalyses:
     """For each prefix of the chart's words. Without `empties`, wordless subtrees are left out."""
 
     def __init__(self, forward: ForwardChart, context: Context, empties: bool = True) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from hgcompile.errors import BadLineError, WrongTypeError
 from hgcompile.grammar.model import NONE
 from hgcompile.parsers.chart.filling import fill
-from hgcompile.parsers.incremental.analyses import Analyses, Outline
+from hgcompile.parsers.incremental.analyses import Outline, PrefixAnalyses
 from hgcompile.parsers.incremental.forward import ForwardChart
 from hgcompile.parsers.incremental.probabilities import probabilities_of
 from hgcompile.parsers.parser import Parser
@@ -164,7 +164,7 @@ class Prefix:
         """The likeliest analysis, as an nltk.Tree. What is still open has no children."""
         if not self._forward:
             return None
-        tree = Analyses(self._forward, self._parser).partial(len(self.words))
+        tree = PrefixAnalyses(self._forward, self._parser).partial(len(self.words))
         return to_nltk(self._parser.surface.shown(tree))
 
     @cached_property
@@ -172,7 +172,7 @@ class Prefix:
         """What the last word has made the best analysis give up, if anything."""
         if not self._forward or not self.words:
             return None
-        analyses, length = Analyses(self._forward, self._parser, False), len(self.words)
+        analyses, length = PrefixAnalyses(self._forward, self._parser, False), len(self.words)
         earlier, later = (Outline.of(analyses.partial(n)) for n in (length - 1, length))
         return earlier.given_up_in(later)
 

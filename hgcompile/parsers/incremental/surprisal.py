@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hgcompile.errors import listing
-from hgcompile.parsers.incremental.analyses import Analyses, Outline
+from hgcompile.parsers.incremental.analyses import Outline, PrefixAnalyses
 from hgcompile.parsers.incremental.forward import ForwardChart
 from hgcompile.parsers.incremental.prefix import likeliest_first, read
 from hgcompile.parsers.incremental.probabilities import probabilities_of
@@ -80,7 +80,7 @@ def find_steps(
             step = step._replace(problem=f"the sentence cannot end here ({outcomes.offer()})")
     steps.append(step)
     steps.ignored = ignored
-    _mark_reanalyses(steps, Analyses(last, parser, empties=False))
+    _mark_reanalyses(steps, PrefixAnalyses(last, parser, empties=False))
     return steps
 
 
@@ -129,7 +129,7 @@ def _fault(parser: Parser, token: Token, place: int, loose: bool) -> str:
     return parser.surface.unknown_word(token.text, place, hints, loose)
 
 
-def _mark_reanalyses(steps: Steps, analyses: Analyses) -> None:
+def _mark_reanalyses(steps: Steps, analyses: PrefixAnalyses) -> None:
     possible = [step for step in steps if step.rank]
     trees = (
         analyses.whole() if step.word is None else analyses.partial(length)

@@ -16,11 +16,11 @@ from hgcompile.support.progress import announce
 from hgcompile.surfaces.features.liveness import Liveness
 from hgcompile.surfaces.features.structures import (
     LEFT,
-    Cell,
     Clash,
     Graph,
     Production,
     Sort,
+    UnifiedVertex,
     depth,
     each_outcome,
     frozen,
@@ -46,22 +46,22 @@ class UnboundedError(TooLargeError):
         self.production, self.category = production, category
 
 
-class Step(NamedTuple):
+class Advance(NamedTuple):
     """From an item over one child, with the features that clash there."""
 
-    item: "Item"
+    item: "DottedRule"
     child: int
     clashes: tuple[str, ...]
 
 
 @dataclass(eq=False, slots=True)
-class Item:
+class DottedRule:
     """`places` are those of the children to come. When there are none, `graph` is a category."""
 
     production: int
     places: tuple[int, ...]
     graph: Graph
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Advance] = field(default_factory=list)
     # The constants that its next child must agree with.
     wanted: tuple[tuple[str, Any], ...] = ()
 
@@ -81,16 +81,16 @@ class Closure:
     ) -> None:
         self._productions, self._live, self._clashing = productions, live, clashing
         self.categories: dict[Graph, int] = {}
-        self._items: dict[tuple[int, int, Graph], Item] = {}
+        self._items: dict[tuple[int, int, Graph], DottedRule] = {}
         written = max(
             (depth(production.graph) - 1 for production in productions.values()), default=0
         )
         self._deepest = max(limits.FEATURE_DEPTH, 2 * written)
-        self._agenda: list[tuple[int, int, Item]] = []
+        self._agenda: list[tuple[int, int, DottedRule]] = []
         self._order, self._work = count(), 0.0
         # The clashes are an extra, and so are given up sooner.
         self._most_work = limits.FEATURE_STEPS // (2 if clashing else 1)
-        waiting: dict[str, list[Item]] = defaultdict(list)
+        waiting: dict[str, list[DottedRule]] = defaultdict(list)
         made: dict[str, list[tuple[int, Graph, dict[str, Any]]]] = defaultdict(list)
         announce("Expanding the features")
         for number, production in productions.items():
@@ -116,21 +116,21 @@ class Closure:
 
     def applications(self, most: int) -> Iterator[Application]:
         """They are counted first, and not listed if there are more than `most`."""
-        ways: dict[Item, int] = {}
+        ways: dict[DottedRule, int] = {}
         for item in sorted(self._items.values(), key=lambda item: -len(item.places)):
             ways[item] = sum(ways[step.item] for step in item.steps) or 1
         finished = [item for item in self._items.values() if not item.places]
         if sum(map(ways.__getitem__, finished)) > most:
             raise TooLargeError(f"{most:,} rules")
         for item in finished:
-            pending: list[tuple[Item, tuple[int, ...], tuple[str, ...]]] = [(item, (), ())]
+            pending: list[tuple[DottedRule, tuple[int, ...], tuple[str, ...]]] = [(item, (), ())]
             for last, children, clashes in pending:
                 pending += [(s.item, (s.child, *children), s.clashes + clashes) for s in last.steps]
                 if not last.steps:
                     category = self.categories[item.graph]
                     yield Application(item.production, category, children, tuple(sorted(clashes)))
 
-    def _meet(self, item: Item, child: int, graph: Graph, constants: dict[str, Any]) -> None:
+    def _meet(self, item: DottedRule, child: int, graph: Graph, constants: dict[str, Any]) -> None:
         self._spend(_A_GLANCE)
         if any(constants.get(feature, value) != value for feature, value in item.wanted):
             return
@@ -138,12 +138,12 @@ class Closure:
         root, clashes = thawed(item.graph, _EARLIER)[0], list[Clash]()
         needed = root.edges.pop(str(item.places[0]))
         if unify(needed, thawed(graph, _CHILD)[0], clashes if self._clashing else None):
-            step = Step(item, child, tuple(clash.feature for clash in clashes))
+            step = Advance(item, child, tuple(clash.feature for clash in clashes))
             for _ in each_outcome(clashes):
                 self._reach(item.production, item.places[1:], root, step)
 
     def _reach(
-        self, production: int, places: tuple[int, ...], root: Cell, step: Step | None
+        self, production: int, places: tuple[int, ...], root: UnifiedVertex, step: Advance | None
     ) -> None:
         if places:
             graph = frozen(root, unfinished=True)
@@ -153,7 +153,7 @@ class Closure:
             graph = with_formulas_reduced(graph) if step else graph
         self._spend(2 * len(graph))
         if (item := self._items.get(key := (production, len(places), graph))) is None:
-            item = self._items[key] = Item(production, places, graph)
+            item = self._items[key] = DottedRule(production, places, graph)
             levels = depth(graph) - bool(places)
             if not places and levels > self._deepest:
                 raise UnboundedError(production, graph)

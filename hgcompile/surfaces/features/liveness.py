@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Set
 
 from hgcompile.surfaces.features.structures import (
     LENGTH,
-    Cell,
     Graph,
     Production,
     Sort,
+    UnifiedVertex,
     name_of,
 )
 from hgcompile.text.feature_labels import NAME, SLASH, Path
@@ -70,11 +70,13 @@ class Liveness:
         wholes = ((*path[:length], _ALL) for length in range(len(path) + 1))
         return next((causes[p] for p in (path, *wholes) if p in causes), None)
 
-    def prune(self, name: str, root: Cell) -> Cell:
+    def prune(self, name: str, root: UnifiedVertex) -> UnifiedVertex:
         """A category with only its live features, names and slashes. Variables are shared."""
         causes, copies = self._causes[name], {(root := root.found()): _bare(root)}
         # A path of None lies beneath one that is wholly live.
-        pending: list[tuple[Cell, Path | None]] = [(root, None if (_ALL,) in causes else ())]
+        pending: list[tuple[UnifiedVertex, Path | None]] = [
+            (root, None if (_ALL,) in causes else ())
+        ]
         seen = set(pending)
         for cell, path in pending:
             for feature, below in cell.edges.items():
@@ -117,8 +119,8 @@ class Liveness:
                 self._pending.append((name, prefix))
 
 
-def _bare(cell: Cell) -> Cell:
-    return Cell(cell.sort, None, cell.source) if cell.sort is Sort.STRUCTURE else cell
+def _bare(cell: UnifiedVertex) -> UnifiedVertex:
+    return UnifiedVertex(cell.sort, None, cell.source) if cell.sort is Sort.STRUCTURE else cell
 
 
 def _every_place(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from hgcompile.surfaces.features.structures import (
     LEFT,
-    Cell,
     Clash,
     Graph,
     Production,
     Sort,
+    UnifiedVertex,
     each_outcome,
     frozen,
     outcome_count,
@@ -28,14 +28,14 @@ class Disagreement(NamedTuple):
     sides: tuple[tuple[int, str], ...]
 
 
-class Outcome(NamedTuple):
+class Replayed(NamedTuple):
     label: Graph
     disagreements: tuple[Disagreement, ...]
 
 
 def outcomes(
     production: Production, children: Sequence[Graph], clashing: bool
-) -> Iterator[Outcome]:
+) -> Iterator[Replayed]:
     """The left side over these children, for each way to settle their clashes."""
     # An outcome changes its cells for good, so each is played from the start, by its choices.
     pending: list[tuple[int, ...]] = [()]
@@ -53,7 +53,7 @@ def outcomes(
                 pending += [(*earlier, other) for other in range(1, outcome_count(clashes))]
         else:
             left = play.reduced(play.side(LEFT)) if children else play.side(LEFT)
-            yield Outcome(frozen(left, named=True), tuple(disagreements))
+            yield Replayed(frozen(left, named=True), tuple(disagreements))
 
 
 def instance(production: Production, children: Sequence[Graph]) -> str:
@@ -90,18 +90,18 @@ class _Play:
         self._root, self.places = cells[0], list(production.sides)[1:]
         self._variables = {cell.value: cell for cell in cells if cell.sort is Sort.VARIABLE}
         self._taken = set(_names(cells))
-        self._reduced: set[Cell] = set()
+        self._reduced: set[UnifiedVertex] = set()
 
-    def side(self, place: int) -> Cell:
+    def side(self, place: int) -> UnifiedVertex:
         return self._root.edges[str(place)]
 
-    def apart(self, child: Graph, place: int) -> Cell:
+    def apart(self, child: Graph, place: int) -> UnifiedVertex:
         """A child's cells, with new names for those of its variables whose names are taken."""
         cells = thawed(child, place)
         own, renamed = dict.fromkeys(_names(cells)), {}
         taken, self._taken = self._taken, self._taken | own.keys()
         for name in filter(taken.__contains__, own):
-            renamed[name] = Cell(Sort.VARIABLE, self._fresh(name))
+            renamed[name] = UnifiedVertex(Sort.VARIABLE, self._fresh(name))
         for cell in cells:
             if cell.sort is Sort.VARIABLE:
                 fresh = renamed.get(cell.value)
@@ -111,7 +111,7 @@ class _Play:
                 cell.forward = cell.value.given(renamed, place)
         return cells[0]
 
-    def reduced(self, root: Cell) -> Cell:
+    def reduced(self, root: UnifiedVertex) -> UnifiedVertex:
         """With each formula's variables replaced by their values."""
         for cell in _beneath([root]):
             if isinstance(formula := cell.value, Formula) and cell not in self._reduced:
@@ -131,7 +131,7 @@ class _Play:
         return fresh
 
 
-def _names(cells: list[Cell]) -> Iterator[str]:
+def _names(cells: list[UnifiedVertex]) -> Iterator[str]:
     for cell in cells:
         if isinstance(cell.value, Formula):
             yield from cell.value.variables
@@ -139,22 +139,24 @@ def _names(cells: list[Cell]) -> Iterator[str]:
             yield cell.value
 
 
-def _beneath(roots: list[Cell]) -> list[Cell]:
+def _beneath(roots: list[UnifiedVertex]) -> list[UnifiedVertex]:
     cells = [root.found() for root in roots]
     seen = set(cells)
     for cell in cells:
-        for below in map(Cell.found, cell.edges.values()):
+        for below in map(UnifiedVertex.found, cell.edges.values()):
             if below not in seen:
                 seen.add(below)
                 cells.append(below)
     return cells
 
 
-def _with_own_variables(cell: Cell, copies: dict[Cell, Cell]) -> Cell:
+def _with_own_variables(
+    cell: UnifiedVertex, copies: dict[UnifiedVertex, UnifiedVertex]
+) -> UnifiedVertex:
     """A copy of what a production writes, so that only its variables learn from a child."""
     if cell.sort is not Sort.STRUCTURE:
         return cell
     if cell not in copies:
-        copies[cell] = Cell(Sort.STRUCTURE)
+        copies[cell] = UnifiedVertex(Sort.STRUCTURE)
         copies[cell].edges = {key: _with_own_variables(c, copies) for key, c in cell.edges.items()}
     return copies[cell]

@@ -57,17 +57,17 @@ def name_of(graph: Graph, vertex: int = 0) -> str:
     return str(graph[dict(graph[vertex].edges)[NAME]].value)
 
 
-class Cell:
+class UnifiedVertex:
     """A vertex while it is unified. `source` is the place of the child that it came from."""
 
     __slots__ = ("edges", "forward", "sort", "source", "value")
 
     def __init__(self, sort: Sort, value: Any = None, source: int = LEFT) -> None:
         self.sort, self.value, self.source = sort, value, source
-        self.edges: dict[str, Cell] = {}
-        self.forward: Cell | None = None
+        self.edges: dict[str, UnifiedVertex] = {}
+        self.forward: UnifiedVertex | None = None
 
-    def found(self) -> "Cell":
+    def found(self) -> "UnifiedVertex":
         cell = self
         while cell.forward:
             cell = cell.forward
@@ -76,25 +76,25 @@ class Cell:
 
 class Clash(NamedTuple):
     feature: str
-    kept: Cell
-    other: Cell
+    kept: UnifiedVertex
+    other: UnifiedVertex
 
 
-def thawed(graph: Graph, source: int = LEFT) -> list[Cell]:
-    cells = [Cell(sort, value, LEFT if own else source) for sort, value, _, own in graph]
+def thawed(graph: Graph, source: int = LEFT) -> list[UnifiedVertex]:
+    cells = [UnifiedVertex(sort, value, LEFT if own else source) for sort, value, _, own in graph]
     for cell, vertex in zip(cells, graph, strict=True):
         if vertex.edges:
             cell.edges = {feature: cells[target] for feature, target in vertex.edges}
     return cells
 
 
-def frozen(root: Cell, named: bool = False, unfinished: bool = False) -> Graph:
+def frozen(root: UnifiedVertex, named: bool = False, unfinished: bool = False) -> Graph:
     """Unless variables are `named`, those used once are dropped, since they say nothing.
 
     In an `unfinished` production a constant stays one vertex wherever a variable took it.
     """
     root = root.found()
-    uses = Counter[Cell]() if named else _uses(root)
+    uses = Counter[UnifiedVertex]() if named else _uses(root)
     cells, numbers, vertices = [root], {root: 0}, []
     for cell in cells:
         edges = []
@@ -112,8 +112,8 @@ def frozen(root: Cell, named: bool = False, unfinished: bool = False) -> Graph:
     return tuple(vertices)
 
 
-def _uses(root: Cell) -> Counter[Cell]:
-    uses, structures = Counter[Cell](), [root]
+def _uses(root: UnifiedVertex) -> Counter[UnifiedVertex]:
+    uses, structures = Counter[UnifiedVertex](), [root]
     for structure in structures:
         for below in structure.edges.values():
             below = below.found()
@@ -124,7 +124,9 @@ def _uses(root: Cell) -> Counter[Cell]:
     return uses
 
 
-def unify(needed: Cell, supplied: Cell, clashes: list[Clash] | None = None) -> bool:
+def unify(
+    needed: UnifiedVertex, supplied: UnifiedVertex, clashes: list[Clash] | None = None
+) -> bool:
     """Make two cells one. With `clashes`, values that differ are listed there, and one is kept.
 
     Names, slashes and the lengths of lists never clash: they fail.
@@ -169,8 +171,10 @@ def outcome_count(clashes: Sequence[Clash]) -> int:
     return math.prod(map(len, _options(clashes).values()))
 
 
-def _options(clashes: Sequence[Clash]) -> dict[Cell, list[tuple[Sort, Any, dict[str, Cell], int]]]:
-    options: dict[Cell, list[tuple[Sort, Any, dict[str, Cell], int]]] = {}
+def _options(
+    clashes: Sequence[Clash],
+) -> dict[UnifiedVertex, list[tuple[Sort, Any, dict[str, UnifiedVertex], int]]]:
+    options: dict[UnifiedVertex, list[tuple[Sort, Any, dict[str, UnifiedVertex], int]]] = {}
     for _, kept, other in clashes:
         if (kept := kept.found()).source != LEFT:
             values = options.setdefault(kept, [(kept.sort, kept.value, kept.edges, kept.source)])

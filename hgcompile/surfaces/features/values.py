@@ -16,10 +16,10 @@ from nltk.sem import drt, logic
 from hgcompile.errors import LimitError
 from hgcompile.surfaces.features.structures import (
     LENGTH,
-    Cell,
     Graph,
     Production,
     Sort,
+    UnifiedVertex,
     Vertex,
     thawed,
 )
@@ -70,7 +70,7 @@ class Formula:
     def __hash__(self) -> int:
         return hash(self.shape)
 
-    def given(self, values: Mapping[str, Cell], source: int) -> Cell:
+    def given(self, values: Mapping[str, UnifiedVertex], source: int) -> UnifiedVertex:
         """With these values for its variables, and reduced."""
         bindings = {logic.Variable(name): to_nltk(cell) for name, cell in values.items()}
         for value in bindings.values():
@@ -110,18 +110,20 @@ def _as_terms(bindings: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
             yield variable, logic.ConstantExpression(logic.Variable(str(value)))
 
 
-def from_nltk(value: Any, shared: dict[Any, Cell], source: int = 0) -> Cell:
+def from_nltk(value: Any, shared: dict[Any, UnifiedVertex], source: int = 0) -> UnifiedVertex:
     """`shared` holds the cells of the variables, and of the structures seen so far."""
     if isinstance(value, logic.Variable):
-        return shared.setdefault(value, Cell(Sort.VARIABLE, value.name, source))
+        return shared.setdefault(value, UnifiedVertex(Sort.VARIABLE, value.name, source))
     if value is None or isinstance(value, str | int | float):
-        return Cell(Sort.VALUE, composed(value) if isinstance(value, str) else value, source)
+        return UnifiedVertex(
+            Sort.VALUE, composed(value) if isinstance(value, str) else value, source
+        )
     if isinstance(value, (logic.Expression, *_SEQUENCES.values())):
-        return Cell(Sort.VALUE, Formula(value), source)
+        return UnifiedVertex(Sort.VALUE, Formula(value), source)
     if not isinstance(value, featstruct.FeatStruct):
         raise UnsupportedError(f"the value {value!r:.40} is of a kind that is not read")
     if id(value) not in shared:
-        cell = shared[id(value)] = Cell(Sort.STRUCTURE, None, source)
+        cell = shared[id(value)] = UnifiedVertex(Sort.STRUCTURE, None, source)
         is_list = isinstance(value, list)
         for key, below in [*enumerate(value), (LENGTH, len(value))] if is_list else value.items():
             if isinstance(key, featstruct.Feature) and key not in _SPECIAL.values():
@@ -134,7 +136,7 @@ def from_nltk(value: Any, shared: dict[Any, Cell], source: int = 0) -> Cell:
     return shared[id(value)]
 
 
-def to_nltk(cell: Cell, made: dict[Cell, Any] | None = None) -> Any:
+def to_nltk(cell: UnifiedVertex, made: dict[UnifiedVertex, Any] | None = None) -> Any:
     cell, made = cell.found(), {} if made is None else made
     if cell.sort is Sort.VALUE:
         return cell.value.value if isinstance(cell.value, Formula) else cell.value
@@ -145,7 +147,7 @@ def to_nltk(cell: Cell, made: dict[Cell, Any] | None = None) -> Any:
     elif LENGTH in cell.edges:
         made[cell] = featstruct.FeatList()
         for place in map(str, range(cell.edges[LENGTH].found().value)):
-            made[cell].append(to_nltk(cell.edges.get(place) or Cell(Sort.VARIABLE), made))
+            made[cell].append(to_nltk(cell.edges.get(place) or UnifiedVertex(Sort.VARIABLE), made))
     else:
         made[cell] = FeatStructNonterminal()
         for key, below in cell.edges.items():
@@ -176,7 +178,7 @@ def _plainly(label: Any) -> str:
     return re.sub(r"(?<=[\w-])\[\](?=/|$)", "", repr(label))
 
 
-def show_value(cell: Cell) -> str:
+def show_value(cell: UnifiedVertex) -> str:
     value = to_nltk(cell)
     if isinstance(value, bool):
         return "+" if value else "-"

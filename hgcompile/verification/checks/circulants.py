@@ -26,8 +26,12 @@ _ROWS_A_CHUNK = 500
 def exported_circulant(file: ExportedFile) -> "ExportedCirculant":
     """Tells from the file alone which kind of circulant it holds."""
     if "band" in file.arrays:
-        return _Cancelling(file)
-    return _Fitted(file) if file.arrays["note"][0].startswith("one fitted") else _Summed(file)
+        return _CancellingExport(file)
+    return (
+        _FittedExport(file)
+        if file.arrays["note"][0].startswith("one fitted")
+        else _SummedExport(file)
+    )
 
 
 class ExportedCirculant(ABC):
@@ -88,7 +92,7 @@ class ExportedCirculant(ABC):
         )
 
 
-class _Cancelling(ExportedCirculant):
+class _CancellingExport(ExportedCirculant):
     def _roles(self, depth: int) -> Spectra | None:
         # The deepest fillers need the roles of their children too.
         return self._rows("role_", range(2 * depth + 2))
@@ -107,7 +111,7 @@ class _Cancelling(ExportedCirculant):
         return gains, -2 * gains * self.file.spectra("category_", self.arrays["start"])[0]
 
 
-class _Summed(ExportedCirculant):
+class _SummedExport(ExportedCirculant):
     """The file's one table has the fillers at even depths, those at odd depths, and the roles."""
 
     def _roles(self, depth: int) -> Spectra | None:
@@ -149,7 +153,7 @@ class _Summed(ExportedCirculant):
         return sums
 
 
-class _Fitted(_Summed):
+class _FittedExport(_SummedExport):
     def due_weights(self, artifact: Artifact) -> Weights:
         """The network cannot make its fit for another depth again, so only `faults` tests that."""
         arrays, weights = self.arrays, super().due_weights(artifact)

@@ -17,7 +17,7 @@ from hgcompile.verification.checks.check import Check
 from hgcompile.verification.checks.trees import TOLERANCE, Scored
 from hgcompile.verification.judges.choice import judge_of
 from hgcompile.verification.judges.exported import ExportedFile
-from hgcompile.verification.judges.forest import Forest
+from hgcompile.verification.judges.forest import NltkForest
 from hgcompile.verification.judges.plain import GaveUpError, Judge, cost_of
 
 # Of the words of grammatical trees, and as many again of the others.
@@ -56,7 +56,9 @@ def _sentences(judge: Judge, cases: list[Scored], longest: int) -> list[Words]:
     return list(dict.fromkeys(found))
 
 
-def _faults(artifact: Artifact, judge: Judge, file: ExportedFile, forest: Forest) -> Iterator[str]:
+def _faults(
+    artifact: Artifact, judge: Judge, file: ExportedFile, forest: NltkForest
+) -> Iterator[str]:
     temperature = file.arrays["temperature"]
     try:
         heard, out = file.parse(forest.words)
@@ -85,7 +87,7 @@ def _faults(artifact: Artifact, judge: Judge, file: ExportedFile, forest: Forest
 
 
 def _harmony_bounds(
-    artifact: Artifact, judge: Judge, forest: Forest, temperature: float
+    artifact: Artifact, judge: Judge, forest: NltkForest, temperature: float
 ) -> tuple[float, float]:
     """The least and the greatest harmony that NLTK's chart allows.
 

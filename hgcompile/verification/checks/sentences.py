@@ -20,7 +20,7 @@ from hgcompile.text.trees import from_nested
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.checks.trees import TOLERANCE, Subject, TreeCheck, parses_check
 from hgcompile.verification.judges.choice import judge_of
-from hgcompile.verification.judges.forest import Forest
+from hgcompile.verification.judges.forest import NltkForest
 from hgcompile.verification.judges.plain import GaveUpError, Judge, cost_of
 
 MAX_TREES = 100
@@ -29,7 +29,7 @@ _SETTLING_STEPS = 500
 _SMALLEST_PROBABILITY, _BITS = 1e-290, 1e-5
 
 
-class Case(NamedTuple):
+class SentenceCase(NamedTuple):
     """A sentence, as a list of words if it came as one, and the chart entries NLTK may make."""
 
     sentence: Sentence
@@ -65,7 +65,7 @@ class Outcome:
     example: str = ""
 
 
-def examine(network: type[Subject], artifact: Artifact, case: Case) -> Outcome:
+def examine(network: type[Subject], artifact: Artifact, case: SentenceCase) -> Outcome:
     net, judge, outcome = network(artifact), judge_of(artifact), Outcome(sentence := case.sentence)
     try:
         forests = _forests(artifact, judge, case, outcome)
@@ -99,11 +99,13 @@ def describe(sentence: Sentence) -> str:
     return (f"line {sentence.line}, " if sentence.line else "") + f'"{sentence.text.strip()}"'
 
 
-def _input(case: Case) -> str | tuple[str, ...]:
+def _input(case: SentenceCase) -> str | tuple[str, ...]:
     return case.sentence.text if case.words is None else case.words
 
 
-def _forests(artifact: Artifact, judge: Judge, case: Case, outcome: Outcome) -> list[Forest]:
+def _forests(
+    artifact: Artifact, judge: Judge, case: SentenceCase, outcome: Outcome
+) -> list[NltkForest]:
     """NLTK's forest for each way to split the sentence into words that the grammar has."""
     try:
         lattice = artifact.parser.words_of(_input(case)).lattice
@@ -135,7 +137,9 @@ def _splits(lattice: Lattice) -> Iterator[tuple[str, ...]]:
         pending += [(token.end, (*words, token.word)) for token in onward[point]]
 
 
-def _parser_fault(net: Subject, judge: Judge, case: Case, forests: list[Forest]) -> str | None:
+def _parser_fault(
+    net: Subject, judge: Judge, case: SentenceCase, forests: list[NltkForest]
+) -> str | None:
     try:
         results = [net.parse(_input(case))]
         if case.settle:
@@ -150,7 +154,9 @@ def _parser_fault(net: Subject, judge: Judge, case: Case, forests: list[Forest])
         return str(error)
 
 
-def _surprisal_fault(net: Subject, judge: Judge, case: Case, forests: list[Forest]) -> str | None:
+def _surprisal_fault(
+    net: Subject, judge: Judge, case: SentenceCase, forests: list[NltkForest]
+) -> str | None:
     """A sentence's surprisals add up to its share of the probability of all sentences."""
     artifact = net.artifact
     # NLTK's feature chart has no rules of ours, and the strict form's rules are not the user's.
@@ -171,12 +177,14 @@ def _surprisal_fault(net: Subject, judge: Judge, case: Case, forests: list[Fores
     return f"its surprisals add up to {bits:.9g} bits, but NLTK's chart gives {most:.9g}"
 
 
-def _count(forests: list[Forest]) -> int | float:
+def _count(forests: list[NltkForest]) -> int | float:
     counts = [forest.count for forest in forests]
     return math.inf if math.inf in counts else sum(counts)
 
 
-def _disagreement(net: Subject, judge: Judge, result: Parse, forests: list[Forest]) -> str | None:
+def _disagreement(
+    net: Subject, judge: Judge, result: Parse, forests: list[NltkForest]
+) -> str | None:
     artifact, count = net.artifact, _count(forests)
     parser = "the parser" if result.method == "chart" else "settling"
     if result.status == "undecided":
@@ -199,7 +207,7 @@ def _disagreement(net: Subject, judge: Judge, result: Parse, forests: list[Fores
     return None
 
 
-def _tree_fault(net: Subject, judge: Judge, result: Parse, forests: list[Forest]) -> str | None:
+def _tree_fault(net: Subject, judge: Judge, result: Parse, forests: list[NltkForest]) -> str | None:
     tree = from_nested(result.best)
     words = judge.words_of(tree)
     if not (judge.licenses(tree) and any(words == forest.words for forest in forests)):

@@ -18,7 +18,7 @@ from hgcompile.support.progress import track
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Tree, from_nested
 from hgcompile.verification.checks.check import Check
-from hgcompile.verification.judges.least_energy import LeastEnergy
+from hgcompile.verification.judges.least_energy import LeastEnergyJudge
 from hgcompile.verification.judges.plain import Judge
 from hgcompile.verification.mutants import mutate
 
@@ -27,7 +27,7 @@ _MUTANTS, _VARIED = 500, 30
 _LARGE_CODEBOOK, _MUTANTS_OF_A_LARGE_CODEBOOK = 4_000_000, 150
 _UNREAD = "Not tried, since "
 TOLERANCE = 1e-6
-_least_energies: WeakKeyDictionary[Artifact, LeastEnergy] = WeakKeyDictionary()
+_least_energies: WeakKeyDictionary[Artifact, LeastEnergyJudge] = WeakKeyDictionary()
 
 
 class Subject(Protocol):
@@ -157,7 +157,7 @@ def energy_fault(licensed: bool, energy: float, least: float) -> str | None:
 
 def _choice_fault(artifact: Artifact, tree: Tree, energy: float) -> str | None:
     if artifact not in _least_energies:
-        _least_energies[artifact] = LeastEnergy(artifact)
+        _least_energies[artifact] = LeastEnergyJudge(artifact)
     least = _least_energies[artifact].of(tree)
     if least is None or math.isclose(energy, least, rel_tol=1e-9, abs_tol=TOLERANCE):
         return None

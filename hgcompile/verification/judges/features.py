@@ -27,7 +27,7 @@ from hgcompile.text.decoding import composed
 from hgcompile.text.feature_labels import read_label, says_no_more
 from hgcompile.text.trees import Node, Tree, children_of, fold, subtrees
 from hgcompile.verification.judges.closure import usable
-from hgcompile.verification.judges.forest import Forest
+from hgcompile.verification.judges.forest import NltkForest
 from hgcompile.verification.judges.plain import GaveUpError, Judge, bounded, whole_edges
 from hgcompile.verification.judges.productions import production_of
 from hgcompile.verification.mutants import pick
@@ -119,12 +119,12 @@ class FeatureJudge(Judge):
         pairs = zip(*(subtrees(self.prepared(tree)) for tree in (found, given)), strict=False)
         return self.licenses(found) and all(_bears_out(*pair) for pair in pairs)
 
-    def fewest_trees(self, forest: Forest) -> float:
+    def fewest_trees(self, forest: NltkForest) -> float:
         if forest.count == math.inf:
             return math.inf
         return len(set(map(_up_to_renaming, forest.trees(MAX_TREES_COMPARED))))
 
-    def count_fault(self, forests: list[Forest], count: Any, trees: Iterator[Tree]) -> str:
+    def count_fault(self, forests: list[NltkForest], count: Any, trees: Iterator[Tree]) -> str:
         """NLTK counts edges, so it may have a tree twice if rules differ in a variable's name."""
         if not (fault := super().count_fault(forests, count, trees)):
             return ""
@@ -138,7 +138,7 @@ class FeatureJudge(Judge):
     def licenses(self, tree: Tree) -> bool:
         return self._used_by(tree) is not None
 
-    def touched_in(self, forest: Forest) -> set[Hashable]:
+    def touched_in(self, forest: NltkForest) -> set[Hashable]:
         return set()
 
     def touched_by(self, tree: Tree) -> set[Hashable]:
@@ -147,7 +147,7 @@ class FeatureJudge(Judge):
     def accepts(self, label: Any) -> bool:
         return label[TYPE] == self.wanted[TYPE] and unify(label, self.wanted) is not None
 
-    def parse(self, words: Sequence[str], most_work: int) -> Forest:
+    def parse(self, words: Sequence[str], most_work: int) -> NltkForest:
         chart = bounded(FeatureChart, most_work, _WORK_AN_ENTRY)
         try:
             filled = FeatureChartParser(self._nltk, chart_class=chart, max_time=None).chart_parse(
@@ -156,7 +156,7 @@ class FeatureJudge(Judge):
         except _NLTK_FAILURES as error:
             raise GaveUpError(f"NLTK's parser fails on it: {error!s:.200}") from None
         edges = (e for e in whole_edges(filled, self.wanted) if isinstance(e, FeatureTreeEdge))
-        return Forest(filled, [e for e in edges if self.accepts(e.lhs())], _symbol, filled.work)
+        return NltkForest(filled, [e for e in edges if self.accepts(e.lhs())], _symbol, filled.work)
 
     @cached_property
     def _nltk(self) -> Any:

@@ -11,7 +11,7 @@ from hgcompile.text.trees import Node, Tree, fold
 Edge = Any
 
 
-class Forest:
+class NltkForest:
     def __init__(
         self, chart: Any, whole: list[Edge], symbol_of: Callable[[Any], Symbol], work: int
     ):

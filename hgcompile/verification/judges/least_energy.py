@@ -22,7 +22,7 @@ _Excess = tuple[tuple[int, float], ...]
 _NO_CHILD: _Excess = ((NONE, 0.0),)
 
 
-class LeastEnergy:
+class LeastEnergyJudge:
     def __init__(self, artifact: Artifact) -> None:
         self._constraints, self._transform = artifact.constraints, artifact.transform
         self._strength = np.append(self._constraints.strength, 0)

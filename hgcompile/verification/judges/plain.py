@@ -18,7 +18,7 @@ from hgcompile.surfaces import surface_of
 from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.judges.closure import usable
-from hgcompile.verification.judges.forest import Forest
+from hgcompile.verification.judges.forest import NltkForest
 from hgcompile.verification.judges.productions import Production
 
 MAX_LEFT_CORNERS = 3_000_000
@@ -128,11 +128,11 @@ class Judge:
         """Whether the network's tree is a licensed one that it was given."""
         return self.productions_of(found) == self.productions_of(given)
 
-    def fewest_trees(self, forest: Forest) -> float:
+    def fewest_trees(self, forest: NltkForest) -> float:
         """NLTK's count, less any tree that it may have twice."""
         return forest.count
 
-    def count_fault(self, forests: list[Forest], count: Any, trees: Iterator[Tree]) -> str:
+    def count_fault(self, forests: list[NltkForest], count: Any, trees: Iterator[Tree]) -> str:
         """What is wrong with our count of a sentence's `trees`, if anything is."""
         own = sum(forest.count for forest in forests)
         return "" if count == own else f"the parser counts {count} parses, and NLTK {own}"
@@ -164,7 +164,7 @@ class Judge:
                 pending += [(item.label, child) for child in reversed(item.children)]
         return tuple(words)
 
-    def touched_in(self, forest: Forest) -> set[Hashable]:
+    def touched_in(self, forest: NltkForest) -> set[Hashable]:
         return set(forest.productions())
 
     def touched_by(self, tree: Tree) -> set[Hashable]:
@@ -177,14 +177,14 @@ class Judge:
                 touched |= self._group_productions(production)
         return touched
 
-    def parse(self, words: Sequence[str], most_work: int) -> Forest:
+    def parse(self, words: Sequence[str], most_work: int) -> NltkForest:
         """Every word must be one of `words`. Work is counted, not timed, so that runs agree."""
         if "" in words:
             raise GaveUpError("NLTK's chart builds wrong trees over an empty word")
         chart = bounded(charts.Chart, most_work)
         parser = nltk.ChartParser(self._cfg, self._strategy, chart_class=chart, max_time=None)
         filled = parser.chart_parse(words)
-        return Forest(filled, whole_edges(filled, self._cfg.start()), _symbol, filled.work)
+        return NltkForest(filled, whole_edges(filled, self._cfg.start()), _symbol, filled.work)
 
     @cached_property
     def _labels(self) -> frozenset[str]:
@@ -213,7 +213,7 @@ class Judge:
         except ValueError:  # A child that none of the category's rules has.
             return set()
         whole = whole_edges(chart, _nltk_symbol(left))
-        return Forest(chart, whole, lambda s: symbols.get(s) or _symbol(s), 0).productions()
+        return NltkForest(chart, whole, lambda s: symbols.get(s) or _symbol(s), 0).productions()
 
     @cached_property
     def _group_owners(self) -> frozenset[Symbol]:
