@@ -258,7 +258,7 @@ assert not fresh()
 
 
 def test_a_header_that_no_release_of_safetensors_reads_is_refused(monkeypatch):
-    monkeypatch.setattr("hgcompile.artifact.file._LONGEST_HEADER", 100)
+    monkeypatch.setattr("hgcompile.support.limits.ARTIFACT_HEADER_BYTES", 100)
     with pytest.raises(LimitError, match="header"):
         hgcompile.compile(PAPER).artifact.to_bytes()
 

@@ -37,7 +37,6 @@ FILE_NAME = "network.safetensors"
 _SUFFIX = ".safetensors"
 # One key, since safetensors writes several in no fixed order.
 _METADATA_KEY = "hgcompile"
-_LONGEST_HEADER = 100_000_000
 # The checksum is the SHA-256 of the file with this in its place.
 _BLANK_CHECKSUM = "0" * 64
 
@@ -134,10 +133,10 @@ class Artifact:
         # Older releases of safetensors write a header that none will read.
         with suppress(safetensors.SafetensorError):
             data = safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
-        if not 0 < int.from_bytes(data[:8], "little") <= _LONGEST_HEADER:
+        if not 0 < int.from_bytes(data[:8], "little") <= limits.ARTIFACT_HEADER_BYTES:
             raise LimitError(
                 "this grammar's text and tables do not fit in an artifact, whose header holds "
-                f"{_LONGEST_HEADER:,} bytes"
+                f"{limits.ARTIFACT_HEADER_BYTES:,} bytes"
             )
         return _with_checksum(data, _BLANK_CHECKSUM, hashlib.sha256(data).hexdigest())
 
@@ -263,7 +262,9 @@ def _take_constraints(
     penalty = take("penalty", np.float64) if "penalty" in tensors else np.zeros(fillers)
     weights = np.append(strength, penalty[penalty != 0])
     # A feature may have half the default, and a penalty may add up many strengths.
-    if not np.all((weights >= limits.WEAKEST / 2) & (weights <= limits.STRONGEST**2)):
+    if not np.all(
+        (weights >= limits.LEAST_STRENGTH / 2) & (weights <= limits.GREATEST_STRENGTH**2)
+    ):
         raise ValueError("a strength or a penalty is past its limits")
     return Constraints(
         symbols,

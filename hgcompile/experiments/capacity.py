@@ -20,6 +20,7 @@ from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.harmony.structure import ROOT, Structure
+from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
 from hgcompile.support.files import PathLike
 from hgcompile.support.plots import save_plot
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 DEFAULT_SIZES = (10, 30, 100)
 LOWEST_ERROR_RATE = 1e-5
-LARGEST_TREE = 10_000
 
 # Each end of a 95% interval.
 _TAIL = 0.025
@@ -156,12 +156,18 @@ def by_size(structures: Iterable[Structure]) -> list[list[Structure]]:
 def sampled(constraints: Constraints, sizes: Iterable[int], seed: int) -> list[list[Structure]]:
     """Random grammatical structures for each size, or for the nearest that the grammar has."""
     wanted = sorted(sizes)
-    if wanted[-1] > LARGEST_TREE:
-        raise LimitError(f"a tree of {wanted[-1]:,} nodes is past the limit of {LARGEST_TREE:,}")
+    if wanted[-1] > limits.CAPACITY_TREE_NODES:
+        raise LimitError(
+            f"a tree of {wanted[-1]:,} nodes is past the limit of {limits.CAPACITY_TREE_NODES:,}"
+        )
     sampler = Sampler(constraints, wanted[-1], seed)
     least, most = sampler.sizes
-    if least > LARGEST_TREE:
-        kind = "no tree" if least == math.inf else f"no tree of up to {LARGEST_TREE:,} nodes"
+    if least > limits.CAPACITY_TREE_NODES:
+        kind = (
+            "no tree"
+            if least == math.inf
+            else f"no tree of up to {limits.CAPACITY_TREE_NODES:,} nodes"
+        )
         raise HgcompileError(f"this grammar has {kind} to measure with; give some with --trees")
     possible = dict.fromkeys(int(min(max(size, least), most)) for size in wanted)
     return [[sampler.structure(size) for _ in range(_SAMPLES_A_SIZE)] for size in possible]

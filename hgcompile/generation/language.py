@@ -13,8 +13,6 @@ from hgcompile.parsers.chart.tables import Tables
 from hgcompile.support import limits
 from hgcompile.support.progress import track
 
-MAX_SENTENCES = 1_000_000
-MAX_BYTES = 1_000_000_000
 # A string and its place in a set, before its letters.
 _BYTES_A_PHRASE = 120
 
@@ -35,8 +33,12 @@ def all_sentences(tables: Tables, max_words: int | None) -> list[list[str]]:
 
 
 def _check_size(count: int, length: int, size: int = 0) -> None:
-    if count > MAX_SENTENCES or size > MAX_BYTES:
-        limit = f"{MAX_SENTENCES:,} sentences" if count > MAX_SENTENCES else f"{MAX_BYTES:,} bytes"
+    if count > limits.LISTED_SENTENCES or size > limits.LISTED_PHRASE_BYTES:
+        limit = (
+            f"{limits.LISTED_SENTENCES:,} sentences"
+            if count > limits.LISTED_SENTENCES
+            else f"{limits.LISTED_PHRASE_BYTES:,} bytes"
+        )
         raise LimitError(
             f"the sentences of up to {length:,} words pass the limit of {limit}; "
             f"give --max-words {length - 1}, or draw some with -n"

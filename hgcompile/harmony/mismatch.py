@@ -167,7 +167,7 @@ def down_to(constraints: Constraints, depth: int) -> TreeMismatch:
 
     Filler f at position p is unit (p - 1) fillers + f.
     """
-    if 3 * (units := unit_count(constraints, depth)) > limits.WEIGHT_ENTRIES // 4:
+    if (units := unit_count(constraints, depth)) > limits.MODEL_STATE_UNITS:
         raise LimitError(f"depth {depth} is too large: a state has {units:,} units")
     return replace(_flat(constraints, np.arange(units)), note=exact_to(depth))
 

@@ -140,7 +140,11 @@ class _Model:
             raise HgcompileError(f"every sentence has the same {which}, so there is nothing to fit")
         self.sign = -1 if np.cov(self._first_energies, ratings)[0, 1] > 0 else 1
         self._ratings = self.sign * ratings
-        if not limits.WEAKEST / _FLOOR < (spread := float(ratings.std())) < limits.STRONGEST / 10:
+        if (
+            not limits.LEAST_STRENGTH / _FLOOR
+            < (spread := float(ratings.std()))
+            < limits.GREATEST_STRENGTH / 10
+        ):
             raise HgcompileError(
                 f"the ratings have a standard deviation of {spread:.3g}, which would put the "
                 f"strengths past their limits; multiply them by {1 / spread:.1g}"
@@ -149,13 +153,13 @@ class _Model:
     def solved(self, rows: Flags) -> _Solution:
         """The best fit to some sentences. The others' ratings play no part."""
         default = self._ratings[rows].std() / (self._first_energies[rows].std() or 1)
-        floor = max(_FLOOR * default, limits.WEAKEST)
-        strengths = np.clip(default * self._shares, floor, limits.STRONGEST)
+        floor = max(_FLOOR * default, limits.LEAST_STRENGTH)
+        strengths = np.clip(default * self._shares, floor, limits.GREATEST_STRENGTH)
         for _ in range(MAX_ROUNDS):
             best = self._descended(strengths, rows, floor)
             # A strength that is too high keeps its analyses from being chosen, and so stays high.
             for _ in range(_HOPS):
-                nearby = np.clip(self._shaken(best.strengths), floor, limits.STRONGEST)
+                nearby = np.clip(self._shaken(best.strengths), floor, limits.GREATEST_STRENGTH)
                 found = self._descended(nearby, rows, floor)
                 best = found if found.loss < best.loss * (1 - 1e-6) else best
             if not self._analyses.search(strengths := best.strengths):
@@ -206,7 +210,7 @@ class _Model:
     def _rise_in_loss(self, solution: _Solution, at: int, step: float) -> float:
         """Of the squared errors, if one strength were so much higher."""
         strengths, every = solution.strengths.copy(), np.ones(len(self._ratings), bool)
-        strengths[at] = min(strengths[at] + step, limits.STRONGEST)
+        strengths[at] = min(strengths[at] + step, limits.GREATEST_STRENGTH)
         self._analyses.search(strengths, solution.counts[:, at] > 0)
         before, after = (
             (self._ratings + one.energies).var() for one in (solution, self._at(strengths, every))
@@ -232,8 +236,10 @@ class _Model:
             prior[:, 0] -= shares[used]
             design = np.vstack([counts.mean(0) - counts, np.sqrt(_PRIOR) * prior])
             target = np.append(ratings - ratings.mean(), np.zeros(len(prior)))
-            solution = lsq_linear(design, target, (floor, limits.STRONGEST), method="bvls").x
-            strengths = np.clip(shares * solution[0], floor, limits.STRONGEST)
+            solution = lsq_linear(
+                design, target, (floor, limits.GREATEST_STRENGTH), method="bvls"
+            ).x
+            strengths = np.clip(shares * solution[0], floor, limits.GREATEST_STRENGTH)
             strengths[used] = solution
             last, current = current, self._at(strengths, rows)
             best = current if current.loss < best.loss else best

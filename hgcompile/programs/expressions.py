@@ -207,8 +207,8 @@ class _ProgramReader:
                 )
                 raise self.source.error(message, offset)
             case InputPart(path) if steps:
-                if len(path + steps) > limits.NESTING:
-                    message = f"this path is longer than the limit of {limits.NESTING} steps"
+                if len(path + steps) > limits.NESTING_DEPTH:
+                    message = f"this path is longer than the limit of {limits.NESTING_DEPTH} steps"
                     raise self.source.error(message, offset)
                 self.demands.append(Demand(conditions, path + steps, offset))
                 return InputPart(path + steps)

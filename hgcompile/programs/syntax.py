@@ -133,7 +133,9 @@ def parse(source: ProgramText, start: str) -> Node:
     except lark.UnexpectedInput as fault:
         accepted = parser.accepts()  # type: ignore[no-untyped-call]
         raise source.error(*_explain(fault, source.text, start, accepted, brackets)) from None
-    _check_nesting(source, root, limits.PROGRAM_TREE_DEPTH if start == "tree" else limits.NESTING)
+    _check_nesting(
+        source, root, limits.PROGRAM_TREE_DEPTH if start == "tree" else limits.NESTING_DEPTH
+    )
     return root
 
 

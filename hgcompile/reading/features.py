@@ -52,7 +52,7 @@ _ADVICE = {
     "open bracket or identifier": "a category, a word in quotes or | belongs here",
 }
 _NO_WEIGHTS = "a feature grammar's rules take no probabilities"
-_TOO_DEEP = f"these features are nested past the limit of {limits.NESTING} levels"
+_TOO_DEEP = f"these features are nested past the limit of {limits.NESTING_DEPTH} levels"
 _MAX_WARNINGS = 10
 
 
@@ -166,7 +166,7 @@ def to_production(rule: Any, offset: int = 0) -> Production:
         else:
             words.append(composed(str(item)))
             check_characters(str(item), f"the word {item!a}")
-    if depth(graph := frozen(root, named=True)) > limits.NESTING:
+    if depth(graph := frozen(root, named=True)) > limits.NESTING_DEPTH:
         raise _FaultError(_TOO_DEEP, 0)
     return Production(graph, tuple(words[1:]), offset)
 

@@ -72,8 +72,10 @@ class _Converter:
         )
 
     def _alternatives(self, tree: Any, rule: str, depth: int) -> list[Sequence[int | Group[int]]]:
-        if depth > limits.NESTING:
-            self._fault(rule, f"brackets nest deeper than the limit of {limits.NESTING} levels")
+        if depth > limits.NESTING_DEPTH:
+            self._fault(
+                rule, f"brackets nest deeper than the limit of {limits.NESTING_DEPTH} levels"
+            )
             return []
         alternatives = []
         for alternative in tree.children:

@@ -21,10 +21,6 @@ from hgcompile.support import limits
 from hgcompile.surfaces.lark.lexer import time_limit
 from hgcompile.text.decoding import read_plain
 
-_LOAD_SECONDS = 5
-_CHARACTERS_PER_FURTHER_SECOND = 10_000
-_MAX_TEMPLATE_USES = 1_000
-_MAX_TERMINAL_PARTS = 100_000
 _MAX_CAUSE = 200
 
 _UNDEFINED = re.compile(r"(?:Rule|Terminal) '(\w+)' used but not defined|but not defined: (\w+)")
@@ -47,7 +43,9 @@ class Definitions(NamedTuple):
 def load(request: Request) -> Definitions:
     _check_terminal_growth(request)
     faults = list(_declarations(request.text))
-    seconds = _LOAD_SECONDS + len(request.text) // _CHARACTERS_PER_FURTHER_SECOND
+    seconds = (
+        limits.LARK_LOAD_SECONDS + len(request.text) // limits.LARK_CHARACTERS_A_FURTHER_SECOND
+    )
     limit = time_limit(seconds, f"loading {request.file} with lark")
     try:
         with limit, warnings.catch_warnings(action="ignore"):
@@ -59,7 +57,9 @@ def load(request: Request) -> Definitions:
         # It also wraps whatever is raised within one of its passes.
         cause = getattr(error, "orig_exc", error)
         if isinstance(cause, RecursionError):
-            message = f"imports form a circle, or nesting is past the limit of {limits.NESTING}"
+            message = (
+                f"imports form a circle, or nesting is past the limit of {limits.NESTING_DEPTH}"
+            )
             raise LimitError(f"{request.file}: {message}") from None
         if not isinstance(cause, HgcompileError | MemoryError):
             request.refuse([*faults, _failure(cause, request.text)])
@@ -97,8 +97,8 @@ def _check_terminal_growth(request: Request) -> None:
     with suppress(CycleError):  # Lark names the terminal that is recursive.
         for name in TopologicalSorter(parts).static_order():
             sizes[name] = 1 + sum(sizes[part] for part in parts.get(name, ()))
-            if sizes[name] > _MAX_TERMINAL_PARTS:
-                limit = f"the limit of {_MAX_TERMINAL_PARTS:,} other terminals"
+            if sizes[name] > limits.LARK_TERMINAL_PARTS:
+                limit = f"the limit of {limits.LARK_TERMINAL_PARTS:,} other terminals"
                 raise LimitError(f"{request.file}: {name} is made of more than {limit}")
 
 
@@ -185,8 +185,8 @@ def _definitions(grammar: Any, file: str) -> Definitions:
     passes *= loader.ApplyTemplates(rules)  # type: ignore[no-untyped-call]
     # Each new use of a template adds a rule.
     for name, parameters, tree, _ in rules:
-        if len(rules) - written > _MAX_TEMPLATE_USES or len(name) > limits.RULE_LENGTH:
-            limit = f"the limit of {_MAX_TEMPLATE_USES:,} uses"
+        if len(rules) - written > limits.LARK_TEMPLATE_USES or len(name) > limits.RULE_LENGTH:
+            limit = f"the limit of {limits.LARK_TEMPLATE_USES:,} uses"
             raise LimitError(f"{file}: templates expand without end, or past {limit}")
         if not parameters:
             found.rules[str(name)] = passes.transform(tree)

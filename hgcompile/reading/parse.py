@@ -155,8 +155,8 @@ def _group(pieces: list[Any], faults: list[Finding], depth: int) -> Group[str]:
     opening, *body = pieces
     closing, least, most = _BRACKETS[opening]
     offset = opening.start_pos
-    if depth > limits.NESTING:
-        message = f"brackets nest deeper here than the limit of {limits.NESTING} levels"
+    if depth > limits.NESTING_DEPTH:
+        message = f"brackets nest deeper here than the limit of {limits.NESTING_DEPTH} levels"
         faults.append((offset, message))
         return Group([[]])
     last = body.pop() if body and _type(body[-1]) in ("CLOSE", "SEMICOLON") else None

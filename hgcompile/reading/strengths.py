@@ -74,10 +74,10 @@ def with_strengths(grammar: Grammar, strengths: Strengths, encoding: str | None 
 def _checked(name: str, strength: float) -> float:
     if not strength > 0:
         raise ValueError(f"the strength of {name} must be above 0, not {strength:g}")
-    if not limits.WEAKEST <= strength <= limits.STRONGEST:
+    if not limits.LEAST_STRENGTH <= strength <= limits.GREATEST_STRENGTH:
         raise ValueError(
-            f"the strength of {name} is {strength:g}; the limits are {limits.WEAKEST:g} and "
-            f"{limits.STRONGEST:,}"
+            f"the strength of {name} is {strength:g}; the limits are {limits.LEAST_STRENGTH:g} and "
+            f"{limits.GREATEST_STRENGTH:,}"
         )
     return strength
 

@@ -71,7 +71,9 @@ def from_json(tables: dict[str, Any]) -> Grammar:
     strengths = {
         typed(name, str): float(typed(value, float | int)) for name, value in given.items()
     }
-    if not all(limits.WEAKEST <= value <= limits.STRONGEST for value in strengths.values()):
+    if not all(
+        limits.LEAST_STRENGTH <= value <= limits.GREATEST_STRENGTH for value in strengths.values()
+    ):
         raise ValueError("a strength is past its limits")
     name = _surface_name(tables, source)
     data = surface_class(name).data_from_json(tables, every)

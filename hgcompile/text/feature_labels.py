@@ -83,7 +83,7 @@ class _LabelReader:
         self._tagged: dict[str, Path] = {}
 
     def structure(self, path: Path) -> None:
-        if len(path) > limits.NESTING:
+        if len(path) > limits.NESTING_DEPTH:
             raise ValueError
         tag, name, bracket = self._take(_HEAD).groups()
         self._tagged[tag] = path

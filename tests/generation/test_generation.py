@@ -15,7 +15,6 @@ from support import GRAMMARS, WORDS, grammars, licensed
 
 import hgcompile
 from hgcompile.errors import HgcompileError, LimitError
-from hgcompile.generation import language
 from hgcompile.support import limits
 
 UP_TO_THREE = [words for n in range(4) for words in itertools.product(WORDS, repeat=n)]
@@ -130,7 +129,7 @@ def test_only_a_finite_language_needs_no_length():
 
 
 def test_too_many_sentences_are_refused_with_a_length_that_works(monkeypatch):
-    monkeypatch.setattr(language, "MAX_SENTENCES", 100)
+    monkeypatch.setattr(limits, "LISTED_SENTENCES", 100)
     net = network("S -> S S | 'a' | 'b'")
     with pytest.raises(LimitError, match="give --max-words 5"):
         net.generate(None, max_words=1000)

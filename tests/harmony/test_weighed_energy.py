@@ -41,7 +41,9 @@ def weighed(draw):
     rules = st.builds(nltk.Production, lefts, st.lists(st.sampled_from(symbols), max_size=3))
     soft = [rule for rule in draw(st.lists(rules, max_size=2, unique=True)) if rule not in own]
     names = draw(st.lists(st.sampled_from([*map(repr, symbols), *SPECIAL]), unique=True))
-    strength = st.sampled_from([0.1, 0.3, 0.5, 1, 1.7, 2.5, 40, limits.WEAKEST, limits.STRONGEST])
+    strength = st.sampled_from(
+        [0.1, 0.3, 0.5, 1, 1.7, 2.5, 40, limits.LEAST_STRENGTH, limits.GREATEST_STRENGTH]
+    )
     strengths = {name: draw(strength) for name in [*names, *map(str, soft)]}
     return grammar, nltk.CFG(grammar.start(), own + soft), strengths
 

@@ -159,7 +159,7 @@ def test_a_malformed_lexer_is_refused(change):
 
 @pytest.mark.skipif(not hasattr(lexing.signal, "setitimer"), reason="needs interval timers")
 def test_a_regex_that_hangs_is_stopped(monkeypatch):
-    monkeypatch.setattr(lexing, "SPLIT_SECONDS", 0.1)
+    monkeypatch.setattr("hgcompile.support.limits.LARK_SPLIT_SECONDS", 0.1)
     with pytest.raises(LimitError, match="splitting this text"):
         read_string("start: /(a+)+b/").surface_data.split("a" * 60)
 

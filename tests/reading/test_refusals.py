@@ -225,8 +225,8 @@ def test_nesting_limit(head, problems):
     def nested(depth):
         return head + '("a" ' * depth + ")?" * depth
 
-    assert read_string(nested(limits.NESTING)).rules
-    assert "limit of 100" in problems(nested(limits.NESTING + 1))[0].message
+    assert read_string(nested(limits.NESTING_DEPTH)).rules
+    assert "limit of 100" in problems(nested(limits.NESTING_DEPTH + 1))[0].message
 
 
 def test_ebnf_limit(monkeypatch):

@@ -15,9 +15,8 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from hgcompile.errors import LimitError
+from hgcompile.support import limits
 from hgcompile.text.lattice import Lattice, Token, UnsplittableError
-
-SPLIT_SECONDS = 5
 
 _PIECE = re.compile(r"\S{1,40}|\s")
 _POSITIVE_LOOKAROUND = re.compile(r"(?<!\\)\(\?(<?)=")
@@ -41,7 +40,9 @@ class Lexer:
 
     def split(self, text: str) -> Lattice:
         """Every way to split the text. Ignored text belongs to the token that follows it."""
-        with time_limit(SPLIT_SECONDS, "splitting this text by the grammar's terminals"):
+        with time_limit(
+            limits.LARK_SPLIT_SECONDS, "splitting this text by the grammar's terminals"
+        ):
             return self._lattice(text)
 
     def word_for(self, category: str, text: str) -> str:
@@ -49,7 +50,9 @@ class Lexer:
         own = self._terminal_of.get(category)
         if own is None and text in self._words:
             return text
-        with time_limit(SPLIT_SECONDS, "matching this leaf with the grammar's terminals"):
+        with time_limit(
+            limits.LARK_SPLIT_SECONDS, "matching this leaf with the grammar's terminals"
+        ):
             for terminal in [own] if own else self._caseless_literals:
                 if text == terminal.word or _matches_alone(terminal.regex, text):
                     return terminal.word
