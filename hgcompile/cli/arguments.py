@@ -21,11 +21,8 @@ class NormalForm(StrEnum):
     STRICT = "strict"
 
 
-class CirculantName(StrEnum):
-    CANCELLING = "cancelling"
-    SUMMED = "summed"
-    FITTED = "fitted"
-
+# A circulant is plain text here, so that the compiler can say what to give in place of "fitted".
+CIRCULANTS = "[cancelling|summed]"
 
 GrammarFile = Annotated[
     str, Argument(metavar="GRAMMAR", help="A grammar file, or - for standard input.")

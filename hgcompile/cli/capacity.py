@@ -32,8 +32,8 @@ def capacity(
     trials: Annotated[int, Option(min=1, metavar="N", help="The fewest trials at each D.")] = 20,
     vectors: arguments.VectorFile = None,
     circulant: Annotated[
-        arguments.CirculantName, Option(help="The circulant whose vectors are measured.")
-    ] = arguments.CirculantName.CANCELLING,
+        str, Option(metavar=arguments.CIRCULANTS, help="The circulant whose vectors are measured.")
+    ] = "cancelling",
     output: Annotated[
         Path | None,
         Option("-o", "--output", metavar="FILE", help="Default: out/<file name>-capacity.png."),
@@ -61,7 +61,7 @@ def capacity(
         grammar, normal_form=normal_form.value, start=start, normalize=normalize, encoding=encoding
     ).artifact
     own = OwnVectors.given(artifact.constraints, load_vectors(vectors) if vectors else None)
-    experiment = Experiment(artifact.constraints, own, error_rate, trials, seed, circulant.value)
+    experiment = Experiment(artifact.constraints, own, error_rate, trials, seed, circulant)
     given = (
         None if trees is None else list(map(artifact.placer.structure, trees_in(trees, encoding)))
     )

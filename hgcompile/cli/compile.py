@@ -36,8 +36,11 @@ def compile(
         BindingName, Option(help="Tensor products, or holographic reduced representations.")
     ] = BindingName.TPR,
     circulant: Annotated[
-        arguments.CirculantName | None,
-        Option(help="HRR's one matrix. Default: cancelling, which scores grammatical trees 0."),
+        str | None,
+        Option(
+            metavar=arguments.CIRCULANTS,
+            help="HRR's one matrix. Default: cancelling, which scores grammatical trees 0.",
+        ),
     ] = None,
     strengths: arguments.StrengthFile = None,
     normal_form: arguments.NormalFormChoice = NormalForm.FLEXIBLE,
@@ -74,7 +77,7 @@ def compile(
         depth=depth,
         seed=seed,
         vectors=vectors,
-        circulant=circulant and circulant.value,
+        circulant=circulant,
         strengths=strengths,
     )
     name = arguments.output_name(grammar)

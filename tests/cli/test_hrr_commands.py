@@ -23,6 +23,13 @@ def saved(**options):
     return hgcompile.compile(PAPER, **options).save("net")
 
 
+@pytest.mark.parametrize("command", [["compile", "--binding", "hrr"], ["capacity", "--dim", 64]])
+def test_a_fit_is_refused_with_what_to_give_in_its_place(run, command):
+    result = run(*command, PAPER, "--circulant", "fitted")
+    assert result.exit_code == 2 and "--circulant summed has the same vectors" in result.stderr
+    assert "fitted" not in run(command[0], "--help").stdout
+
+
 @pytest.mark.parametrize(
     ("dim", "tree", "status", "exact"),
     [
