@@ -66,9 +66,9 @@ class ExportCalls:
         >>> [path.name for path in net.export("dogs.npz", trees=["(S (NP dogs) (VP bark))"])]
         ['dogs.npz']
         """
-        from hgcompile.export.formats import Request, export
+        from hgcompile.export.formats import ExportRequest, export
 
-        request = Request(
+        request = ExportRequest(
             as_depth(depth), kind, soft, as_trees(trees, encoding), words, temperature
         )
         exported = export(self.artifact, path, request)

@@ -2,13 +2,17 @@
 
 import os
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 from typer import Argument, Option
 
 from hgcompile.errors import HgcompileError
-from hgcompile.support.choices import NormalForm
+from hgcompile.support.choices import CirculantName, NormalForm
+
+# Typer passes any circulant's name on, so that the compiler can say what to give for "fitted".
+circulant_option = partial(Option, parser=str, metavar=f"<{'|'.join(get_args(CirculantName))}>")
 
 GrammarFile = Annotated[
     str, Argument(metavar="GRAMMAR", help="A grammar file, or - for standard input.")

@@ -31,7 +31,7 @@ def capacity(
     trials: Annotated[int, Option(min=1, metavar="N", help="The fewest trials at each D.")] = 20,
     vectors: arguments.VectorFile = None,
     circulant: Annotated[
-        CirculantName, Option(help="The circulant whose vectors are measured.")
+        CirculantName, arguments.circulant_option(help="The circulant whose vectors are measured.")
     ] = "cancelling",
     output: Annotated[
         Path | None,

@@ -25,7 +25,9 @@ def compile(
     ] = "tpr",
     circulant: Annotated[
         CirculantName | None,
-        Option(help="HRR's one matrix. Default: cancelling, which scores grammatical trees 0."),
+        arguments.circulant_option(
+            help="HRR's one matrix. Default: cancelling, which scores grammatical trees 0."
+        ),
     ] = None,
     strengths: arguments.StrengthFile = None,
     normal_form: arguments.NormalFormChoice = "flexible",

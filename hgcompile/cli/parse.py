@@ -64,7 +64,7 @@ def parse(
     arguments.one_standard_input(net, sentences, strengths, *gold or ())
     from hgcompile.api.commands import open_network, sentence_lines
     from hgcompile.cli.gold import score_all
-    from hgcompile.cli.parse_output import Request, parse_all
+    from hgcompile.cli.parse_output import ParseRequest, parse_all
 
     network = open_network(net, start, normalize, encoding, strengths)
     if not network.artifact.transform.keeps_trees:
@@ -73,6 +73,6 @@ def parse(
         return score_all(network, gold, encoding, form, method, steps, jobs)
     width = shutil.get_terminal_size((100, 24)).columns
     constraints = list(network.strengths) if by_constraint else []
-    request = Request(method, loose, steps, plot, k, form, width, constraints)
+    request = ParseRequest(method, loose, steps, plot, k, form, width, constraints)
     lines = sentence_lines(network, sentence, sentences, encoding, column)
     return parse_all(network, lines, request, jobs if sentences else 1)

@@ -28,7 +28,7 @@ _HEADINGS = ["status", "energy", "count", "cost", "probability", "log_probabilit
 _HEADINGS += ["unknown_words", "violations", "tree"]
 
 
-class Request(NamedTuple):
+class ParseRequest(NamedTuple):
     method: Method
     loose: bool
     steps: int | None
@@ -40,7 +40,7 @@ class Request(NamedTuple):
     constraints: Sequence[str]
 
 
-def parse_all(net: Network, lines: Iterable[Sentence], request: Request, jobs: int) -> Exit:
+def parse_all(net: Network, lines: Iterable[Sentence], request: ParseRequest, jobs: int) -> Exit:
     headings = [*_HEADINGS, *map(_heading, request.constraints)]
     return answer_sentences(partial(_answer, request), net, lines, request.form, headings, jobs)
 
@@ -50,7 +50,7 @@ def _heading(constraint: str) -> str:
     return f"*{constraint}"
 
 
-def _answer(request: Request, net: Network, sentence: Sentence) -> Answer:
+def _answer(request: ParseRequest, net: Network, sentence: Sentence) -> Answer:
     lead = line_lead(sentence.line)
     result = net.parse(
         sentence.sound_text(),
@@ -81,7 +81,7 @@ class _Output:
     """Writes a result in each form. A figure past a limit is left out, and `refusals` says so."""
 
     def __init__(
-        self, result: "Parse", sentence: Sentence, request: Request, counted: bool
+        self, result: "Parse", sentence: Sentence, request: ParseRequest, counted: bool
     ) -> None:
         self._result, self._sentence, self._request = result, sentence, request
         # A violation's energy is not shown if all weigh 1, or if settling found it.

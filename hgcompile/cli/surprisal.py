@@ -42,7 +42,7 @@ def surprisal(
         plot_format(plot)
     from hgcompile.api.commands import open_network, sentence_lines
     from hgcompile.api.word_by_word import caveats, check_measurable
-    from hgcompile.cli.surprisal_output import Request, measure_all
+    from hgcompile.cli.surprisal_output import SurprisalRequest, measure_all
 
     network = open_network(net, start, normalize, encoding)
     check_measurable(network.artifact)
@@ -51,5 +51,5 @@ def surprisal(
     # Each word and the end may come next, so more columns than that would stay empty.
     likeliest = min(likeliest, len(network.artifact.constraints.words) + 1)
     lines = sentence_lines(network, sentence, sentences, encoding, column)
-    request = Request(as_written, loose, likeliest, form)
+    request = SurprisalRequest(as_written, loose, likeliest, form)
     return measure_all(network, lines, request, plot, jobs if sentences else 1)

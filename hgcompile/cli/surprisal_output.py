@@ -29,7 +29,7 @@ _HEADINGS = ["position", "word", "is_end", "surprisal", "entropy", "rank", "rean
 _HEADINGS += ["given_up", "taken_as", "problem"]
 
 
-class Request(NamedTuple):
+class SurprisalRequest(NamedTuple):
     as_written: bool
     loose: bool
     likeliest: int
@@ -37,7 +37,7 @@ class Request(NamedTuple):
 
 
 def measure_all(
-    net: Network, lines: Iterable[Sentence], request: Request, plot: Path | None, jobs: int
+    net: Network, lines: Iterable[Sentence], request: SurprisalRequest, plot: Path | None, jobs: int
 ) -> Exit:
     # The plot comes first, so that it is written even if a pipe closes early.
     if plot:
@@ -50,11 +50,11 @@ def measure_all(
     return answer_sentences(partial(_answer, request), net, lines, request.form, headings, jobs)
 
 
-def _steps(request: Request, net: Network, line: Sentence) -> Steps:
+def _steps(request: SurprisalRequest, net: Network, line: Sentence) -> Steps:
     return steps_of_line(net.artifact, line, request.as_written, request.loose, request.likeliest)
 
 
-def _answer(request: Request, net: Network, sentence: Sentence) -> Answer:
+def _answer(request: SurprisalRequest, net: Network, sentence: Sentence) -> Answer:
     steps = _steps(request, net, sentence)
     holds: bool | None = bool(sentence.line) or steps.total < math.inf
     remark = ""
@@ -136,7 +136,7 @@ def _title(sentence: Sentence) -> str:
     return _printable(f"line {sentence.line}" + (": " + ", ".join(cells) if cells else ""))
 
 
-def _plot(path: Path, net: Network, lines: Sequence[Sentence], request: Request) -> None:
+def _plot(path: Path, net: Network, lines: Sequence[Sentence], request: SurprisalRequest) -> None:
     panels = []
     for line in lines[:MAX_SENTENCES]:
         # A bad line is left out here, and reported when the batch reaches it.

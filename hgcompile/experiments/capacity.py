@@ -22,6 +22,7 @@ from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.harmony.structure import ROOT, Structure
+from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
 from hgcompile.support.choices import CirculantName
 from hgcompile.support.files import PathLike
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
 
 DEFAULT_SIZES = (10, 30, 100)
 LOWEST_ERROR_RATE = 1e-5
-LARGEST_TREE = 10_000
 
 # The probability beyond each end of a 95% interval.
 _TAIL = 0.025
@@ -215,12 +215,15 @@ def by_size(structures: Iterable[Structure]) -> list[list[Structure]]:
 def sampled(constraints: Constraints, sizes: Iterable[int], seed: int) -> list[list[Structure]]:
     """Draw grammatical structures of each size, or of the nearest size that the grammar has."""
     wanted = sorted(sizes)
-    if wanted[-1] > LARGEST_TREE:
-        raise LimitError(f"a tree of {wanted[-1]:,} nodes is past the limit of {LARGEST_TREE:,}")
+    if wanted[-1] > limits.CAPACITY_TREE_NODES:
+        raise LimitError(
+            f"a tree of {wanted[-1]:,} nodes is past the limit of {limits.CAPACITY_TREE_NODES:,}"
+        )
     sampler = Sampler(constraints, wanted[-1], seed)
     least, most = sampler.sizes
-    if least > LARGEST_TREE:
-        kind = "no tree" if least == math.inf else f"no tree of up to {LARGEST_TREE:,} nodes"
+    largest = limits.CAPACITY_TREE_NODES
+    if least > largest:
+        kind = "no tree" if least == math.inf else f"no tree of up to {largest:,} nodes"
         raise HgcompileError(
             f"this grammar has {kind} to measure with; give some with {option('trees')}"
         )

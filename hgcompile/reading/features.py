@@ -23,10 +23,10 @@ from hgcompile.surfaces.features.expansion import ProductionError, expand, reach
 from hgcompile.surfaces.features.liveness import START, places
 from hgcompile.surfaces.features.structures import (
     LEFT,
-    Cell,
     Graph,
     Production,
     Sort,
+    UnifiedVertex,
     depth,
     frozen,
     name_of,
@@ -52,7 +52,7 @@ _ADVICE = {
     "open bracket or identifier": "a category, a word in quotes or | belongs here",
 }
 _NO_WEIGHTS = "a feature grammar's rules take no probabilities"
-_TOO_DEEP = f"these features are nested past the limit of {limits.NESTING} levels"
+_TOO_DEEP = f"these features are nested past the limit of {limits.NESTING_DEPTH} levels"
 _MAX_WARNINGS = 10
 
 
@@ -152,7 +152,11 @@ def read_soft(text: str) -> Production:
 def to_production(rule: Any, offset: int = 0) -> Production:
     if len(rule) > limits.RULE_LENGTH:
         raise _FaultError(TOO_LONG, 0)
-    root, variables, words = Cell(Sort.STRUCTURE), dict[Any, Cell](), list[str | None]()
+    root, variables, words = (
+        UnifiedVertex(Sort.STRUCTURE),
+        dict[Any, UnifiedVertex](),
+        list[str | None](),
+    )
     for place, item in enumerate([rule.lhs(), *rule.rhs()]):
         if isinstance(item, nltk.Nonterminal) or not place:
             # Only variables reach from one category to another, even where objects are shared.
@@ -162,7 +166,7 @@ def to_production(rule: Any, offset: int = 0) -> Production:
         else:
             words.append(composed(str(item)))
             check_characters(str(item), f"the word {item!a}")
-    if depth(graph := frozen(root, named=True)) > limits.NESTING:
+    if depth(graph := frozen(root, named=True)) > limits.NESTING_DEPTH:
         raise _FaultError(_TOO_DEEP, 0)
     return Production(graph, tuple(words[1:]), offset)
 

@@ -129,6 +129,6 @@ def test_a_lark_artifact_of_each_format_opens_whole(version):
 
 
 def test_a_header_that_no_release_of_safetensors_reads_is_refused(monkeypatch):
-    monkeypatch.setattr("hgcompile.artifact.file._LONGEST_HEADER", 100)
+    monkeypatch.setattr("hgcompile.support.limits.ARTIFACT_HEADER_BYTES", 100)
     with pytest.raises(LimitError, match="header"):
         hgcompile.compile(GRAMMARS / "blouw2015.cfg").artifact.to_bytes()

@@ -199,7 +199,7 @@ def test_the_picture_is_the_corner_of_the_weights(net, binding):
         ({"binding": "vtb"}, "'tpr' or 'hrr'"),
         ({"basis": "sparse"}, "'local' or 'distributed'"),
         ({"circulant": "summed"}, "--circulant applies"),
-        ({"binding": "hrr", "circulant": "best"}, "one of cancelling"),
+        ({"binding": "hrr", "circulant": "best"}, "is 'cancelling' or 'summed'"),
         ({"binding": "hrr", "circulant": "fitted"}, "summed has the same vectors"),
         ({"binding": "hrr", "dim": 2}, "needs D = 3"),
         ({"dim": 65}, "even number"),

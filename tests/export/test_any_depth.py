@@ -97,7 +97,7 @@ def test_real_grammars(request, nltk_data, tmp_path, name):
             pytest.importorskip("torch")
             assert net.to_torch(kind=kind)(*arrays.values()).numpy() == wanted
     for tree in given[::10]:
-        assert exact.read(exact.encode(tree, flat=True)).structure == exact._structure(tree)
+        assert exact.read(exact.encode(tree, flat=True)).structure == exact.read(tree).structure
 
 
 @pytest.mark.parametrize("dim", [256, 4096])
