@@ -1,6 +1,7 @@
 """A message spells an option as its reader would type it, and a file is the same from either."""
 
 import warnings
+from pathlib import Path
 
 import pytest
 from support import GRAMMARS
@@ -23,3 +24,30 @@ def test_a_warning_points_at_the_users_own_line():
         net.surprisal("a")
         net.weights()
     assert [warning.filename for warning in caught] == [__file__] * 3
+
+
+def test_a_warning_does_too(run):
+    Path("latin.cfg").write_bytes("S -> 'é'".encode("latin-1"))
+    assert "with --encoding" in run("cnf", "latin.cfg").stderr
+    with pytest.warns(hgcompile.GrammarWarning, match="with encoding=$"):
+        hgcompile.compile("latin.cfg")
+
+
+def test_an_error_from_a_worker_does_too(run):
+    Path("a.lark").write_text("start: /a+/")
+    done = run("parse", "a.lark", "--sentences", "-", "--loose", "--jobs", 2, stdin="a\naa\n")
+    assert done.stderr.startswith("--loose is for words")
+    with pytest.raises(HgcompileError, match=r"^loose=True is for words"):
+        list(hgcompile.compile("a.lark").parse_all(["a", "aa"], loose=True, jobs=2))
+
+
+def test_a_report_has_flags_whoever_wrote_it(run, few_cases):
+    Path("a.cfg").write_text("S -> 'a' S | 'a'")
+    Path("deep.trees").write_text("(S a " * 40 + "(S a)" + ")" * 40)
+    run("compile", "a.cfg", "--basis", "distributed", "-o", "net", "--no-verify")
+    run("verify", "net", "--trees", "deep.trees", "--samples", 2)
+    net = hgcompile.load("net")
+    written = net.verify(trees="deep.trees", samples=2).files()["json"]
+    assert written == Path("net/report.json").read_bytes() and b"--binding hrr" in written
+    with pytest.raises(HgcompileError, match='binding="hrr"'):
+        net.encode(Path("deep.trees"))

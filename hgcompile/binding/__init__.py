@@ -7,7 +7,7 @@ from hgcompile.binding.own_vectors import OwnVectors, load_vectors
 from hgcompile.binding.protocol import Options, StoredBinding, Tensors, Vectors
 from hgcompile.binding.role_vectors import check_dim
 from hgcompile.binding.tpr import LocalTensorProduct
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, option
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.support.choices import Basis, BindingName, check_choice
 
@@ -41,10 +41,12 @@ def _kind(options: Options) -> _Kind:
     check_choice("basis", options.basis, Basis)
     if options.binding == "hrr":
         if options.basis != Options.basis:
-            raise HgcompileError("--basis applies to tensor products; an HRR is always distributed")
+            raise HgcompileError(
+                f"{option('basis')} applies to tensor products; an HRR is always distributed"
+            )
         return Holographic
     if options.circulant is not None:
-        raise HgcompileError("--circulant applies to --binding hrr")
+        raise HgcompileError(f"{option('circulant')} applies to {option('binding', 'hrr')}")
     if options.dim is not None:
         check_dim(options.dim)
     return LocalTensorProduct if options.basis == "local" else DistributedTensorProduct

@@ -9,7 +9,7 @@ import numpy as np
 
 from hgcompile.binding import seeded
 from hgcompile.binding.own_vectors import OwnVectors
-from hgcompile.errors import HgcompileError, listing
+from hgcompile.errors import HgcompileError, listing, option
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.structure import depth_of
 from hgcompile.support.arrays import Arrays, Floats
@@ -131,7 +131,7 @@ class FillerBasis:
 def _dependent(fact: str) -> HgcompileError:
     return HgcompileError(
         f"tensor products need vectors that are linearly independent, but {fact}; "
-        "--binding hrr takes dependent ones"
+        f"{option('binding', 'hrr')} takes dependent ones"
     )
 
 

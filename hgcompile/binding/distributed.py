@@ -23,7 +23,7 @@ from hgcompile.binding.protocol import (
 )
 from hgcompile.binding.tensor_product import PICTURED_FILLERS, ExplicitForm, TensorProduct
 from hgcompile.binding.tpr import LocalTensorProduct, by_position, rows_at, table_of
-from hgcompile.errors import LimitError
+from hgcompile.errors import LimitError, option
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import DEEPEST_FLAT, Weights, explicit_weights, unit_count
 from hgcompile.harmony.structure import (
@@ -120,7 +120,9 @@ class DistributedTensorProduct(TensorProduct):
     def shortfall(self, structure: Constituents) -> Shortfall:
         depth = deepest(structure)
         fits = position_count(depth) * self.basis.width <= limits.DISTRIBUTED_STATE_UNITS
-        remedy = f"--depth {depth}" if fits else "the local basis or --binding hrr"
+        remedy = (
+            option("depth", depth) if fits else f"the local basis or {option('binding', 'hrr')}"
+        )
         remedy += ", or its folded vector, from encode(tree, flat=True)" if self.options.dim else ""
         limit = f"distributed states are dense and stop at depth {self.depth_limit}"
         return Shortfall(depth, f"{limit}: a tree of depth {depth:,} needs {remedy}")

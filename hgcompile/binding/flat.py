@@ -95,6 +95,7 @@ class FlatForm(Protocol):
 
     def without_w(self, most: int) -> FileContents:
         """Gives what an export holds in the place of a W that has over `most` entries."""
+        # The export's readme stores this text, so it always has the command's flag.
         warning = (
             f"the explicit W is left out, since at depth {self.depth_held} it has over {most:,} "
             "entries; give --depth to have it"

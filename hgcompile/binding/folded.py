@@ -31,7 +31,7 @@ from hgcompile.binding.protocol import (
 from hgcompile.binding.role_vectors import DEFAULT_DIM, RoleVectors
 from hgcompile.binding.sparse_state import SparseState
 from hgcompile.binding.unfolding import dim_for, unfold
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import HgcompileError, LimitError, option
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Weights, among, structure_energy
@@ -64,6 +64,7 @@ class FoldedTensorProduct(Binding, FlatForm):
             f"1 / sqrt({self.dim})"
         )
         if self.dim < LEAST_DIM_FOR_A_VERDICT:
+            # Reports and exports store this text, so it always has the command's flag.
             self.caveat = (
                 f"below --dim {LEAST_DIM_FOR_A_VERDICT} the folded W is not exact enough for a "
                 "verdict, since two violations of one category may nearly cancel"
@@ -158,7 +159,9 @@ class FoldedTensorProduct(Binding, FlatForm):
     def shortfall(self, structure: Constituents) -> Shortfall:
         crowd = max(Counter(filler for _, filler in structure).values(), default=0)
         needed = max(dim_for(crowd), 2 * self.dim)
-        return Shortfall(crowd, f"{crowd:,} nodes with the same filler need --dim {needed}")
+        return Shortfall(
+            crowd, f"{crowd:,} nodes with the same filler need {option('dim', needed)}"
+        )
 
     def describe(self) -> list[str]:
         size = (

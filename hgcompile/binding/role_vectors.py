@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hgcompile.binding import seeded
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, option
 from hgcompile.harmony.structure import ROOT, Position, key_of
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
@@ -60,8 +60,8 @@ class RoleVectors(NamedTuple):
 def check_dim(dim: int) -> None:
     if dim % 2 or not limits.LEAST_FOLDED_DIM <= dim <= limits.FOLDED_DIM:
         raise HgcompileError(
-            f"for tensor products, --dim is an even number from {limits.LEAST_FOLDED_DIM} to "
-            f"{limits.FOLDED_DIM:,}, not {dim:,}"
+            f"for tensor products, {option('dim')} is an even number from "
+            f"{limits.LEAST_FOLDED_DIM} to {limits.FOLDED_DIM:,}, not {dim:,}"
         )
 
 

@@ -21,7 +21,7 @@ from hgcompile.binding.protocol import (
 )
 from hgcompile.binding.sparse_state import SparseState
 from hgcompile.binding.tensor_product import PICTURED_FILLERS, ExplicitForm, TensorProduct
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import HgcompileError, LimitError, option
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.mismatch import (
     DEEPEST_FLAT,
@@ -54,7 +54,7 @@ class LocalTensorProduct(TensorProduct):
         if own:
             raise HgcompileError(
                 "the local basis has one unit a filler, so it takes no vectors; "
-                "use --basis distributed or --binding hrr"
+                f"use {option('basis', 'distributed')} or {option('binding', 'hrr')}"
             )
         return cls(constraints, options)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from hgcompile.binding.protocol import Reading
 from hgcompile.binding.role_vectors import RoleVectors
+from hgcompile.errors import option
 from hgcompile.harmony.structure import ROOT, Position
 from hgcompile.support.arrays import Floats
 
@@ -46,10 +47,10 @@ def dim_for(crowd: int) -> int:
 
 def _advice(crowd: int, dim: int) -> str:
     if dim_for(crowd) <= dim:
-        return "it is no tree's folded vector, or that tree needs a larger --dim"
+        return f"it is no tree's folded vector, or that tree needs a larger {option('dim')}"
     return (
         f"if it is one tree, about {crowd:,} of its nodes have the same filler, which roles of "
-        f"{dim:,} numbers cannot tell apart; compile with --dim {dim_for(crowd)}"
+        f"{dim:,} numbers cannot tell apart; compile with {option('dim', dim_for(crowd))}"
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from hgcompile.errors import HgcompileError, LimitError, listing
+from hgcompile.errors import HgcompileError, LimitError, listing, option
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays
 from hgcompile.support.files import PathLike, remove, replacing
@@ -86,7 +86,9 @@ def _write_npz(target: Path, arrays: Arrays, comment: bytes = b"") -> list[Path]
             members |= {"format": b"csr", "shape": value.shape, "_is_array": True}
         elif isinstance(value, list) and _table_bytes(value) > limits.NAME_TABLE_BYTES:
             size = f"{_table_bytes(value) / 1e9:,.1f} GB"
-            raise LimitError(f"the table of {name} is too large ({size}); use a lower --depth")
+            raise LimitError(
+                f"the table of {name} is too large ({size}); use a lower {option('depth')}"
+            )
         else:
             members[name] = value
     # numpy.savez_compressed has no choice of level, and its own takes minutes on a large W.
@@ -154,7 +156,7 @@ def _check_variable(name: str, size: int) -> None:
     if size > limits.MAT_VARIABLE_BYTES:
         raise LimitError(
             f"{name} is too large for a .mat file, whose variables hold 2 GB; "
-            "use .npz or a lower --depth"
+            f"use .npz or a lower {option('depth')}"
         )
 
 

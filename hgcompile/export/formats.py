@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from hgcompile.artifact.file import Artifact
 from hgcompile.binding.flat import FileContents, FlatForm
-from hgcompile.errors import HgcompileError, listing
+from hgcompile.errors import HgcompileError, listing, option
 from hgcompile.export.arrays import WRITERS, write_arrays, write_model
 from hgcompile.export.nodes import end_to_end, model_inputs, state_table
 from hgcompile.export.readme import readme
@@ -62,7 +62,9 @@ def export(artifact: Artifact, path: PathLike, request: ExportRequest) -> Export
     if request.kind == "parser":
         return _export_parser(artifact, Path(path), request)
     if (request.words, request.temperature) != (None, None):
-        raise HgcompileError("--words and --temperature go with --kind parser")
+        raise HgcompileError(
+            f"{option('words')} and {option('temperature')} go with {option('kind', 'parser')}"
+        )
     if extension in _MODELS:
         return _export_model(artifact, Path(path), request)
     if extension not in WRITERS:
@@ -71,7 +73,8 @@ def export(artifact: Artifact, path: PathLike, request: ExportRequest) -> Export
         )
     if request.kind or request.soft:
         raise HgcompileError(
-            f"--kind and --soft choose the inputs of {' and '.join(_MODELS)} models"
+            f"{option('kind')} and {option('soft', True)} choose the inputs of "
+            f"{' and '.join(_MODELS)} models"
         )
     return _export_arrays(artifact, Path(path), request)
 
@@ -82,7 +85,10 @@ def check_kind(kind: str | None, depth: int | None, soft: bool = False) -> None:
     if kind in ("tree", "parser") and depth is not None:
         raise HgcompileError(f"the kind '{kind}' holds any depth, so it takes none")
     if soft and kind != "tree":
-        raise HgcompileError("--soft goes with --kind tree; other inputs may be soft as they are")
+        raise HgcompileError(
+            f"{option('soft', True)} goes with {option('kind', 'tree')}; "
+            "other inputs may be soft as they are"
+        )
 
 
 def _export_arrays(artifact: Artifact, path: Path, request: ExportRequest) -> Exported:
@@ -150,7 +156,7 @@ def _export_parser(artifact: Artifact, path: Path, request: ExportRequest) -> Ex
     if path.suffix.lower() != ".pt2":
         raise HgcompileError(f"{path}: a parser is exported as .pt2, a PyTorch program")
     if request.trees is not None:
-        raise HgcompileError("a parser takes sentences, so --trees does not go with it")
+        raise HgcompileError(f"a parser takes sentences, so {option('trees')} does not go with it")
     require("torch")
     from hgcompile.export import parser_program as program
     from hgcompile.parsers.torch.wiring import SweepWiring
@@ -238,5 +244,7 @@ def _states(
         try:
             states[row] = encode(structure)
         except HgcompileError as error:
-            raise HgcompileError(f"tree {row + 1:,}: {error}; --kind tree holds any") from None
+            raise HgcompileError(
+                f"tree {row + 1:,}: {error}; {option('kind', 'tree')} holds any"
+            ) from None
     return states

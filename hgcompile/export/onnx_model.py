@@ -10,7 +10,7 @@ import numpy as np
 from hgcompile.binding.flat import FlatForm, Formulas
 from hgcompile.binding.hrr.roles import SIDES
 from hgcompile.binding.role_vectors import RoleVectors
-from hgcompile.errors import LimitError
+from hgcompile.errors import LimitError, option
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import Mismatch, Weights
@@ -44,7 +44,9 @@ class _Graph:
         array, name = np.asarray(value), f"constant_{len(self.constants)}"
         self._bytes += 8 * array.size
         if self._bytes > limits.ONNX_MODEL_BYTES:
-            raise LimitError("these weights are too large for an ONNX file of 2 GB; lower --depth")
+            raise LimitError(
+                f"these weights are too large for an ONNX file of 2 GB; lower {option('depth')}"
+            )
         array = array.astype(np.int64 if array.dtype.kind == "i" else np.float64)
         self.constants.append(onnx.numpy_helper.from_array(array, name))
         return name

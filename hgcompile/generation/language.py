@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import HgcompileError, LimitError, option
 from hgcompile.grammar.graph import RuleGraph, components
 from hgcompile.grammar.model import NONE, Rule
 from hgcompile.parsers.chart.tables import Tables
@@ -23,7 +23,7 @@ def all_sentences(tables: Tables, max_words: int | None) -> list[list[str]]:
     longest = language.longest()
     if max_words is None and longest > limits.SENTENCE_WORDS:
         many = "infinitely many" if longest == math.inf else "very long"
-        raise HgcompileError(f"this grammar has {many} sentences; give --max-words")
+        raise HgcompileError(f"this grammar has {many} sentences; give {option('max_words')}")
     lengths = range(1, int(min(longest, math.inf if max_words is None else max_words)) + 1)
     found = [""] if tables.empties.item_of[tables.constraints.start] else []
     for length in track(lengths, "Listing lengths"):
@@ -41,7 +41,8 @@ def _check_size(count: int, length: int, size: int = 0) -> None:
         )
         raise LimitError(
             f"the sentences of up to {length:,} words pass the limit of {limit}; "
-            f"give --max-words {length - 1}, or draw some with -n"
+            f"give {option('max_words', length - 1)}, "
+            f"or draw some with {option('count', flag='-n')}"
         )
 
 

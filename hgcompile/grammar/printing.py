@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, option
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 
 # The names that NLTK accepts, less those that other notations give a meaning of their own.
@@ -105,7 +105,7 @@ def _rule_lines(grammar: Grammar, written: dict[int, str], names: _PrintedNames)
         if weighted and lost <= -_NLTK_TOLERANCE:
             raise HgcompileError(
                 f"the probabilities of {left} come to {1 - lost:.4g} in this normal form, which "
-                "NLTK would refuse; use --normalize"
+                f"NLTK would refuse; use {option('normalize', True)}"
             )
         for right, probability in rules:
             if weighted and probability > 1 + _NEGLIGIBLE:

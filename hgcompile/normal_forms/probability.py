@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, option
 from hgcompile.grammar.model import Grammar, Rule
 from hgcompile.grammar.totals import ROUNDING, DivergenceError, linear_solver, log_totals
 
@@ -14,7 +14,8 @@ from hgcompile.grammar.totals import ROUNDING, DivergenceError, linear_solver, l
 def unbounded(kind: str) -> HgcompileError:
     return HgcompileError(
         f"there is no strict normal form, since the probabilities of this grammar's {kind} rules "
-        "leave nothing for the others; use --normalize or --normal-form flexible"
+        f"leave nothing for the others; use {option('normalize', True)} or "
+        f"{option('normal_form', 'flexible')}"
     )
 
 

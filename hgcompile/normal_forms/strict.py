@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import compress, product
 from typing import NamedTuple
 
-from hgcompile.errors import LimitError
+from hgcompile.errors import LimitError, option
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, SoftRule, Symbol
 from hgcompile.normal_forms.flexible import Branch, Fragment, Transform, to_flexible
@@ -229,7 +229,7 @@ def _without_unit_rules(
             if work > limits.STRICT_RULES:
                 raise LimitError(
                     f"the strict normal form grows past the limit of {limits.STRICT_RULES:,} "
-                    "rules; use --normal-form flexible, which stays linear"
+                    f"rules; use {option('normal_form', 'flexible')}, which stays linear"
                 )
             for children, probability in others[end]:
                 rule = Rule(category, children)

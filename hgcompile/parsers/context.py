@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from hgcompile.errors import HgcompileError, WrongTypeError
+from hgcompile.errors import HgcompileError, WrongTypeError, option
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.tree_builder import TreeBuilder
 from hgcompile.normal_forms.flexible import Transform
@@ -78,5 +78,7 @@ def _checked(lattice: Lattice, loose: bool) -> Lattice:
             f"a lattice's tokens run forward between its points, at most {SENTENCE_WORDS:,}"
         )
     if loose:
-        raise HgcompileError("--loose is for words, and a lattice is split already")
+        raise HgcompileError(
+            f"{option('loose', True)} is for words, and a lattice is split already"
+        )
     return lattice

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from hgcompile.errors import option
 from hgcompile.reading.annotated import helper_faults
 from hgcompile.reading.draft import Draft
 from hgcompile.reading.request import ACCEPTED_WEIGHTS, Finding
@@ -239,7 +240,10 @@ def _rule_numbers(draft: Draft) -> Iterator[Finding]:
     if len(numbers) > 2 and numbers[0] in ("0", "1"):
         run = range(int(numbers[0]), int(numbers[0]) + len(numbers))
         if numbers == list(map(str, run)):
-            advice = "remove them or, if they are weights, write 1.0, 2.0 and use --normalize"
+            advice = (
+                "remove them or, if they are weights, write 1.0, 2.0 "
+                f"and use {option('normalize', True)}"
+            )
             yield draft.statements[0].offset, f"these look like the rules' numbers; {advice}"
 
 
@@ -272,7 +276,7 @@ def sum_fault(name: str, total: float, normalize: bool) -> str | None:
         return f"the weights of {name} sum to {total:g}, which cannot be scaled to 1"
     # 0.33 + 0.33 + 0.33 misses 1 by the tolerance and by a rounding error.
     if not normalize and abs(total - 1) > TOLERANCE + 1e-9:
-        advice = "correct them, or scale them with --normalize"
+        advice = f"correct them, or scale them with {option('normalize', True)}"
         return f"the probabilities of {name} sum to {total:.6g}, not 1; {advice}"
     return None
 

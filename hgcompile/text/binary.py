@@ -1,6 +1,6 @@
 """What to say of a file whose bytes are not text."""
 
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, option
 
 _SAVE = "save a table as CSV, and anything else as plain text"
 # Formats by their first bytes, each with what to do.
@@ -24,9 +24,10 @@ def not_text(data: bytes, name: str, encoding: str | None, lines_before: int) ->
         line = lines_before + len(marked[: marked.index("\ufffd") + 1].splitlines())
         return HgcompileError(
             f"{name}:{line}: this line cannot be read as {encoding}, the encoding that the file's "
-            "start or --encoding gives it; retype the line, or save the file anew as UTF-8"
+            f"start or {option('encoding')} gives it; retype the line, or save the file anew "
+            "as UTF-8"
         )
     return HgcompileError(
         f"{name} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark; "
-        "if it is text, name its encoding with --encoding"
+        f"if it is text, name its encoding with {option('encoding')}"
     )

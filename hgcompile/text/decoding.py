@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from io import BufferedReader
 from typing import cast
 
-from hgcompile.errors import GrammarWarning, HgcompileError, LimitError
+from hgcompile.errors import GrammarWarning, HgcompileError, LimitError, option
 from hgcompile.support import limits
 from hgcompile.support.files import PathLike
 from hgcompile.text.binary import not_text
@@ -121,7 +121,7 @@ def _decoded(
         raise not_text(data, name, known, lines_before)
     check_characters(text, name)
     if text and not known and used != "utf-8":
-        advice = "if its letters come out wrong, name its encoding with --encoding"
+        advice = f"if its letters come out wrong, name its encoding with {option('encoding')}"
         message = f"{name}: this is not UTF-8, so it was read as {used}; {advice}"
         warnings.warn(message, GrammarWarning, stacklevel=3)
         known = used

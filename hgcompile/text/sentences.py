@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from hgcompile.errors import BadLineError, GrammarWarning, HgcompileError
+from hgcompile.errors import BadLineError, GrammarWarning, HgcompileError, option
 from hgcompile.text.tables import TITLE_LINES, Header, MissingColumnError, Row, TableFile
 
 # A number needs a space after its colon, or 10:30 would be cut.
@@ -62,7 +62,9 @@ def read_sentences(
     try:
         rows = _rows_if_a_table(file, knows) if column is None else file.rows([column])
     except MissingColumnError as error:
-        raise HgcompileError(f"{error}; name the one with the sentences by --column") from None
+        raise HgcompileError(
+            f"{error}; name the one with the sentences by {option('column')}"
+        ) from None
     if rows is None:
         sentences = _plain_lines(file.after(0), name, knows)
     else:

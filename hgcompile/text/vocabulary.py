@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from hgcompile.errors import option
 from hgcompile.text.decoding import composed
 from hgcompile.text.lattice import Lattice, Token, within_limit
 
@@ -33,7 +34,7 @@ def quoted(text: str) -> str:
 
 def unknown_word(text: str, place: int, hints: Sequence[str], matches_loosely: bool) -> str:
     message = f"unknown word {quoted(text)} at word {place + 1}"
-    message += ", which --loose would accept" if matches_loosely else ""
+    message += f", which {option('loose', True)} would accept" if matches_loosely else ""
     return message + (f"; did you mean {' or '.join(map(quoted, hints))}?" if hints else "")
 
 

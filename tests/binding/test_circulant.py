@@ -134,7 +134,7 @@ def test_other_depths_get_their_own_sum():
     assert (net.weights(6).W.column == deeper.weights().W.column).all()
     assert (net.weights().W.column != deeper.weights().W.column).any()
     deep = net.artifact.placer.structure(read_tree(f"(S (A (C c) {to_brackets(LARGE)}) (B b))"))
-    assert "--depth 6" in net.artifact.binding.error_bar(deep, 0).caveat
+    assert "depth=6" in net.artifact.binding.error_bar(deep, 0).caveat
 
 
 def test_a_stored_fit_has_the_vectors_of_the_sum_and_saves_as_it_was(tmp_path):

@@ -146,7 +146,7 @@ def test_too_many_nodes_of_one_filler_name_the_dim_that_reads_them():
     grammar = hgcompile.Grammar.fromstring("S -> 'a' S | 'a'")
     tree = "(S a " * 80 + "(S a)" + ")" * 80
     net, wider = hgcompile.compile(grammar), hgcompile.compile(grammar, dim=1024)
-    with pytest.raises(UnreadableStateError, match=r"same filler.*--dim \d+"):
+    with pytest.raises(UnreadableStateError, match=r"same filler.*dim=\d+"):
         net.decode(net.encode(tree, flat=True))
     assert len(wider.decode(wider.encode(tree, flat=True)).leaves()) == 81
 

@@ -96,7 +96,7 @@ def test_a_name_is_a_word_s_unless_an_arrow_follows():
 
 def test_dependent_vectors_are_for_hrrs():
     vectors = {"dog": FIRST, "cat": SECOND, "child": FIRST + SECOND, "park": THIRD}
-    with pytest.raises(HgcompileError, match=r"'dog', 'cat', 'child' are not; --binding hrr"):
+    with pytest.raises(HgcompileError, match=r"'dog', 'cat', 'child' are not; binding=.hrr"):
         hgcompile.compile(ENGLISH, basis="distributed", vectors=vectors)
     net = hgcompile.compile(ENGLISH, binding="hrr", dim=1024, vectors=vectors)
     for noun in vectors:
@@ -139,7 +139,7 @@ def test_what_lies_outside_a_distributed_basis_is_a_residual():
 def test_a_distributed_state_has_a_depth_limit():
     net = hgcompile.compile(Grammar.fromstring("S -> S | 'a'"), basis="distributed")
     assert net.energy("(S " * 9 + "a" + ")" * 9) == 0
-    with pytest.raises(LimitError, match="needs --depth 20"):
+    with pytest.raises(LimitError, match="needs depth=20"):
         net.encode("(S " * 20 + "a" + ")" * 20)
 
 

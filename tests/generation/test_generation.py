@@ -131,7 +131,7 @@ def test_only_a_finite_language_needs_no_length():
 def test_too_many_sentences_are_refused_with_a_length_that_works(monkeypatch):
     monkeypatch.setattr(limits, "LISTED_SENTENCES", 100)
     net = network("S -> S S | 'a' | 'b'")
-    with pytest.raises(LimitError, match="give --max-words 5"):
+    with pytest.raises(LimitError, match="give max_words=5"):
         net.generate(None, max_words=1000)
     assert len(net.generate(None, max_words=5)) == 62
 

@@ -106,7 +106,7 @@ def test_rules_of_probability_zero_stay_in_the_language():
 
 
 def test_unbounded_probabilities_are_refused():
-    with pytest.raises(HgcompileError, match="--normalize"):
+    with pytest.raises(HgcompileError, match="normalize=True"):
         printed("S -> S [1.0] | 'a' [0.0]", "strict")
 
 

@@ -33,7 +33,7 @@ FAULTS = [
         "S -> 'a' [0.6] | 'b' [0.6]",
         1,
         1,
-        "of S sum to 1.2, not 1; correct them, or scale them with --normalize",
+        "of S sum to 1.2, not 1; correct them, or scale them with normalize=True",
     ),
     ("S -> 'a' [1.0] | 'b'", 1, 18, "this has none"),
     ("S -> 'a' [-1]", 1, 6, "cannot be -1"),

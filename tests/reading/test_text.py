@@ -78,7 +78,7 @@ def test_a_file_that_is_not_unicode_is_told_of_once(tmp_path, read, saved_as, na
     with warnings.catch_warnings(record=True, action="always") as told:
         read(tmp_path / "g", named)
     assert len(told) == messages
-    assert all("windows-1252" in str(w.message) and "--encoding" in str(w.message) for w in told)
+    assert all("windows-1252" in str(w.message) and "encoding=" in str(w.message) for w in told)
 
 
 @pytest.mark.parametrize("read", [read_text, all_lines])
@@ -105,7 +105,7 @@ def test_an_empty_file(tmp_path, data):
         ("folder", None, "folder"),
         ("binary", None, "not text"),
         ("mixed", None, "not text"),
-        ("unmarked", None, "--encoding"),
+        ("unmarked", None, "encoding="),
         ("latin", "klingon", "no encoding is called"),
         ("latin", "hex", "no encoding is called"),
         ("latin", "utf-8", "as utf-8"),

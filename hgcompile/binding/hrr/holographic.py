@@ -34,7 +34,7 @@ from hgcompile.binding.protocol import (
     digest_of,
 )
 from hgcompile.binding.seeded import Spectra
-from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError
+from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, option
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.mismatch import energy
 from hgcompile.harmony.structure import Constituent, Constituents, Position
@@ -209,8 +209,8 @@ def circulant_named(name: str | None) -> type[CirculantForm]:
     """Picks the kind of circulant that a network is to be compiled with."""
     if name == "fitted":
         raise HgcompileError(
-            "a circulant is no longer fitted; --circulant summed has the same vectors, and "
-            "--circulant cancelling is exact for every grammatical tree"
+            f"a circulant is no longer fitted; {option('circulant', 'summed')} has the same "
+            f"vectors, and {option('circulant', 'cancelling')} is exact for every grammatical tree"
         )
     check_choice("circulant", name, CirculantName)
     return CIRCULANTS[str(name)]
@@ -243,7 +243,8 @@ def check_size(constraints: Constraints, dim: int, depth: int) -> None:
     if depth > limits.CIRCULANT_DEPTH:
         raise LimitError(
             f"depth {depth:,} is too large for a circulant, where the limit is "
-            f"{limits.CIRCULANT_DEPTH:,}; clean-up reads trees of any depth, whatever --depth is"
+            f"{limits.CIRCULANT_DEPTH:,}; clean-up reads trees of any depth, "
+            f"whatever {option('depth')} is"
         )
     most = min(limits.HRR_DIM, limits.HRR_CODEBOOK_NUMBERS // (constraints.filler_count + depth))
     if dim > most:

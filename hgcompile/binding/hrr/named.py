@@ -7,7 +7,7 @@ import numpy as np
 from hgcompile.binding.hrr.codebook import Codebook
 from hgcompile.binding.hrr.roles import SIDES, role_phases
 from hgcompile.binding.seeded import PHASORS, Phases
-from hgcompile.errors import LimitError
+from hgcompile.errors import LimitError, option
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 
@@ -88,5 +88,5 @@ class VectorTables(NamedTuple):
             raise LimitError(
                 f"the {self._rows:,} vectors are too large to write out at "
                 f"D = {self.codebook.band.dim:,}: {self._rows * width * item_bytes / 1e9:,.1f} GB, "
-                f"where the limit is {most * item_bytes / 1e9:,.1f} GB; use a lower --dim"
+                f"where the limit is {most * item_bytes / 1e9:,.1f} GB; use a lower {option('dim')}"
             )

@@ -23,7 +23,7 @@ from hgcompile.binding.hrr.named import VectorTables
 from hgcompile.binding.protocol import LARGEST_NUMBER, ErrorBar, Tensors
 from hgcompile.binding.seeded import Spectra
 from hgcompile.binding.usable import usable_constituents
-from hgcompile.errors import LimitError, plural
+from hgcompile.errors import LimitError, option, plural
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Filler
 from hgcompile.harmony.structure import Constituents, deepest
@@ -111,6 +111,7 @@ class SummedCirculant(CirculantForm):
         self.depth_held, typical = depth, self._spread_at(_TYPICAL_NODES)
         self._noise = f"spread {typical:.3g} for a tree of {_TYPICAL_NODES} nodes"
         fairness = "biased where the given vectors overlap" if codebook.own else "unbiased"
+        # Reports and exports store this text, so it always has the command's flag.
         self.note = self.caveat = (
             f"one summed circulant for depth {depth}, {fairness}, not exact: {self._noise}; "
             "--circulant cancelling is exact for every grammatical tree"
@@ -165,7 +166,8 @@ class SummedCirculant(CirculantForm):
     def _doubt(self, structure: Constituents) -> str:
         """Says why a structure's error may be larger than the spread, if it may."""
         if (depth := deepest(structure)) > self.depth:
-            return f"the circulant stops at depth {self.depth}, and this tree needs --depth {depth}"
+            needed = option("depth", depth)
+            return f"the circulant stops at depth {self.depth}, and this tree needs {needed}"
         if len(dict(structure)) < len(structure):
             return "the sum has no terms for fillers that share a position"
         if self.codebook.own:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from hgcompile.errors import HgcompileError
+from hgcompile.errors import HgcompileError, option
 from hgcompile.grammar.model import Rule
 from hgcompile.surfaces.lark.lexer import Lexer
 from hgcompile.surfaces.plain import Surface, cannot_hold
@@ -28,7 +28,9 @@ class LarkSurface(Surface):
     def matched(self, sentence: str | Sequence[str], loose: bool = False) -> Matched:
         lattice = self.split(sentence)
         if loose:
-            raise HgcompileError("--loose is for words; a Lark grammar's terminals split its text")
+            raise HgcompileError(
+                f"{option('loose', True)} is for words; a Lark grammar's terminals split its text"
+            )
         return Matched(lattice, [])
 
     def continued(self, earlier: Sequence[str], text: str, loose: bool) -> tuple[Lattice, int]:

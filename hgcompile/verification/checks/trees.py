@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from hgcompile.artifact.file import Artifact
 from hgcompile.binding.protocol import Shortfall, State
-from hgcompile.errors import LimitError, UnreadableStateError
+from hgcompile.errors import LimitError, UnreadableStateError, spelling
 from hgcompile.grammar.model import Kind
 from hgcompile.parsers.results import Parse
 from hgcompile.support.choices import Method, Readout
@@ -95,7 +95,9 @@ class TreeCheck(Check):
                 fault = _choice_fault(net.artifact, tree, energy)
         except (LimitError, UnreadableStateError):
             self.unread += 1
-            self.fall_short(net.artifact.binding.shortfall(net.artifact.placer.structure(tree)))
+            structure = net.artifact.placer.structure(tree)
+            with spelling(flags=True):
+                self.fall_short(net.artifact.binding.shortfall(structure))
             return Scored(tree, licensed, None)
         self.record(fault and f"{to_brackets(tree)} {fault}")
         return Scored(tree, licensed, energy)

@@ -13,7 +13,7 @@ import numpy as np
 
 from hgcompile.artifact.file import Artifact
 from hgcompile.binding.flat import FlatForm
-from hgcompile.errors import LimitError, WeightsWarning, listing
+from hgcompile.errors import LimitError, WeightsWarning, listing, spelling
 from hgcompile.export.nodes import end_to_end, model_inputs
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import Structure, depth_of, position_count, show_structure
@@ -88,6 +88,7 @@ class WeightsCheck(Check):
         (self.grammatical if licensed else self.others).append(energy)
 
 
+@spelling(flags=True)
 def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | None) -> WeightsCheck:
     """Checks an exported file, or else writes the default export and checks that."""
     announce("Checking the exported weights")

@@ -53,10 +53,8 @@ def test_least_energy_equals_the_plain_twins(grammar, normal_form, data):
             "the Dog slept",
             {
                 "missing N after 'the'": (1, 1),
-                "unknown word 'Dog' at word 2, which --loose would accept; did you mean 'dog'?": (
-                    1,
-                    2,
-                ),
+                "unknown word 'Dog' at word 2, which loose=True would accept; "
+                "did you mean 'dog'?": (1, 2),
             },
         ),
     ],

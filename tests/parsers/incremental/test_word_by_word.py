@@ -340,7 +340,7 @@ def test_loose_matching_sums_the_letter_cases():
     assert (steps[0].word, steps[0].taken_as, steps.ignored) == ("bill", None, ["!"])
     prefix = net.prefix(loose=True).advance('"').advance("BILL")
     assert prefix.next_words == pytest.approx({"y": 0.6, "x": 0.4})
-    assert "--loose" in net.surprisal("BILL x")[0].problem
+    assert "loose=True" in net.surprisal("BILL x")[0].problem
 
 
 def test_words_are_taken_as_the_parser_takes_them(monkeypatch):
