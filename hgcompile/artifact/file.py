@@ -1,4 +1,4 @@
-"""A compiled network as frozen arrays and tables, and as one safetensors file."""
+"""The artifact: a compiled network's frozen tables, and their bytes as a safetensors file."""
 
 import hashlib
 import json
@@ -32,11 +32,11 @@ if TYPE_CHECKING:
     from hgcompile.parsers.parser import Parser
 
 FORMAT_VERSION = 3
-# A network that the earlier format can hold is written in it, so that its bytes stay the same.
+# A network without folded weights is written in format 2, so that its bytes stay the same.
 _FORMAT_WITHOUT_FOLDING = 2
 FILE_NAME = "network.safetensors"
 _SUFFIX = ".safetensors"
-# One key, since safetensors writes several in no fixed order.
+# All metadata goes under one key, since safetensors writes several in no fixed order.
 _METADATA_KEY = "hgcompile"
 _LONGEST_HEADER = 100_000_000
 # The checksum is the SHA-256 of the file with this in its place.
@@ -94,7 +94,7 @@ class Artifact:
 
     @cached_property
     def units_digest(self) -> bytes:
-        """The same for two networks exactly if a state means the same to both."""
+        """A hash that two networks share exactly if a state means the same to both."""
         options, constraints = self.options, self.constraints
         seed = None if (options.binding, options.basis) == ("tpr", "local") else options.seed
         parts = [
@@ -108,7 +108,7 @@ class Artifact:
         # An HRR's vectors follow from their names, so other grammars may share them.
         if not options.is_holographic:
             parts.append(constraints.digest.hex())
-        # Its band, though, is scaled by the strengths.
+        # The cancelling circulant's band, though, is scaled by the strengths.
         if options.circulant == "cancelling":
             arrays += constraints.strength_tensors().values()
         return hashlib.sha256(
@@ -117,11 +117,11 @@ class Artifact:
 
     @cached_property
     def folded_digest(self) -> bytes:
-        """The same for a folded state, whose roles follow from the seed."""
+        """The `units_digest` for folded states, whose roles also depend on the seed."""
         return self.units_digest + repr(self.options.seed).encode()
 
     def summary(self) -> list[tuple[str, str]]:
-        """The start, and the sizes at each stage of the compiler."""
+        """Return the rows of a summary: the start, and the sizes at each stage of the compiler."""
         grammar, constraints, source = self.grammar, self.constraints, self.grammar.source
         words, categories = len(grammar.names(Kind.WORD)), len(grammar.names(Kind.CATEGORY))
         rules = f"{len(grammar.rules):,} {'weighted ' if constraints.weighted else ''}rules"
@@ -160,7 +160,8 @@ class Artifact:
         # safetensors scrambles an array that is not C-contiguous.
         contiguous = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
         data = b""
-        # Older releases of safetensors write a header that none will read.
+        # Past the limit, newer releases of safetensors raise, and older ones write an unreadable
+        # file.
         with suppress(safetensors.SafetensorError):
             data = safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
         if not 0 < int.from_bytes(data[:8], "little") <= _LONGEST_HEADER:
@@ -172,19 +173,19 @@ class Artifact:
 
 
 def _with_checksum(data: bytes, old: str, new: str) -> bytes:
-    # The key's quotes are escaped once in the header, and those of any user's text twice.
+    # A user's text cannot match this key, since its quotes are escaped twice in the header.
     key = r"\"checksum\":\""
     return data.replace(f"{key}{old}".encode(), f"{key}{new}".encode(), 1)
 
 
 def file_in(path: PathLike) -> Path:
-    """The artifact that a path names: itself, or the one in that folder."""
+    """Return the artifact's file for a path: the path itself, or the file in that folder."""
     given = Path(path)
     return given if is_artifact(given) and not given.is_dir() else given / FILE_NAME
 
 
 def is_artifact(path: PathLike) -> bool:
-    """Whether a path is meant as an artifact, sound or not, and not as a grammar file."""
+    """Tell whether a path is meant as an artifact, even a damaged one, and not a grammar."""
     given = Path(path)
     try:
         if given.suffix == _SUFFIX or given.is_dir():
@@ -198,7 +199,7 @@ def is_artifact(path: PathLike) -> bool:
 
 
 def is_foreign(path: Path) -> bool:
-    """Whether a file is a sound safetensors file that some other program wrote."""
+    """Tell whether a file is a valid safetensors file that some other program wrote."""
     try:
         with safetensors.safe_open(path, "numpy") as stored:
             return _METADATA_KEY not in (stored.metadata() or {})
@@ -244,7 +245,7 @@ def from_bytes(data: bytes, path: PathLike = "<bytes>") -> Artifact:
 
 
 def _migrate_format_1(metadata: dict[str, Any]) -> None:
-    """Its circulant was fitted where D allowed, and else summed, as "fitted" still does."""
+    """Add the option that format 1 lacked. Its circulant was fitted where D allowed."""
     options = metadata["options"]
     options["circulant"] = "fitted" if options["binding"] == "hrr" else None
 

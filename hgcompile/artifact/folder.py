@@ -1,6 +1,7 @@
-"""An artifact's file, with its own reports beside it and no other artifact's.
+"""Finds, loads and saves artifacts on disk, and keeps their reports beside them.
 
-A file of the same name that hgcompile did not write is never replaced or removed.
+A report of another artifact is never left there. A file that hgcompile did not write is never
+replaced or removed, even if it has the same name.
 """
 
 import hashlib
@@ -19,9 +20,10 @@ _KEYS_OF_A_REPORT = {"ok", "sha256", "judge", "checks", "sentences"}
 def save_compiled(
     path: PathLike, artifact: Artifact, reports: dict[str, bytes] | None = None
 ) -> list[Path]:
-    """Write to a path that ends in .safetensors, or into that folder.
+    """Write an artifact to a path that ends in .safetensors, or else into that folder.
 
-    `reports`, by ending, take the place of all earlier ones. If None, this artifact's own stay.
+    `reports` maps "json" and "html" to the new reports, which replace all earlier ones. If it is
+    None, earlier reports stay if they are about this very artifact.
     """
     target = file_in(path)
     if target.is_file() and is_foreign(target):
@@ -41,7 +43,7 @@ def check_is_saved(file: Path, verified: Artifact) -> None:
 
 
 def report_files(artifact_file: Path, reports: dict[str, bytes]) -> dict[Path, bytes]:
-    """Where each report goes: under its usual name, or another if that is taken."""
+    """Choose each report's path: its usual name, or a second one if another program took that."""
     files = {}
     for ending, data in reports.items():
         paths = _report_paths(artifact_file, ending)

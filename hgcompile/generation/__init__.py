@@ -1,1 +1,1 @@
-"""Making sentences: by chance (`sampling`), all of them (`language`), or wrong (`neighbours`)."""
+"""Generates sentences: random (`sampling`), all (`language`), or ungrammatical (`neighbours`)."""

@@ -1,4 +1,4 @@
-"""Every sentence of a grammar up to a length, once each, however many trees it has."""
+"""Lists every sentence of a grammar up to a length, once each, however many trees it has."""
 
 import math
 from collections import defaultdict
@@ -15,12 +15,12 @@ from hgcompile.support.progress import track
 
 MAX_SENTENCES = 1_000_000
 MAX_BYTES = 1_000_000_000
-# A string and its place in a set, before its letters.
+# The memory that a string and its entry in a set take, apart from its letters.
 _BYTES_A_PHRASE = 120
 
 
 def all_sentences(tables: Tables, max_words: int | None) -> list[list[str]]:
-    """Shortest first, and then in the order of their words' code points."""
+    """List the sentences, shortest first, and then in the order of their words' code points."""
     language = _Language(tables)
     longest = language.longest()
     if max_words is None and longest > limits.SENTENCE_WORDS:
@@ -44,10 +44,10 @@ def _check_size(count: int, length: int, size: int = 0) -> None:
 
 
 class _Language:
-    """The phrases of a category and a length, as strings with a letter for each word.
+    """Builds the phrases of each category and length, as strings with one letter for each word.
 
-    The chart's links are the rules without their empty children. Only phrases that some sentence
-    holds are made, so there are never more of a kind than there are sentences.
+    It uses the chart's links, which are the rules without their empty children. Only phrases that
+    occur in some sentence are built, so no set is larger than that of the sentences.
     """
 
     def __init__(self, tables: Tables) -> None:
@@ -72,7 +72,10 @@ class _Language:
         return self._graph.heaviest_trees(0, 1)[self._start]
 
     def sentences(self, length: int) -> set[str]:
-        """Lengths are asked for in turn, from 1."""
+        """Return the sentences of one length.
+
+        Call this with the lengths 1, 2, 3 and on, in order.
+        """
         self._find_fits(length)
         if not self._fits[length, self._start]:
             return set()
@@ -98,7 +101,7 @@ class _Language:
         self._fits = np.vstack([self._fits, self._units.derivable(given.tolist())])
 
     def _ways(self, category: int, length: int) -> Iterator[tuple[tuple[int, int], ...]]:
-        """The categories and lengths of the children, for each way to make such a phrase."""
+        """Yield each way to make such a phrase, as the (category, length) of each child."""
         for left, *right in self._sides[category]:
             if not right and self._fits[length, left]:
                 yield ((left, length),)

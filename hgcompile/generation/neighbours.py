@@ -1,4 +1,4 @@
-"""For a sentence, one that differs by a word and that the chart proves ungrammatical."""
+"""Finds an ungrammatical sentence that differs by one word from a given one."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ TRIES_A_KIND = 50
 
 
 def usable_words(parser: Parser) -> list[str]:
-    """The words that the start can reach."""
+    """List the words that the start can reach."""
     is_reached = parser.part(ChartParser).tables.fillers.graph.reachable(parser.constraints.start)
     return [word for word, category in parser.constraints.words.items() if is_reached[category]]
 
@@ -20,11 +20,15 @@ def usable_words(parser: Parser) -> list[str]:
 class Neighbours:
     def __init__(self, parser: Parser, seed: int) -> None:
         self._parser, self._words = parser, usable_words(parser)
-        # A stream of its own, so that asking for neighbours leaves the sentences as they are.
+        # This has its own random stream, so that asking for neighbours does not change the
+        # sentences.
         self._random = random.Random(f"neighbours {seed}").random
 
     def of(self, words: Sequence[str]) -> list[str] | None:
-        """None if each edit that was tried is grammatical too."""
+        """Replace, delete or insert a word so that the chart finds no parse.
+
+        None if no try works.
+        """
         length, choices = len(words), [[word] for word in self._words]
         kinds = [
             self._edits(words, length, 1, choices),
@@ -40,13 +44,13 @@ class Neighbours:
     def _edits(
         self, words: Sequence[str], places: int, dropped: int, choices: list[list[str]]
     ) -> Iterator[list[str]]:
-        """At one of the places, so many words give way to one of the choices."""
+        """Yield random edits, which each replace `dropped` words at one place by one choice."""
         for number in islice(self._shuffled(places * len(choices)), TRIES_A_KIND):
             place, choice = divmod(number, len(choices))
             yield [*words[:place], *choices[choice], *words[place + dropped :]]
 
     def _shuffled(self, count: int) -> Iterator[int]:
-        """Fisher and Yates's shuffle of a range, lazily."""
+        """Yield the numbers below `count` in random order, by a lazy Fisher-Yates shuffle."""
         moved: dict[int, int] = {}
         for at in range(count):
             other = at + int(self._random() * (count - at))

@@ -1,4 +1,4 @@
-"""Trees drawn by a grammar's probabilities, given that they are finite and not too long.
+"""Draws trees by a grammar's probabilities, given that they are finite and not too long.
 
 A sentence's length is drawn first, and then its tree, from a table of each category's probability
 of having each number of words. So recursion cannot run away, and rare lengths cost no retries.
@@ -21,9 +21,9 @@ from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Integers, Records, record, starts_of
 from hgcompile.support.jit import kernel
 
-# Categories go by rank. The table's last row is for NONE, which always has no words.
+# Categories are given by their ranks. The table of lengths has a last row for NONE, with no words.
 RULE = record("category", "left", "right", "filler", probability=np.float64)
-# Only empty and unit rules can make a tree of few words huge, and it is then drawn again.
+# Empty and unit rules can make a tree of few words huge. It is then redrawn, up to so many times.
 _DRAWS_A_TREE = 10
 _CHOICES_KEPT = 5_000
 
@@ -35,7 +35,7 @@ def sample(probabilities: Probabilities, seed: int, max_words: int) -> Iterator[
 
 
 class _Lengths:
-    """`table[A, n]` is the probability that A has n words, as far as sentences have needed it."""
+    """`table[A, n]` is the probability that A has n words. Longer lengths are added on demand."""
 
     def __init__(self, probabilities: Probabilities) -> None:
         self._probabilities, tables = probabilities, probabilities.tables
@@ -82,12 +82,13 @@ class _Sampler:
     def __init__(self, probabilities: Probabilities, seed: int) -> None:
         self._tables, self._lengths = probabilities.tables, _Lengths(probabilities)
         self._total = math.exp(probabilities.log_total)
-        # Of Python's methods, only this one is promised to give the same numbers in each release.
+        # Python promises the same numbers in every release only for `random()`, not its other
+        # methods.
         self._random = random.Random(seed).random
         self._rules = self._lengths.rules[["left", "right", "filler"]].tolist()
         self._first_rules = self._lengths.first_rules.tolist()
         self._words = {rank: word for word, rank in self._tables.word_ranks.items()}
-        # For each rank, the nodes below the top of its smallest empty tree that can be drawn.
+        # For each rank, the number of nodes below the root of its smallest possible empty tree.
         barred = np.where(probabilities.rule_logs > -math.inf, 0, math.inf)
         nodes = self._tables.fillers.empty_trees(barred).nodes
         self._below_empty = [nodes[category] - 1 for category in self._tables.category_at]
@@ -95,7 +96,7 @@ class _Sampler:
         self._split_odds = lru_cache(_CHOICES_KEPT)(self._find_split_odds)
 
     def length(self, max_words: int) -> int:
-        """A draw that lands past `max_words` is made again among the lengths up to there."""
+        """Draw a sentence's length. A draw past `max_words` is made again among those allowed."""
         up_to, share = self._lengths.up_to, self._random() * self._total
         while up_to[-1] <= share and len(up_to) <= max_words:
             self._lengths.grow()
@@ -115,11 +116,12 @@ class _Sampler:
         raise LimitError(f"this grammar's trees run past the limit of {limits.TREE_NODES:,} nodes")
 
     def _grown(self, length: int) -> Derivation | None:
-        """None as soon as the tree is bound to pass the limit."""
+        """Draw a tree with this many words. Return None as soon as it is bound to be too large."""
         fillers: list[int] = []
         texts: list[str] = []
         pending, below_empty = [(self._tables.start, length)], self._below_empty
-        # The nodes that are made or pending, and those that the pending empty ones must have.
+        # A lower bound on the tree's size: the nodes made or pending, and those that the pending
+        # empty ones must have beneath them.
         least = 1 if length else 1 + below_empty[self._tables.start]
         while least <= limits.TREE_NODES:
             if not pending:

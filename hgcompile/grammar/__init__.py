@@ -1,1 +1,1 @@
-"""A grammar: its model, its rule graph, and what is sampled, printed or made from it."""
+"""The grammar model, and algorithms on its rules that need no weights or parser."""

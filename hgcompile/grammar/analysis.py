@@ -1,4 +1,4 @@
-"""What a grammar's rule graph suggests that its author overlooked."""
+"""Checks on a grammar's rule graph: how deep a tree must be, and which categories are useless."""
 
 import math
 from collections.abc import Iterable
@@ -9,7 +9,10 @@ from hgcompile.grammar.model import Grammar, Kind
 
 
 def depth_for_a_tree(grammar: Grammar, at_least: int) -> int:
-    """The least depth, from `at_least` on, that holds a whole tree; `at_least` if none does."""
+    """Return the depth of the grammar's shallowest tree, but no less than `at_least`.
+
+    A grammar that has no tree gives `at_least`.
+    """
     # Most grammars have a shallow tree, and a few sweeps find it sooner than the graph is built.
     known = list(grammar.is_word)
     for _ in range(at_least):
@@ -23,7 +26,7 @@ def depth_for_a_tree(grammar: Grammar, at_least: int) -> int:
 
 
 def graph_warnings(grammar: Grammar) -> list[str]:
-    """The reader's warnings, then the undefined, unproductive and unreachable categories."""
+    """List the reader's warnings, then any undefined, unproductive or unreachable categories."""
     graph, rules_of = RuleGraph.of(grammar), grammar.rules_of
     derives, reached = graph.productive(), graph.reachable(grammar.start)
     categories = [n for n, symbol in enumerate(grammar.symbols) if symbol.kind is Kind.CATEGORY]

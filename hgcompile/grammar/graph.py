@@ -1,4 +1,4 @@
-"""Rules as a graph: what each category derives, by which tree at best, and through which cycles."""
+"""Graph algorithms on rules: what each category derives, its best tree, and the cycles."""
 
 import heapq
 import math
@@ -12,9 +12,10 @@ from hgcompile.grammar.model import NONE, Grammar, Rule
 
 
 class BestTrees(NamedTuple):
-    """For each symbol, its best tree's `weight` and `nodes`, and the number of its top `rule`.
+    """Holds the `weight`, number of `nodes` and top `rule` of each symbol's best tree.
 
-    The rule is NONE for a word, and for a category that has no tree, whose weight is infinite.
+    The rule's number is NONE for a word. It is also NONE for a category that has no tree, whose
+    weight is infinite.
     """
 
     weight: list[float]
@@ -28,7 +29,7 @@ class Component(NamedTuple):
 
 
 class RuleGraph:
-    """Each question takes its weights as an argument: one for each rule, or one for all."""
+    """Answers questions about a list of rules. Methods that need weights take them as arguments."""
 
     def __init__(self, rules: Sequence[Rule], is_word: Sequence[bool]) -> None:
         self.rules, self.is_word = rules, is_word
@@ -44,7 +45,7 @@ class RuleGraph:
         return self.derivable([False] * len(self.is_word))
 
     def derivable(self, given: Sequence[bool]) -> list[bool]:
-        """Which symbols can be rewritten to `given` symbols alone, in time linear in the rules."""
+        """Find which symbols can be rewritten to `given` symbols alone, in linear time."""
         known, waiting = list(given), self._waiting(given)
         ready = [
             rule.category for rule, count in zip(self.rules, waiting, strict=True) if not count
@@ -69,10 +70,11 @@ class RuleGraph:
         word_weight: float | None,
         combine: Callable[[list[float]], float] = sum,
     ) -> BestTrees:
-        """The trees of least weight, and then of fewest nodes (Knuth 1977).
+        """Find each symbol's tree of least weight, and then of fewest nodes (Knuth 1977).
 
-        A node weighs its rule's weight plus `combine` of its children's. With no `word_weight`,
-        only trees without words count.
+        `weights` has one number for each rule, or one for all. A node weighs its rule's weight plus
+        `combine` of its children's weights. If `word_weight` is None, only trees without words
+        count.
         """
         own = weights if isinstance(weights, Sequence) else [weights] * len(self.rules)
         leaves = [is_word and word_weight is not None for is_word in self.is_word]
@@ -97,13 +99,14 @@ class RuleGraph:
         return BestTrees(weight, nodes, best)
 
     def heights(self) -> list[float]:
-        """The depth of each symbol's shallowest tree."""
+        """Return the depth of each symbol's shallowest tree."""
         return self.best_trees(1, 0, lambda below: max(below, default=-1)).weight
 
     def heaviest_trees(self, node_weight: float, word_weight: float) -> list[float]:
-        """Infinite for a category that holds itself with something more, and for those above it.
+        """Return the weight of each symbol's heaviest tree.
 
-        No tree may weigh 0.
+        The weight is infinite for a category whose recursion adds weight, and for every category
+        that derives such a one. The arguments must give every tree a weight above 0.
         """
         productive, rules_of = self.productive(), defaultdict(list)
         for category, children in self.rules:
@@ -122,7 +125,7 @@ class RuleGraph:
         return weight
 
     def _waiting(self, known: Sequence[bool]) -> list[int]:
-        """For each rule, how many of its children are not yet known."""
+        """Count, for each rule, the children that are not yet known."""
         waiting = [0] * len(self.rules)
         for users, is_known in zip(self._users, known, strict=True):
             for user in () if is_known else users:
@@ -130,7 +133,7 @@ class RuleGraph:
         return waiting
 
     def _freed(self, symbol: int, waiting: list[int]) -> Iterator[int]:
-        """The rules that wait no longer, now that this symbol is known."""
+        """Mark a symbol as known, and yield the rules whose children are now all known."""
         for user in self._users[symbol]:
             waiting[user] -= 1
             if not waiting[user]:
@@ -138,7 +141,7 @@ class RuleGraph:
 
     @cached_property
     def _users(self) -> list[list[int]]:
-        """The rules that have each symbol as a child, once for each time."""
+        """For each symbol, the rules that have it as a child, listed once for each occurrence."""
         users: list[list[int]] = [[] for _ in self.is_word]
         for number, rule in enumerate(self.rules):
             for child in rule.children:
@@ -154,11 +157,11 @@ class RuleGraph:
 
 
 def components(children: Mapping[int, Sequence[int]]) -> Iterator[Component]:
-    """Every node's component, each after the components of its children (Tarjan 1972).
+    """Yield the strongly connected components, each after those that it leads to (Tarjan 1972).
 
     SciPy's routine promises no such order, and importing it takes longer than most parses.
     """
-    # A node's place on the stack of open nodes, and the lowest place that it reaches.
+    # For each node, the lowest place on the stack of open nodes that it is known to reach.
     lowest: dict[int, int] = {}
     closed: set[int] = set()
     stack: list[int] = []

@@ -1,4 +1,4 @@
-"""The helpers that an EBNF rule's groups become, matched against a node's children."""
+"""Matches a node's children against the helper symbols that stand for EBNF groups."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -7,7 +7,10 @@ from hgcompile.grammar.model import NONE, Grammar, Kind, Rule
 
 
 class Groups:
-    """A group stands only first in a rule, so a category's groups form a finite automaton."""
+    """Finds which groups derive a node's children, since a user's tree does not show them.
+
+    A group stands only first in a rule, so a category's groups form a finite automaton.
+    """
 
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
@@ -23,7 +26,10 @@ class Groups:
         return frozenset(owner for owner, first in firsts if symbols[first].kind is Kind.GROUP)
 
     def over(self, category: int, children: list[int]) -> list[tuple[int, int]]:
-        """The nested groups over these children, innermost first, each with where it ends."""
+        """Return the nested groups over these children, innermost first.
+
+        Each group starts at the first child, and comes with the index at which it ends.
+        """
         if not self.used_by(category):
             return []
         origin, goal = (NONE, 0), (category, len(children))
@@ -40,7 +46,10 @@ class Groups:
         return steps[-2::-1]
 
     def _automaton(self, category: int) -> dict[int, list[Rule]]:
-        """The rules of a category and its groups, by leading group (or NONE) and without it."""
+        """Index the rules of a category and of its groups by the group that they start with.
+
+        That group is cut off the rule. Rules that start with no group are listed under NONE.
+        """
         if category not in self._automata:
             automaton = self._automata[category] = defaultdict(list)
             owners = [category]

@@ -12,9 +12,10 @@ from hgcompile.text.trees import Node, Tree
 # Stands for the child that a rule does not have, and for a symbol that a grammar lacks.
 NONE = -1
 
-# The constraint whose strength all take that have none of their own.
+# The name under which users give the strength of all constraints that have none of their own.
 DEFAULT = "<default>"
-# At the default's full strength, a clash would tie with leaving one of its two sides out.
+# A feature clash gets half the default strength. At the full strength it would tie with leaving out
+# one of the two constituents that clash.
 _SHARE_OF_A_FEATURE = 0.5
 
 
@@ -35,7 +36,7 @@ HELPERS = frozenset({Kind.GROUP, Kind.PREFIX, Kind.WRAPPER})
 
 
 class Symbol(NamedTuple):
-    """A category, word or helper. A prefix has no name, but the numbers of its two parts."""
+    """A category, word or helper. A prefix has no name; `parts` numbers its two children."""
 
     kind: Kind
     name: str
@@ -48,10 +49,10 @@ class Rule(NamedTuple):
 
 
 class SoftRule(NamedTuple):
-    """A rule that no grammatical tree has, admitted at the strengths of the constraints it breaks.
+    """A rule that no grammatical tree has. It costs the strengths of the `broken` constraints.
 
-    One that breaks none only serves those that do. In a normal form, `source` is the number of
-    the user's rule that it stands for.
+    A soft rule that breaks nothing exists only because others need it. In a normal form, `source`
+    is the number of the user's rule that it stands for.
     """
 
     rule: Rule
@@ -60,7 +61,10 @@ class SoftRule(NamedTuple):
 
 
 class Source(NamedTuple):
-    """The text that a grammar was read from, and its notation: "nltk" if NLTK reads it alike."""
+    """The text that a grammar was read from.
+
+    The `notation` is "nltk" if NLTK's reader makes the same grammar of the text.
+    """
 
     name: str
     text: str
@@ -70,16 +74,20 @@ class Source(NamedTuple):
 
 
 class Chosen(NamedTuple):
-    """A note on a found node whose label is shared: its category, and its rule's number or NONE."""
+    """A note on a node that the network found, for grammars whose categories share labels.
+
+    It holds the node's category, and the number of its rule, or NONE if that is not known.
+    """
 
     category: int
     rule: int
 
 
 class Narrowed(NamedTuple):
-    """A note on a user's node whose label allows only some rules, and among those prefers some.
+    """A note on a user's node whose label rules out some of the rules, as features do.
 
-    `fault` says why no rule gives what the user wrote, if none does.
+    The node may take only the `allowed` rules, and should take a `preferred` one. If no rule gives
+    the label that the user wrote, `fault` says why.
     """
 
     allowed: frozenset[int]
@@ -89,12 +97,12 @@ class Narrowed(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grammar:
-    """Rules over `symbols`, with a probability each if the grammar is weighted.
+    """A list of rules over numbered `symbols`, with a probability each if the grammar is weighted.
 
-    `warnings` are the reader's remarks on the source. A symbol's name is its identity; with
-    `labels`, trees show it by its label, which several categories may share. `strengths` are those
-    that the user gave, by constraint. `surface_name` is the kind of grammar, and `surface_data` is
-    whatever that kind's surface needs beside the rules.
+    A symbol is identified by its name. If there are `labels`, trees show those in place of the
+    names, and several categories may share one. `warnings` are the reader's remarks on the source.
+    `strengths` maps constraints to the strengths that the user gave. `surface_name` is the kind of
+    grammar, and `surface_data` is whatever that kind's surface needs beside the rules.
     """
 
     symbols: tuple[Symbol, ...]
@@ -111,14 +119,17 @@ class Grammar:
 
     @cached_property
     def all_rules(self) -> tuple[Rule, ...]:
-        """A rule's number is its place here: the soft ones come last."""
+        """The rules followed by the soft rules. A rule's number is its index here."""
         return self.rules + tuple(soft.rule for soft in self.soft)
 
     def broken_by(self, rule: int) -> tuple[str, ...]:
         return self.soft[rule - len(self.rules)].broken if rule >= len(self.rules) else ()
 
     def strength_of(self, constraint: str) -> float:
-        """Of a constraint that inherits none: a feature, a soft rule, or one that is given."""
+        """Return the strength given for a constraint, or else its default.
+
+        A category's strength may also be inherited; `normal_forms.strengths` works that out.
+        """
         share = _SHARE_OF_A_FEATURE if is_feature(constraint) else 1
         return self.strengths.get(constraint, share * self.strengths.get(DEFAULT, 1.0))
 
@@ -135,14 +146,17 @@ class Grammar:
 
     @cached_property
     def rules_of(self) -> list[list[Rule]]:
-        """Each symbol's rules."""
+        """For each symbol, the rules that have it on the left."""
         table: list[list[Rule]] = [[] for _ in self.symbols]
         for rule in self.rules:
             table[rule.category].append(rule)
         return table
 
     def shown(self, number: int, symbols: Sequence[Symbol] = ()) -> Symbol:
-        """A symbol under its label. `symbols` may go on with a normal form's helpers."""
+        """Return a symbol with its label in place of its name.
+
+        To look up a normal form's helpers too, pass that form's `symbols`.
+        """
         symbol = (symbols or self.symbols)[number]
         if self.labels and number < len(self.labels):
             return symbol._replace(name=self.labels[number])
@@ -152,7 +166,7 @@ class Grammar:
         return [symbol.name for symbol in self.symbols if symbol.kind is kind]
 
     def looks(self, kind: Kind) -> list[str]:
-        """The labels that trees show, each once."""
+        """List the distinct labels that trees show for the symbols of this kind."""
         shown = map(self.shown, range(len(self.symbols)))
         return list(dict.fromkeys(symbol.name for symbol in shown if symbol.kind is kind))
 
@@ -161,12 +175,12 @@ class Grammar:
 
 
 def is_feature(constraint: str) -> bool:
-    """Features are named as in `[NUM]`."""
+    """Tell whether a constraint's name is that of a feature, such as `[NUM]`."""
     return constraint.startswith("[") and constraint.endswith("]") and " -> " not in constraint
 
 
 def show_symbol(symbols: Sequence[Symbol], number: int) -> str:
-    """A symbol as messages and tables give it: `NP`, `'dog'`, or a helper such as `<Det Adj>`."""
+    """Spell a symbol for messages and tables: `NP`, `'dog'`, or `<Det Adj>` for a helper."""
     shown, pending = [], [number]
     while pending:
         symbol = symbols[pending.pop()]
@@ -187,9 +201,10 @@ def show_rule(symbols: Sequence[Symbol], category: int, children: Iterable[int])
 
 
 def spliced(symbol: Symbol, parts: list[list[Tree]], note: object = None) -> list[Tree]:
-    """A node over these runs of children, or the children alone if the symbol is a helper.
+    """Build the node for a symbol, in a list. For a helper, return its children instead.
 
-    The first run is extended in place, so that a long rule takes linear time.
+    `parts` has a list of trees for each child. The first list is extended in place, so that a long
+    rule takes linear time.
     """
     children = parts[0] if parts else []
     for part in parts[1:]:

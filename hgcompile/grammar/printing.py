@@ -1,4 +1,4 @@
-"""A grammar as a file that NLTK reads, and that reads back the same here."""
+"""Writes a grammar as a file that both NLTK and hgcompile read."""
 
 import math
 import re
@@ -10,7 +10,7 @@ import numpy as np
 from hgcompile.errors import HgcompileError
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 
-# The names that NLTK accepts, less those that other notations give a meaning of their own.
+# The names that NLTK accepts, except those that mean something else in our other notations.
 _SAFE_NAME = re.compile(r"(?!(?i:epsilon|lambda|ε|λ)\Z)\w[\w^-]*(?<!-)")
 _NEGLIGIBLE = 1e-9
 _NLTK_TOLERANCE = 0.01
@@ -18,7 +18,11 @@ MAX_PIECES = 4
 
 
 def to_text(grammar: Grammar) -> str:
-    """Labels that NLTK would reject are renamed, and lost probability goes to a dead rule."""
+    """Write a grammar in NLTK's notation.
+
+    Labels that NLTK would reject are renamed. NLTK needs a category's probabilities to sum to 1, so
+    what they lack goes to a rule that derives nothing.
+    """
     names = _Names(grammar.symbols)
     used = {grammar.start: None}
     for category, children in grammar.rules:
@@ -53,7 +57,7 @@ class _Names:
         return new_name
 
     def _stem(self, number: int) -> str:
-        """A readable name; a prefix is named after its last few parts."""
+        """Make a readable name for a symbol. A prefix is named after its last few parts."""
         pieces: list[str] = []
         while self._symbols[number].parts and len(pieces) < MAX_PIECES:
             number, last = self._symbols[number].parts
@@ -80,7 +84,7 @@ class _Names:
 
 
 def _spelled(text: str) -> str:
-    """The letters and digits of a text or, if it has none, the names of its characters."""
+    """Keep a text's letters and digits or, if it has none, spell out its characters' names."""
     if not re.search(r"\w", text):
         text = " ".join(unicodedata.name(letter, "") for letter in text)
     return "_".join(re.findall(r"\w+", text))

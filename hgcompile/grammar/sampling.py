@@ -1,4 +1,4 @@
-"""Short trees that between them use as many of a grammar's rules as they can."""
+"""Draws short trees that between them use as many of a grammar's rules as they can."""
 
 import heapq
 import random
@@ -8,17 +8,19 @@ from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import Grammar, Kind, Rule, spliced
 from hgcompile.text.trees import Tree, fold
 
-# A tree's size is its words and a little for each node, so that empty and unit cycles end too.
+# A tree's size is its number of words plus this much for each node, so that going round a cycle of
+# empty or unit rules also uses up the size that a tree is allowed.
 _NODE_SIZE = 1 / 16
 _ROOMY_SIZE = 12
 _LARGEST_SIZE = 2_000
 
-# A symbol to grow, and the (rule, child) steps that it must follow, if any.
+# A symbol to expand, and the (rule, child index) steps that lead from it to the target rule, if
+# that lies beneath it.
 _Task = tuple[int, tuple[tuple[Rule, int], ...]]
 
 
 def covering_trees(grammar: Grammar, seed: int) -> Iterator[Tree]:
-    """Each tree uses a rule that the earlier ones did not, until none can."""
+    """Yield trees that each use a rule that no earlier one did, until no such rule is left."""
     return _Sampler(grammar, seed).trees()
 
 
@@ -26,7 +28,7 @@ class _Sampler:
     def __init__(self, grammar: Grammar, seed: int) -> None:
         self._grammar, self._random = grammar, random.Random(seed)
         self._sizes, _, self._smallest = RuleGraph.of(grammar).best_trees(_NODE_SIZE, 1)
-        # How much larger than its category's smallest tree a rule's smallest tree is.
+        # For each rule, how much larger its smallest tree is than its category's smallest tree.
         self._extra = {
             rule: size - self._sizes[rule.category]
             for rule in grammar.rules
@@ -51,7 +53,10 @@ class _Sampler:
                 yield fold(task, self._expand, self._build)[0]
 
     def _smallest_contexts(self) -> tuple[dict[int, float], dict[int, tuple[Rule, int]]]:
-        """For each category, the size of the smallest whole tree with it, and its place there."""
+        """For each category, find the smallest whole tree that contains it.
+
+        Returns the sizes of those trees, and each category's parent rule and child index there.
+        """
         start = self._grammar.start
         sizes = {start: self._sizes[start]}
         parents: dict[int, tuple[Rule, int]] = {}

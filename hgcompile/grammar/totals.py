@@ -1,10 +1,11 @@
-"""The total weight of each category's trees: the least x with x[A] = sum of p x[B] x[C].
+"""Finds the total weight of each category's trees (the partition function).
 
-The sum is over A's rules, which have at most two children. Where words weigh 1, x is the
-probability that a tree ends; where they weigh 0, the probability that it is empty.
+That is the least x with x[A] = the sum of p x[B] x[C] over A's rules, which have at most two
+children. If words weigh 1, x is the probability that a tree is finite. If they weigh 0, it is the
+probability that the tree is empty.
 
 A critical grammar, such as S -> S S [0.5] | 'a' [0.5], has a double root at 1. An error of 1e-16 in
-its equations moves that root by 1e-8, so a total near 1 is found from what it lacks, 1 - x.
+its equations moves that root by 1e-8, so a total near 1 is found from its deficit, 1 - x.
 """
 
 import math
@@ -19,7 +20,7 @@ from hgcompile.grammar.model import NONE, Rule
 from hgcompile.support.arrays import Floats
 
 _NEWTON_STEPS = 200
-# What a sum of probabilities may be off by, for being a sum of floats.
+# The rounding error that a sum of probabilities may have.
 ROUNDING = 1e-12
 _NEARLY = 0.01
 _SETTLED = 1e-14
@@ -30,7 +31,7 @@ class DivergenceError(ArithmeticError):
 
 
 def linear_solver(size: int, rows: Any, columns: Any, values: Any, **options: Any) -> Any:
-    """SuperLU's factors of I - M, for the matrix M with these entries. They solve x = Mx + b."""
+    """Factorise I - M, for the sparse matrix M with these entries, to solve x = Mx + b."""
     from scipy import sparse
 
     matrix = sparse.csc_array((values, (rows, columns)), shape=(size, size))
@@ -41,7 +42,7 @@ def linear_solver(size: int, rows: Any, columns: Any, values: Any, **options: An
 
 
 class Equations:
-    """One for each of `size` symbols. A child that is NONE or absent weighs 1."""
+    """The equations for the totals of `size` symbols. A child that is NONE or absent weighs 1."""
 
     def __init__(self, rules: Sequence[Rule], weights: Sequence[float] | Floats, size: int) -> None:
         # NONE becomes the extra last symbol.
@@ -50,14 +51,20 @@ class Equations:
         self._category, self._left, self._right = np.array(rows).T % self._size
 
     def lower_bounds(self) -> Iterator[Floats]:
-        """Rise from 0 by plain iteration, which needs no SciPy but stalls on a critical grammar."""
+        """Yield rising lower bounds on the totals, by fixed-point iteration from 0.
+
+        This needs no SciPy, but it stalls on a critical grammar.
+        """
         totals = np.append(np.zeros(self._size - 1), 1)
         while np.any((shortfall := self._shortfall(totals)) > _SETTLED * totals):
             totals = totals + shortfall
             yield totals[:-1]
 
     def least_logs(self, unspent: Floats) -> Floats:
-        """Solve one strong component, given how far each symbol's weights fall short of 1."""
+        """Return the logarithms of the least solution, for one strongly connected component.
+
+        `unspent` says how far the weights of each symbol's rules fall short of 1.
+        """
         if not unspent.any() and self._ends_surely():
             return np.zeros(len(unspent))
         totals = self._least_solution()
@@ -66,7 +73,10 @@ class Equations:
         return np.log(totals[:-1])
 
     def _ends_surely(self) -> bool:
-        """Whether the slopes at 1 do not multiply a change (Etessami and Yannakakis's test)."""
+        """Test whether every total is 1, as Etessami and Yannakakis do.
+
+        That is so if the spectral radius of the Jacobian at 1 is at most 1.
+        """
         ones = np.ones(self._size)
         try:
             return bool(np.all(self._solver(ones, self._weights * (1 - ROUNDING)).solve(ones) > 0))
@@ -74,7 +84,7 @@ class Equations:
             return False
 
     def _least_solution(self) -> Floats:
-        """Rise from 0 by Newton's method, which gets only half the digits of a double root."""
+        """Solve by Newton's method from 0, which gets only half the digits of a double root."""
         totals = np.append(np.zeros(self._size - 1), 1)
         for _ in range(_NEWTON_STEPS):
             shortfall = self._shortfall(totals)
@@ -89,7 +99,10 @@ class Equations:
         return np.asarray(np.maximum(totals, 0))
 
     def _polished(self, lack: Floats, unspent: Floats) -> Floats:
-        """Newton's method on y = 1 - x: y[A] = unspent[A] + sum of p (y[B] + x[B] y[C])."""
+        """Refine the deficit y = 1 - x by Newton's method.
+
+        The equations are y[A] = unspent[A] + the sum of p (y[B] + x[B] y[C]).
+        """
         for _ in range(_NEWTON_STEPS):
             left, right = lack[self._left], lack[self._right]
             terms = self._weights * (left + (1 - left) * right)
@@ -112,10 +125,10 @@ class Equations:
 
 
 def log_totals(rules: Sequence[Rule], logs: Sequence[float], given: Sequence[bool]) -> list[float]:
-    """The logarithms of the totals, from those of the rules' weights; infinite if they diverge.
+    """Return the logarithm of each symbol's total, given the `logs` of the rules' weights.
 
-    The `given` symbols weigh 1. Only a cycle of rules needs equations, and only there can a total
-    underflow.
+    A total that diverges is infinite. The `given` symbols weigh 1. Only a cycle of rules needs
+    equations, and only there can a total underflow.
     """
     weighted = [(rule, log) for rule, log in zip(rules, logs, strict=True) if log > -math.inf]
     derives = RuleGraph([rule for rule, _ in weighted], given).productive()
@@ -156,7 +169,7 @@ def log_totals(rules: Sequence[Rule], logs: Sequence[float], given: Sequence[boo
 
 
 def _unspent(pairs: list[tuple[float, float]]) -> float:
-    """1 - sum of p x, given log p and log x for each rule; NaN if some are no probabilities.
+    """Return 1 - the sum of p x, given (log p, log x) for each rule; NaN if one is well above 1.
 
     Probabilities that sum to 1 but for rounding count as summing to 1, since each level of rules
     can double an error, or take its square root.

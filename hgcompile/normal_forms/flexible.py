@@ -54,9 +54,10 @@ def to_flexible(grammar: Grammar) -> Grammar:
 
 
 class Fragment(NamedTuple):
-    """A flexible rule over fragments and holes. A hole is the number of a child of the new rule.
+    """A piece of a flexible-form tree, which a rule of another normal form stands for.
 
-    Subtrees without words are shared, since they can be exponentially large.
+    A child that is an integer is a hole, which that child of the other form's rule fills. Subtrees
+    without words are shared, since they can be exponentially large.
     """
 
     rule: Rule
@@ -70,17 +71,17 @@ class Fragment(NamedTuple):
 
 
 class Use(NamedTuple):
-    """One of the user's soft rules, by its number, at a node of the user's tree."""
+    """A use of the soft rule with this number, at a node of the user's tree."""
 
     rule: int
     site: Site
 
 
 class Branch(NamedTuple):
-    """A node of a normal-form tree, with the user's node that it is part of.
+    """A node of a tree in normal form. `site` is the node of the user's tree that it belongs to.
 
-    Where its symbol leaves a choice, it has a `filler` of the flexible form, which `fits` its
-    children or does not, and may be that of a `soft` rule.
+    If its symbol leaves a choice of fillers, `filler` is the one chosen in the flexible form. Then
+    `fits` says whether that filler's needs are met, and `soft` whether it is a soft rule's.
     """
 
     symbol: int
@@ -92,22 +93,26 @@ class Branch(NamedTuple):
 
 
 class Looks(NamedTuple):
-    """Of the symbols that labels cannot tell apart, the first: by its look, and for each symbol."""
+    """Groups the symbols that show the same label, and names each group by its first symbol.
+
+    `numbers` finds a group from a symbol as it is shown, and `first` from a symbol's number.
+    """
 
     numbers: dict[Symbol, int]
     first: list[int]
 
 
 class Transform:
-    """A `source` grammar in normal form: the new `grammar`, the maps between their trees, and each
-    new rule's origin. This class is the flexible form, on which the others build.
+    """Converts a `source` grammar to a normal form, and maps trees between the two.
+
+    `grammar` is the new grammar. This class is the flexible form, on which the others build.
     """
 
     # Whether the user's trees and those of the normal form correspond one to one.
     keeps_trees = True
 
     def __init__(self, source: Grammar, symbols: Sequence[Symbol] | None = None) -> None:
-        """Given the new `symbols`, as an artifact has them, it maps trees without converting."""
+        """Given the new `symbols`, as an artifact has them, convert only when it is needed."""
         self.source, self.surface = source, surface_of(source)
         self.symbols = symbols or self.grammar.symbols
 
@@ -120,14 +125,14 @@ class Transform:
         return self.grammar
 
     def split(self, tree: Tree) -> Branch:
-        """Any tree, split as the flexible form splits rules.
+        """Split any tree into nodes of at most two children, as the flexible form splits rules.
 
-        Each node has the first of the symbols that look like it, or NONE if there is none.
+        Each node gets the first symbol that shows its label, or NONE if there is none.
         """
         return fold(self.surface.fitted(tree), methodcaller("children"), self._flexible)
 
     def reshaped(self, flexible: Branch) -> Branch:
-        """A tree of the flexible form, in this form."""
+        """Convert a tree of the flexible form to this form."""
         return flexible
 
     @cached_property
@@ -141,7 +146,10 @@ class Transform:
 
     @cached_property
     def rules_like(self) -> list[list[Rule]]:
-        """The user's rules as their labels show them, under the first category of each label."""
+        """The user's rules, with each symbol replaced by the first that shows the same label.
+
+        They are listed by category, without repeats.
+        """
         if not self.source.labels:
             return self.source.rules_of
         first, table = self.looks.first, [dict[Rule, None]() for _ in self.source.symbols]
@@ -152,31 +160,35 @@ class Transform:
     def restored(
         self, rule: Rule, parts: list[list[Tree]], number: int = NONE, marks: Sequence[Tree] = ()
     ) -> list[Tree]:
-        """What a node of the normal form is in the user's tree, given what its children are.
+        """Convert a node of the normal form back to the user's trees, given its converted children.
 
-        `number` tells twin rules apart. The `marks` follow the children of a soft rule.
+        `number` is the rule's number, which tells apart rules with the same symbols. The `marks`
+        follow the children of a soft rule.
         """
         own = self.source_rule(number) if self.source.labels else NONE
         return self.node(rule.category, own, [*parts, list(marks)] if marks else parts)
 
     def source_rule(self, number: int) -> int:
-        """The number of the user's rule that a rule of this form stands for alone, or NONE."""
+        """Return the number of the user's rule that corresponds to a rule of this form, or NONE."""
         if 0 <= (soft := number - len(self.grammar.rules)) < len(self.grammar.soft):
             return self.grammar.soft[soft].source
         return number if self.keeps_trees and 0 <= number < len(self.source.rules) else NONE
 
     def node(self, category: int, rule: int, parts: list[list[Tree]]) -> list[Tree]:
-        """Of this category and, unless that is NONE, by the user's `rule` of this number."""
+        """Build a user's node of this category, in a list; for a helper, return its children.
+
+        `rule` is the number of the user's rule that it is made by, or NONE.
+        """
         symbol = self.source.shown(category, self.symbols)
         is_shared = self.source.labels and symbol.kind is Kind.CATEGORY
         return spliced(symbol, parts, Chosen(category, rule) if is_shared else None)
 
     def origin(self, rule: Rule) -> Fragment | None:
-        """The flexible rules that a rule stands for."""
+        """Return the fragment of flexible rules that a rule of this form stands for."""
         return Fragment(rule, tuple(range(len(rule.children))))
 
     def symbol_of(self, tree: Tree, parent: Tree | None = None) -> int:
-        """The first symbol that looks like a fitted node or leaf, or NONE."""
+        """Return the first symbol that shows this label or word of a fitted tree, or NONE."""
         if isinstance(tree, Node):
             return self._number(Kind.CATEGORY, self.surface.label_for(tree.label))
         above = parent.label if isinstance(parent, Node) else None

@@ -1,4 +1,4 @@
-"""The probabilities that the strict normal form folds in: of empty trees and of unit chains."""
+"""Finds the probabilities of empty trees and of unit chains, which the strict form folds in."""
 
 import math
 from collections import defaultdict
@@ -19,7 +19,7 @@ def unbounded(kind: str) -> HgcompileError:
 
 
 def empty_logs(flexible: Grammar) -> list[float]:
-    """The logarithm of each symbol's probability of being empty."""
+    """Return the logarithm of each symbol's probability of being empty."""
     logs = [math.log(p) if p else -math.inf for p in flexible.probabilities or ()]
     totals = log_totals(flexible.rules, logs, [False] * len(flexible.symbols))
     if math.inf in totals:
@@ -28,7 +28,7 @@ def empty_logs(flexible: Grammar) -> list[float]:
 
 
 class UnitChains:
-    """Where chains of unit rules lead, and with what total probability."""
+    """Finds where chains of unit rules lead, and with what total probability."""
 
     def __init__(self, units: Mapping[Rule, float], others: list[float], weighted: bool) -> None:
         """`others` is the total probability of each category's rules that are not unit rules."""
@@ -54,7 +54,7 @@ class UnitChains:
                 raise unbounded("unit") from None
 
     def ends(self, category: int) -> Iterable[tuple[int, float]]:
-        """Each category that zero or more unit rules lead to, with the chains' probability."""
+        """List each category that zero or more unit rules lead to, with the chains' probability."""
         ends, seen = [category], {category}
         for end in ends:
             for child in self._next.get(end, ()):
@@ -68,7 +68,8 @@ class UnitChains:
         totals = self._solve(origin)[[self._index[end] for end in ends]]
         if not np.all(totals > -ROUNDING):
             raise unbounded("unit")
-        # Every chain stops somewhere. A cycle that is seldom left magnifies rounding errors.
+        # The chances of stopping must sum to 1. Rescale them, since a cycle that is seldom left
+        # magnifies rounding errors.
         if abs((stopped := totals @ self._stopping[ends]) - 1) > ROUNDING / 10 and stopped:
             totals /= stopped
         return zip(ends, np.maximum(totals, 0).tolist(), strict=True)

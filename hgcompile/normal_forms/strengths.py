@@ -1,6 +1,6 @@
-"""The strength of each category of a normal form: given, or else inherited.
+"""Finds the strength of each category of a normal form: the given one, or else an inherited one.
 
-If it were not inherited, a missing verb of strength 2.5 would escape as a missing VP of 1.
+Without inheritance, a missing verb of strength 2.5 could be counted as a missing VP of strength 1.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,10 @@ UNKNOWN_NAME = "<unknown>"
 
 
 class Strength(NamedTuple):
-    """A violation of a symbol is counted under `constraint`, and weighs what `owner` was given."""
+    """A symbol's strength. Its violations are counted under the name `constraint`.
+
+    `owner` is the constraint whose given strength it has.
+    """
 
     value: float
     constraint: str
@@ -22,8 +25,11 @@ class Strength(NamedTuple):
 
 
 class Inheritance:
-    """A phrase has the least, over its rules, of its heaviest child. A word has the default while
-    phrases are weighed, and then takes its heaviest parent. Symbols that look alike share one.
+    """Passes strengths on to the symbols that were given none.
+
+    A rule is as strong as its strongest child, and a phrase as strong as its weakest rule. For this
+    a word has the default; afterwards it takes the strength of its strongest parent. Symbols that
+    show the same label share one strength.
     """
 
     def __init__(self, transform: Transform) -> None:
@@ -38,7 +44,7 @@ class Inheritance:
         self._first += [first[flexible.start] for symbol in added if symbol.kind is Kind.START]
 
     def of(self, given: Mapping[str, float]) -> list[Strength]:
-        """For each symbol of the normal form, and then for `<unknown>`."""
+        """Return the strength of each symbol of the normal form, and last that of `<unknown>`."""
         names, default = self._names, given.get(DEFAULT, 1.0)
         found = [
             Strength(given.get(name, default), name or DEFAULT, name if name in given else DEFAULT)
@@ -69,7 +75,7 @@ def symbol_strengths(transform: Transform) -> list[Strength]:
 
 
 def constraint_strengths(transform: Transform) -> dict[str, Strength]:
-    """Every constraint that a structure can break: categories, words, features and soft rules."""
+    """Return the strength of every constraint: categories, words, features and soft rules."""
     source, symbols = transform.source, symbol_strengths(transform)
     broken = dict.fromkeys(name for soft in source.soft for name in soft.broken)
     return {
@@ -81,7 +87,10 @@ def constraint_strengths(transform: Transform) -> dict[str, Strength]:
 
 
 def strength_rows(transform: Transform) -> list[tuple[str, str, str]]:
-    """Each constraint, its strength, and where that is from; none for a plain grammar."""
+    """List each constraint with its strength and where that comes from, as rows of a table.
+
+    A grammar without strengths or soft rules has no rows.
+    """
     if not (transform.source.strengths or transform.source.soft):
         return []
     sources = {DEFAULT: "default"}
@@ -92,6 +101,6 @@ def strength_rows(transform: Transform) -> list[tuple[str, str, str]]:
 
 
 def _name(transform: Transform, number: int) -> str:
-    """The constraint on a symbol; a helper has none of its own."""
+    """Return the name of the constraint on a symbol, or "" for a helper, which has none."""
     kind, label, _ = transform.source.shown(number, transform.symbols)
     return repr(label) if kind is Kind.WORD else label if kind is Kind.CATEGORY else ""

@@ -19,7 +19,11 @@ from hgcompile.text.trees import Tree, fold
 
 
 class _Chains(NamedTuple):
-    """From one category: the last link to each category beneath, and the best rule at an end."""
+    """The cheapest chains of unit steps down from one category.
+
+    `links` has the last step into each category, as a rule and a child's index. `ends` has, for
+    each right side, the rule at the end of the cheapest chain that gives it.
+    """
 
     links: dict[int, tuple[Rule, int]]
     ends: dict[tuple[int, ...], Rule]
@@ -37,7 +41,10 @@ class Origins:
         self._chains: dict[int, _Chains] = {}
 
     def of(self, rule: Rule) -> Fragment | None:
-        """None if no fragment gives this rule. A new start stands for the old one."""
+        """Return the cheapest fragment that gives a strict rule, or None if none does.
+
+        The strict form's new start stands for the old one.
+        """
         is_new = (
             rule.category >= len(self._flexible.symbols) or self._flexible.is_word[rule.category]
         )
@@ -58,7 +65,7 @@ class Origins:
         return fragment
 
     def _follow(self, top: int) -> _Chains:
-        """Dijkstra's search down through the rules in which one child alone has words."""
+        """Search down from `top` through rules whose other children can be empty (Dijkstra)."""
         chains, queue = _Chains({}, {}), [(0.0, top, (Rule(top, ()), NONE))]
         least: dict[tuple[int, ...], float] = {}
         while queue:
@@ -80,7 +87,7 @@ class Origins:
         return self.empty_trees.rule[category] != NONE
 
     def over_kept(self, rule: Rule, kept: tuple[int, ...]) -> Fragment:
-        """A rule with a hole for each of the `kept` children, and the others empty."""
+        """Return a rule's fragment, with holes for the `kept` children and the others empty."""
         sides = next(s for s in _ways_to_keep(rule, self._is_nullable) if _kept(rule, s) == kept)
         holes = iter(range(len(kept)))
         children = zip(rule.children, sides, strict=True)
@@ -108,10 +115,11 @@ def _kept(rule: Rule, sides: tuple[bool, ...]) -> tuple[int, ...]:
 
 
 def _with_stand_ins(flexible: Grammar) -> Grammar:
-    """Each penalised rule has a word of its own for its children, so that it is never removed.
+    """Replace the children of each penalised rule by a word of its own, its *stand-in*.
 
-    Or a tree with such a rule could collapse into a grammatical one. The words follow the symbols
-    and one for a new start, in the order of the soft rules.
+    The conversion then never removes that rule, which could turn a tree that has it into a
+    grammatical one. The stand-ins are numbered in the order of the soft rules, after the symbols
+    and after one place for a new start.
     """
     if not flexible.soft:
         return flexible
@@ -139,7 +147,7 @@ def to_strict(grammar: Grammar) -> Grammar:
     weighted = flexible.probabilities is not None
     nullable = RuleGraph.of(flexible).nullable()
     logs = empty_logs(flexible) if weighted and any(nullable) else [-math.inf] * len(nullable)
-    # Where a category is nearly always empty, 1 - exp would lose the digits of the rest.
+    # If a category is nearly always empty, 1 - exp would lose the digits of the remainder.
     empty, filled = list(map(math.exp, logs)), [max(0.0, -math.expm1(log)) for log in logs]
     rules = _without_empty_rules(flexible, nullable, empty, filled)
     symbols, start = flexible.symbols, flexible.start
@@ -165,7 +173,7 @@ def _productive(rules: WeightedRules, is_word: list[bool]) -> WeightedRules:
 
 
 def _soft_rules(flexible: Grammar, strict: Grammar) -> Iterator[SoftRule]:
-    """The same steps once more, for the rules that only trees with a penalty have."""
+    """Yield the strict form's soft rules, by converting again with the penalised rules added."""
     marked, first_word = _with_stand_ins(flexible), len(flexible.symbols) + 1
     is_word, nullable = list(marked.is_word), RuleGraph.of(marked).nullable()
     rules = _without_empty_rules(
@@ -189,7 +197,10 @@ def _soft_rules(flexible: Grammar, strict: Grammar) -> Iterator[SoftRule]:
 def _without_empty_rules(
     flexible: Grammar, nullable: list[bool], empty: list[float], filled: list[float]
 ) -> WeightedRules:
-    """Each rule with and without its nullable children, given that its category is not empty."""
+    """Replace each rule by its variants with and without its nullable children.
+
+    The new probabilities are conditional on the rule's category not being empty.
+    """
     probabilities = flexible.probabilities or (1.0,) * len(flexible.rules)
     if not any(nullable):
         return dict(zip(flexible.rules, probabilities, strict=True))
@@ -212,7 +223,10 @@ def _without_empty_rules(
 def _without_unit_rules(
     rules: WeightedRules, is_word: list[bool], roots: Collection[int], weighted: bool
 ) -> WeightedRules:
-    """Give each category in use the other rules of all that its unit rules lead to."""
+    """Remove unit rules, giving each category the other rules of all categories that it leads to.
+
+    Only the categories that the `roots` reach are kept.
+    """
     units: WeightedRules = {}
     others: list[list[tuple[tuple[int, ...], float]]] = [[] for _ in is_word]
     for rule, probability in rules.items():
@@ -254,7 +268,7 @@ class Strict(Transform):
     def restored(
         self, rule: Rule, parts: list[list[Tree]], number: int = NONE, marks: Sequence[Tree] = ()
     ) -> list[Tree]:
-        """The rule's origin, with the children in its holes."""
+        """Expand a strict rule to its origin, with the converted children in the holes."""
         own = self.source_rule(number) if self.source.soft else NONE
         if len(parts) != len(rule.children):
             return super().restored(rule, parts, NONE, marks)
@@ -278,7 +292,7 @@ class Strict(Transform):
         def build(piece: Fragment | int, below: list[list[Tree]]) -> list[Tree]:
             if isinstance(piece, int):
                 return parts[piece]
-            # The rule of a stand-in is the soft rule, whose node has been made.
+            # Any other rule is over a stand-in, and the caller has already built its node.
             if piece.rule not in self._unpenalised:
                 return below[0]
             return self.node(piece.rule.category, self._unpenalised[piece.rule], below)
@@ -295,7 +309,7 @@ class Strict(Transform):
 
     @cached_property
     def _unpenalised(self) -> dict[Rule, int]:
-        """The flexible rules that may be removed, each with the number of the user's first."""
+        """The flexible rules without a penalty, each with its first user's rule, or NONE."""
         flexible, own = self.flexible, len(self.source.rules)
         numbered = [(rule, n if n < own else NONE) for n, rule in enumerate(flexible.rules)]
         numbered += [(rule, source) for rule, broken, source in flexible.soft if not broken]

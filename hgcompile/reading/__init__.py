@@ -1,8 +1,8 @@
-"""Grammars from files, strings and NLTK's objects. See docs/reference/notations.md.
+"""Reads grammars from files, strings and NLTK's objects. See docs/reference/notations.md.
 
-A text takes four steps, each once: `recognise`, `parse`, the checks in `faults` and `warnings`,
-and `build`. What only the finished rules can show is warned of afterwards: lost probability by
-`recursion`, and useless categories by `grammar.analysis`.
+A text goes through four steps: `recognise`, `parse`, the checks in `faults` and `warnings`, and
+`build`. Some warnings need the finished rules, and come afterwards: `recursion` warns of lost
+probability, and `grammar.analysis` of useless categories.
 """
 
 import gc
@@ -59,7 +59,7 @@ def read_string(
 
 @contextmanager
 def _no_cycle_collection() -> Iterator[None]:
-    """Rules hold no cycles, yet the collector would walk all of them again and again."""
+    """Pause the garbage collector, which would walk all the rules repeatedly and find no cycle."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""A grammar that is marked %annotated: its labels, its helpers and its escaped words."""
+"""Reads the labels, helpers and escaped words of a grammar that is marked %annotated."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,14 +24,15 @@ def with_labels(grammar: Grammar) -> Grammar:
 
 
 def helper_faults(draft: Draft) -> Iterator[Finding]:
-    """A tree does not show its helpers, so the number of a node's children must tell them."""
+    """Check that the number of a node's children determines its helpers, which trees hide."""
     if not draft.is_annotated:
         return
     if draft.has_ebnf:
         offset = next(each.offset for each in draft.alternatives if each.has_ebnf)
         yield offset, f"a grammar that is marked {DIRECTIVE} takes no EBNF"
         return
-    # For each label, the lengths of its rules that begin with no helper: its own, and its helpers'.
+    # The lengths of the rules that start with no helper, each with the offset of its first rule.
+    # The key is the left side's label, and whether the left side is a helper.
     lengths: dict[tuple[str, bool], dict[int, int]] = defaultdict(dict)
     for statement in draft.statements:
         name = draft.labels[statement.head]

@@ -1,4 +1,4 @@
-"""Step 4: a grammar with numbered symbols, from a draft or from whatever else holds rules."""
+"""Step 4: builds a grammar with numbered symbols, from a draft or from another reader's rules."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -46,7 +46,7 @@ def build(draft: Draft) -> Grammar:
 
 
 def _side(items: Sequence[Item], draft: Draft, numbered: Callable[[str], Any]) -> tuple[Any, ...]:
-    """A right side as numbers, and as groups of them if it has EBNF."""
+    """Convert a right side to symbol numbers, and to groups of them where it has EBNF."""
     side: list[int | Group[int]] = []
     for item in () if draft.is_empty(items) else items:
         if isinstance(item, str):
@@ -68,7 +68,7 @@ def _starts(draft: Draft) -> list[str]:
 
 
 def divisor(total: float, normalize: bool) -> float:
-    """What a category's weights are divided by, to give its probabilities.
+    """Return what to divide a category's weights by, to get its probabilities.
 
     A sum over 1 is always scaled down, since recursion can multiply the excess without bound.
     """
@@ -76,7 +76,10 @@ def divisor(total: float, normalize: bool) -> float:
 
 
 class Builder:
-    """Symbols are numbered in order of first use. A rule that is added twice counts once."""
+    """Collects rules, and numbers symbols in order of first use.
+
+    A repeated rule adds its weight.
+    """
 
     def __init__(self, file: str = "<grammar>") -> None:
         self._expander = Expander(file)
@@ -100,7 +103,10 @@ class Builder:
             self.totals[category] = self.totals.get(category, 0.0) + weight
 
     def grammar(self, start: str | None, starts: Sequence[str], normalize: bool = False) -> Grammar:
-        """The start is the caller's, or else the first of `starts` that reaches all the others."""
+        """Finish the grammar.
+
+        If the caller gives no `start`, take the first of `starts` that reaches all the others.
+        """
         helper = partial(self.category, kind=Kind.GROUP)
         for name, choice in self.choices.items():
             for rule in self._expander.expand(name, self.category(name), Group(choice), helper):
@@ -130,7 +136,7 @@ class Builder:
             for child in children:
                 below[category].append(child)
                 above[child].append(category)
-        # If any category reaches all, so does the last one that earlier ones do not reach.
+        # If any candidate reaches all the others, so does the last that no earlier one reaches.
         seen: set[int] = set()
         last = [top for top in candidates if reach(below, [top], seen)][-1]
         if not reach(below, [last], set()).issuperset(candidates):

@@ -1,4 +1,7 @@
-"""A parsed text, for the checks and the build to look at: its rules, and what each symbol means."""
+"""A draft is a parsed grammar text, which the checks and the build work on.
+
+It has the rules as they are written, and says what each written symbol means.
+"""
 
 import re
 from collections.abc import Sequence
@@ -29,19 +32,23 @@ class Alternative(NamedTuple):
 
 
 class Statement(NamedTuple):
-    """A left side with its alternatives, and the tokens that have no place in them."""
+    """A left side with its alternatives. `faults` are the tokens that have no place in them."""
 
     offset: int
     head: str
     arrow: str
     alternatives: list[Alternative]
     faults: Sequence[Finding] = ()
-    # As it is written, if it stands before the left side.
+    # The weight as it is written, if it stands before the left side.
     first_weight: str = ""
 
 
 class Line(NamedTuple):
-    """A directive's name and value; or DIRECTIVE or STRAY_LINE, and a line that is not known."""
+    """A line that is not a rule.
+
+    For a known directive, `kind` is its name and `value` its argument. Otherwise `kind` is
+    DIRECTIVE or STRAY_LINE, and `value` is the whole line.
+    """
 
     offset: int
     kind: str
@@ -62,7 +69,7 @@ class Draft:
         self.normalize = request.normalize or self.notation == "gr" or are_counts
         self.starts = {line.offset: label(line.value) for line in lines if line.kind == "start"}
         self.is_annotated = any(line.kind == "annotated" for line in lines)
-        # Where each left side and each symbol of a right side is first written.
+        # The offsets at which each left side, and each symbol of a right side, is first written.
         self.heads = {statement.head: statement.offset for statement in reversed(statements)}
         self._first_uses: dict[str, int] = {}
         for offset, items, _, has_ebnf in self.alternatives:
@@ -70,20 +77,20 @@ class Draft:
                 self._first_uses.setdefault(written, offset)  # type: ignore[arg-type]
         self.labels = {head: label(head) for head in self.heads}
         self.categories = set(self.labels.values())
-        # What each symbol of a right side stands for among others.
+        # The symbols that each written piece of a right side stands for, when it is not alone.
         self.meanings = {written: self._meaning(written) for written in self._first_uses}
         # The symbols that are not in quotes and have no rule.
         self.undefined = list(filter(self._is_undefined, self.meanings))
-        # Those that stand for nothing when they stand alone.
+        # Names such as ε, which mean an empty right side when they stand alone.
         self.empty_names = set(filter(_is_empty_name, self.undefined))
 
     def place(self, written: str) -> int:
-        """Where a symbol is first written on a right side."""
+        """Return the offset at which a symbol is first written on a right side."""
         return self.outline.code.find(written, self._first_uses[written])
 
     @cached_property
     def totals(self) -> dict[str, float]:
-        """The sum of each category's weights, if there are any."""
+        """The sum of each category's weights; empty if the grammar has none."""
         totals: dict[str, float] = {}
         for statement in self.statements if self.weighted else ():
             name = self.labels[statement.head]
@@ -92,11 +99,14 @@ class Draft:
         return totals
 
     def is_empty(self, items: Sequence[Item]) -> bool:
-        """Whether a right side is a lone ε, or the like."""
+        """Tell whether a right side is a lone ε, or another name for the empty string."""
         return len(items) == 1 and isinstance(items[0], str) and items[0] in self.empty_names
 
     def is_own_word(self, head: str, items: Sequence[Item]) -> bool:
-        """Without quotes, `, -> ,` gives a treebank's tag its word, as does `-LRB- -> -LRB-`."""
+        """Tell whether a rule such as `, -> ,` or `-LRB- -> -LRB-` gives a treebank's tag its word.
+
+        That is how it is read in a file without quotes.
+        """
         return (
             self.notation != "quoted"
             and items == [head]
@@ -114,7 +124,10 @@ class Draft:
         return self.notation == "quoted" and written[0] == "["
 
     def choice_in(self, bracketed: str) -> tuple[list[Symbol], int] | None:
-        """What `[Det]` or `[0-9]` offers, and how many must be taken, if that is clear."""
+        """Read `[Det]` as an optional category, or `[0-9]` as a choice of words.
+
+        Returns the symbols to choose from, and how many must be taken (0 or 1); None if unclear.
+        """
         inside = bracketed[1:-1]
         if inside in self.categories or inside in self._first_uses or _is_no_class(inside):
             return [Symbol(Kind.CATEGORY, inside)], 0
@@ -150,18 +163,21 @@ class Draft:
 
 
 def _is_empty_name(written: str) -> bool:
-    # Mathematical fonts have epsilons of their own.
+    # NFKC turns the epsilons of mathematical fonts into the plain one.
     return normalize("NFKC", label(written)).casefold() in _EMPTY_NAMES
 
 
 def _is_no_class(inside: str) -> bool:
-    """No class is capitalised like `[Adj]`, or lists a letter twice like `[params]`."""
+    """Tell whether this is a name: no class is capitalised (Adj) or repeats a letter (params)."""
     is_title = len(inside) > 2 and inside.istitle()
     return inside.isidentifier() and (is_title or len(set(inside)) < len(inside))
 
 
 def _class_letters(inside: str) -> list[str]:
-    """The characters of a class of ranges, digits and signs. Other letters might spell a name."""
+    """List the characters of a class of ranges, digits and signs, or nothing if this is not one.
+
+    Letters outside a range are not accepted, since they might spell a name.
+    """
     parts = list(_CLASS_PART.finditer(inside))
     if sum(len(part.group()) for part in parts) < len(inside) or re.search(r"\W-\W", inside):
         return []

@@ -1,6 +1,6 @@
-"""EBNF as plain rules, by way of a deterministic automaton over a category's children.
+"""Expands EBNF to plain rules, by way of a deterministic automaton over a category's children.
 
-An automaton has one path for each sequence of children, so `A -> B* B*` adds no ambiguity. A
+The automaton has one path for each sequence of children, so `A -> B* B*` adds no ambiguity. A
 helper stands for the children that lead to one state, and so comes first on a right side.
 """
 
@@ -13,18 +13,18 @@ from hgcompile.support import limits
 
 Leaf = TypeVar("Leaf")
 
-# The least and most times that each operator takes what it follows.
+# The least and the most repetitions that each operator allows.
 POSTFIXES = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 
-# A state with one way in needs no helper, until its children grow too many to keep copying.
+# A state with one way in needs no helper: its children are copied into each rule, up to so many.
 _MAX_COPIED = 16
-# States can be large while rules are few, so the work has a bound of its own.
+# States can be large even where rules are few, so the work is limited as well as the rules.
 _STEPS_PER_RULE = 25
 _ENTRY, _EXIT = 0, 1
 
 
 class Group(NamedTuple, Generic[Leaf]):
-    """A choice of sequences, taken from `least` to `most` times; None is without end."""
+    """A choice of sequences, repeated from `least` to `most` times. None means no limit."""
 
     alternatives: Sequence[Sequence["Leaf | Group[Leaf]"]]
     least: int = 1
@@ -46,7 +46,10 @@ def leaves(items: Iterable[Leaf | Group[Leaf]]) -> Iterator[Leaf]:
 
 
 def reach(edges: Sequence[Iterable[int]], origins: Iterable[int], seen: set[int]) -> set[int]:
-    """What the origins reach, themselves included, short of what is `seen`, to which it adds."""
+    """Return the nodes that the origins reach without passing through `seen`, and add them to it.
+
+    The origins count as reached.
+    """
     reached, pending = set(), list(origins)
     while pending:
         if (node := pending.pop()) not in seen:
@@ -68,7 +71,10 @@ class Expander:
     def expand(
         self, name: str, category: int, choice: Group[int], helper: Callable[[str], int]
     ) -> Iterator[tuple[int, tuple[int, ...]]]:
-        """The left and right sides of the rules. `helper` numbers a new helper, given its name."""
+        """Yield the (left side, right side) of each plain rule for one category's EBNF.
+
+        `helper` is called with the name of each new helper, and returns its number.
+        """
         self._name = name
         states = _Automaton(choice, self._spend).determinized()
         ways_in = Counter(target for state in states for target in state.moves.values())
@@ -114,7 +120,7 @@ class _Automaton:
         self._connect(choice, _ENTRY, _EXIT)
 
     def determinized(self) -> list[_State]:
-        """The subset construction. No move leads back to the first state."""
+        """Apply the subset construction. No move leads back to the first state."""
         subsets = [self._closure((_ENTRY,))]
         numbers: dict[tuple[int, ...], int] = {}
         states = []
@@ -133,7 +139,10 @@ class _Automaton:
         return states
 
     def _closure(self, nodes: tuple[int, ...]) -> tuple[int, ...]:
-        """Where skips lead. Nodes that only skip are left out, so that like subsets are equal."""
+        """Follow all skips.
+
+        Leave out nodes that only skip, so that equivalent subsets are equal.
+        """
         if nodes not in self._closures:
             reached = reach(self._skips, nodes, set())
             self._spend(2 * len(reached))

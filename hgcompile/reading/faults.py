@@ -1,4 +1,4 @@
-"""Step 3: the faults for which a draft is refused, in the words of their likely cause.
+"""Step 3: finds the faults for which a draft is refused, and names the likely cause of each.
 
 Each check looks at the draft alone. To add one, write it here and list it in `find_faults`.
 """
@@ -21,7 +21,7 @@ _FOREIGN_WEIGHT = f"this looks like a weight, in a form that is not accepted; {A
 
 
 def find_faults(draft: Draft) -> Iterator[Finding]:
-    """Where two checks find a fault at one place, the earlier one is heard."""
+    """Run every check. If two find a fault at the same place, only the earlier is reported."""
     checks = [
         _lines,
         _comments,
@@ -110,7 +110,7 @@ _NO_CLASS = (
     "these brackets hold neither a category with a rule nor a class of ranges such as [a-z0-9]; "
     "list the words in quotes, or write ( Name )? for a category"
 )
-# What other kinds of EBNF write between words, where it would pass for a category.
+# Signs that other kinds of EBNF write between words, and that we would take for categories.
 _BETWEEN_WORDS = {
     r"""['"]_['"][ |]*(\.{2,3}|…|(?<![ |])-)[ |]*['"]_['"]""": "ranges are not read; "
     "list the words, or write a class such as [a-z]",
@@ -131,7 +131,10 @@ def _heads(draft: Draft) -> Iterator[Finding]:
 
 
 def _second_arrows(draft: Draft) -> Iterator[Finding]:
-    """Without quotes, an arrow is a word in `T -> T -> T`, but not in `S -> a B  B -> b`."""
+    """Find two rules on one line, in a file without quotes.
+
+    An arrow is a word in `T -> T -> T`, but not in `S -> a B  B -> b`.
+    """
     arrow, is_gr = pattern("ARROW"), draft.notation == "gr"
     own = {statement.arrow for statement in draft.statements}
     suspects = {
@@ -155,7 +158,7 @@ def _second_arrows(draft: Draft) -> Iterator[Finding]:
 
 
 def _brackets(draft: Draft) -> Iterator[Finding]:
-    """What is wrong with a symbol that has no rule, if it is or stands in brackets."""
+    """Find weights, counts and character classes in brackets that would be read as categories."""
     for written in draft.undefined if draft.notation == "quoted" else ():
         place = draft.place(written)
         before = draft.outline.code[max(0, place - _MAX_CLASS) : place]
@@ -184,7 +187,7 @@ def _classes_as_words(draft: Draft) -> Iterator[Finding]:
 
 
 def _options_as_words(draft: Draft) -> Iterator[Finding]:
-    """Without quotes, the `(Det)` of `NP -> (Det) N` would be one word, brackets and all."""
+    """Find `NP -> (Det) N` in a file without quotes, where `(Det)` would be read as one word."""
     for written in draft.undefined if draft.notation != "quoted" else ():
         match = re.fullmatch(r"\(([^\W\d][\w'’-]*)\)", written)
         # The other notations have no second way to write a word such as (laughs).
@@ -199,7 +202,7 @@ def _options_as_words(draft: Draft) -> Iterator[Finding]:
 
 
 def _several_empties(draft: Draft) -> Iterator[Finding]:
-    """In `Letter -> alpha | lambda | epsilon`, the names of nothing were meant as words."""
+    """Find rules such as `Letter -> alpha | lambda | epsilon`, whose Greek names meant words."""
     first: dict[str, str] = {}
     for statement in draft.statements if len(draft.empty_names) > 1 else ():
         for offset, items, _, _ in statement.alternatives:
@@ -234,7 +237,7 @@ def _weights(draft: Draft) -> Iterator[Finding]:
 
 
 def _rule_numbers(draft: Draft) -> Iterator[Finding]:
-    """Numbers before the rules that run 1, 2, 3 and on are no counts."""
+    """Find rules that are numbered 1, 2, 3 and on, whose numbers would be read as counts."""
     numbers = [statement.first_weight for statement in draft.statements]
     if len(numbers) > 2 and numbers[0] in ("0", "1"):
         run = range(int(numbers[0]), int(numbers[0]) + len(numbers))
@@ -244,7 +247,7 @@ def _rule_numbers(draft: Draft) -> Iterator[Finding]:
 
 
 def _further_column(draft: Draft) -> Iterator[Finding]:
-    """Where tabs part a .gr file's three columns and not its symbols, a fourth holds no word."""
+    """Find a fourth column of numbers in a tab-separated .gr file, which would be read as words."""
     fourth = r"(?m)^ *\S+ *\t+ *\S+ *\t+ *\S[^\t\n]*\t[ \t]*(\S.*?)[ \t]*$"
     columns = list(re.finditer(fourth, draft.outline.code)) if draft.notation == "gr" else []
     if all(re.fullmatch(r"[-\d.\s]+", it[1]) and it[1] not in draft.heads for it in columns):
@@ -253,7 +256,7 @@ def _further_column(draft: Draft) -> Iterator[Finding]:
 
 
 def _sums(draft: Draft) -> Iterator[Finding]:
-    # A faulty weight is told as that, and its sum would only say so again.
+    # A faulty weight is reported by `_weights`, so its category's sum is not reported too.
     faulty = {
         draft.labels[statement.head]
         for statement in (draft.statements if draft.weighted else ())
@@ -267,7 +270,7 @@ def _sums(draft: Draft) -> Iterator[Finding]:
 
 
 def sum_fault(name: str, total: float, normalize: bool) -> str | None:
-    """Why a category's weights cannot be its probabilities."""
+    """Say why a category's weights cannot be its probabilities, or return None if they can."""
     if not 0 < total < math.inf:
         return f"the weights of {name} sum to {total:g}, which cannot be scaled to 1"
     # 0.33 + 0.33 + 0.33 misses 1 by the tolerance and by a rounding error.
@@ -281,7 +284,7 @@ def sum_fault(name: str, total: float, normalize: bool) -> str | None:
 
 _NUMBER = r"(?P<number>-?(?:[0-9]+(?:[.,/][0-9]+|\.)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?)"
 _LABEL = r"(?:\b(?i:p|pr|prob|probability|w|weight)\b\s?[=:]?\s?)"
-# A bracket that clings to a name, as in f(0.5), sets nothing off.
+# A bracket directly after a name, as in f(0.5), does not mark a weight.
 _SIGN = rf"(?:(?<![^\s'\"’”>])[(\[{{<]|[:@]|;\s?|{_LABEL})"
 _LAST = re.compile(rf"(?P<sign>{_SIGN}+)?(?<![\w.])(?<!\w-){_NUMBER}\s?[)\]}}>]?$")
 _FIRST = re.compile(rf"^(?P<sign>[(\[{{<])?{_NUMBER}[)\]}}>:]?(?=\s)")
@@ -292,7 +295,7 @@ _MAX_WEIGHT = 60
 
 
 class _Mark(NamedTuple):
-    """A number at one end of an alternative."""
+    """A number at the start or the end of an alternative, which may be meant as its weight."""
 
     offset: int
     head: str
@@ -318,7 +321,7 @@ def _weights_in_comments(draft: Draft) -> Iterator[Finding]:
 
 
 def _counts_up(numbers: Sequence[str]) -> bool:
-    """Whether these number the rules, as 1, 2, 3 and 2.1, 2.2 do."""
+    """Tell whether numbers keep rising, as rule numbers such as 1, 2, 3 or 2.1, 2.2 do."""
     keys = [[part.zfill(9) for part in number.split(".")] for number in numbers]
     return all(earlier < later for earlier, later in pairwise(keys))
 
@@ -343,7 +346,10 @@ def _marks(draft: Draft, end: re.Pattern[str]) -> Iterator[_Mark]:
 
 
 def _weights_among(marks: list[_Mark], draft: Draft) -> list[_Mark]:
-    """Numbers are words too, as in `Digit -> 0 | 1` and `S -> 0 S 1`, so each case has its sign."""
+    """Pick out the numbers that were meant as weights.
+
+    Numbers can be words too, as in `Digit -> 0 | 1` and `S -> 0 S 1`, so each case needs evidence.
+    """
     attached = [mark for mark in marks if not mark.is_alone]
     likely = [mark for mark in attached if mark.is_set_off or not mark.number.isdigit()]
     statements, rules = len(draft.statements), len(draft.alternatives)

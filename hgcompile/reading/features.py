@@ -1,4 +1,4 @@
-"""Feature grammars. NLTK reads its own notation; the expansion is ours."""
+"""Reads feature grammars. NLTK reads its own notation, and `surfaces.features` expands it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ from hgcompile.surfaces.features.tables import Features
 from hgcompile.surfaces.features.values import UnsupportedError, from_nltk, show_production
 from hgcompile.text.decoding import check_characters, composed
 
-# NLTK reads a source of the first notation as it stands, and one of the second after our repairs.
+# The names of two notations: a text that NLTK reads as it stands, and one that needs our repairs.
 AS_NLTK, REPAIRED = "nltk features", "features"
 
 _NLTK_FAULT = re.compile(r"\n    ( *)\^ Expected (.*)\Z")
@@ -62,7 +62,10 @@ class _FaultError(Exception):
 
 
 class _Written(NamedTuple):
-    """Without a text, `request` is None. The start's place is -1 if the first rule gives it."""
+    """A feature grammar before expansion.
+
+    `request` is None if it has no text. `start_offset` is -1 if the first rule gives the start.
+    """
 
     productions: Sequence[Production]
     start: Graph
@@ -71,7 +74,7 @@ class _Written(NamedTuple):
 
 
 def read_features(request: Request) -> tuple[Grammar, str]:
-    """The grammar and its notation."""
+    """Read and expand a feature grammar. Returns it with the name of its notation."""
     reader, faults = _Reader(request.text), list[Finding]()
     productions: list[Production] = []
     start, start_offset, first = None, -1, None
@@ -110,7 +113,10 @@ def features_from_nltk(grammar: Any, start: str | None) -> Grammar:
 def expanded_again(
     grammar: Grammar, start: str | None, soft: Sequence[Production] | None
 ) -> Grammar:
-    """With another start, or other soft productions."""
+    """Expand a feature grammar anew, with another `start` or other `soft` productions.
+
+    None keeps the present ones.
+    """
     features, source = cast(Features, grammar.surface_data), grammar.source
     productions = [p for p in features.productions if soft is None or not p.breaks] + list(
         soft or ()
@@ -126,7 +132,7 @@ def productions_of(grammar: Grammar) -> Sequence[Production]:
 
 
 def is_drt(text: str) -> bool:
-    """Whether a text's formulas are discourse representations, which have a reader of their own."""
+    """Tell whether a text's formulas are discourse representations, which need NLTK's DrtParser."""
     return bool(re.search(r"(?m)^[^#\n]*<.*?\(\s*\[[\w\s,]*\]\s*,\s*\[", text))
 
 
@@ -138,7 +144,7 @@ def read_start(text: str) -> Graph:
 
 
 def read_soft(text: str) -> Production:
-    """Raises ValueError if this is not one production."""
+    """Read a soft rule of a strengths table. Raises ValueError unless it is one production."""
     try:
         rule, *others = _Reader(text).rules(text)
         production = to_production(rule)
@@ -155,7 +161,8 @@ def to_production(rule: Any, offset: int = 0) -> Production:
     root, variables, words = Cell(Sort.STRUCTURE), dict[Any, Cell](), list[str | None]()
     for place, item in enumerate([rule.lhs(), *rule.rhs()]):
         if isinstance(item, nltk.Nonterminal) or not place:
-            # Only variables reach from one category to another, even where objects are shared.
+            # Categories share only variables, even where NLTK's objects share a structure. So
+            # forget the structures, which are keyed by their ids.
             variables = {key: cell for key, cell in variables.items() if not isinstance(key, int)}
             root.edges[str(place)] = from_nltk(_named(item), variables)
             words.append(None)
@@ -194,7 +201,10 @@ def _named(category: Any, column: int = 0) -> Any:
 
 
 def _lines(text: str, reader: "_Reader") -> Iterator[tuple[int, str]]:
-    """Each statement with its offset. A line that goes on is joined in place, so columns hold."""
+    """Yield each statement with its offset.
+
+    Continued lines are joined so that offsets stay right.
+    """
     for match in re.finditer(r"(?m)^[^\S\n]*+(?!#)(\S(?:.*\\[^\S\n]*\n)*.*)", text):
         line = re.sub(r"\\[^\S\n]*\n", lambda end: " " * len(end[0]), match[1]).rstrip()
         # NLTK joins lines a little differently, and drops a last one that is left open.
@@ -203,13 +213,16 @@ def _lines(text: str, reader: "_Reader") -> Iterator[tuple[int, str]]:
 
 
 class _Reader:
-    """NLTK's reader, a line at a time. Where that fails, what people often type is repaired."""
+    """Runs NLTK's reader on one line at a time.
+
+    If that fails, it repairs common slips and retries.
+    """
 
     def __init__(self, text: str) -> None:
         self.has_repaired = False
         logic = DrtParser() if is_drt(text) else None
         self._reader = FeatStructReader((SLASH, TYPE), FeatStructNonterminal, logic_parser=logic)
-        # Where the line has been read up to.
+        # The column up to which the current line has been read.
         self._reached = 0
 
     def rules(self, line: str) -> list[Any]:
@@ -266,7 +279,10 @@ class _Reader:
 
 
 def _repaired(line: str, column: int) -> str:
-    """A comment after a rule, another arrow, or a word processor's quotes, at a fault's place."""
+    """Repair a line at the column of its fault, or return it unchanged.
+
+    This mends a comment after a rule, another kind of arrow, and a word processor's quotes.
+    """
     before, rest = line[:column], line[column:]
     if rest.lstrip().startswith("#") and before.strip():
         return before.rstrip()

@@ -1,4 +1,4 @@
-"""A Lark grammar as categories and words, with the lexer that makes words of raw text.
+"""Converts a Lark grammar to categories and words, with a lexer that splits raw text into those.
 
 A string in a rule is a word. A named terminal, or a regular expression, is a category over one
 word, so that a parse shows `(NAME foo)`.
@@ -37,7 +37,7 @@ class _Converter:
         self._builder = Builder(request.file)
         self._faults: list[Finding] = []
         self._patterns = definitions.terminals | definitions.literals
-        # By the name that a terminal has in the source: its symbol, word and category.
+        # For each terminal's name in the source: its symbol's number, its word and its category.
         self._used: dict[str, tuple[int, str, str | None]] = {}
         patterns = self._patterns.values()
         strings = {(p.value, bool(p.flags)) for p in patterns if isinstance(p, PatternStr)}
@@ -107,7 +107,7 @@ class _Converter:
         pattern, is_literal = self._patterns[name], name in self._definitions.literals
         spelt = pattern.value if isinstance(pattern, PatternStr) else name
         check_characters(spelt, f"{self._request.file}: {name!a}")
-        # Beside "x", the leaf x would not tell which word it is, so there "x"i gets a category.
+        # If both "x" and "x"i occur, the leaf x could be either, so "x"i then gets a category.
         is_own_word = isinstance(pattern, PatternStr) and (
             not pattern.flags or (is_literal and self._spellings[pattern.value.casefold()] == 1)
         )
@@ -122,7 +122,8 @@ class _Converter:
         return self._used[name][0]
 
     def _regex(self, name: str) -> str:
-        # A class may name surrogates. Lark has undone their escapes, and no file can hold them so.
+        # A character class may name surrogates. Lark has unescaped them, and they must be escaped
+        # again before a file can hold them.
         regex = self._patterns[name].to_regexp().encode(errors="backslashreplace").decode()
         shown = "%ignore" if name.startswith("__IGNORE") else name
         try:

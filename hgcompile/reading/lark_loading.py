@@ -1,4 +1,4 @@
-"""Lark's own loader, with bounds on its time and growth, and with its errors put in their place."""
+"""Runs lark's own loader, with limits on time and growth, and finds the place of each error."""
 
 import os
 import re
@@ -33,9 +33,10 @@ _REST_OF_RULE = re.compile(r".*(?:\n\s*\|.*)*")
 
 
 class Definitions(NamedTuple):
-    """Rules as lark's EBNF trees, with imports and templates resolved; terminals as patterns.
+    """A loaded Lark grammar, with its imports and templates resolved.
 
-    `literals` are the strings and regular expressions within rules, named as they are written.
+    `rules` are lark's EBNF trees. `literals` are the strings and regular expressions within rules,
+    named as they are written.
     """
 
     rules: dict[str, Tree[Any]]
@@ -54,7 +55,7 @@ def load(request: Request) -> Definitions:
             grammar = _load_noting_faults(request, faults)
             request.refuse(faults)
             return _definitions(grammar, request.file)
-    # Lark checks much by assertion, and lets the errors of `re` and `open` through.
+    # Lark raises AssertionError for many faults, and lets the errors of `re` and `open` through.
     except Exception as error:
         # It also wraps whatever is raised within one of its passes.
         cause = getattr(error, "orig_exc", error)
@@ -63,13 +64,13 @@ def load(request: Request) -> Definitions:
             raise LimitError(f"{request.file}: {message}") from None
         if not isinstance(cause, HgcompileError | MemoryError):
             request.refuse([*faults, _failure(cause, request.text)])
-        # The time may have gone on finding faults.
+        # If the time ran out while we looked for more faults, report those that were found.
         request.refuse(faults if isinstance(cause, LimitError) else ())
         raise cause from None
 
 
 def place_of(name: str, text: str) -> int:
-    """Where a name is defined last, or else first used; the text's start if it is not there."""
+    """Return the offset of a name's last definition, or else of its first use, or else 0."""
     word, code = rf"(?<!\w){re.escape(name)}(?!\w)", _code(text)
     definitions = list(re.finditer(rf"(?m)^[ \t?!]*({word})[^:\n|]*:", code))
     if definitions:
@@ -89,7 +90,10 @@ def _declarations(text: str) -> Iterator[Finding]:
 
 
 def _check_terminal_growth(request: Request) -> None:
-    """Terminals made of terminals can double at each step, and lark's loader walks every copy."""
+    """Refuse terminals that are built from too many others, before lark's loader sees them.
+
+    They can double in size with each definition, and the loader walks every copy.
+    """
     defined = rf"(?m)^[ \t]*(_?[A-Z]\w*)[ \t.\d-]*:({_REST_OF_RULE.pattern})"
     bodies = re.findall(defined, _code(request.text))
     parts = {name: re.findall(r"\b_?[A-Z]\w*", body) for name, body in bodies}
@@ -103,7 +107,10 @@ def _check_terminal_growth(request: Request) -> None:
 
 
 def _load_noting_faults(request: Request, faults: list[Finding]) -> loader.Grammar | None:
-    """Lark stops at the first fault, so each is mended in turn to find the next."""
+    """Load a grammar, and add its faults to `faults`.
+
+    Lark stops at the first fault, so each one is patched over in order to find the next.
+    """
     text = request.text
     for _ in range(MAX_PROBLEMS):
         builder = loader.GrammarBuilder(import_paths=[_read_import])
@@ -114,7 +121,9 @@ def _load_noting_faults(request: Request, faults: list[Finding]) -> loader.Gramm
             undefined = _UNDEFINED.search(str(error))
             if undefined and "__" not in (name := undefined[1] or undefined[2]):
                 offset = place_of(name, request.text)
-                if not text[offset : offset + 1].isspace():  # Else its rule has been blanked.
+                if not text[
+                    offset : offset + 1
+                ].isspace():  # A space means that its rule has been blanked.
                     faults.append((offset, f"{name} is used, but never defined"))
                 text += f'\n{name}: "?"'
                 continue
@@ -127,7 +136,7 @@ def _load_noting_faults(request: Request, faults: list[Finding]) -> loader.Gramm
 def _without_syntax_error(
     error: Exception, text: str, request: Request, faults: list[Finding]
 ) -> str:
-    """If this is a syntax error, note it, and blank the faulty rule."""
+    """If the error is a syntax error, note it and return the text with the faulty rule blanked."""
     if isinstance(error, UnexpectedInput):
         cause, line, column = "unexpected text", error.line, error.column
     elif placed := re.match(r"(.*?),? at line (\d+) column (\d+)", str(error)):
@@ -170,7 +179,7 @@ def _read_import(folder: object, path: str) -> tuple[str, str]:
 
 
 def _definitions(grammar: Any, file: str) -> Definitions:
-    """Lark's passes over rules, up to its expansion of EBNF, which adds ambiguity."""
+    """Run lark's passes over the rules, but not its expansion of EBNF, which adds ambiguity."""
     found = Definitions({}, terminals_of(grammar), {}, list(grammar.ignore))
 
     class NameLiterals(Transformer_InPlace[Any, Any]):

@@ -1,4 +1,4 @@
-"""Whether NLTK's own reader makes the same grammar of a text, so that it can be the judge."""
+"""Decides whether NLTK's reader makes the same grammar of a text, and so can check our reader."""
 
 import re
 from unicodedata import category
@@ -21,7 +21,10 @@ _LINE = re.compile(rf"{_NAME}\s+->{_RIGHT_SIDE}|%\s*start\s+{_NAME}|")
 
 
 def nltk_reads_alike(draft: Draft) -> bool:
-    """The judge scales down a sum over 1 as the build does, but knows nothing of `normalize`."""
+    """Tell whether NLTK would read this text as we do.
+
+    The judge scales down a sum over 1, as the build does, but it does not know of `normalize`.
+    """
     text, outline = draft.request.text, draft.outline
     letters = () if outline.shape.isascii() else set(shown(outline.shape))
     return (

@@ -1,4 +1,4 @@
-"""Grammars from NLTK's objects."""
+"""Reads grammars from NLTK's objects."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,7 @@
-"""Step 2: an outline's code to statements, by notations.lark. Symbols stay as they are written."""
+"""Step 2: parses an outline into statements, by notations.lark.
+
+Symbols stay as they are written.
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ from hgcompile.reading.request import TOO_LONG, Finding, Request
 from hgcompile.reading.spelling import PRINTED_HEADER, notations, pattern, shown, split_head
 from hgcompile.support import limits
 
-# The forms of a directive's line, with a group for its value, and the directive's name.
+# A pattern for each form of directive, whose group is the value, with the directive's name.
 _DIRECTIVES = {
     r"%\s*start\s+(<[^<>]+>|\S+?)(?:\s*;)?": "start",
     PRINTED_HEADER: "start",
@@ -54,7 +57,7 @@ def _parser() -> Lark:
 
 
 class _Statements(Transformer[Token, Any]):
-    """Runs within the parser, so no tree of the whole file is ever held."""
+    """Builds statements while lark parses, so that no tree of the whole file is held in memory."""
 
     quoted = bare = semicolon = gr = group = list
 
@@ -93,7 +96,7 @@ def _line(token: Token) -> Line:
 
 
 def _offset(token: Token) -> int:
-    """Where a token starts, past the line end and spaces that it may hold."""
+    """Return the offset at which a token starts, after any leading line end and spaces."""
     return (token.start_pos or 0) + len(token) - len(token.lstrip())
 
 
@@ -191,7 +194,7 @@ def _may_be_skipped(item: Item) -> bool:
 
 
 def _drop_closing_semicolons(statements: list[Statement]) -> None:
-    """Without quotes, a semicolon is a word unless it ends every rule."""
+    """Drop final semicolons if every rule has one. Otherwise they are words, in a bare file."""
     endings = [statement.alternatives[-1].items for statement in statements]
     if all(items and str(items[-1]).endswith(";") for items in endings):
         for items in endings:

@@ -1,4 +1,4 @@
-"""Step 1: a text's notation, its comments, and the lines and names that belong together.
+"""Step 1: finds a text's notation and comments, joins continued lines, and protects odd names.
 
 Every pass keeps the text's length, so an offset is the same in each version of it.
 """
@@ -23,7 +23,7 @@ from hgcompile.reading.spelling import (
 
 # Enough lines to tell the notation by.
 _SAMPLE_LENGTH = 100_000
-# Between a rule and its comment.
+# So many characters before a comment are searched for a rule on its line.
 _MAX_GAP = 200
 # The zero-width space, which Python does not count as a space, and DOS's end of file.
 _INVISIBLE = "[\u200b\x1a]"
@@ -31,22 +31,23 @@ _BACKSLASH = re.compile(r"\\[^\S\n]*(?:\n|\Z)")
 _LINE_END = re.compile("\n")
 _BEFORE_A_WORD = re.compile(r"[\s|(\[{>=→]")
 _SPACED_BAR_OR_ARROW = re.compile(r"\s\||\|\s|\s(?:[-=]+>|→|::=)\s")
-# A class is no place for a comment to start.
+# A character class that holds # or /, which must not be taken for the start of a comment.
 _CLASS_WITH_SIGN = r"\[(?=[^\s\]]{0,200}[#/])[^\s\[\]'\"]{1,200}\]"
 # `start:a->b` is a Lark rule with an alias, or a rule for `start:a`.
 _TIGHT_ALIAS = re.compile(
     r"\s*[?!]*[a-z_]\w*(?:\.\d+)?:[^\s\d.:]\S*?[ \t]*->[ \t]*[a-z_]\w*\s*$", re.M
 )
-# The line after a last bar or ::=, unless it is a directive or looks like a rule of its own.
+# The line break after a final bar or ::=. The rule goes on there, unless the next line is a
+# directive or looks like a rule of its own.
 _GOING_ON = re.compile(
     r"(?:\||::=)[^\S\n]*+(\n\s*+)(?![|%]|\Z|.*(?:->|=>|→|::=)|\S+[ \t]*[=:]|\S+\s*(?:-+>|::=))"
 )
 
-# A line that may start with a name that is more than letters, after its weight if it has one.
+# A line whose first name has a sign in it. A weight may stand before the name.
 _ODD_LINE = r"\n[^\S\n]*+(?:[-+.\deE]++[^\S\n]++)?(\w*+[^\s\w]\S*+)"
 # Names that are made of a treebank's labels, such as NP|<CD--NONE->, may hold anything.
 _COMPOUND = re.compile(r"@|[^\s<>]+[|^]<|[^\s<>]*\+;")
-# The treebank's tag #, perhaps annotated, and the rule that tells it from a comment.
+# The treebank's tag #, perhaps annotated. It is no comment if the file has a rule such as # -> '#'.
 _POUND = r"#(?:[\^+|_@-]\S*)?"
 _POUND_COMMENT = rf"^[^\S\n]*(?!{_POUND}[^\S\n]+(?:-+>|=>|→|::=)\s)#.*"
 _POUND_RULE = re.compile(
@@ -65,7 +66,11 @@ _FEATURE = (
 
 
 class Outline(NamedTuple):
-    """`code` is the text with comments blanked; `shape` also has its quoted words filled in."""
+    """A text that is ready to be parsed.
+
+    `code` is the text with its comments blanked. `shape` is the same, but with underscores in the
+    place of each quoted word's letters.
+    """
 
     notation: str
     code: str
@@ -75,7 +80,7 @@ class Outline(NamedTuple):
     is_printed: bool = False
 
     def trailing_comments(self) -> Iterator[Finding]:
-        """The comments that follow something on their line, with their offsets."""
+        """Yield the comments that follow something on their line, with their offsets."""
         for offset, comment in self.comments:
             if self.shape[max(0, offset - _MAX_GAP) : offset].rpartition("\n")[2].strip():
                 yield offset, comment
@@ -108,13 +113,16 @@ def recognise(request: Request) -> Outline:
 
 
 def _sample(shape: str) -> str:
-    """Its first lines, whole."""
+    """Return the first lines of a text, without a partial line at the end."""
     sample = shape.lstrip()[:_SAMPLE_LENGTH]
     return sample if len(sample) < _SAMPLE_LENGTH else sample.rpartition("\n")[0] or sample
 
 
 def _notation(sample: str) -> str | None:
-    """The notation that most lines have, unless it is one of those that quotes tell apart."""
+    """Return "lark", "gr" or "semicolon" if most lines have that notation, and otherwise None.
+
+    The two other notations, "quoted" and "bare", are told apart by their quotes.
+    """
     heads = {match.start() for match in pattern("HEAD").finditer(sample)}
     if all(_TIGHT_ALIAS.match(sample, head) for head in heads):
         heads = set()
@@ -134,18 +142,18 @@ def _notation(sample: str) -> str | None:
 
 
 def _has_features(request: Request, shape: str, is_quoted: bool) -> bool:
-    """A slash alone may be part of a name, unless the file's own name says otherwise."""
+    """Tell whether a text is a feature grammar. A slash alone is proof only in a .fcfg file."""
     if request.file.lower().endswith(".fcfg") and re.search(r"\w[\[/]", shape):
         return True
     if "[" not in shape and "/?" not in shape:
         return False
-    # Without quotes, brackets are words, so there a feature must cling to a name.
+    # Without quotes, brackets can be words, so features must directly follow a name.
     forms = _FEATURE_ON_THE_LEFT, _FEATURE if is_quoted else rf"(?<=[^\W_]){_FEATURE}"
     return any(re.search(form, shape) for form in forms)
 
 
 def _has_only_classes(shape: str) -> bool:
-    """Whether a file without quotes is EBNF all the same, whose only words are those of classes."""
+    """Tell whether a file without quotes is EBNF after all, with character classes for words."""
     rest, classes = re.subn(r"\[(?=[^\s\[\]]{0,200}\w-\w|0\d+\])[^\s\[\]]+\][*+?]?", " ", shape)
     if not classes:
         return False
@@ -174,7 +182,10 @@ def _comments(notation: str) -> str:
 
 
 def _scan(text: str, scanner: str) -> Outline:
-    """Blank what the scanner finds, except that a `word` is filled in and what is `kept` stays."""
+    """Blank out whatever the `scanner` pattern matches, and collect the comments.
+
+    A match of its group `kept` stays. A match of `word` stays too, but is masked in the shape.
+    """
     blanks, words, comments, is_quoted = [], [], [], False
     heads = cache(lambda: {split_head(head)[0] for head in pattern("HEAD").findall(text)})
     for match in re.finditer(scanner, text):
@@ -190,7 +201,10 @@ def _scan(text: str, scanner: str) -> Outline:
 
 
 def _is_surely_a_word(match: re.Match[str], heads: Callable[[], set[str]]) -> bool:
-    """Quotes that are words pair up by chance, in `Poss -> 's | '` and `Text -> " Chars " `."""
+    """Tell a quoted word from two quote marks that are words themselves, and pair up by chance.
+
+    Examples of those are `Poss -> 's | '` and `Text -> " Chars " `.
+    """
     inside, before = match.group()[1:-1], match.string[match.start() - 1 : match.start()]
     opens_at_edge = bool(_BEFORE_A_WORD.match(before))
     if inside.startswith(" ") and inside.endswith(" ") and heads().intersection(inside.split()):
@@ -199,7 +213,7 @@ def _is_surely_a_word(match: re.Match[str], heads: Callable[[], set[str]]) -> bo
 
 
 def _joined(outline: Outline) -> Outline:
-    """The outline with spaces for the line ends that a rule goes on over."""
+    """Join the lines of each rule that spans several, by turning its line ends into spaces."""
     spaces = [(match.start(), " " * len(match[0])) for match in _BACKSLASH.finditer(outline.shape)]
     code, shape = _patched(outline.code, spaces), _patched(outline.shape, spaces)
     spaces = []
@@ -214,7 +228,7 @@ def _joined(outline: Outline) -> Outline:
 
 
 def _patched(text: str, patches: list[tuple[int, str]]) -> str:
-    """The text with each patch written over it at its offset."""
+    """Write each patch over the text at its offset."""
     if not patches:
         return text
     patched = StringIO(text)
@@ -228,11 +242,11 @@ def _patched(text: str, patches: list[tuple[int, str]]) -> str:
 
 
 def _with_quoting_names_hidden(text: str) -> str:
-    """Hide the names that would open a word or a comment, or hold an arrow, before any scan."""
+    """Hide the signs in names that would seem to open a word or a comment, or to be an arrow."""
     arrow, lines = pattern("ARROW"), "\n" + text
     names = set(_POUND_RULE.findall(lines)) if "#" in text else set()
     for name in set(re.findall(rf"{_ODD_LINE}[^\S\n]+{arrow.pattern}(?!\S)", lines)):
-        # A comment, a further alternative, a Lark rule, features or a word.
+        # The line may instead start with a comment, a bar, a Lark rule, features or a word.
         is_no_name = re.match(r"[#|]|//|[/(]\*|[?!]*[\w.]+:.|[^\[]*\w\[", name) or (
             len(name) > 2 and pattern("WORD").fullmatch(name)
         )
@@ -249,7 +263,7 @@ def _with_quoting_names_hidden(text: str) -> str:
 
 
 def _operator_names(outline: Outline) -> set[str]:
-    """The names that the parser would take apart, such as `S+VP`."""
+    """Find the left sides that the parser would split at an operator, such as `S+VP`."""
     symbol = pattern(f"{outline.notation.upper()}_SYMBOL")
     starts = [0, *(line.start() for line in re.finditer(_ODD_LINE, outline.shape))]
     matches = (pattern("HEAD").match(outline.shape, start) for start in starts)
@@ -274,7 +288,10 @@ def _with_hidden(text: str, names: set[str], kept: str = "(?!)") -> str:
 
 
 def _with_printed_symbols_hidden(text: str) -> str:
-    """NLTK prints no operators, so between spaces there is a Python string or else a name."""
+    """Hide the signs in all symbols of a grammar that NLTK printed.
+
+    NLTK prints no operators, so whatever stands between spaces is a Python string or a name.
+    """
 
     def hide(piece: re.Match[str]) -> str:
         if word := piece["word"]:
@@ -282,7 +299,7 @@ def _with_printed_symbols_hidden(text: str) -> str:
         return piece[0] if piece["kept"] else hidden(piece[0])
 
     text = _with_hidden(text, set(re.findall(r"""(?m)^[ \t]*(['"]\S*) ->""", text)))
-    # Features stay in sight, to be recognised.
+    # Features are not hidden, so that `_has_features` can find them.
     kept = rf"{_POUND_COMMENT}|(?:->|\||\[[-+.\de]+\]|\w+\[\S*)(?!\S)"
     word = r"""u?(?P<word>'(?:\\.|[^'\\\n])++'|"(?:\\.|[^"\\\n])++")(?!\S)"""
     return re.sub(rf"(?m)(?P<kept>{kept})|{word}|\S+", hide, text)

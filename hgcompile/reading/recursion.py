@@ -1,4 +1,4 @@
-"""Warnings about a built grammar's recursion, whatever it was read from."""
+"""Warns of recursion that gives a sentence endless trees, or loses probability to infinite ones."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from hgcompile.normal_forms.flexible import to_flexible
 
 # Up to 1% may go to rounding, as it may in a category's sum.
 _ENOUGH_PROBABILITY = 0.99
-# Enough for nearly all grammars, which then need not wait for SciPy's import.
+# So many sweeps settle nearly all grammars, which then need not wait for SciPy's import.
 _SWEEPS = 5_000
 
 
@@ -34,7 +34,7 @@ def recursion_warnings(grammar: Grammar) -> Iterator[str]:
 
 
 def _useful_cycle(grammar: Grammar) -> list[int]:
-    """A cycle that some sentence's tree can go round."""
+    """Find a cycle that adds no word and that some sentence's tree can use, or return nothing."""
     has_empty = not all(rule.children for rule in grammar.rules)
     is_nullable = RuleGraph.of(grammar).nullable() if has_empty else None
     is_word = grammar.is_word.__getitem__
@@ -60,10 +60,10 @@ def _cycle(rules: Sequence[Rule], is_nullable: list[bool] | None) -> list[int]:
 
 
 def _endless_probability(grammar: Grammar) -> float:
-    """The probability that a tree never ends; 0 where that is little, or all.
+    """Return the probability that a tree never ends, or 0 if that is below 1% or is certain.
 
-    What is lost to rounding or to a category without rules has warnings of its own, so here each
-    category's probabilities sum to 1, and one without rules ends as a word does.
+    Probability that is lost to rounding or to a category without rules has warnings of its own. So
+    here each category's probabilities are scaled to 1, and one without rules counts as a word.
     """
     flexible = to_flexible(grammar)
     categories = np.array([rule.category for rule in flexible.rules])

@@ -1,4 +1,4 @@
-"""Formats that are not read, and would be misread or refused for the wrong cause.
+"""Recognises formats that are not read, which would be misread or refused for the wrong cause.
 
 To refuse another, add a row to `_OF_GRAMMARS` or `_OF_TREES`.
 """
@@ -51,7 +51,7 @@ _OF_GRAMMARS = [
         "a yacc or ANTLR grammar",
         _REWRITE,
         rf"{_COLON_RULE}[^;/]{{0,2000}};[ \t]*$",
-        # Or a rule that ends without its semicolon, as Lark's do.
+        # A rule with an arrow, or one that ends without a semicolon, as Lark's do.
         unless=rf"{_ARROW_RULE}|{_COLON_RULE}[^;]{{0,2000}}?\n{_COLON_RULE}",
     ),
     _Format(
@@ -104,7 +104,7 @@ _OF_TREES = [
 
 
 def refuse_other_formats(request: Request, sample: str) -> None:
-    """`sample` is the start of a grammar, with comments blanked and quoted words filled in."""
+    """Refuse a grammar in a format that is not read. `sample` is the start of `Outline.shape`."""
     _refuse(_OF_GRAMMARS, request.file, sample)
 
 

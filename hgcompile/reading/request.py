@@ -1,4 +1,4 @@
-"""A text to be read, and how to tell its author what was found in it."""
+"""A grammar text with the caller's options, and the reporting of faults and warnings in it."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,17 +9,17 @@ from hgcompile.support import limits
 # A fault or a warning: an offset in the text, and a message.
 Finding = tuple[int, str]
 
-# Where each fault costs another reading of the text, the search for more ends here.
+# Where finding each fault costs another reading of the text, the search stops at so many.
 MAX_PROBLEMS = 100
 _MAX_EXCERPT = 40
 
-# What more than one step has to say.
+# Messages that several steps share.
 ACCEPTED_WEIGHTS = "write each weight in square brackets after its rule, as in A -> B C [0.5]"
 TOO_LONG = f"this rule is longer than the limit of {limits.RULE_LENGTH:,} symbols"
 
 
 class Request(NamedTuple):
-    """`file` stands for the text in messages. `start` and `normalize` are the caller's options."""
+    """A text to read. `file` names it in messages. `start` and `normalize` are the caller's."""
 
     file: str
     text: str
@@ -27,7 +27,7 @@ class Request(NamedTuple):
     normalize: bool = False
 
     def refuse(self, found: Iterable[Finding]) -> None:
-        """Raise an error with these faults, if there are any. Of two at one place, one is told."""
+        """Raise an error with these faults, if there are any. At each place, the first is kept."""
         faults = sorted(dict(reversed(list(found))).items())
         if len(faults) > MAX_SHOWN:
             faults[MAX_SHOWN:] = [(faults[MAX_SHOWN][0], f"from here on, {unshown(len(faults))}")]
@@ -42,5 +42,5 @@ class Request(NamedTuple):
 
 
 def excerpt(text: str) -> str:
-    """A piece of the user's text, quoted and fit for a message."""
+    """Quote and shorten a piece of the user's text for a message."""
     return repr(text if len(text) <= _MAX_EXCERPT else text[:_MAX_EXCERPT] + "...")

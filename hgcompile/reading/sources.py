@@ -1,4 +1,4 @@
-"""Grammars, sentences and trees from whatever the user has: files or Python objects."""
+"""Gets grammars, sentences and trees from whatever the user has: files or Python objects."""
 
 import os
 import re
@@ -22,7 +22,7 @@ from hgcompile.text.tree_text import NumberedTree, read_trees
 from hgcompile.text.trees import Tree
 
 _TREE_SUFFIXES = {".mrg", ".ptb", ".penn", ".psd", ".tree", ".trees", ".parse", ".fid"}
-# Notes, which may hold a line in brackets, and editors' copies, which would count twice.
+# Files to skip: notes, which may hold a line in brackets, and backups, which would count twice.
 _NO_TREES = re.compile(r"(?i)^(?:readme|licen[cs]e|copying)|\.(?:md|bak|orig)$|~$")
 _FIRST_ENTRIES = 3
 
@@ -84,7 +84,7 @@ def sentences_in(
 
 
 class _NoTreeError(HgcompileError):
-    """A file has nothing but comments, if that."""
+    """A file is empty, or has only comments."""
 
 
 def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[NumberedTree | Problem]:
@@ -97,7 +97,7 @@ def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[Numbered
 
 
 def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:
-    """All the trees of a file, or an error with its faults."""
+    """Read all the trees of a file, or raise one error with its faults."""
     entries = list(numbered_trees_in(path, encoding))
     problems = [entry for entry in entries if isinstance(entry, Problem)]
     if len(problems) > MAX_SHOWN:
@@ -109,7 +109,7 @@ def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:
 
 
 def trees_of_all(files: Sequence[PathLike], encoding: str | None) -> list[Tree]:
-    """A treebank may have an empty file among its others."""
+    """Read the trees of several files. An empty file among them gives only a warning."""
     trees: list[Tree] = []
     problems: list[Problem] = []
     for file in track(files, "Reading tree files"):
@@ -125,7 +125,7 @@ def trees_of_all(files: Sequence[PathLike], encoding: str | None) -> list[Tree]:
 
 
 def tree_files(paths: Iterable[PathLike], encoding: str | None) -> list[PathLike]:
-    """A folder stands for the files in it, at any depth, that begin with a tree."""
+    """List the given files, and for each folder the tree files in it, at any depth."""
     files: list[PathLike] = []
     for path in paths:
         if not os.path.isdir(path):

@@ -1,7 +1,8 @@
 """How symbols are written: the terminals of notations.lark, and the names that they spell.
 
-A name may hold operators, as `S+VP`, `ADVP|PRT` and `''` do in treebanks. Its punctuation is then
-hidden from the parser behind surrogates, which no text holds, and put back in the label.
+A name may hold operators, as `S+VP`, `ADVP|PRT` and `''` do in treebanks. `hidden` then replaces
+its punctuation by surrogates, which no text holds, so that the parser sees one name. `shown` puts
+the punctuation back.
 """
 
 import re
@@ -38,7 +39,7 @@ def notations() -> loader.Grammar:
 
 @cache
 def pattern(terminal: str) -> re.Pattern[str]:
-    """A terminal of notations.lark."""
+    """Return the regular expression of a terminal of notations.lark."""
     return re.compile(_own_terminals()[terminal].to_regexp())
 
 
@@ -52,7 +53,7 @@ _own_terminals = cache(lambda: terminals_of(notations()))
 
 @lru_cache(maxsize=1024)
 def split_head(head: str) -> tuple[str, str, str]:
-    """The left side, the arrow, and the weight or nothing, in the text of a HEAD."""
+    """Split the text of a HEAD into its left side, its arrow, and its weight or ""."""
     head = head.strip()
     arrow = pattern("ARROW").findall(head[-3:])[-1]
     left = head.removesuffix(arrow).rstrip()
@@ -62,7 +63,7 @@ def split_head(head: str) -> tuple[str, str, str]:
 
 
 def unescaped(word: str) -> str:
-    """A word as it was before Python's `repr` spelt it."""
+    """Undo the escapes that Python's `repr` puts in a word."""
     return composed(_PYTHON_ESCAPE.sub(lambda it: literal_eval(f'"{it[0]}"'), word))
 
 
@@ -79,7 +80,7 @@ def is_angled(written: str) -> bool:
 
 
 def label(written: str) -> str:
-    """The name of the category that is written so."""
+    """Return the name of a written category, without BNF's angle brackets."""
     name = shown(written)
     if is_angled(name) and not {"<", ">"} & set(name[1:-1]):
         return " ".join(name[1:-1].split())

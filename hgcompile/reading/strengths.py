@@ -1,4 +1,4 @@
-"""The strengths that a user gives, from a table or a mapping, checked against the grammar."""
+"""Reads the strengths that a user gives, in a table or a mapping, and checks them."""
 
 import os
 import re
@@ -40,7 +40,10 @@ _SYMBOL = re.compile(rf"{_WORD.pattern}|\S+")
 
 
 class _Given(NamedTuple):
-    """`place` leads a message. `strength` is a number, or what is wrong with it."""
+    """One given strength. `place` starts each message about it.
+
+    `strength` is a number, or else a message that says what is wrong with it.
+    """
 
     place: str
     constraint: str
@@ -48,7 +51,7 @@ class _Given(NamedTuple):
 
 
 def with_strengths(grammar: Grammar, strengths: Strengths, encoding: str | None = None) -> Grammar:
-    """In place of any that it had. All faults are told at once."""
+    """Return the grammar with these strengths in place of any it had. All faults are reported."""
     names, faults = _Names(grammar), []
     given: dict[str, float] = {}
     for place, written, strength in _given(strengths, encoding):
@@ -62,7 +65,7 @@ def with_strengths(grammar: Grammar, strengths: Strengths, encoding: str | None 
             faults.append(f"{place}{error}")
     if faults:
         raise HgcompileError(first_faults(faults))
-    # In one order, so that the same strengths give the same artifact.
+    # Sort them, so that the same strengths give the same artifact.
     grammar = replace(names.with_soft_rules(), strengths=dict(sorted(given.items())))
     broken = {name for soft in grammar.soft for name in soft.broken}
     idle = [name for name in given if name not in broken and (is_feature(name) or " -> " in name)]
@@ -110,7 +113,10 @@ def _rows(path: PathLike, encoding: str | None) -> Iterator[_Given]:
 
 
 class _Names:
-    """Each constraint by its one spelling. Raises ValueError for one that the grammar lacks."""
+    """Finds the constraints that a user's texts name, and collects the soft rules among them.
+
+    It gives each constraint one spelling, and raises ValueError for one that the grammar lacks.
+    """
 
     def __init__(self, grammar: Grammar) -> None:
         self._grammar, self._has_features = grammar, grammar.surface_name == "features"
@@ -147,7 +153,10 @@ class _Names:
         )
 
     def _symbol(self, text: str, others: list[str]) -> Symbol:
-        """A name is a category's before it is a word's."""
+        """Look up a category or, failing that, a word.
+
+        The hints for a misspelling include `others`.
+        """
         quoted = _WORD.fullmatch(text)
         word = text if text in self._words or not quoted else quoted[quoted.lastindex or 0]
         if text in self._categories:

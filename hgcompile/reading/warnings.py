@@ -1,4 +1,4 @@
-"""Step 3, for a draft without faults: what reads by the rules, but may not be what was meant.
+"""Step 3, for a draft without faults: warns of what can be read, but may not be what was meant.
 
 Each check looks at the draft alone. To add one, write it here and list it in `find_warnings`.
 """
@@ -16,7 +16,7 @@ from hgcompile.reading.spelling import is_angled, label, pattern
 _COMMENTS = "comments are written with #, //, /* */ or (* *)"
 _OTHER_COMMENT = r"%\w*|%+|--+|;;+"
 
-# Whole words of a file without quotes.
+# Suspicious words in a file without quotes, each with its warning.
 _ODD_WORDS = {
     r"\w(?:\.{2,3}|…)\w|\[(?:\w-\w)+\].?|\.\.\.|…": "these are single words, not ranges",
     r"(?i)eps|\\epsilon|empty|nil|[ɛ∅∈є]": "these are words; an empty alternative is ε, or nothing",
@@ -24,14 +24,14 @@ _ODD_WORDS = {
     r".*[^\W\d],.*|\w+,|[(\[{]\w+\W{0,2}|\w+[)\]}]": "commas and brackets are part of these words",
     r"-->|->|=>|→|::=": "these arrows on a right side are words",
 }
-# Whole names without a rule, in a file with quotes: what other kinds of EBNF write between symbols.
+# Suspicious undefined names in a file with quotes. Other kinds of EBNF use them as operators.
 _ODD_CATEGORIES = {
     r"\.{2,}.*|.*\.\.|…|-": "ranges and exceptions are not read, so these are categories",
     r".*,": "spaces part symbols, not commas, so these are categories",
     r"\\.*|#x\w+": "escapes are not read, so these are categories",
     _OTHER_COMMENT: f"{_COMMENTS}, so these are categories",
 }
-# Anywhere in the text: of a file without quotes, of one with EBNF, and of either.
+# Suspicious forms anywhere in the text: of a file without quotes, of one with EBNF, and of either.
 _ODD_BNF = {
     r"(?<=\w>)[*+?](?!\S)|[\[{](?=<[^<>\n]+>[\]}])": "a file without quoted words has no "
     "operators, so this is a word",
@@ -50,7 +50,7 @@ _MAX_UNDEFINED = 12
 
 
 def find_warnings(draft: Draft) -> Iterator[Finding]:
-    """Checks of words are also given each word, with the way that it is written."""
+    """Run every check. Those of words also get a map from each word to its written form."""
     words = {
         meaning[0].name: written
         for written, meaning in draft.meanings.items()
@@ -70,7 +70,7 @@ def find_warnings(draft: Draft) -> Iterator[Finding]:
 
 
 def _listed(message: str, places: dict[str, int]) -> Iterator[Finding]:
-    """One warning that lists all these symbols, placed at the first of them."""
+    """Yield one warning that lists all these symbols, placed at the first of them."""
     if places:
         yield min(places.values()), f"{message}: {listing(map(excerpt, places))}"
 
@@ -81,7 +81,7 @@ def _spaces(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
 
 
 def _forgotten_categories(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
-    """Words without quotes that are written as the categories are, or nearly as one of them is."""
+    """Find unquoted words that look like the file's categories, or like a misspelling of one."""
     if draft.notation == "quoted":
         return
     plain = [head for head in draft.heads if not is_angled(head)]
@@ -155,7 +155,7 @@ def _self_rules(draft: Draft) -> Iterator[Finding]:
 
 
 def _comments(draft: Draft) -> Iterator[Finding]:
-    """Without quotes, # and // may have been meant as words."""
+    """Find a comment that may have been meant as the word # or //, in a file without quotes."""
     outline = draft.outline
     for offset, comment in outline.trailing_comments() if outline.notation != "quoted" else ():
         before = outline.shape[max(0, offset - 80) : offset].rstrip()
@@ -168,7 +168,7 @@ def _comments(draft: Draft) -> Iterator[Finding]:
 
 
 def _other_comments(draft: Draft) -> Iterator[Finding]:
-    """Other notations open a comment with %, which is a word in `E -> E % T`."""
+    """Find a comment in another notation, such as `% note`. In `E -> E % T`, % is a word."""
     words = draft.undefined if draft.notation != "quoted" else []
     signs = set(filter(re.compile(_OTHER_COMMENT).fullmatch, words))
     for offset, items, _, _ in draft.alternatives if signs else ():
@@ -194,12 +194,12 @@ def _no_root(draft: Draft) -> Iterator[Finding]:
 
 
 def _among_others(draft: Draft) -> set[str]:
-    """The symbols that somewhere do not stand alone."""
+    """Return the symbols that occur in some right side of more than one symbol."""
     return {str(item) for each in draft.alternatives if len(each.items) > 1 for item in each.items}
 
 
 def _beside_categories(draft: Draft) -> set[str]:
-    """The symbols of categories that are built from other categories, as no lexicon is."""
+    """Return the symbols in the rules of phrasal categories, which have a category as a child."""
     used: dict[str, set[str]] = {head: set() for head in draft.heads}
     for statement in draft.statements:
         for alternative in statement.alternatives:
@@ -208,7 +208,7 @@ def _beside_categories(draft: Draft) -> set[str]:
 
 
 def _look(name: str) -> str | None:
-    """The style that a name is written in, unless it is that of ordinary words."""
+    """Name the style that a name is written in, or return None for that of ordinary words."""
     if name.isupper() and len(name) > 1:
         return "CAPITALS"
     if re.search(r"[^\W_]_[^\W_]|[a-z][A-Z]", name):
@@ -217,14 +217,14 @@ def _look(name: str) -> str | None:
 
 
 def _near_spellings(name: str) -> set[str]:
-    """Two names that share one of these differ by about one letter."""
+    """Return a name and its variants with one letter deleted. Similar names share one of these."""
     if len(name) not in _MISSPELT_LENGTHS:
         return set()
     return {name} | {name[:at] + name[at + 1 :] for at in range(len(name))}
 
 
 def _holds_category(word: str, categories: set[str]) -> bool:
-    """Whether a space or a bracket may be missing, as in `aSb`, `(Expr)` or `Adj*`."""
+    """Tell whether a word seems to hide a category, as `aSb`, `(Expr)` and `Adj*` do."""
     pieces = re.findall(r"\w+", word)
     capitals = [letter for letter in word if letter.isupper()]
     is_spelt_out = len(word) > 1 and bool(capitals) and categories.issuperset(capitals)

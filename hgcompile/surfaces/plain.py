@@ -1,6 +1,6 @@
 """The surface of a plain grammar, whose labels and words are its own symbols.
 
-It is also the protocol: every other surface overrides what differs for its kind of grammar.
+It is also the base class: every other surface overrides what differs for its kind of grammar.
 """
 
 import warnings
@@ -24,7 +24,7 @@ from hgcompile.text.vocabulary import Matched, Vocabulary, unknown_word
 
 
 class Surface:
-    # Whether a sentence is raw text, in which a word may cover several places.
+    # Whether a sentence is raw text for the grammar's own lexer, and not words between spaces.
     takes_raw_text = False
 
     def __init__(self, grammar: Grammar) -> None:
@@ -42,18 +42,24 @@ class Surface:
         return within_limit(Lattice.of_words([composed(str(word)) for word in words]))
 
     def matched(self, sentence: str | Sequence[str], loose: bool = False) -> Matched:
-        """The words that a parser sees. `loose` ignores case, and parts punctuation from words."""
+        """Split a sentence, and match its tokens with the grammar's words.
+
+        `loose` ignores letter case, and splits punctuation off words.
+        """
         lattice = self.split(sentence)
         return self.vocabulary.loosely(lattice.texts) if loose else Matched(lattice, [])
 
     def continued(self, earlier: Sequence[str], text: str, loose: bool) -> tuple[Lattice, int]:
-        """A lattice that ends with one more word, and the point at which that word begins."""
-        # How a word is taken may depend on whether it is the sentence's first.
+        """Return a lattice that ends with `text`, and the point at which `text` begins in it.
+
+        `earlier` are the words before it, of which the lattice may repeat the last.
+        """
+        # A sentence's first word may be matched differently, so keep a word before this one.
         last, words = list(earlier[-1:]), [text] if text in self.vocabulary else text.split()
         return self.matched(last + words, loose).lattice, self.matched(last, loose).lattice.length
 
     def knows(self, text: str) -> bool:
-        """Whether a text has words, and only the grammar's."""
+        """Tell whether a text consists of one or more of the grammar's words."""
         try:
             lattice = self.split(text)
         except HgcompileError:
@@ -61,15 +67,15 @@ class Surface:
         return bool(lattice.length) and not self.vocabulary.unknown_words(lattice)
 
     def stand_ins(self, lattice: Lattice) -> dict[str, str]:
-        """Each token that the grammar lacks, with the word or class that it was taken as."""
+        """Map each token that the grammar lacks to the word or class that was used in its place."""
         return {}
 
     def unknown_words(self, lattice: Lattice) -> list[str]:
-        """The words that the grammar lacks, whether or not a class stood in for them."""
+        """List the words that the grammar lacks, whether or not a class stood in for them."""
         return self.vocabulary.unknown_words(lattice)
 
     def unknown_word(self, text: str, place: int, hints: Sequence[str], loose: bool = False) -> str:
-        """The message for a word that the grammar lacks."""
+        """Write the message for a word that the grammar lacks."""
         may_help = not (loose or self.takes_raw_text)
         would_match = may_help and self.vocabulary.matches_loosely(text)
         return unknown_word(text, place, hints, would_match)
@@ -86,7 +92,10 @@ class Surface:
         return Groups(self.grammar)
 
     def fitted(self, tree: Tree) -> Site:
-        """The tree as the rules have it, with each node at its place in the user's tree."""
+        """Convert a user's tree to the shape that the rules describe.
+
+        Each node keeps its place in the user's tree, for messages.
+        """
         return Site(self.rooted(tree))
 
     def rooted(self, tree: Tree) -> Tree:
@@ -94,23 +103,26 @@ class Surface:
         return under_own_root(tree, start, self.labels.__contains__)
 
     def label_for(self, label: str) -> str:
-        """The grammar's spelling of a fitted node's label."""
+        """Return the grammar's spelling of a label in a fitted tree."""
         return composed(label)
 
     def word_for(self, leaf: str, parent: str | None) -> str:
-        """The grammar's word for a fitted leaf, which stands under a node with this label."""
+        """Return the grammar's word for a leaf of a fitted tree, given its parent's label."""
         return composed(leaf)
 
     def helpers_over(self, category: int, children: list[int]) -> list[tuple[int, int]]:
-        """The nested helpers over a node's first children, innermost first, and where each ends."""
+        """List the nested helpers over a node's first children, innermost first.
+
+        Each comes with the index of the child at which it ends.
+        """
         return self.groups.over(category, children)
 
     def spoken(self, tree: Tree) -> Tree | None:
-        """The tree without what the grammar passes over, such as traces; None if that is all."""
+        """Remove what is no part of the sentence, such as traces. None if nothing is left."""
         return tree
 
     def conventions(self, spares_traces: bool = True) -> Conventions:
-        """The treebanks' conventions, which spare this grammar's own labels and words."""
+        """Make a remover of traces and the like that keeps this grammar's own labels and words."""
         shown = list(map(self.grammar.shown, range(len(self.grammar.symbols))))
         pairs = ((shown[left], shown[c]) for left, right in self.grammar.rules for c in right)
         tagged = {(above.name, word.name) for above, word in pairs if word.kind is Kind.WORD}
@@ -119,11 +131,14 @@ class Surface:
     # From a found tree back to the user's.
 
     def shown(self, tree: Tree) -> Tree:
-        """A whole tree as the user gets it. Where labels are shared, its nodes note a `Chosen`."""
+        """Convert a tree that the network found to the form that the user gets.
+
+        If categories share labels, the nodes that come in have a `Chosen` note.
+        """
         return tree
 
     def bare(self, tree: Tree) -> Tree:
-        """A user's tree without the features of its labels."""
+        """Remove the features from the labels of a user's tree."""
         return tree
 
     # What to tell the user.
@@ -132,25 +147,25 @@ class Surface:
         return graph_warnings(self.grammar)
 
     def faults(self, rule: int, children: Sequence[Tree]) -> list[str]:
-        """A message for each constraint that a soft rule breaks over these children."""
+        """Write a message for each constraint that a soft rule breaks over these children."""
         return [f"soft rule {name}" for name in self.grammar.broken_by(rule)]
 
     def misfit(self, local_tree: str) -> str:
-        """The message where a rule has these labels, and yet the weights find a mismatch."""
+        """Write the message for a node whose labels match a rule, but which has a violation."""
         return f"the weights have no place for {local_tree} here"
 
     def summary(self) -> dict[str, str]:
-        """Rows for a network's summary. They take the place of any of the same name."""
+        """Return rows for a network's summary. They replace any rows of the same name."""
         return {}
 
     def written_rules(self) -> list[str]:
-        """The rules as the user wrote them, if those are not the grammar's rules."""
+        """List the rules as the user wrote them, or nothing if those are the grammar's rules."""
         return []
 
     # As text and as JSON.
 
     def text(self) -> str:
-        """The rules as they are now, whatever text they came from."""
+        """Write the grammar's present rules as text, whatever they were read from."""
         if self.grammar.labels:
             raise cannot_hold("labels that categories share")
         return to_text(self.grammar)
@@ -163,17 +178,17 @@ class Surface:
         write_bytes(path, text.encode())
 
     def reweighted(self, probabilities: tuple[float, ...]) -> Grammar:
-        """The same rules with other probabilities."""
+        """Return a grammar with the same rules and these probabilities."""
         changed = replace(self.grammar, probabilities=probabilities, source=None, warnings=())
         return _without_groups(changed)
 
     def to_json(self) -> dict[str, Any]:
-        """What the artifact stores of `Grammar.surface_data`."""
+        """Return the JSON tables in which an artifact stores `Grammar.surface_data`."""
         return {}
 
     @staticmethod
     def data_from_json(tables: Mapping[str, Any], rules: Sequence[Rule]) -> object:
-        """The inverse of `to_json`. It raises ValueError or TypeError if the tables are unsound."""
+        """Undo `to_json`. Raises ValueError or TypeError if the tables are malformed."""
         return None
 
 
@@ -184,7 +199,7 @@ def cannot_hold(lost: str) -> HgcompileError:
 
 
 def _without_groups(grammar: Grammar) -> Grammar:
-    """Only a plain rule can have a probability, so each EBNF group becomes a category."""
+    """Turn each EBNF group into a category, since only a plain rule can have a probability."""
     groups = [number for number, symbol in enumerate(grammar.symbols) if symbol.kind is Kind.GROUP]
     if not groups:
         return grammar

@@ -1,4 +1,4 @@
-"""A grammar as JSON tables. Reading them raises ValueError or TypeError if they are unsound."""
+"""Converts a grammar to JSON tables and back. Malformed tables raise ValueError or TypeError."""
 
 import math
 from typing import Any
@@ -81,7 +81,7 @@ def from_json(tables: dict[str, Any]) -> Grammar:
 
 
 def _surface_name(tables: dict[str, Any], source: Source | None) -> str:
-    """A file does not name the kind of its grammar, but each kind leaves its own sign."""
+    """Infer the kind of grammar from its tables, since the file format does not name it."""
     if "features" in tables:
         return "features"
     if tables["lexer"] is not None:

@@ -3,7 +3,7 @@
 from hgcompile.errors import HgcompileError
 
 _SAVE = "save a table as CSV, and anything else as plain text"
-# Formats by their first bytes, each with what to do.
+# The first bytes of formats that people mistake for text, with each one's name and our advice.
 _FORMATS = {
     b"PK\x03\x04": ("an .xlsx, .ods, .docx or .zip file", _SAVE),
     b"\xd0\xcf\x11\xe0": ("an .xls or .doc file", _SAVE),
@@ -12,7 +12,7 @@ _FORMATS = {
 
 
 def not_text(data: bytes, name: str, encoding: str | None, lines_before: int) -> HgcompileError:
-    """The error for these bytes. `encoding` is the one that they were said to have, if any."""
+    """Make the error for bytes that cannot be decoded. `encoding` is the declared one, if any."""
     for signature, (kind, advice) in _FORMATS.items():
         if data.startswith(signature):
             return HgcompileError(f"{name}: this is {kind}, which is not read; {advice}")

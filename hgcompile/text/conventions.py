@@ -1,7 +1,7 @@
-"""What treebanks put in a tree that is no word of the sentence: traces, comments and lemmas.
+"""Removes the traces, comments and lemmas that treebanks put in a tree beside its words.
 
-Inducing, scoring a tree and comparing with gold trees all go by the table here. To teach them
-another convention, add a row. docs/reference/notations.md lists them for users.
+Inducing a grammar, scoring a tree and comparing with gold trees all use the table `CONVENTIONS`. To
+teach them another convention, add a row. docs/reference/notations.md lists them for users.
 """
 
 import re
@@ -13,15 +13,16 @@ from hgcompile.text.decoding import composed
 from hgcompile.text.trees import Node, Tree, children_of, fold, is_tag, leaves, subtrees
 
 TRACE_LABEL = "-NONE-"
-# What stands in the place of a node that is left out, so that the others keep their places.
+# This stands in for a node that is left out, so that its siblings keep their positions.
 BLANK = Node("", ())
 
 
 class _Convention(NamedTuple):
-    """A node of this `kind` is left out if the other fields, which are patterns, match in full.
+    """Describes nodes to leave out, which are of this `kind`: a trace, a comment or a lemma.
 
-    They match its label, its parent's label, and its one word, if they ask for a word. Such a
-    word starts with * or 0.
+    The other fields are regular expressions. They must match, in full, the node's label, its only
+    word (if `word` is given), and its parent's label. `word` is tried only on words that start with
+    * or 0.
     """
 
     kind: str
@@ -46,13 +47,13 @@ CONVENTIONS = [
     _Convention("trace", _or_tagged("W[A-Z]+P"), "0"),
     _Convention("trace", _or_tagged("C"), "0", parent=_CLAUSE),
     _Convention("comment", "CODE"),
-    # These are Greynir's, and follow a word under its tag.
+    # The Greynir corpus puts these nodes after a word, under the word's tag.
     _Convention("lemma", "lemma|exp_seg|exp_abbrev"),
 ]
 # IcePaHC writes each word as form-lemma, and a word's own hyphen as <dash/>.
 _WITH_LEMMA = re.compile(r"[^-]++-.*[^-]")
 _DASH = "<dash/>"
-# Its trees show themselves by a tag with a case, or by punctuation with a lemma.
+# IcePaHC's trees are recognised by a tag with a case, or by punctuation that has a lemma.
 _CASED_TAG, _SIGN_WITH_LEMMA = re.compile(r".+-[NADG]"), re.compile(r'([.,:;!?"])-\1')
 _HISTORICAL_CLAUSE = re.compile(r"[IC]P-.+")
 # Keyaki notes after a semicolon what a node refers to, as in NP;*SBJ* and PRO;{TARO}.
@@ -60,9 +61,10 @@ REFERENT = re.compile(r"(?<=.);[*{].*")
 
 
 class Conventions:
-    """Finds what a tree is to be without. Given a list `left_out`, it adds each find with its kind.
+    """Removes traces, comments and lemmas from trees.
 
-    It spares what a grammar has: its `labels`, and the words that it has under each, as `tagged`.
+    It keeps whatever a grammar has itself: its `labels`, and its (label, word) pairs in `tagged`.
+    If a method is given the list `left_out`, it appends the kind and the subtree of each removal.
     """
 
     def __init__(
@@ -72,11 +74,11 @@ class Conventions:
         self._words = {word for _, word in tagged}
 
     def stripped(self, tree: Tree, left_out: list[tuple[str, Tree]] | None = None) -> Tree | None:
-        """The tree without those nodes and the ones that they empty; None if nothing is left."""
+        """Remove those nodes, and any that lose all their children. None if nothing is left."""
         return fold(self.blanked(tree, left_out), children_of, without_blanks)
 
     def blanked(self, tree: Tree, left_out: list[tuple[str, Tree]] | None = None) -> Tree:
-        """A tree of the same shape, with BLANK for each such node, and with no lemma on a word."""
+        """Replace those nodes by BLANK, which keeps the tree's shape, and cut off lemmas."""
         found = [] if left_out is None else left_out
 
         def kept(child: Tree, parent: Node) -> Tree:
@@ -123,7 +125,7 @@ class Conventions:
 
 
 def without_blanks(item: Tree, parts: Sequence[Tree | None]) -> Tree | None:
-    """A node over those of its children that are left. None if it is blank, or has lost all."""
+    """Rebuild a node from the children that are left. None if it is BLANK or has lost them all."""
     if isinstance(item, str):
         return item
     children = tuple(part for part in parts if part is not None)
@@ -147,7 +149,10 @@ def without_lemma(word: str) -> str:
 
 
 def has_lemmas(tree: Tree) -> bool:
-    """Hyphens alone do not tell, since a heading may be the one word "well-being"."""
+    """Tell whether a tree's words are written form-lemma, as in IcePaHC.
+
+    Hyphens alone are no proof, since a heading may be the one word "well-being".
+    """
     words = leaves(tree)
     joined = [word for word in words if "-" in word and _WITH_LEMMA.fullmatch(word)]
     if 2 * len(joined) <= sum(word != _DASH for word in words):

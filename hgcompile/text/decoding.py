@@ -1,4 +1,4 @@
-"""Files as text, with plain line ends and no byte-order mark."""
+"""Reads files as text, with Unix line ends and without byte-order marks."""
 
 import logging
 import os
@@ -24,7 +24,8 @@ _ACCEPTED = ["utf-8", "windows-1252"]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BLOCK_BYTES = 1 << 15
 
-# It logs that it replaced characters, even of an empty file; here that is an error of its own.
+# Beautiful Soup logs that it replaced characters, even for an empty file. We raise an error
+# instead.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
@@ -33,14 +34,14 @@ def display_name(path: PathLike) -> str:
 
 
 def plain(text: str) -> str:
-    """The text with every letter as it is, but for the usual line ends and byte-order marks."""
+    """Turn CR and CRLF into LF, and drop byte-order marks at line starts. Change nothing else."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Files joined end to end keep a mark at each seam.
     return text.removeprefix(_BYTE_ORDER_MARK).replace(f"\n{_BYTE_ORDER_MARK}", "\n")
 
 
 def clean(text: str) -> str:
-    """Plain text, with the rare line ends too, and with no mark left anywhere."""
+    """Do what `plain` does, but for the rare line ends too, and for byte-order marks anywhere."""
     text = plain(text).replace(_BYTE_ORDER_MARK, "")
     for line_end in _RARE_LINE_ENDS:
         text = text.replace(line_end, "\n")
@@ -48,17 +49,17 @@ def clean(text: str) -> str:
 
 
 def composed(text: str) -> str:
-    """Composed and decomposed accents match each other, except to lark."""
+    """Compose accents (NFC), so that both ways of encoding an accented letter compare equal."""
     return unicodedata.normalize("NFC", text)
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
-    """The clean text of a file, with its accents composed."""
+    """Read a file as `clean` text, with its accents composed."""
     return composed(clean(read_plain(path, encoding)))
 
 
 def read_plain(path: PathLike, encoding: str | None = None) -> str:
-    """The plain text of a file, or of standard input if the path is `-`."""
+    """Read a file as `plain` text. The path `-` is standard input."""
     with _opened(path) as stream:
         data = stream.read(limits.FILE_BYTES + 1)
     check_size(len(data), display_name(path))
@@ -66,12 +67,12 @@ def read_plain(path: PathLike, encoding: str | None = None) -> str:
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
-    """The clean lines of a file, without their ends, holding a block of them at a time."""
+    """Yield a file's `clean` lines without their ends, keeping only a block of them in memory."""
     name, lines = display_name(path), 0
     with _opened(path) as stream:
         while data := stream.read1(_BLOCK_BYTES):
             data += b"" if data.endswith(b"\n") else stream.readline(limits.FILE_BYTES)
-            # UTF-16 has no byte that only ends lines, so it cannot be cut into blocks.
+            # In UTF-16 a newline's byte also occurs within letters, so the file is read whole.
             data += stream.read(limits.FILE_BYTES) if b"\0" in data else b""
             check_size(len(data), name if b"\0" in data else f"a line of {name}")
             text, encoding = _decoded(data, name, encoding, lines)
@@ -86,14 +87,14 @@ def check_size(size: int, name: str) -> None:
 
 
 def check_characters(text: str, name: str) -> None:
-    """Refuse what Python holds in a string but no file can: half of a surrogate pair."""
+    """Refuse half of a surrogate pair, which a Python string can hold but no file can."""
     if not text.isascii() and _SURROGATE.search(text):
         raise HgcompileError(f"{name} holds a lone surrogate, which is not text")
 
 
 @contextmanager
 def _opened(path: PathLike) -> Iterator[BufferedReader]:
-    """A failure to open or read the file is told in the user's terms."""
+    """Open a file or standard input, and report any failure to read it in plain words."""
     name, is_input = display_name(path), os.fspath(path) == "-"
     if is_input and sys.stdin is None:
         raise HgcompileError(f"cannot read {name}: it is closed")
@@ -110,7 +111,7 @@ def _opened(path: PathLike) -> Iterator[BufferedReader]:
 def _decoded(
     data: bytes, name: str, encoding: str | None, lines_before: int = 0
 ) -> tuple[str, str | None]:
-    """The text, and the encoding that the rest of its file must have, if that is now known."""
+    """Return the text, and the encoding that the rest of the file must have, if that is known."""
     from bs4 import UnicodeDammit
 
     read = UnicodeDammit(data, user_encodings=[encoding] if encoding else _ACCEPTED)

@@ -1,4 +1,4 @@
-"""Trees as pictures: one layout in columns of letters, drawn as SVG or as lines of text."""
+"""Draws trees, as SVG or as lines of text. Both use one layout, measured in character cells."""
 
 import math
 from collections.abc import Iterable
@@ -13,17 +13,17 @@ from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Node, Site, Tree, fold, is_mark
 
 _GAP = 2
-# Of a letter and a level in SVG, in pixels.
+# The width of a letter and the height of a level in SVG, in pixels.
 _LETTER, _LEVEL = 7.9, 44
 _LONGEST_SVG_LABEL = 40
 MAX_TEXT_LEVELS = 60
-# A line's joints, by whether it goes on to the left, to the right, up and down.
+# Box-drawing characters, by the directions in which the line goes on: left, right, up, down.
 _JOINTS = {"ud": "│", "rud": "├", "lud": "┤", "rd": "┌", "ld": "┐", "lrd": "┬", "lru": "┴"}
 _JOINTS |= {"lrud": "┼", "lr": "─"}
 
 
 class _Box(NamedTuple):
-    """A subtree's size, the column of its root's stem, and where its children's boxes begin."""
+    """The layout of a subtree. `stem` is the column of its root, and each child has its offset."""
 
     site: Site
     label: str
@@ -38,7 +38,10 @@ class _Box(NamedTuple):
 
 
 def to_svg(tree: Tree, marked: Iterable[tuple[int, ...] | None] = ()) -> str:
-    """Marks, and the nodes at the `marked` paths, get a red box. Labels and words are escaped."""
+    """Draw a tree as SVG, with a red box round each `Mark` and each node at a `marked` path.
+
+    Labels and words are escaped.
+    """
     paths, root = set(marked), _laid_out(tree, _LONGEST_SVG_LABEL)
 
     def middle(left: int, box: _Box) -> float:
@@ -67,7 +70,10 @@ def to_svg(tree: Tree, marked: Iterable[tuple[int, ...] | None] = ()) -> str:
 
 
 def draw(tree: Tree, width: int) -> list[str]:
-    """A picture from the root down; an outline if that is too wide; brackets if too deep."""
+    """Draw a tree as lines of text, from the root down.
+
+    A tree that is too large for that becomes an indented outline or, if too deep, brackets.
+    """
     box = _laid_out(tree)
     if box.width <= width and box.levels <= MAX_TEXT_LEVELS:
         return _picture(box)
@@ -130,7 +136,10 @@ def _line(pieces: list[tuple[int, str]]) -> str:
 
 
 def _outline(root: _Box, width: int) -> list[str] | None:
-    """One line for each run of only children; None if the indentation alone fills the width."""
+    """Draw an indented outline, with a chain of only children on one line.
+
+    Returns None if the indentation alone fills the width.
+    """
     lines, pending = [], [(root, "", "")]
     while pending:
         box, lead, indentation = pending.pop()

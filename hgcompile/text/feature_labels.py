@@ -1,7 +1,8 @@
-"""Labels with features, as NLTK prints them and as people type them: `NP[NUM=sg, -WH]/NP`.
+"""Reads labels with features, as NLTK prints them and people type them: `NP[NUM=sg, -WH]/NP`.
 
-A label is read into *facts*, a value for each path, so that one label says no more than another
-exactly if its facts are among the other's. NLTK's own reader cannot read all that it prints.
+A label is read into *facts*, which map each path of features to its value. One label then subsumes
+another exactly if its facts are among the other's. NLTK's own reader will not do, since it cannot
+read all that NLTK prints.
 """
 
 import re
@@ -34,7 +35,10 @@ _TRUTHS = {"+": "1", "True": "1", "-": "0", "False": "0"}
 
 
 def label_end(text: str, begin: int) -> int | None:
-    """Where a label with features ends, if one stands here. It may hold spaces and brackets."""
+    """Return the end of the label with features that starts at `begin`, or None if none does.
+
+    Such a label may hold spaces and round brackets.
+    """
     if _OPENS.match(text, begin):
         with suppress(ValueError):
             reader = _Reader(text, begin)
@@ -45,7 +49,10 @@ def label_end(text: str, begin: int) -> int | None:
 
 @lru_cache(maxsize=10_000)
 def read_label(text: str) -> tuple[str, Facts]:
-    """The name and the facts. What cannot be read is one fact, which only the same text has."""
+    """Return a label's category name and its facts.
+
+    Features that cannot be read become one fact, which matches only the same text.
+    """
     with suppress(ValueError):
         reader = _Reader(text, 0)
         reader.structure(())
@@ -59,7 +66,10 @@ def says_no_more(label: Facts, other: Facts) -> bool:
 
 
 def up_to_renaming(formula: str) -> str:
-    """With its variables numbered as they come, anew at each binder."""
+    """Number a formula's variables, so that formulas which differ only in their names are equal.
+
+    Each binder starts a new variable.
+    """
     numbers: dict[str, int] = {}
     tokens, is_binding = _TOKEN.findall(formula), False
     for at, token in enumerate(tokens):
@@ -75,7 +85,7 @@ def without_variables(formula: str) -> str:
 
 
 class _Reader:
-    """Raises ValueError where the text is no label."""
+    """Reads one label into `facts`, by recursive descent. It raises ValueError if there is none."""
 
     def __init__(self, text: str, at: int) -> None:
         self._text, self.at, self.has_features = text, at, False
@@ -98,7 +108,7 @@ class _Reader:
             self.structure((*path, SLASH))
 
     def _item(self, path: Path, place: str) -> None:
-        """In a list, its place stands for a feature's name."""
+        """Read one feature, or one member of a list, whose `place` then serves as its name."""
         if match := self._try(_SIGNED):
             self.facts[(*path, match[2])], self.has_features = _TRUTHS[match[1]], True
             return
@@ -123,7 +133,7 @@ class _Reader:
             self.facts |= {} if pieces[0].startswith("?") else {path: _value(pieces)}
 
     def _unquoted(self) -> list[str]:
-        """A value up to its comma or bracket, cut at the commas of its outermost brackets."""
+        """Read an unquoted value, and split it at the commas within its outermost brackets."""
         pieces, depth, begin = list[str](), 0, self.at
         while True:
             sign = self._take(_PIECE)[1]
@@ -155,7 +165,7 @@ class _Reader:
 
 def _value(pieces: list[str]) -> str:
     if (text := "".join(pieces)).startswith("{"):
-        # A set prints in the order of its variables' names, which say nothing.
+        # NLTK prints a set in the order of its variables' names, which are arbitrary.
         members = (piece.strip("{}, ") for piece in pieces)
         return up_to_renaming(",".join(sorted(members, key=without_variables)))
     if re.fullmatch(r"-?\d+|None|True|False", text):

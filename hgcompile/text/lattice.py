@@ -1,4 +1,4 @@
-"""A sentence as words on spans, which is how the parsers take it."""
+"""A word lattice, which is the form in which the parsers take a sentence."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -9,7 +9,7 @@ from hgcompile.support import limits
 
 
 class Token(NamedTuple):
-    """The grammar's `word` from point `begin` to the later point `end`, written as `text`."""
+    """A `word` of the grammar that spans the points `begin` to `end`. The user wrote `text`."""
 
     begin: int
     end: int

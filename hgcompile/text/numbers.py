@@ -1,4 +1,4 @@
-"""A table's column of numbers, as spreadsheets in any country save it."""
+"""Reads a table's column of numbers, as spreadsheets in any country save it."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 # What spreadsheets, R, SPSS and pandas leave where there is no value.
 _BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "<na>"])
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
-# One mark before three digits may part thousands, or decimals.
+# A single point or comma before three digits may separate either thousands or decimals.
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{3})+(?:\.\d*)?"),
@@ -15,7 +15,7 @@ _GROUPED = {
 
 
 class Column:
-    """Its decimal mark is the one that its own unambiguous cells show."""
+    """Reads the cells of one column, with the decimal mark that its unambiguous cells use."""
 
     def __init__(self, cells: Sequence[str]) -> None:
         clear = [text for text in map(_plain, cells) if not _EITHER.fullmatch(text)]
@@ -24,7 +24,7 @@ class Column:
         }
 
     def number(self, cell: str) -> float | None:
-        """None for a blank. Raises ValueError, with what is wrong, if it is no number."""
+        """Return a cell's number, or None if it is blank. For anything else, raise ValueError."""
         if (text := _plain(cell)).casefold() in _BLANKS:
             return None
         marks = ".,"

@@ -7,12 +7,15 @@ from hgcompile.text.tables import TITLE_LINES, Header
 
 
 def is_writable(word: str) -> bool:
-    """Whether a line of a file can hold this word as one word."""
+    """Tell whether a word would read back from a sentence file as that one word."""
     return composed(clean(word)).split() == [word] and "\0" not in word
 
 
 def expectation_lines(sentences: Iterable[tuple[bool, Sequence[str]]]) -> Iterator[str]:
-    """Each sentence after its verdict, which keeps words such as # and 3 from leading a line."""
+    """Yield a line for each sentence, such as `True : she slept`, that reads back the same.
+
+    The verdict in front also keeps a first word such as # or 3 from being misread.
+    """
     written = 0
     for is_grammatical, words in sentences:
         line = " ".join([str(is_grammatical), ":", *words])

@@ -1,4 +1,7 @@
-"""Sentence files: one sentence a line, optionally led by what to expect of it; or a table."""
+"""Reads and writes sentence files: a table, or one sentence a line.
+
+A line may start with an expectation, which is a parse count or a verdict: `2 : she saw Kim`.
+"""
 
 import math
 import re
@@ -21,15 +24,15 @@ _STAR = re.compile(r"\s*\*+\s*")
 COLUMN = "sentence"
 MAX_WARNINGS = 20
 
-# Whether a text consists of the grammar's words.
+# A test of whether a text consists of the grammar's words.
 Knows = Callable[[str], bool]
 
 
 class Sentence(NamedTuple):
-    """A line's text, with the parse count or the verdict that the line expects, if any.
+    """A sentence from a file, with the number of `parses` or the verdict that its line expects.
 
-    From a table it has all its row's `cells`, the heading of its own `column`, and a `fault` if
-    that row is malformed.
+    A sentence from a table also has all the `cells` of its row, the heading of its own `column`,
+    and a `fault` if the row is malformed.
     """
 
     text: str
@@ -57,7 +60,7 @@ def read_sentences(
     knows: Knows = lambda _: False,
     column: str | None = None,
 ) -> Iterator[Sentence]:
-    """The lines of a file, or the cells of a table's `column`. A file with none is refused."""
+    """Yield a file's lines, or the cells of a table's `column`. An empty file is refused."""
     file = TableFile(lines, name)
     try:
         rows = _rows_if_a_table(file, knows) if column is None else file.rows([column])
@@ -74,7 +77,7 @@ def read_sentences(
 
 
 def unstarred(text: str, knows: Knows) -> tuple[str, bool]:
-    """The text after a leading star, and whether it had one. A star of the grammar's is a word."""
+    """Remove a leading star, unless the grammar has it as a word. Also return whether it did."""
     star = _STAR.match(text)
     if not star or knows("*") or knows(text.split()[0]) or knows(text):
         return text, False
@@ -89,17 +92,17 @@ def _of_row(row: Row, column: str, knows: Knows) -> Sentence:
 
 
 def _rows_if_a_table(file: TableFile, knows: Knows) -> Iterator[Row] | None:
-    """A file is a table if a line above all its sentences is a header, or if it is JSON Lines."""
+    """Return the rows if the file is JSON Lines, or has a header above its first sentence."""
     first_number, first = next(file.top(), (0, ""))
     keys = file.json_headings() or []
-    # The sentences of a grammar of JSON look the same.
+    # If the grammar describes JSON, its sentences look like JSON Lines too.
     if not knows(first) and (
         COLUMN in keys or (keys and not knows("{")) or (not knows("[") and file.is_json_array())
     ):
         return file.rows([COLUMN])
     headings = None
     for number, text in file.top():
-        # In a file of plain lines, a line that only says "sentence" may be one.
+        # A line that only says "sentence" is no header if the grammar has that word.
         is_known = knows(text)
         if is_known and not file.is_named_table:
             break
@@ -111,7 +114,7 @@ def _rows_if_a_table(file: TableFile, knows: Knows) -> Iterator[Row] | None:
         if not (headings or is_known or _EXPECTATION.match(text)):
             headings = file.headings_at(number)
             headings = None if headings and knows(next(file.ahead(number))) else headings
-        # Someone who types sentences must not wait for an answer.
+        # Do not read ahead on standard input: someone may be typing, and waiting for an answer.
         if file.name == "<stdin>":
             break
     if headings or (file.is_named_table and _has_cells(first, knows)):

@@ -1,4 +1,4 @@
-"""Tables as spreadsheets, R and JSON Lines hold them, and as we write them."""
+"""Reads tables as spreadsheets, R and JSON Lines hold them, and writes CSV."""
 
 import csv
 import io
@@ -31,18 +31,18 @@ _MOST_COLUMNS_LISTED = 40
 
 
 class MissingColumnError(HgcompileError):
-    """A table lacks a column. Whoever has an option for its name adds that to the message."""
+    """A table lacks a column. A caller with an option to name the column adds that advice."""
 
 
 class Row(NamedTuple):
-    """`cells` pairs each heading with its cell. `fault` says why they cannot be trusted, if so."""
+    """A table's row. `cells` pairs each heading with its cell. A malformed row has a `fault`."""
 
     line: int
     cells: tuple[tuple[str, str], ...]
     fault: str = ""
 
     def heading(self, column: str) -> str:
-        """A column's name, in whatever letter case the table writes it."""
+        """Return a column's heading in the letter case that the table uses."""
         return next(heading for heading, _ in self.cells if _key(heading) == _key(column))
 
     def cell(self, column: str) -> str:
@@ -51,7 +51,7 @@ class Row(NamedTuple):
 
 
 class Header(NamedTuple):
-    """`line` is its last, since a heading may hold line ends."""
+    """A table's header. `line` is the number of its last line, since a heading may span several."""
 
     line: int
     delimiter: str
@@ -60,14 +60,17 @@ class Header(NamedTuple):
 
     @classmethod
     def of(cls, lines: Iterable[str], line: int, columns: Collection[str]) -> Self | None:
-        """None unless these lines start with a heading for each of these columns."""
+        """Read the header that these lines start with, or return None if it lacks a column."""
         return next(
             (one for one in cls.readings(lines, line) if not _lacking(one.headings, columns)), None
         )
 
     @classmethod
     def readings(cls, lines: Iterable[str], line: int) -> Iterator[Self]:
-        """The start of these lines as a header, by each delimiter. Only an open quote reads on."""
+        """Yield the header that these lines start with, as each possible delimiter would split it.
+
+        Lines after the first are read only while a quote is open.
+        """
         first = next(lines := islice(lines, _HEADER_LINES), "")
         is_quoted = bool(_AS_R_WRITES.fullmatch(first.strip()))
         for delimiter in _DELIMITERS + " " * is_quoted:
@@ -78,7 +81,10 @@ class Header(NamedTuple):
                 yield cls(line + reader.line_num - 1, delimiter, headings, is_quoted)
 
     def rows(self, lines: Iterable[str], name: str, columns: Collection[str]) -> Iterator[Row]:
-        """The rows in the lines after the header, less the empty ones and repeats of the header."""
+        """Yield the rows in the lines after the header.
+
+        Skip empty rows and repeats of the header.
+        """
         keys = list(map(_key, self.headings))
         if twice := [column for column in columns if keys.count(_key(column)) > 1]:
             raise HgcompileError(f"{name}:{self.line}: two columns are called {twice[0]}")
@@ -101,7 +107,7 @@ class Header(NamedTuple):
                 yield self._row(line, cells)
 
     def with_row_names(self, first_row: str) -> Self:
-        """R's write.table leads each row with its name in quotes, and gives those no heading."""
+        """Add an empty first heading if rows start with their names, as in R's write.table."""
         with suppress(csv.Error):
             cells = next(_reader([first_row], self.delimiter, strict=True), [])
             has_name = first_row.startswith('"') and not first_row.endswith(self.delimiter)
@@ -124,14 +130,17 @@ def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> "_csv.Reader"
 
 
 class TableFile:
-    """The lines of a file that may be a table. It reads no further ahead than it is asked to."""
+    """Finds the header and the rows in a file that may be a table.
+
+    It reads lines only on demand.
+    """
 
     def __init__(self, lines: Iterable[str], name: str) -> None:
         self.name, self._rest, self._head = name, iter(lines), list[str]()
         self.is_named_table = name.lower().endswith((".csv", ".tsv"))
 
     def ahead(self, skipped: int = 0) -> Iterator[str]:
-        """The lines after so many, which can all be read again."""
+        """Yield the lines after the first `skipped`, and keep them to be read again."""
         for at in count(skipped):
             self._head += islice(self._rest, max(0, at + 1 - len(self._head)))
             if at >= len(self._head):
@@ -139,11 +148,14 @@ class TableFile:
             yield self._head[at]
 
     def after(self, skipped: int) -> Iterator[str]:
-        """The lines after so many, for the last time."""
+        """Yield the lines after the first `skipped`, without keeping them.
+
+        This ends the reading.
+        """
         return chain(self._head[skipped:], self._rest)
 
     def top(self) -> Iterator[tuple[int, str]]:
-        """The lines that a header may start on, with their numbers."""
+        """Yield the numbered lines near the top of the file, on which a header may start."""
         numbered = enumerate(islice(self.ahead(), TITLE_LINES), 1)
         return ((number, text) for number, text in numbered if text.strip())
 
@@ -151,7 +163,7 @@ class TableFile:
         return Header.of(self.ahead(number - 1), number, columns)
 
     def json_headings(self) -> list[str] | None:
-        """The first object's keys, if this is JSON Lines."""
+        """Return the keys of the first object if the file is JSON Lines, and otherwise None."""
         first = next((text for _, text in self.top() if not _AROUND_JSON.match(text)), "")
         return list(_json_object(first)) or None
 
@@ -161,7 +173,7 @@ class TableFile:
         return bool(_JSON_ARRAY.match("".join(islice(self.ahead(max(number - 1, 0)), lines))))
 
     def headings_at(self, number: int) -> list[str] | None:
-        """A line's cells, if it looks like a header: most of the next rows have as many."""
+        """Return a line's cells if it looks like a header: most of the next rows have as many."""
         for header in self._readings_at(number):
             if not self._parts_cells(header, next(self.ahead(number - 1))):
                 continue
@@ -177,7 +189,7 @@ class TableFile:
         return Header.readings(self.ahead(number - 1), number)
 
     def _parts_cells(self, header: Header, text: str) -> bool:
-        """Whether this line's delimiters are no punctuation of running text."""
+        """Tell whether a line's delimiters separate cells, and are not just punctuation."""
         if sum(map(bool, header.headings)) < 2:
             return False
         if header.delimiter == "\t" or header.is_quoted:
@@ -189,7 +201,7 @@ class TableFile:
         return bool(re.search(rf'(?<!\d){sign}"?\w|{sign}"?[^\W\d]', text))
 
     def rows(self, columns: Collection[str]) -> Iterator[Row]:
-        """Those of a table that must have these columns. Title lines above them are passed over."""
+        """Yield the rows of a table that must have these columns, skipping titles above it."""
         if headings := self.json_headings():
             if _lacking(headings, columns):
                 raise self.refusal(columns, headings)
@@ -212,7 +224,7 @@ class TableFile:
     def refusal(
         self, columns: Collection[str], headings: list[str] | None = None
     ) -> HgcompileError:
-        """The error for a table that lacks a column, which lists those that it has."""
+        """Make the error for a table that lacks a column. It lists the columns that there are."""
         headings = headings or self._likeliest_headings()
         if not headings:
             return HgcompileError(f"{self.name} is empty")
@@ -224,7 +236,7 @@ class TableFile:
         )
 
     def _likeliest_headings(self) -> list[str]:
-        """Those of the first line that looks like a header, or else of the first line."""
+        """Return the cells of the first line that looks like a header, or else of the first."""
         for number, _ in self.top():
             if headings := self.headings_at(number):
                 return headings
@@ -232,7 +244,7 @@ class TableFile:
         return max((header.headings for header in self._readings_at(first)), key=len, default=[])
 
     def _json_rows(self, headings: list[str], columns: Collection[str]) -> Iterator[Row]:
-        """Each has the first object's keys, and then any others of its own."""
+        """Yield a row for each object, with the first object's keys and then any of its own."""
         wanted = set(map(_key, columns))
         for number, text in enumerate(self.after(0), 1):
             if not _AROUND_JSON.match(text):
@@ -248,7 +260,7 @@ def read_table(path: PathLike, columns: Collection[str], encoding: str | None) -
 
 
 def _json_object(text: str) -> dict[str, object]:
-    """Empty if the text is anything else."""
+    """Parse a JSON object. Any other text gives an empty dict."""
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(text), dict):
             return value
@@ -256,7 +268,7 @@ def _json_object(text: str) -> dict[str, object]:
 
 
 def _json_cell(value: object, is_wanted: bool) -> str:
-    """A sentence may come as a list of its words."""
+    """Turn a JSON value into a cell. In a wanted column, a list of words becomes a sentence."""
     if is_wanted and isinstance(value, list) and all(isinstance(word, str) for word in value):
         return " ".join(value)
     if value is None or isinstance(value, str):
@@ -270,7 +282,7 @@ def _lacking(headings: Iterable[str], columns: Collection[str]) -> list[str]:
 
 
 def as_text(cell: str) -> str:
-    """A backslash keeps a spreadsheet from taking a cell for a formula."""
+    """Put a backslash before a cell that a spreadsheet would run as a formula, and warn of it."""
     if not _FORMULA.match(cell):
         return cell
     warnings.warn(
@@ -283,7 +295,7 @@ def as_text(cell: str) -> str:
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """None is an empty cell. Infinity and the truth values are spelled as R reads them."""
+    """Write one CSV row. None is an empty cell; infinity and booleans are spelled as R does."""
     spelled = {"inf": "Inf", "-inf": "-Inf", "True": "TRUE", "False": "FALSE", "None": ""}
     texts = (as_text(c) if isinstance(c, str) else spelled.get(str(c), str(c)) for c in cells)
     stream = io.StringIO()

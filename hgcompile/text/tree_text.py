@@ -1,4 +1,4 @@
-"""Trees as text: bracketed, as treebanks write them, or JSON lists."""
+"""Reads and writes trees as text: in brackets, as treebanks have them, or as JSON lists."""
 
 import json
 import re
@@ -11,11 +11,11 @@ from hgcompile.support import limits
 from hgcompile.text.feature_labels import label_end
 from hgcompile.text.trees import Node, Tree, is_tag, without_outer_bracket
 
-# Any other backslash is itself, since treebanks write words such as 1\/2.
+# Any other backslash stands for itself, since treebanks write words such as 1\/2.
 _ESCAPE = re.compile(r"\\([()\\ ])|\\u\{((?:10|[0-9a-f])?[0-9a-f]{0,4})\}")
 _BRACKET_TOKEN = re.compile(r"[()]|(?:\\[()\\ ]|[^()\s])++")
 _JSON_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*+"|\S')
-# A backslash that would be read as the start of an escape.
+# What must be escaped: brackets, spaces, and a backslash that would seem to start an escape.
 _MISREAD = re.compile(r"\\(?=[()\\ ]|u\{|\Z)|[() ]")
 _ID = r"(?=[^\s()\[\]\d]*+\d)[^\s()\[\]]++"
 _BETWEEN_TREES = [
@@ -33,16 +33,16 @@ _GAP = re.compile(f"(?:{'|'.join(_BETWEEN_TREES)})*+")
 _LEAD = re.compile(
     rf"(?:(?:[-+.:\de]++\)?|\(\d+\)|{_ID})[ \t]++|[^\s()\[\]]++\t[ \t]*+)*+(?=[(\[])"
 )
-# And after it, on its line: NLTK's (p=0.25), or a column of numbers.
+# What they write after a tree, on its line: NLTK's (p=0.25), or columns of numbers.
 _TRAIL = re.compile(r"(?:[ \t]*+[(\[]\w+=[-+.\w]+[)\]]|(?:[ \t]++[-+.\de]++)+(?![^\n]))?")
 _OPENING = re.compile(r"""\(\s*+([^\s()\[\]]*)|\[\s*+"?([^\s()\[\]",]*)""")
 _SPACES = re.compile(r"\s*")
 _REST_OF_LINE = re.compile(".*")
-# A line without brackets is one fault, and takes no trees below it along.
+# A line without brackets is reported by itself, so that the trees below it are still read.
 _TITLE = re.compile(r"[^()\[\]\n]*+(?![^\n])")
-# What stands over a whole tree, and is no constituent. The outer bracket has no label.
+# Labels that stand over a whole tree but are no constituent. "" is a treebank's outer bracket.
 ROOT_LABELS = ("ROOT", "TOP", "VROOT", "S1", "")
-# What the Penn Treebank's trees open with, once their outer bracket is off.
+# The labels at the root of the Penn Treebank's trees, inside their outer bracket.
 _SENTENCE = re.compile(r"(?:S|SINV|SQ|SBARQ|FRAG)(?:-.*)?|NP-HLN")
 _GOES_ON = "the tree has ended, but the text goes on"
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -71,7 +71,10 @@ _Entries = list[tuple[int, Tree | _MalformedError]]
 
 
 def escape(text: str) -> str:
-    r"""A backslash is left as it is wherever it reads back, as in the treebank's word 1\/2."""
+    r"""Escape a word or a label for use in a bracketed tree.
+
+    A backslash is left as it is wherever it reads back, as in the treebank's word 1\/2.
+    """
     if text.isprintable():
         return _MISREAD.sub(r"\\\g<0>", text) or "\\u{}"
     signs = ("\\" + letter if letter in "()\\ " else letter for letter in text)
@@ -83,13 +86,13 @@ def to_brackets(tree: Tree) -> str:
 
 
 def _escape_label(label: str) -> str:
-    """One with features reads back as it is, which is also how NLTK prints it."""
+    """Escape a label, unless it has features and reads back as it is, the way NLTK prints it."""
     is_safe = label_end(label, 0) == len(label) and not _ESCAPE.search(label)
     return label if is_safe and label.isprintable() and label[0] != "(" else escape(label)
 
 
 def to_json(tree: Tree) -> str:
-    """JSON text; the json module would recurse once a level."""
+    """Write a tree as JSON lists. `json.dumps` would overflow the stack on a deep tree."""
     quote = partial(json.dumps, ensure_ascii=False)
     return _write(tree, quote, quote, "[", ", ", "]")
 
@@ -113,7 +116,7 @@ def _write(tree: Tree, quote: _Quote, label: _Quote, opening: str, gap: str, clo
 
 
 def read_tree(text: str, name: str = "<tree>") -> Tree:
-    """The one tree that a text holds."""
+    """Read a text that holds exactly one tree."""
     try:
         tree, end = _read_from(text, _past(_GAP, text, 0), len(text))
         if (rest := _past(_GAP, text, end)) < len(text):
@@ -124,7 +127,7 @@ def read_tree(text: str, name: str = "<tree>") -> Tree:
 
 
 def read_trees(text: str, name: str) -> Iterator[NumberedTree | Problem]:
-    """A file's trees, and one Problem in the place of each faulty one."""
+    """Yield a file's trees, with a Problem in the place of each faulty one."""
     line, counted = 1, 0
     for offset, found in _TreeFile(text).entries():
         line, counted = line + text.count("\n", counted, offset), offset
@@ -137,21 +140,21 @@ def read_trees(text: str, name: str) -> Iterator[NumberedTree | Problem]:
 
 
 class _TreeFile:
-    """Where one tree ends and the next begins.
+    """Splits a file into trees, and recovers from faults.
 
-    The brackets tell, wherever they balance. Where they do not, a fault must not take the trees
-    below it along. The faulty tree then has a block of lines: its first, and those that are
-    indented further.
+    Where the brackets balance, they decide. Where they do not, the faulty tree must not swallow the
+    trees below it. It is then taken to end with its *block*: its first line, and the following
+    lines that are indented further.
     """
 
     def __init__(self, text: str) -> None:
         self._text = text
-        # The labels that trees have opened with; a treebank's have none.
+        # The labels that this file's trees start with. A treebank's outer bracket has none.
         self._roots = {""}
-        # Whether a tree has gone on past its block, which shows that the file is laid out so.
+        # Once a tree has run past its block, we know that this file does not indent its trees.
         self._has_unindented = False
-        # What failed readings have shown, so that many faults do not take quadratic time: the
-        # brackets that never close, and the offset up to which no tree goes on past its block.
+        # Failed readings are remembered, so that many faults do not take quadratic time. These are
+        # the brackets that never close, and the offset up to which no tree runs past its block.
         self._unclosed: set[int] = set()
         self._tried_until = 0
 
@@ -164,7 +167,10 @@ class _TreeFile:
             yield from entries
 
     def _block(self, begin: int) -> tuple[_Entries, int]:
-        """Mostly one tree. If other text follows, the tree ended early, and all this is one."""
+        """Read one block, which usually holds one tree, and return its entries and its end.
+
+        If other text follows a tree, the tree closed too early, and the whole block is one fault.
+        """
         indent = begin - self._text.rfind("\n", 0, begin) - 1
         title = _TITLE.match(self._text, begin)
         end = title.end() if title else self._next_block(begin, indent)
@@ -182,7 +188,7 @@ class _TreeFile:
         return entries, begin
 
     def _tree(self, begin: int, end: int, indent: int) -> tuple[Tree, int]:
-        """The tree in a block, or else the one that goes on past it."""
+        """Read the tree at `begin`. If it does not close within its block, try reading further."""
         try:
             return _read_from(self._text, begin, end)
         except _UnclosedError as fault:
@@ -205,9 +211,10 @@ class _TreeFile:
         raise in_block
 
     def _are_several(self, begin: int, end: int, after: int, indent: int) -> bool:
-        """Whether a lost bracket and one too many have joined all the trees between them.
+        """Tell whether what reads as one long tree is really several, with two faults.
 
-        That is so if the first block closes anything, and most of the others open as trees do.
+        That happens if one tree lacks a closing bracket and a later one has one too many. It is
+        assumed if the first block closes any bracket, and most of the others start as trees do.
         """
         if not any(self._text.find(closing, begin, end) > 0 for closing in ")]"):
             return False
@@ -221,7 +228,10 @@ class _TreeFile:
         return votes > 0
 
     def _next_block(self, offset: int, indent: int) -> int:
-        """The end of the line before the next that is no further indented, and closes nothing."""
+        """Find where a block ends: before the next line that is indented by at most `indent`.
+
+        A line that starts with a closing bracket still belongs to the block.
+        """
         match = re.compile(rf"\n[^\S\n]{{0,{indent}}}[^\s)\]]").search(self._text, offset)
         return match.start() if match else len(self._text)
 
@@ -236,7 +246,7 @@ def _past(form: re.Pattern[str], text: str, offset: int) -> int:
 
 
 def _read_from(text: str, offset: int, end: int) -> tuple[Tree, int]:
-    """The tree that stands at an offset, and where it stops."""
+    """Read the tree at an offset, and return it with the offset at which it ends."""
     begin = _past(_LEAD, text, offset)
     if text[begin : begin + 1] not in ("(", "["):
         raise _MalformedError('a tree starts with a bracket: (S (A a)) or ["S", ["A", "a"]]', begin)
@@ -266,7 +276,7 @@ def _read_from(text: str, offset: int, end: int) -> tuple[Tree, int]:
 
 
 def _is_whole(tree: Tree) -> bool:
-    """Whether this is what an outer bracket held, and not a node that lost its label."""
+    """Tell a treebank's outer bracket from a node that has lost its label. True for the first."""
     if isinstance(tree, str) or tree.label:
         return True
     parts = tree.children
@@ -310,9 +320,11 @@ def _json_tokens(text: str, begin: int, end: int) -> Iterator[tuple[str, str, in
 
 
 def under_own_root(tree: Tree, start: str, is_category: Callable[[str], bool]) -> Tree:
-    """Parsers put ROOT or the like over each tree. It is no part of it, unless the grammar has it.
+    """Make the top of a tree match a grammar whose start has the label `start`.
 
-    A grammar that was induced from trees in their outer brackets starts with a nameless category.
+    Parsers put ROOT or the like over each tree, and that is removed unless the grammar has such a
+    category. A grammar that was induced from trees in their outer brackets has a nameless start,
+    and a tree then gets that bracket.
     """
     while isinstance(tree, Node) and tree.label in ROOT_LABELS and not is_category(tree.label):
         inner = without_outer_bracket(tree._replace(label=""))

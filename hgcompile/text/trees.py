@@ -10,12 +10,13 @@ from hgcompile.support import limits
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# What treebanks put beside a tree, in its outer bracket. The last two may be all there is.
+# The labels of notes that treebanks put beside a tree, within its outer bracket. CODE and META may
+# also be all that the bracket holds.
 _NOTES = ("ID", "METADATA", "CODE", "META")
 
 
 class Node(NamedTuple):
-    """The `note` is a record that one stage leaves for another, such as a `Mark`."""
+    """A node of a tree. Its `note` is a record that one stage leaves for another, like a `Mark`."""
 
     label: str
     children: tuple["Tree", ...]
@@ -27,18 +28,18 @@ _BRANCHES = (list, Node)
 
 
 class LabelValue(NamedTuple):
-    """A note with the object that an nltk.Tree has as its label, such as a feature structure."""
+    """A note that holds the object to use as an nltk.Tree's label, such as a feature structure."""
 
     value: object
 
 
 @dataclass(frozen=True)
 class Mark:
-    """A note on a node that is no constituent, but says what is wrong in its place."""
+    """A note on a node that is not a constituent, but marks a fault, such as `<missing NP>`."""
 
 
 class Site:
-    """A place in a user's tree."""
+    """A subtree of a user's tree that knows its parent, so that messages can give its place."""
 
     __slots__ = ("index", "parent", "tree")
 
@@ -49,7 +50,7 @@ class Site:
         return [Site(child, self, index) for index, child in enumerate(children_of(self.tree))]
 
     def path(self) -> tuple[int, ...]:
-        """The child numbers that lead here from the root, as `nltk.Tree` indexes take them."""
+        """Return the child numbers that lead here from the root. They index an `nltk.Tree`."""
         steps, site = [], self
         while site.parent:
             steps.append(site.index)
@@ -89,7 +90,7 @@ def children_of(tree: Tree) -> tuple[Tree, ...]:
 
 
 def is_tag(tree: Tree) -> bool:
-    """Whether a node stands over one word."""
+    """Tell whether a node is a preterminal, whose only child is a word."""
     return isinstance(tree, Node) and len(tree.children) == 1 and isinstance(tree.children[0], str)
 
 
@@ -98,7 +99,7 @@ def is_mark(tree: Tree) -> bool:
 
 
 def subtrees(tree: Tree) -> Iterator[Tree]:
-    """Every node and word, parents first and from left to right."""
+    """Yield every node and word, parents first and from left to right."""
     pending = [tree]
     while pending:
         subtree = pending.pop()
@@ -141,16 +142,16 @@ def from_nested(tree: Any) -> Tree:
             raise HgcompileError(
                 "a tree given as a list starts with its label: [label, child, ...]"
             )
-        # A feature structure is a dict, whose str is a matrix of several lines.
+        # A feature structure is a dict. Its repr is one line, while its str takes several.
         return Node(repr(label) if isinstance(label, dict) else str(label), tuple(converted))
 
     return without_outer_bracket(fold(tree, children, convert, limits.TREE_DEPTH))
 
 
 def without_outer_bracket(tree: Tree) -> Tree:
-    """Treebanks put each tree in a bracket with no label, some with notes such as its ID.
+    """Remove the unlabelled bracket that treebanks put round a tree, and notes such as its ID.
 
-    The bracket stays where it holds several parts, such as a clause and its full stop.
+    The bracket stays if it holds several parts, such as a clause and its full stop.
     """
     if isinstance(tree, str) or tree.label:
         return tree

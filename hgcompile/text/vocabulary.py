@@ -1,4 +1,4 @@
-"""A grammar's words: which a sentence lacks, what may have been meant, and loose matches."""
+"""Looks up a sentence's words in a grammar: unknown words, spelling hints and loose matching."""
 
 import unicodedata
 from collections import defaultdict
@@ -12,16 +12,17 @@ from hgcompile.text.decoding import composed
 from hgcompile.text.lattice import Lattice, Token, within_limit
 
 MAX_HINTS = 3
-# Each search reads the whole vocabulary, and a sentence with more is in another language.
+# Only so many unknown words get hints. Each search reads the whole vocabulary, and a sentence with
+# more of them is probably in another language.
 MAX_SEARCHES = 10
 _LONGEST_QUOTE = 80
-# What loose matching passes over if the grammar lacks it. Signs such as - and % say too much.
+# Loose matching ignores these if the grammar lacks them. Signs such as - and % carry meaning.
 _PUNCTUATION = frozenset(".,;:!?…\"'“”„‘’«»¿¡()[]—–。、，！？；：「」")
 _MAX_PIECES_A_WORD = 12
 
 
 class Matched(NamedTuple):
-    """A sentence in the grammar's own spellings, and the punctuation that the grammar lacks."""
+    """A sentence in the grammar's own spellings, and the punctuation that was `ignored`."""
 
     lattice: Lattice
     ignored: list[str]
@@ -45,7 +46,7 @@ class Vocabulary:
         return word in self._words
 
     def unknown_words(self, lattice: Lattice) -> list[str]:
-        """The words that the grammar lacks, each once; none if some path avoids them all."""
+        """List the distinct words that the grammar lacks; none if some path avoids them all."""
         reached, unknown = {0}, []
         for token in sorted(lattice.tokens):
             if token.word not in self._words:
@@ -58,7 +59,7 @@ class Vocabulary:
         return {w: self._near(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
 
     def loosely(self, words: Iterable[str]) -> Matched:
-        """Each word in every letter case that the grammar has, with punctuation parted from it."""
+        """Split punctuation off the words, and match the pieces in any letter case."""
         return self.in_any_case([piece for word in words for piece in self._parted(word)])
 
     def matches_loosely(self, word: str) -> bool:
@@ -76,7 +77,10 @@ class Vocabulary:
         return Matched(lattice, list(filter(is_ignored.get, pieces)))
 
     def _parted(self, word: str) -> Iterator[str]:
-        """From the left, the longest run of letters and signs that is a word, such as U.S."""
+        """Split a word at its punctuation, but keep whole any piece that is a word, such as U.S.
+
+        The longest such piece is taken first, from the left.
+        """
         pieces = []
         for is_sign, run in groupby(word, lambda letter: unicodedata.category(letter)[0] in "PS"):
             text = "".join(run)

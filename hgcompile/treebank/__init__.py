@@ -1,1 +1,1 @@
-"""Grammars from treebanks, and parses held against them. See docs/guides/induce-a-grammar.md."""
+"""Induces grammars from treebanks, and scores parses. See docs/guides/induce-a-grammar.md."""

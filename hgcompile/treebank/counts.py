@@ -1,4 +1,4 @@
-"""The rules that trees use, counted: plainly, or in annotated names."""
+"""Counts the rules that a treebank's trees use, with plain labels or with annotated names."""
 
 import math
 from collections import Counter, defaultdict
@@ -9,14 +9,17 @@ from typing import NamedTuple
 from hgcompile.surfaces.annotated.names import ROOT
 from hgcompile.text.trees import Node, Tree, is_tag, subtrees
 
-# The marks of a phrase that has only tags, and of a tag whose label also names phrases.
+# Annotations for a phrase whose children are all tags, and for a tag whose label phrases have too.
 _FLAT, _TAG = "flat", "tag"
-# What a first tag must tell of a phrase's surroundings, in bits a phrase, to become annotation.
+# Phrases are annotated with their first tag if their left sibling predicts it by so many bits each.
 _TELLING = 0.1
 
 
 class Name(NamedTuple):
-    """A category. A helper has no parent, and its last mark is the label that follows it."""
+    """A category: a label, annotated with its parent's label and with other `marks`.
+
+    A helper has no parent, and its last mark is the label of the child that follows it.
+    """
 
     label: str
     parent: str = ""
@@ -47,20 +50,23 @@ def plain_counts(trees: Sequence[Node]) -> Weights:
 
 
 def annotated_counts(trees: Sequence[Node]) -> Weights:
-    """Every mark is a function of the tree, so a tree has one derivation."""
+    """Count the rules of the trees after annotating and binarising them.
+
+    Every annotation follows from the tree, so each tree has one derivation.
+    """
     weights, name, nodes = no_weights(), cache(Name), nodes_of(trees)
     telling = _labels_with_telling_tags(nodes)
     phrase_labels = {node.label for node in nodes if not is_tag(node)} - {ROOT}
 
     def marks(label: str, children: Sequence[Tree], tags: int, end: int) -> tuple[str, ...]:
-        """For the first `end` children, of which the first `tags` are known to be tags."""
+        """Annotate a node over its first `end` children, of which the first `tags` are tags."""
         if len(children) == 1 and isinstance(children[0], str):
             return (_TAG,) * (label in phrase_labels)
         first = children[0] if tags and label in telling else ""
         return (*((first.label,) if isinstance(first, Node) else ()), *(_FLAT,) * (tags >= end > 0))
 
     pending = [(tree, "") for tree in reversed(trees)]
-    # Children are named when they are counted, so parents come last.
+    # A rule needs its children's names, so nodes are counted in reverse preorder.
     order: list[tuple[Node, str]] = []
     while pending:
         node, _ = entry = pending.pop()
@@ -85,14 +91,18 @@ def annotated_counts(trees: Sequence[Node]) -> Weights:
 
 
 def shortest_helper(label: str) -> int:
-    """The root's helpers start from one child, as those that join pieces must."""
+    """Return the fewest children that a helper covers.
+
+    The root's helpers start from one child, as those for a sentence in pieces must.
+    """
     return 1 if label == ROOT else 2
 
 
 def _labels_with_telling_tags(nodes: Sequence[Node]) -> set[str]:
-    """Where a phrase's first tag depends on its left sibling, as a verb's form on its auxiliary.
+    """Find the labels whose first tag depends on the phrase's left sibling.
 
-    The test is the Bayesian information criterion, so it asks nothing of the language.
+    An example is VP, where the verb's form depends on the auxiliary. The test is the Bayesian
+    information criterion, so it assumes nothing about the language.
     """
     cases: dict[str, Counter[tuple[str, str, str]]] = defaultdict(Counter)
     for parent, children, _ in nodes:
@@ -105,7 +115,10 @@ def _labels_with_telling_tags(nodes: Sequence[Node]) -> set[str]:
 
 
 def _gain(seen: Counter[tuple[str, str, str]]) -> float:
-    """The bits saved on the tags by knowing the sibling beside the parent, less the price."""
+    """Return the bits saved by predicting tags from the sibling as well as the parent.
+
+    The criterion's penalty for the added parameters is subtracted.
+    """
 
     def margin(*columns: int) -> list[int]:
         totals: Counter[tuple[str, ...]] = Counter()

@@ -1,4 +1,4 @@
-"""From trees to the text of a weighted grammar."""
+"""Induces a weighted grammar from trees, and writes it as text."""
 
 import warnings
 from collections.abc import Collection, Iterable, Sequence
@@ -60,7 +60,7 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
     lines += [*[DIRECTIVE] * (not is_textbook), f"%start {written(start)}"]
     lines += rule_lines(weights, start, exact=plain)
     text = "\n".join([*lines, ""])
-    # The grammar is what the text says, so a file and an object cannot differ.
+    # Read the grammar back from the text, so that the file and the object cannot differ.
     grammar = read_string(text, name="<induced>")
     if lost := words.symmetric_difference(grammar.names(Kind.WORD)):
         raise HgcompileError(f"a grammar file cannot hold {listing(map(repr, sorted(lost)))}")
@@ -78,7 +78,10 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
 
 
 def warn_of_bracketed_words(trees: Iterable[Tree], labels: Collection[str] = ()) -> None:
-    """In (NNP (Gazette)), what was meant as a word is a label. A grammar's `labels` are not."""
+    """Warn of trees such as (NNP (Gazette)), where a word in brackets is read as a label.
+
+    A grammar's own `labels` get no warning.
+    """
     nodes = nodes_of(trees)
     known = {*labels, *(node.label for node in nodes if node.children)}
     if lone := dict.fromkeys(to_brackets(node) for node in nodes if node.label not in known):
@@ -91,7 +94,7 @@ def warn_of_bracketed_words(trees: Iterable[Tree], labels: Collection[str] = ())
 
 
 def _omitted(left_out: Sequence[tuple[str, Tree]], empty_trees: int) -> str:
-    """How many of each kind, with the first as an example."""
+    """Summarise what was left out: how many of each kind, with the first as an example."""
     parts = []
     for kind in dict.fromkeys(kind for kind, _ in left_out):
         found = [item for other, item in left_out if other == kind]
@@ -104,5 +107,5 @@ def _omitted(left_out: Sequence[tuple[str, Tree]], empty_trees: int) -> str:
 
 
 def _same(first: Tree, second: Tree | None) -> bool:
-    """Comparing tuples would recurse."""
+    """Compare two trees as text, since comparing deep tuples would overflow the stack."""
     return second is not None and to_brackets(first) == to_brackets(second)

@@ -1,4 +1,4 @@
-"""Weight for what the trees do not show: unknown words, other tags, and sentences in pieces."""
+"""Smooths counts, to allow for unknown words, unseen tags of words, and sentences in pieces."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,15 +9,15 @@ from hgcompile.text.trees import Node, subtrees
 from hgcompile.treebank.counts import Item, Name, Weights
 
 _LONGEST_ENDING = 3
-# Of the rarest words, so many must have an ending for it to have a class.
+# An ending gets a class if at least so many of the rarest words have it.
 _WORDS_AN_ENDING = 20
-# A word seen at most so often also takes its class's tags, as if seen so much more.
+# A word seen at most _RARE times also takes its class's tags, with a total count of _RARE_PRIOR.
 _RARE, _RARE_PRIOR = 10, 0.5
-# The share of its words that each copy of a tag has from all the copies.
+# Annotation splits a tag into copies. Each takes this share of its word counts from all copies.
 _SHARED = 0.3
 # Smaller counts are dropped, or the file would be ten times as long.
 _SMALLEST = 0.02
-# What each rare word adds to the class of all words, which is the last resort.
+# The count that each rare word adds to `<unk>`, the class for words that fit no other.
 _LAST_RESORT = 0.001
 _IN_PIECES = 1e-4
 
@@ -26,7 +26,7 @@ Lexicon = dict[str, dict[Name, float]]
 
 
 def smooth(weights: Weights, trees: Sequence[Node]) -> None:
-    """Afterwards every sequence of words has a tree."""
+    """Smooth the weights in place, so that every sequence of words has a tree."""
     seen: Lexicon = defaultdict(dict)
     for tag, rules in weights.items():
         for right, number in rules.items():
@@ -57,7 +57,7 @@ def _first_word(tree: Node) -> str:
 
 
 def _classes(seen: Lexicon, firsts: Counter[str]) -> Lexicon:
-    """Unknown words are taken to be like the rarest of the known, as a rule those seen once."""
+    """Estimate each class's tags from the rarest known words, usually those seen once."""
     totals = {word: sum(tags.values()) for word, tags in seen.items()}
     least = min(totals.values(), default=0)
     shapes = {word: shape_of(word, word in firsts) for word in seen if totals[word] == least}
@@ -90,7 +90,7 @@ def _with_class_tags(seen: Lexicon, classes: Lexicon) -> Lexicon:
 
 
 def _copies(sizes: dict[Name, float]) -> dict[str, dict[Name, float]]:
-    """For each label, its tags with their shares of its words."""
+    """For each label, return its annotated tags, with the share of its words that each has."""
     totals: dict[str, float] = defaultdict(float)
     for tag, size in sizes.items():
         totals[tag.label] += size
@@ -101,10 +101,10 @@ def _copies(sizes: dict[Name, float]) -> dict[str, dict[Name, float]]:
 
 
 def _pieces(weights: Weights, tags: set[Name]) -> dict[Item, float]:
-    """What may stand loose under the root, with its count.
+    """Find what may stand directly under the root when a sentence is in pieces, with its count.
 
-    That is each label under one parent only, so that a tree keeps its one derivation; and each
-    word that stands somewhere without a tag.
+    Each label is allowed with only one parent annotation, so that a tree keeps its one derivation.
+    So is each word that occurs somewhere without a tag.
     """
     sizes: dict[tuple[str, tuple[str, ...]], dict[Name, float]] = defaultdict(dict)
     pieces: dict[Item, float] = defaultdict(float)

@@ -17,7 +17,7 @@ _DIGITS = 6
 
 
 def rule_lines(weights: Weights, start: Name, exact: bool) -> Iterator[str]:
-    """The start first and the lexicon last; a category's likeliest rule first."""
+    """Yield the rules as lines: the start first, the lexicon last, and likelier rules earlier."""
 
     def place(name: Name) -> tuple[bool, bool, str, bool, Name]:
         is_tag = all(isinstance(item, str) for right in weights[name] for item in right)

@@ -1,6 +1,6 @@
-"""The exact parser: a chart filled from the constraint matrices alone.
+"""The exact parser, whose chart is filled from the constraint matrices alone.
 
-`filling` finds which categories cover which spans. Each question is then one pass over that
-chart: `counting`, `sums` and `enumeration`. `least_energy` has a chart of its own, for
-sentences with no parse, and `diagnosis` puts what it finds into words.
+`filling` finds which categories cover which spans. `counting`, `sums` and `enumeration` each make
+one pass over that chart. For sentences with no parse, `least_energy` has a chart of its own, and
+`diagnosis` puts what it finds into words.
 """

@@ -1,7 +1,8 @@
-"""The exact number of a sentence's trees.
+"""Counts a sentence's trees exactly.
 
-A sum in floating point is exact for small counts, and bounds the others. Those are then counted
-modulo enough machine-sized numbers, and put together by the Chinese remainder theorem.
+A sum in floating point is exact for a small count, and gives the size of a large one. A large count
+is then found modulo enough machine-sized numbers, and put together by the Chinese remainder
+theorem.
 """
 
 import math
@@ -56,7 +57,7 @@ class TreeCounter:
         tables = self._tables
         counts = np.empty((len(chart.items), len(moduli)), np.uint32)
         sums = np.empty((len(chart.goals), len(moduli)), np.int64)
-        # The count is finite, so nothing infinite is part of it, and any residue will do there.
+        # The total is finite, so an item with infinitely many trees (None) has no part in it.
         for item, count in enumerate(tables.empties.counts):
             counts[item] = [(count or 0) % modulus for modulus in moduli]
         for end in range(len(chart.points) - 1):

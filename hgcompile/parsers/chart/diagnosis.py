@@ -1,4 +1,4 @@
-"""A structure of least energy as a tree with its faults marked, and those in the user's words."""
+"""Turns a structure of least energy into a tree with its faults marked, and into messages."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -18,14 +18,17 @@ from hgcompile.text.trees import Mark, Node, Tree, children_of, fold
 from hgcompile.text.vocabulary import quoted
 
 MAX_SHOWN = 8
-# A subtree without words can be exponentially large. If it has no fault either, it is left out.
+# A subtree without words can be exponentially large. Above this size, a faultless one is left out.
 _MAX_EMPTY_NODES = 1_000
 STRAY = "<stray>"
 
 
 @dataclass(frozen=True)
 class _Fault(Mark):
-    """A missing or a stray `category`, or else a broken `constraint`. `text` is what, or why."""
+    """Marks a missing or stray `category`, or else a broken `constraint`.
+
+    `text` is the name of what is missing, or the message for the constraint.
+    """
 
     energy: float
     category: int = NONE
@@ -49,7 +52,11 @@ class Diagnosis:
         self._found = [*self._read(self._strays), *self._read(self._root)]
 
     def violations(self, unknown: Callable[[str, int], Violation | None]) -> list[Violation]:
-        """From left to right. `unknown` gives that of a word at a place, if it is unknown."""
+        """List the violations from left to right.
+
+        `unknown` is called with a stray word and its index. It returns a violation if the grammar
+        lacks that word, and otherwise None.
+        """
         texts, violations, occurrences = self._texts, [], Counter(self._texts)
         # Of those at one place, what is missing comes first.
         for fault, span in sorted(self._found, key=lambda f: (f.span, f.fault.is_stray)):
@@ -67,12 +74,12 @@ class Diagnosis:
         return violations
 
     def counts(self, strengths: list[Strength]) -> Counter[str]:
-        """How often each constraint is broken."""
+        """Count how often each constraint is broken."""
         return Counter(f.constraint or strengths[f.category].constraint for f, _ in self._found)
 
     @cached_property
     def tree(self) -> Tree:
-        """A stray hangs as high as it can, between the constituents that it parts."""
+        """The tree with its faults marked. Each stray is attached as high as word order allows."""
 
         def hoist(tree: Tree, below: list[list[Tree]]) -> list[Tree]:
             if isinstance(tree, str):
@@ -133,9 +140,12 @@ class Diagnosis:
         return Node(STRAY, tuple(trees), _Fault(tidy(energy), part.category, is_stray=True))
 
     def _read(self, trees: list[Tree]) -> Iterator[_Found]:
-        """What is missing belongs right after the word before it, and before any strays there."""
+        """Yield each fault with its span, and append the words to `_texts`.
+
+        A missing constituent is placed right after the word before it, ahead of any strays there.
+        """
         texts, place = self._texts, len(self._texts)
-        # A node that has been entered comes again, with the first word and the place that it had.
+        # Each node is popped twice. The second time, it has its first word and the earlier `place`.
         pending = [(tree, NONE, 0) for tree in reversed(trees)]
         while pending:
             tree, first_word, earlier_place = pending.pop()
@@ -157,7 +167,10 @@ class Diagnosis:
                     yield _Found(fault, (place, place))
 
     def _show_missing(self, category: int) -> str:
-        """A helper shows as the fewest of the user's symbols that it stands for."""
+        """Name a missing category.
+
+        A helper shows as the fewest user's symbols that it stands for.
+        """
         constraints, search, pending = self._constraints, self._search, [category]
         shown: list[str] = []
         while pending and len(shown) <= MAX_SHOWN:
@@ -185,7 +198,7 @@ def _is_broken_constraint(tree: Tree) -> bool:
 
 
 def _whereabouts(texts: list[str], occurrences: Counter[str], place: int) -> str:
-    """A place by its neighbour, which is numbered if the sentence repeats it."""
+    """Describe a place by the word next to it, with that word's number if it occurs again."""
     if not texts:
         return ""
     side, number = ("after", place) if place else ("before", 1)

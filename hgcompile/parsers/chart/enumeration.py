@@ -1,9 +1,9 @@
-"""Each item's cheapest tree, and a forest's trees, lazily and cheapest first.
+"""Finds each item's cheapest tree, and lists a forest's trees lazily, cheapest first.
 
-Read in preorder, a tree is a list of choices, one edge an item. Each tree but the first has a last
-choice that is not the item's best, and comes from the tree that takes the next better edge there.
-That tree is no dearer, so a heap of such *departures* gives every tree once and in order, even
-where cycles make them endless.
+Read in preorder, a tree is a list of choices, with one edge for each item. Every tree but the first
+has a last choice that is not its item's best edge. Taking the next better edge there gives a tree
+that costs no more, and we call the dearer tree a *departure* from it. So a heap of departures gives
+every tree once and in order, even where cycles make them endless.
 """
 
 import heapq
@@ -22,13 +22,13 @@ from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Integers, Records, record
 from hgcompile.support.jit import kernel
 
-# An edge, as a wait and the child item that meets it, with the least price of a tree through it.
+# An edge, given as a wait and the child item that meets it, with the price of its cheapest tree.
 PRICED = record("wait", "child", price=np.float64)
 _NO_TOLLS = np.empty(0)
 
 
 class Prices:
-    """One price for each filler, as the chart looks them up."""
+    """Holds a price for each filler, and from those the prices of the links and the empty items."""
 
     def __init__(self, tables: Tables, by_filler: Floats) -> None:
         self.fillers, self.links = by_filler, by_filler[tables.links["filler"]]
@@ -40,9 +40,10 @@ class Prices:
 
 
 class Forest:
-    """A filled chart, seen from the root down.
+    """The parse forest of a filled chart, read from the root down.
 
-    With `tolls`, one for each goal, an item also pays its goal's. Only the best edges know of them.
+    If `tolls` are given, each item also pays the toll of its goal. They count for `best_edge` and
+    `least_prices`, but not for `alternatives`.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class Forest:
         return np.ascontiguousarray(self._best["price"])
 
     def best_edge(self, item: int) -> Edge | None:
-        """The top of an item's cheapest tree, or None for a word."""
+        """Return the top edge of an item's cheapest tree, or None for a word."""
         if item < len(self._tables.empties):
             return self._prices.empty_edges[item]
         if item not in self._best_edges:
@@ -75,7 +76,7 @@ class Forest:
         return self._best_edges[item]
 
     def alternatives(self, item: int) -> list[tuple[float, Edge]]:
-        """An item's other edges, cheapest first, each with how much it adds to the price."""
+        """List an item's other edges, cheapest first, each with how much it adds to the price."""
         if item not in self._alternatives:
             best, least = self.best_edge(item), float(self._best["price"][item])
             edges = sorted(self._edges(item)) if best else []
@@ -83,7 +84,7 @@ class Forest:
         return self._alternatives[item]
 
     def word_at(self, item: int) -> tuple[int, int, int]:
-        """A word item's first point, last point and category."""
+        """Return a word item's first point, last point and category."""
         chart, goal = self._chart, self._chart.items[item]
         begin = chart.points["first_goal"].searchsorted(goal, "right") - 1
         category = self._tables.category_at[chart.goals["category"][goal]]
@@ -170,7 +171,7 @@ def _find_edges(
     end: int,
     found: Records,
 ) -> int:
-    """Count the edges in an item's column that lead to it, and note as many as `found` holds."""
+    """Count an item's edges by scanning its column, and store as many as `found` holds."""
     count = 0
     for child in range(points[end].first_item, points[end + 1].first_item):
         for number in range(goals[items[child]].first_wait, goals[items[child] + 1].first_wait):
@@ -192,7 +193,10 @@ class Choice(NamedTuple):
 
 
 class _Departure(NamedTuple):
-    """The tree that follows `choices` up to `place`, and there takes that item's `alternative`."""
+    """The tree that follows `choices` up to `place`, and there takes that item's `alternative`.
+
+    Among equal prices, the `serial` number keeps the heap's order fixed.
+    """
 
     price: float
     serial: int
@@ -229,7 +233,7 @@ def cheapest_first(forest: Forest, root: int) -> Iterator[list[Choice]]:
 
 
 def _completed(forest: Forest, root: int, choices: list[Choice]) -> list[Choice]:
-    """Go on from a tree's first choices, with the best edge for every item that is left."""
+    """Complete a tree from its first choices, taking the best edge for every item that is left."""
     pending = [root]
     for place in range(limits.TREE_NODES):
         item = pending.pop()

@@ -1,7 +1,7 @@
-"""Filling the chart: which categories cover which spans of a lattice.
+"""Fills the chart, which says which categories cover which spans of a lattice.
 
-The chart is filled from left to right, as in Earley's parser, and holds only what can go on a
-sentence of the grammar:
+The chart is filled from left to right, as in Earley's parser, and holds only what can continue a
+sentence of the grammar. `tables` explains links and ranks.
 
 - A *goal* is a category that may begin at a point: it is needed there, and can begin with a word
   there. Goals are numbered by point and then by rank.
@@ -9,6 +9,8 @@ sentence of the grammar:
   from the highest goal down, which puts children before parents.
 - A goal's *waits* say what follows once it is met: by which link, and with which sibling item,
   it meets which parent goal.
+- A goal's *corners* are the rules in which it is the left child of a parent goal. Once it is met,
+  each of them adds a wait to the goal of the right child.
 
 An item and a wait of its goal make one edge of the parse forest. Edges can be cubic in number, so
 they are not stored; every later pass runs through them again, column by column.
@@ -32,14 +34,14 @@ from hgcompile.text.lattice import Lattice, Token
 
 Bytes = NDArray[np.uint8]
 
-# A point's goals, and the items that end at it, run up to those of the next point. So too a
-# goal's waits and corners.
+# A point's goals, and the items that end at it, run from its own first to the next point's first. A
+# goal's waits and corners run up to the next goal's in the same way.
 POINT = record("first_goal", "first_item")
 GOAL = record("category", "first_wait", "first_corner")
 WAIT = record("parent", "sibling", "link")
 CORNER = record("parent", "need", "link")
 TOKEN = record("begin", "end", "category", "goal")
-# What is noted of a category at the current point; `queued` is a work list.
+# Notes on a category at the current point. The `queued` fields of all marks form one work list.
 MARK = record("last_link", "goal", "waits", "queued")
 
 # A category's states at the current point.
@@ -48,7 +50,10 @@ _EDGES_A_CALL = 20_000_000
 
 
 class Scratch(NamedTuple):
-    """Working space. `state_blocks` are the `states` eight at a time, since most of them are 0."""
+    """Working space for `advance`.
+
+    `state_blocks` views `states` eight at a time, to skip over them quickly, since most are 0.
+    """
 
     states: Bytes
     state_blocks: NDArray[np.uint64]
@@ -164,7 +169,7 @@ def _mark_beginnings(
 ) -> None:
     """can_begin(A) = A is a word at this point, or a link leads to A from one that can begin.
 
-    Those links are chained from A's `last_link`, so that the way down need try no others.
+    Those links are chained from A's `last_link`, so that `_mark_goals` need try no others.
     """
     done = count = 0
     for token in tokens:
@@ -257,10 +262,10 @@ def _add_links(
     waits: Records,
     point: int,
 ) -> None:
-    """Each link between two of this point's goals gives a corner or, if a unit link, a wait."""
+    """Add a wait for each unit link between this point's goals, and a corner for each other."""
     for goal in range(points[point].first_goal, points[point + 1].first_goal):
         child, at_corner = goals[goal].category, goals[goal].first_corner
-        # The items' waits come first; from here on the mark says where the next one goes.
+        # Leave room for the items' waits, which `_add_waits` writes where the mark now points.
         at_wait = goals[goal].first_wait + marks[child].waits
         marks[child].waits = goals[goal].first_wait
         for number in range(categories[child].first_link, categories[child + 1].first_link):
@@ -286,7 +291,7 @@ def _add_waits(
     column: Integers,
     first_item: int,
 ) -> None:
-    """An item B with a corner A -> B C waits at the goal C, to meet A."""
+    """For each item B and its corner A -> B C, add a wait for A to the goal C."""
     for item, goal in enumerate(column, first_item):
         for corner in corners[goals[goal].first_corner : goals[goal + 1].first_corner]:
             if states[corner.need]:
@@ -298,15 +303,15 @@ def _add_waits(
 # An item's own size, and that of the values which later passes give it.
 _BYTES_AN_ITEM = 36
 _LEAST_ROOM = 500
-# Goals, waits and items; a whole sentence's passes need no corners.
+# The stores that a `Chart` has: goals, waits and items. Passes over a whole chart need no corners.
 _SHOWN_STORES = (0, 2, 3)
 
 
 class Chart(NamedTuple):
-    """`items` holds each item's goal. `root` is the start category over all, or NONE.
+    """A filled chart. `items` holds each item's goal, and `root` is the sentence's item, or NONE.
 
-    Each of the `stretches` is a range of columns that is short work, so that Python, which alone
-    notices Ctrl-C, gets its turn between them.
+    Passes go over the columns in short `stretches`, so that Python gets its turn between them and
+    can notice Ctrl-C.
     """
 
     points: Records
@@ -328,7 +333,7 @@ def fill(tables: Tables, lattice: Lattice) -> Chart:
 
 
 class GrowingChart:
-    """A chart over the words so far. Its stores are only ever added to."""
+    """A chart that takes more words as they come. Nothing in its stores is ever overwritten."""
 
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
@@ -343,9 +348,9 @@ class GrowingChart:
         return self._stores[1][: self._counts[1]]
 
     def branch(self) -> Self:
-        """A chart that can grow while this one stays as it is.
+        """Return a copy of the chart that can grow while this one stays as it is.
 
-        It takes over the stores' spare room, so only a second branch has to copy them.
+        The copy takes over the stores' spare room, so only a second branch has to copy them.
         """
         other = copy.copy(self)
         other._points, other._stops = self._points.copy(), list(self._stops)
@@ -355,12 +360,12 @@ class GrowingChart:
         return other
 
     def trim(self) -> None:
-        """Free the spare room of the stores that `chart` shows."""
+        """Free the spare room in the stores that a `Chart` has."""
         for at in _SHOWN_STORES:
             self._stores[at] = trimmed(self._stores[at], self._counts[at])
 
     def extend(self, tokens: Iterable[Token], last: int) -> None:
-        """Take tokens that lie between the present end and the point `last`."""
+        """Fill the columns up to the point `last`, from tokens that lie after the present end."""
         categories, links, ranks = self.tables.categories, self.tables.links, self.tables.word_ranks
         known = [(t.begin, t.end, ranks[t.word], NONE) for t in tokens if t.word in ranks]
         records = np.array(known, TOKEN)
@@ -408,7 +413,10 @@ def _check_size(record_count: int, item_count: int, points_done: int, length: in
 
 @kernel
 def _root(start: int, points: Records, goals: Records, items: Integers) -> int:
-    """The last column's item of the start, from the first point. Low goals end a column."""
+    """Find the item of the start that spans the whole sentence, or return NONE.
+
+    The first point's goals have the lowest numbers, so their items come last in a column.
+    """
     for item in range(len(items) - 1, points[-2].first_item - 1, -1):
         if items[item] >= points[1].first_goal:
             break

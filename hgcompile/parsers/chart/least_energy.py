@@ -40,22 +40,24 @@ from hgcompile.support.arrays import Floats, starts_of, with_room
 from hgcompile.text.lattice import Lattice, Token
 from hgcompile.text.trees import fold
 
-# A score is one integer that orders by energy, then by blame (stray words, and the fewest words
-# that would supply what is missing), and then by price. The greatest strength scores ENERGY.
+# A score is one integer that orders structures by energy, then by blame, and then by price. Blame
+# counts the stray words, and the fewest words that would supply what is missing. A violation of the
+# greatest strength scores ENERGY.
 ENERGY, BLAME = 1 << 50, 1 << 26
 MAX_BLAME = _HIGHEST_PRICE = 1_000
 _PRICE_STEPS = 64
-# Once this share of the spans has entries, a budget spares less work than another try costs.
+# Once this share of the spans has entries, a tight budget saves less work than another try costs.
 _CROWDED = 0.2
-# Ties in energy are half of the work, and only choose which faults are told. A long sentence with
-# many faults keeps them on narrow spans alone.
+# Ties in energy take half of the work, and only decide which faults are reported. So a long
+# sentence with many faults keeps ties only on narrow spans.
 _LONG, _MANY_FAULTS, _NARROW = 50, 8 * ENERGY, 12
 
 
 class Part(NamedTuple):
-    """A constituent. One without words is a gap, and has no `filler`: see `LeastEnergy.gap_rule`.
+    """A constituent of the structure that was found.
 
-    A word has its `token`, and the strays that follow it as its `children`.
+    One without words is a gap, and has no `filler`: see `LeastEnergy.gap_rule`. A word has its
+    `token`, and the strays that follow it as its `children`.
     """
 
     category: int
@@ -65,7 +67,7 @@ class Part(NamedTuple):
 
 
 class Nearest(NamedTuple):
-    """The start, and the strays that come before its first word."""
+    """A structure of least energy: the strays before its first word, and its root."""
 
     strays: tuple[Part, ...]
     root: Part
@@ -76,7 +78,7 @@ class LeastEnergy:
         self.constraints, self._fillers = constraints, Fillers(constraints, penalised=True)
         count = len(constraints.symbols)
         self._scale = ENERGY / constraints.greatest_strength
-        # Blame and price stay as far below the least strength as they are below 1 by default.
+        # Scale blame and price down with the least strength, so that they never outweigh it.
         self._fine = constraints.least_strength * self._scale / ENERGY
         prices = np.round(np.minimum(self._fillers.price, _HIGHEST_PRICE) * _PRICE_STEPS)
         own = self.scores(constraints.penalty) + self._fine_scores(prices)
@@ -84,12 +86,12 @@ class LeastEnergy:
         gaps = np.array([*self._gaps.weight, 0], np.int64)
         links = self._fillers.links(np.ones(count, bool))
         scores, is_unit = own[links["filler"]] + gaps[links["sibling"]], links["need"] == NONE
-        # Rather blame a clash on words than on a constituent that is missing anyway.
+        # Prefer a clash between words to one with a constituent that is missing anyway.
         is_beside_a_gap = (links["sibling"] != NONE) & (constraints.penalty[links["filler"]] > 0)
         scores += self._fine_scores(BLAME * is_beside_a_gap)
         groups = 2 * links["child"] + is_unit
         order = np.lexsort([np.where(is_unit, scores - gaps[links["parent"]], 0), groups])
-        # With no probabilities to decide, rather find something missing than discard a word.
+        # With no probabilities to decide, prefer a missing constituent to a stray word.
         reluctance = 0 if constraints.weighted else _HIGHEST_PRICE * _PRICE_STEPS
         strays = self.scores(constraints.strength) + self._fine_scores(reluctance)
         kept = np.unique(np.append(links["need"][~is_unit], constraints.start))
@@ -106,11 +108,11 @@ class LeastEnergy:
 
     @cached_property
     def shortest(self) -> BestTrees:
-        """The fewest words that each category takes, and the rule by which it does."""
+        """For each category, the number of words in its shortest phrase, and that phrase's rule."""
         return self._fillers.graph.best_trees(0, 1)
 
     def gap_rule(self, category: int) -> Filler:
-        """The best filler over gaps for a category without words; NONE if it is missing."""
+        """For each category, the length of its shortest phrase, and that phrase's rule."""
         rule = self._gaps.rule[category] - len(self.constraints.symbols)
         return int(self._fillers.rules[rule]) if rule >= 0 else NONE
 
@@ -118,12 +120,12 @@ class LeastEnergy:
         return self._gaps.nodes[category]
 
     def is_free(self, category: int) -> bool:
-        """Whether a category can be empty in a grammatical tree."""
+        """Tell whether a category can be empty in a grammatical tree."""
         return self._nullable[category]
 
     def nearest(self, lattice: Lattice) -> Nearest:
         constraints, search = self.constraints, _Search(self, lattice)
-        # Each point from which no known word leads on is likely to cost a stray.
+        # Guess a first budget: one stray for each point at which no known word starts.
         known = {token.begin for token in lattice.tokens if token.word in constraints.words}
         strays = max(1, lattice.length - len(known))
         budget = int(self.scores(strays * constraints.strength[constraints.category[UNKNOWN]]))
@@ -145,7 +147,10 @@ class LeastEnergy:
         return np.asarray(np.round(np.multiply(scores, self._fine)), np.int64)
 
     def _gap_trees(self, own: Scores) -> BestTrees:
-        """To be missing is each category's first rule."""
+        """Find the cheapest way for each category to cover no words.
+
+        Being missing is one such way, and rule number c stands for category c being missing.
+        """
         blame = self._fine_scores(BLAME * np.minimum(self.shortest.weight, MAX_BLAME))
         missing = (self.scores(self.constraints.strength) + blame).tolist()
         rules = [Rule(category, ()) for category in range(len(missing))]
@@ -161,7 +166,10 @@ class _Span(NamedTuple):
 
 
 class _Search:
-    """One lattice's chart. Only what later rows need is kept, so reading it fills rows again."""
+    """The least-energy chart of one lattice.
+
+    It keeps only what later rows need, so reading the best structure fills rows again.
+    """
 
     def __init__(self, grammar: LeastEnergy, lattice: Lattice) -> None:
         constraints, moves = grammar.constraints, grammar.moves
@@ -180,7 +188,10 @@ class _Search:
         self._fillers: dict[_Span, tuple[Filler, Token | None]] = {}
 
     def within(self, ceiling: int) -> int:
-        """The least score if that is below the ceiling, and else that of some structure."""
+        """Fill the chart with scores below a ceiling, and return the best score that was found.
+
+        If that is below the ceiling, it is the least. Otherwise it is only an upper bound.
+        """
         if self._length > _LONG and ceiling > _MANY_FAULTS:
             self._moves = self._moves._replace(widest_tie=_NARROW)
         length, moves, start = self._length, self._moves, self._constraints.start
@@ -224,7 +235,10 @@ class _Search:
         return Part(span.category, filler, tuple(children), token)
 
     def _children(self, span: _Span) -> list[_Span]:
-        """Of the ways to a span's score, the first. Its left children lie in the same row."""
+        """Return the children in the first way of getting a span's score, and note its filler.
+
+        Left children lie in the same row as their parent, so they need no refill.
+        """
         category, begin, end = span
         if begin == end:
             return []

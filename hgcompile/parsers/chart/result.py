@@ -1,4 +1,4 @@
-"""A sentence's chart as a parse result, which makes one pass over it for each figure asked for."""
+"""The chart parser's result. It makes one pass over the chart for each figure that is asked for."""
 
 import math
 from collections import Counter
@@ -25,7 +25,7 @@ from hgcompile.text.vocabulary import quoted
 
 
 class ChartParser:
-    """What the charts of one grammar share. Each part is built when a sentence first needs it."""
+    """Holds what all charts of one grammar share. Each part is built when it is first needed."""
 
     def __init__(self, constraints: Constraints) -> None:
         self.tables = Tables(constraints)
@@ -58,7 +58,7 @@ class ChartParse(Parse):
 
     @cached_property
     def _chart(self) -> Chart:
-        """Filled again only if a result that came from another process is asked for more."""
+        """The chart, which is filled again here only if this result came from another process."""
         return fill(self._shared.tables, self._lattice)
 
     @cached_property

@@ -1,7 +1,8 @@
-"""One row of the least-energy chart: every span from one point. Rows are filled from the last.
+"""Fills one row of the least-energy chart: all spans that begin at one point.
 
-A category that is finished on (i,k) meets its right sibling for all ends j at once, since that
-sibling's scores from k lie side by side. Such runs are most of the work, and they vectorise.
+Rows are filled from the last point back. A category that is finished on (i,k) meets its right
+sibling for all ends j at once, since that sibling's scores from k lie side by side. Such runs are
+most of the work, and they vectorise.
 """
 
 from typing import NamedTuple, Self
@@ -15,26 +16,30 @@ from hgcompile.support.jit import kernel, subkernel
 
 Scores = NDArray[np.int64]
 
-# Three of these still add up.
+# The sum of three of these still fits in 64 bits.
 IMPOSSIBLE = 1 << 61
 TOKEN = record("end", "category")
-# A category's scores from one point to the ends `first` up to `stop`, at `pool[offset + end]`.
+# A category's scores from one point, for ends from `first` up to `stop`, at `pool[offset + end]`.
 STRETCH = record("first", "stop", offset=np.int64, least=np.int64)
-# A lane's category, and what is known of it at the end in hand. `present` and `queued` are lists.
+# A lane's category, and what is known of it at the current end. The `present` fields of all lanes
+# form one list of lanes, and so do the `queued` fields.
 LANE = record("category", "via", "is_queued", "present", "queued", score=np.int64)
 # So many sums in a run take as long as one other step.
 _SUMS_A_STEP = 4
-# Scores over a span differ by at most about this much blame a word, if their energies are equal.
+# If two scores over a span have equal energy, they differ by at most about this much blame a word.
 _BLAME_OF_A_TIE = 4
 
 
 class Moves(NamedTuple):
-    """The grammar's side of the search. `strays` and `gaps` are each category's scores as such.
+    """The tables that the search takes from the grammar.
 
-    X's corners begin at `link_starts[2X]`, and its unit links at `link_starts[2X + 1]`. A unit
-    link's score includes its sibling's gap, and they come by that score less their parent's gap.
-    The start and the right children have `places` among the stretches. `blame` is for one word.
-    A span wider than `widest_tie` drops what only ties in energy with a gap and strays.
+    `gaps` has each category's score for covering no words, and `strays` its score for being stray.
+    `blame` is the score for one stray word.
+
+    X's links to a binary rule begin at `link_starts[2X]`, and its unit links at `link_starts[2X +
+    1]`. A unit link's score includes its sibling's gap. They are sorted by that score minus their
+    parent's gap. `places` says where the start and each right child are kept among the stretches. A
+    span wider than `widest_tie` drops any category that only ties in energy with a gap and strays.
     """
 
     links: Records
@@ -48,7 +53,10 @@ class Moves(NamedTuple):
 
 
 class Finished(NamedTuple):
-    """What rows leave. Where a span is best as one stray, `stray_categories` says of what."""
+    """What finished rows leave for the later ones.
+
+    If a span is best taken as a single stray, `stray_categories` has that stray's category.
+    """
 
     strays: Scores
     stray_categories: Integers
@@ -64,8 +72,9 @@ class Finished(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A category gets a lane when first met, and `have[lanes[category], end]` is its score.
+    """The row that is being filled.
 
+    A category gets a *lane* when it is first met, and `have[lanes[category], end]` is its score.
     `via` is the unit link that gives that score, or NONE.
     """
 
@@ -128,7 +137,7 @@ def fill_row(
 
 @subkernel
 def _with_lane(row: Row, category: int, count: int, begin: int, last: int) -> int:
-    """The number of lanes, once this category has one."""
+    """Give a category a lane if it has none, and return the number of lanes."""
     if row.lanes[category] != NONE:
         return count
     row.lanes[category], row.notes[count].category = count, category
@@ -167,7 +176,7 @@ def _close(
             present += 1
             if score + as_strays[note.category] + words < stray:
                 stray, alone = score + as_strays[note.category] + words, note.category
-    # The queue goes round, since no lane is in it twice.
+    # The queue is circular. It cannot overflow, since no lane is in it twice.
     taken, given = 0, present
     while taken < given:
         child = notes[notes[taken % len(notes)].queued]
@@ -230,7 +239,7 @@ def _join(
                 continue
             if lanes[parent] == NONE:
                 count = _with_lane(row, parent, count, begin, last)
-            # Unsigned indexes spare the test for negative ones, which would keep this scalar.
+            # Unsigned indexes need no test for being negative, which would prevent vectorising.
             lane, first = np.uint64(lanes[parent]), np.uint64(right.first)
             source = np.uint64(right.offset + right.first)
             for step in range(np.uint64(stop - right.first)):
@@ -245,7 +254,7 @@ def _join(
 def _keep(
     places: Integers, finished: Finished, row: Row, count: int, begin: int, reach: int, used: int
 ) -> int:
-    """Copy the lanes that later rows need into the pool, less their empty ends."""
+    """Copy the lanes that later rows need into the pool, without the impossible ends of each."""
     stretches = finished.stretches[begin]
     for place in range(len(stretches)):
         stretches[place].first = stretches[place].stop = 0

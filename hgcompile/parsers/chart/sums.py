@@ -1,4 +1,4 @@
-"""Sums over a chart's trees, in floating point with a range that has no practical end."""
+"""Sums weights over a chart's trees, in *wide* floating point that cannot overflow in practice."""
 
 import math
 from typing import Any, NamedTuple
@@ -22,16 +22,17 @@ _LOG_STEP = math.log(_STEP)
 # Four steps down, a term is lost in rounding whatever the mantissas are.
 _STEPS_DOWN = _STEP ** -np.arange(5.0)
 MAX_STEPS = 2.0**36
-# A turn scales a `source` and then passes it on along its arcs, which run up to the next turn's.
+# Each turn of `pass_on` scales its `source`, and then adds it along its arcs to their targets. A
+# turn's arcs run up to the next turn's first.
 TURN = record("source", "first_arc", scale=np.float64)
 ARC = record("target", mantissa=np.float64, exponent=np.int64)
 
 
 class WideWeights(NamedTuple):
-    """Wide weights for the links and the empty items, and the sums over the cycles' paths.
+    """Wide weights for the links and the empty items, and the sums over paths within each cycle.
 
     For the cycle whose highest rank is r, the matrix in `closures` begins at `closure_starts[r]`.
-    With no `closures`, the sum over any cycle is infinite.
+    If `closures` is empty, the sum over any cycle is infinite.
     """
 
     links: Records
@@ -60,7 +61,7 @@ def to_logs(wide: Records) -> Floats:
 
 
 def total(tables: Tables, chart: Chart, weights: WideWeights) -> tuple[float, int]:
-    """The mantissa and exponent of the sum, over the trees, of the product of their weights."""
+    """Return the total weight of a sentence's trees, as a mantissa and an exponent."""
     inside = np.empty(len(chart.items), WIDE)
     inside[: len(weights.empties)] = weights.empties
     for first, last in chart.stretches():
@@ -72,7 +73,7 @@ def total(tables: Tables, chart: Chart, weights: WideWeights) -> tuple[float, in
 def add_up(
     tables: Tables, chart: Chart, weights: WideWeights, inside: Records, first: int, last: int
 ) -> None:
-    """Give each item of these columns the total weight of its trees, in `inside`."""
+    """Store the total weight of each item's trees in `inside`, for a range of columns."""
     sums = np.empty(len(chart.goals), WIDE)
     _add_up(
         tables.categories, weights.links, weights.closures, weights.closure_starts,
@@ -215,7 +216,10 @@ def wide_weights(tables: Tables, link_logs: Floats, empty_logs: Floats) -> WideW
 
 
 def _cycle_matrix(tables: Tables, unit_weights: Floats, top: int) -> Floats:
-    """U[A, B], the weight of the unit links from B to A, with members in the order of a column."""
+    """Return U, where U[A, B] is the weight of the unit links from B to A within one cycle.
+
+    The members are in the order that they have in a column.
+    """
     size, first_link = int(tables.categories["cycle_size"][top]), tables.categories["first_link"]
     if size > limits.CYCLE_CATEGORIES:
         raise LimitError(
@@ -231,7 +235,7 @@ def _cycle_matrix(tables: Tables, unit_weights: Floats, top: int) -> Floats:
 
 
 def _closure(matrix: Floats) -> Floats:
-    """I + U + U^2 + ..., which diverges if the cycle's own rules take all the probability."""
+    """Return I + U + U^2 + ..., which is infinite if the cycle's rules take all the probability."""
     diverging = np.full_like(matrix, np.inf)
     if not np.isfinite(matrix).all():
         return diverging

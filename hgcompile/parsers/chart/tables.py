@@ -1,4 +1,9 @@
-"""A grammar's tables, in the order in which a chart's cell is closed."""
+"""A grammar's tables for the chart, in the order in which unit rules must be applied.
+
+A *link* leads from a child to the parent of one of its rules. In a *unit* link the child has all of
+the parent's words, since it has no sibling or an empty one. Any other link has a `need`, which is
+the right child.
+"""
 
 import math
 from collections import defaultdict
@@ -18,7 +23,8 @@ from hgcompile.support.arrays import Floats, Records, record, starts_of
 
 # The item that stands for a sibling which a rule does not have.
 NOTHING = 0
-# Each level of rules can double a price, and an infinite one would never be the least.
+# Prices are capped, since each level of rules can double one, and an infinite price is never
+# chosen.
 HIGHEST_PRICE = 1e200
 
 
@@ -30,9 +36,10 @@ class Edge(NamedTuple):
 
 
 class Empties:
-    """Every chart's first items: NOTHING, then one for each category that can be empty.
+    """The items without words, with which every chart starts.
 
-    `item_of` is NOTHING for the other categories, and so also for NONE, its last place.
+    The first is NOTHING, and then comes one for each category that can be empty. `item_of` maps a
+    category to its item. It gives NOTHING for the other categories, and for NONE.
     """
 
     def __init__(self, fillers: Fillers) -> None:
@@ -50,7 +57,7 @@ class Empties:
         return len(self.edges)
 
     def cheapest(self, prices: Floats) -> tuple[list[float], dict[int, Edge]]:
-        """Each item's least price, and the edge at the top of that tree."""
+        """Return each item's least price, and the top edge of its cheapest tree."""
         weight, _, rule = self._fillers.empty_trees(prices)
         nullable = self._nullable.tolist()
         least = [0.0, *(min(weight[category], HIGHEST_PRICE) for category in nullable)]
@@ -64,7 +71,10 @@ class Empties:
 
     @cached_property
     def counts(self) -> list[int | None]:
-        """Each item's number of trees, or None if that is infinite. Counts stop at the limit."""
+        """Each item's number of trees, or None if that is infinite.
+
+        Counts are capped past the limit.
+        """
         counts: dict[int, int] = {NOTHING: 1}
         below = {
             item: [child for edge in edges for child in edge.children]
@@ -75,30 +85,32 @@ class Empties:
             edges = self.edges[item]
             if not cyclic and all(child in counts for edge in edges for child in edge.children):
                 count = sum(math.prod(counts[child] for child in edge.children) for edge in edges)
-                # Each level of rules can square a count. Four bits are more than a digit.
+                # Each level of rules can square a count. Four bits a digit puts the cap above the
+                # limit.
                 counts[item] = min(count, 1 << 4 * limits.COUNT_DIGITS)
         return [counts.get(item) for item in range(len(self))]
 
     def log_weights(self, rule_logs: Floats) -> Floats:
-        """The logarithm of the total weight of each item's trees; infinite if it diverges."""
+        """Return the log of the total weight of each item's trees; infinite if it diverges."""
         constraints, fillers = self._fillers.constraints, self._fillers.rules
-        # The rules that cannot be empty tell how much the others lack, to the last digit.
+        # Keep these categories' non-empty rules too. They give exactly how far a total is from 1.
         fillers = fillers[self.item_of[constraints.category[fillers]] != NOTHING]
         rules, logs = list(map(constraints.rule, fillers.tolist())), rule_logs[fillers].tolist()
         totals = np.array(log_totals(rules, logs, [False] * len(constraints.symbols)))
         return np.append(0.0, totals[self._nullable])
 
 
-# A category's links begin at `first_link`. One in a cycle of unit links knows the `cycle_size`,
-# and how many members rank higher (`cycle_place`).
+# A category's links begin at `first_link`. If it is in a cycle of unit links, `cycle_size` is the
+# number of members, and `cycle_place` is how many of them rank higher.
 CATEGORY = record("first_link", "cycle_size", "cycle_place", "is_word")
 
 
 class Tables:
-    """Here and in the chart a category goes by its `rank`, and `categories` is indexed by it.
+    """The links and categories of one grammar, with each category numbered by its *rank*.
 
     A unit link leads to a lower rank, or stays in a cycle, whose members have neighbouring ranks.
-    `links` are sorted by child, and their siblings are items of `empties`.
+    The chart and `categories` use ranks; `rank` and `category_at` convert to and from them. `links`
+    are sorted by child, and their siblings are items of `empties`.
     """
 
     def __init__(self, constraints: Constraints) -> None:
@@ -108,7 +120,7 @@ class Tables:
         links = fillers.links(self.empties.item_of != NOTHING)
         order, cycles = _ranked(links[links["need"] == NONE], len(self.constraints.symbols))
         self.category_at = order
-        # The last place takes NONE to NONE.
+        # The added last entry makes rank[NONE] equal NONE.
         self.rank = np.append(np.argsort(order), NONE).astype(np.int32)
         for name in ("child", "parent", "need"):
             links[name] = self.rank[links[name]]
@@ -126,7 +138,7 @@ class Tables:
 
 
 def _ranked(units: Records, category_count: int) -> tuple[list[int], Sequence[list[int]]]:
-    """The categories with parents before children, and the cycles, each from its highest rank."""
+    """Order the categories with parents first, and list each cycle from its highest rank."""
     children = defaultdict(list)
     for parent, child in zip(units["parent"].tolist(), units["child"].tolist(), strict=True):
         children[parent].append(child)

@@ -1,6 +1,6 @@
-"""Reading word by word, on the exact parser's chart.
+"""Parses word by word, on the exact parser's chart.
 
-`probabilities` has what a grammar's prefixes share, with sums over chains of rules from `paths`.
-`forward` takes the chart one word on, and `analyses` finds the best tree so far. `prefix` and
-`surprisal` are what callers get.
+`probabilities` has the tables that all prefixes of a grammar share, and `paths` sums over chains of
+rules for it. `forward` extends the chart by a word, and `analyses` finds the best tree so far.
+`prefix` and `surprisal` have the results that callers get.
 """

@@ -1,8 +1,8 @@
-"""The most probable analysis of a sentence's first words, and where it is given up.
+"""Finds the most probable analysis of a sentence's first words, and notices reanalysis.
 
 An analysis is a tree that is expanded as far as the last word, and no further. So it is a *spine*
-of goals from the root down to that word, with finished items on its left and open categories on
-its right.
+of goals from the root down to that word, with finished items on its left and open categories on its
+right.
 """
 
 import math
@@ -25,7 +25,7 @@ from hgcompile.support.jit import kernel
 from hgcompile.text.trees import Node, Tree, fold
 from hgcompile.text.vocabulary import quoted
 
-# A goal's cheapest way down from the root: its parent goal, the link, and any item on its left.
+# The last step of a goal's cheapest spine: its parent goal, the link, and any item on its left.
 DESCENT = record("parent", "link", "sibling", price=np.float64)
 # Prices are whole multiples of this, so their sums are exact whatever the order of adding.
 # Otherwise rounding would choose among equally probable analyses, and anew at each word.
@@ -35,7 +35,7 @@ _PRICES: WeakKeyDictionary[Probabilities, tuple[Prices, Floats, Floats]] = WeakK
 
 
 class Constituent(NamedTuple):
-    """A node of the user's tree that has words, with its parent's label."""
+    """A node of an analysis that covers at least one word, with its parent's label."""
 
     parent: str | None
     label: str
@@ -44,7 +44,10 @@ class Constituent(NamedTuple):
 
 
 class Analyses:
-    """For each prefix of the chart's words. Without `empties`, wordless subtrees are left out."""
+    """Finds the best analysis of each prefix of a chart's words.
+
+    If `empties` is false, subtrees without words are left out.
+    """
 
     def __init__(self, forward: ForwardChart, context: Context, empties: bool = True) -> None:
         self._forward, self._context, self._with_empties = forward, context, empties
@@ -68,7 +71,10 @@ class Analyses:
             )  # fmt: skip
 
     def partial(self, length: int) -> Tree:
-        """The best analysis of so many words. An open category is a node without children."""
+        """Return the best analysis of the first `length` words.
+
+        Open categories have no children.
+        """
         if not length:
             return self._open(self._tables.start)[0]
         first, last = self._forward.chart.points["first_goal"][length - 1 : length + 1]
@@ -88,11 +94,14 @@ class Analyses:
         return run[0]
 
     def whole(self) -> Tree:
-        """The best tree of all the words as a sentence."""
+        """Return the best tree of all the words as a complete sentence."""
         return (self._subtree(self._forward.chart.root) or [self.partial(0)])[0]
 
     def _open(self, rank: int) -> list[Tree]:
-        """A word that its rule demands shows as a node too, so the leaves are the words read."""
+        """Make the node for an open category.
+
+        A word that a rule still demands becomes a node too, so that the leaves are the words read.
+        """
         category, transform = self._tables.category_at[rank], self._context.transform
         symbol = transform.source.shown(category, transform.symbols)
         if symbol.kind in (Kind.WRAPPER, Kind.WORD):
@@ -124,9 +133,12 @@ class Analyses:
 
 
 def _priced(probabilities: Probabilities) -> tuple[Prices, Floats, Floats]:
-    """The fillers' prices, and those of the links on a spine: as they are, and as corners."""
+    """Return the fillers' prices, and two prices for each link on a spine.
+
+    The second of these includes the open category on the link's right.
+    """
     tables = probabilities.tables
-    # A few grains, different for each rule, break ties.
+    # Add a few grains, different for each rule, to break ties.
     grains = np.arange(len(probabilities.rule_logs)) * 619 % 1021
     prices = Prices(tables, _prices(probabilities.rule_logs) + _GRAIN * grains)
     links = np.where(probabilities.is_left_corner, prices.links, math.inf)
@@ -178,7 +190,7 @@ def _find_descents(
 
 
 class Outline(NamedTuple):
-    """An analysis's words, and its constituents with the later and outer ones first."""
+    """An analysis's words and constituents. Later constituents come first, and so do outer ones."""
 
     words: list[str]
     constituents: list[Constituent]
@@ -187,7 +199,7 @@ class Outline(NamedTuple):
     def of(cls, tree: Tree) -> "Outline":
         words: list[str] = []
         found = []
-        # A node comes up twice: to be entered, and with its first point to be left.
+        # Each node is popped twice. The second time, it has the point at which it began.
         pending: list[tuple[Tree, str | None, int]] = [(tree, None, NONE)]
         while pending:
             node, parent, begin = pending.pop()
@@ -201,9 +213,10 @@ class Outline(NamedTuple):
         return cls(words, found[::-1])
 
     def given_up_in(self, later: "Outline") -> str | None:
-        """The outermost constituent that a later analysis lacks, or has under another label.
+        """Describe the widest constituent that a later analysis lacks, or return None.
 
-        A constituent may grow by the later words, and nodes may be added, as in adjunction.
+        One under another parent's label counts as lacking. A constituent may grow by the later
+        words, and nodes may be added, as in adjunction.
         """
         length = len(self.words)
         kept = Counter((*node[:3], min(node.end, length)) for node in later.constituents)

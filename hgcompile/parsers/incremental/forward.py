@@ -21,14 +21,15 @@ from hgcompile.text.lattice import Lattice, Token, within_limit
 
 
 class ForwardChart:
-    """The chart of some first words whose probability is above 0. It never changes."""
+    """The chart of a prefix whose probability is above 0. `after` returns a new one."""
 
     def __init__(self, probabilities: Probabilities) -> None:
         self.probabilities, tables = probabilities, probabilities.tables
         self._growing = GrowingChart(tables)
         self.chart, self.corners = self._growing.chart(), self._growing.corners
         self.tokens: tuple[Token, ...] = ()
-        # The items' and the goals' weights, and each category's forward weight at the last point.
+        # These are the items' inside weights and the goals' forward weights. `_ahead` has each
+        # category's forward weight at the last point.
         self._inside, self._forward = probabilities.weights.empties, np.empty(0, WIDE)
         self._ahead = np.zeros(len(tables.categories), WIDE)
         self._ahead[tables.start] = (1, 0)
@@ -41,7 +42,7 @@ class ForwardChart:
 
     @property
     def log_probability(self) -> float:
-        """That a sentence begins with these words."""
+        """The log-probability that a sentence begins with these words."""
         return self._log_weight - self.probabilities.log_total
 
     @property
@@ -52,24 +53,24 @@ class ForwardChart:
         return to_log(*self._inside[self.chart.root].item()) - self._log_weight
 
     def word_log(self, word: str) -> float:
-        """The log-probability that this word comes next."""
+        """Return the log-probability that this word comes next."""
         rank = self.probabilities.tables.word_ranks.get(word)
         return -math.inf if rank is None else to_log(*self._ahead[rank].item()) - self._log_weight
 
     def next_words(self) -> tuple[Longs, Floats]:
-        """The places in `words` of those that may come next, and their log-probabilities."""
+        """Return the possible next words, as indexes of `Probabilities.words`, and their logs."""
         ranks = self.probabilities.word_ranks
         possible = np.flatnonzero(self._ahead["mantissa"].take(ranks) > 0)
         logs = to_logs(self._ahead.take(ranks.take(possible))) - self._log_weight
         return possible, logs
 
     def log_of(self, tokens: Sequence[Token]) -> float:
-        """The log-probability that one of these tokens' words comes next."""
+        """Return the log-probability that one of these tokens' words comes next."""
         logs = [self.word_log(word) for word in dict.fromkeys(token.word for token in tokens)]
         return float(np.logaddexp.reduce(logs))
 
     def after(self, tokens: Sequence[Token]) -> Self | None:
-        """The chart with one more word, which is any of these; None if none of them may follow."""
+        """Return the chart with one more word, which is any of these; None if none can follow."""
         point = self.length
         within_limit(Lattice(point + 1, ()))
         if (log := self.log_of(tokens)) == -math.inf:

@@ -20,10 +20,11 @@ _WITHOUT_PIVOTING = {
 
 
 class Paths:
-    """(I - M)^-1, where M[target, source] sums the weights of the arcs, whose `logs` are given.
+    """Multiplies vectors by (I - M)^-1, which sums the weights of all paths between two nodes.
 
-    It is kept as turns: one for a node on no cycle, and two for a member of a strong component,
-    which apply that component's LU factors.
+    M[target, source] is the total weight of the arcs between them, whose `logs` are given. The
+    product is kept as a list of turns for `pass_on`. A node on no cycle has one turn. A member of a
+    strongly connected component has two, which apply that component's LU factors.
     """
 
     def __init__(self, sources: Integers, targets: Integers, logs: Floats) -> None:
@@ -32,9 +33,10 @@ class Paths:
         for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
             onward[source].append(target)
         first_arcs = starts_of(sources, int(sources.max(initial=0)) + 1)
-        # Each turn's scale and source, and a place for its first arc.
+        # Each turn's scale and source, and a 0 that `_assembled` replaces by its first arc.
         self._turns: list[tuple[float, int, int]] = []
-        # Arcs as arrays of their turns, targets and logs. Those that leave a component come last.
+        # Batches of arcs, as arrays of their turns, targets and logs. Arcs that leave a component
+        # come last.
         self._arcs: list[tuple[Any, Any, Any]] = []
         is_inner, last_turn = np.zeros(len(logs), bool), {}
         for members, cyclic in reversed(list(components(onward))):
@@ -53,7 +55,7 @@ class Paths:
         self._program = self._assembled()
 
     def spread(self, values: Records) -> None:
-        """Replace each node's wide value by the sum over the paths into it of their sources'."""
+        """Multiply a vector of wide values by (I - M)^-1, in place."""
         pass_on(*self._program, values)
 
     def _add_cycle(
@@ -98,7 +100,7 @@ class Paths:
 def _merged(
     sources: Integers, targets: Integers, logs: Floats
 ) -> tuple[Integers, Integers, Floats]:
-    """One arc for each pair of nodes that has any weight, sorted by source."""
+    """Merge parallel arcs, drop those of weight 0, and sort the rest by source."""
     order = np.lexsort((targets, sources))
     order = order[logs[order] > -math.inf]
     sources, targets = sources[order], targets[order]

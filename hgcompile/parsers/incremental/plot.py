@@ -1,4 +1,4 @@
-"""Sentences' surprisals as bars, side by side on one scale."""
+"""Plots the surprisals of sentences as bar charts, all on one scale."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MAX_SENTENCES = 24
 _WORD_INCHES, _PANEL_INCHES, _WIDEST_INCHES = 0.42, 2.6, 40
-# Two sentences of up to so many words stand in a row.
+# Sentences of up to so many words are drawn two to a row.
 _SHORT = 20
 _LONGEST_WORD, _LETTERS_AN_INCH = 16, 11
 _PLAIN = {"color": "#4477aa"}
@@ -23,7 +23,7 @@ _IMPOSSIBLE = {"color": "none", "edgecolor": "#cc3311", "hatch": "//", "label": 
 
 
 def plot_steps(path: PathLike, sentences: Sequence[tuple[str, Sequence[Step]]]) -> None:
-    """One panel for each title and its steps."""
+    """Save a plot with one panel for each (title, steps) pair."""
     save_plot(path, lambda: _figure(sentences))
 
 

@@ -22,7 +22,10 @@ from hgcompile.text.vocabulary import quoted
 
 
 class Position(NamedTuple):
-    """One word, as its likeliest `token`, with the charts around it; None where none is left."""
+    """One word of a sentence, which may be any of `tokens`. `token` is the likeliest of them.
+
+    The charts `before` and `after` it are None once no sentence begins with the words so far.
+    """
 
     token: Token
     tokens: list[Token]
@@ -33,7 +36,10 @@ class Position(NamedTuple):
 def read(
     forward: ForwardChart | None, lattice: Lattice, point: int = 0, whole: bool = False
 ) -> Iterator[Position]:
-    """Take a lattice's words from a point on. That it is `whole` helps to split it."""
+    """Extend a chart by each word of a lattice, from a point on.
+
+    If the lattice is a `whole` sentence, that helps to choose among ways of splitting it.
+    """
     spans: dict[int, dict[int, list[Token]]] = defaultdict(lambda: defaultdict(list))
     for token in lattice.tokens:
         spans[token.begin][token.end].append(token)
@@ -51,7 +57,7 @@ def read(
 def _one_split(
     forward: ForwardChart | None, choices: list[list[Token]], lattice: Lattice, whole: bool
 ) -> list[Token]:
-    """Of a Lark grammar's tokens of different lengths, those with which its rules can go on."""
+    """Choose among a Lark grammar's tokens of different lengths, by which can be parsed further."""
     allowed = [tokens for tokens in choices if forward and forward.log_of(tokens) > -math.inf]
     if not forward or not allowed:
         return max(choices, key=lambda tokens: tokens[0].end)
@@ -66,7 +72,7 @@ def _one_split(
 
 
 def _lasts(forward: ForwardChart, tokens: list[Token], lattice: Lattice, whole: bool) -> bool:
-    """Whether the rest of the lattice can follow these tokens."""
+    """Tell whether the rest of the lattice can follow these tokens."""
     point, shift = forward.length, forward.length + 1 - tokens[0].end
     joined = [*forward.tokens, *(t._replace(begin=point, end=point + 1) for t in tokens)]
     rest = (token for token in lattice.tokens if token.begin >= tokens[0].end)
@@ -76,7 +82,11 @@ def _lasts(forward: ForwardChart, tokens: list[Token], lattice: Lattice, whole: 
 
 
 class NextWords(Mapping[str, float]):
-    """A dict of a treebank's words takes longer to fill than the chart, so it waits for a loop."""
+    """Maps the possible next words to their probabilities.
+
+    The dict is built only for iteration, since with a treebank's vocabulary that takes longer than
+    filling the chart.
+    """
 
     def __init__(self, forward: ForwardChart) -> None:
         self._shared = forward.probabilities
@@ -107,7 +117,7 @@ class NextWords(Mapping[str, float]):
 
 
 def likeliest_first(logs: Floats, count: int) -> Longs:
-    """The places of the greatest logs. Those that differ only by rounding keep their order."""
+    """Return the indexes of the `count` greatest logs. Those equal but for rounding keep order."""
     keys = -np.round(logs, 10)
     places = np.arange(len(keys))
     if 0 < count < len(keys):
@@ -118,7 +128,7 @@ def likeliest_first(logs: Floats, count: int) -> Longs:
 class Prefix:
     """A sentence's first `words`. It never changes, so one prefix can be advanced in many ways.
 
-    It is false if no sentence begins so; then nothing may follow, and there is no analysis.
+    It is false if no sentence begins with them. Then nothing may follow, and there is no analysis.
     """
 
     def __init__(
@@ -134,7 +144,7 @@ class Prefix:
         )
 
     def advance(self, word: str) -> Self:
-        """The prefix with one more word. A text that is no word of the grammar is split first."""
+        """Return the prefix with one more word. A text that is not one word is split first."""
         if not isinstance(word, str):
             raise WrongTypeError(f"a prefix advances by a word, as a string, not {word!r:.60}")
         return self._after(*self._parser.surface.continued(self.words, word, self._loose))
@@ -146,7 +156,7 @@ class Prefix:
 
     @property
     def end_probability(self) -> float:
-        """That the sentence ends here."""
+        """The probability that the sentence ends here."""
         return math.exp(self._forward.end_log) if self._forward else 0.0
 
     @property
@@ -156,12 +166,15 @@ class Prefix:
 
     @property
     def probability(self) -> float:
-        """That a sentence begins with these words."""
+        """The probability that a sentence begins with these words."""
         return math.exp(self.log_probability)
 
     @cached_property
     def best(self) -> Any:
-        """The likeliest analysis, as an nltk.Tree. What is still open has no children."""
+        """The likeliest analysis, as an nltk.Tree.
+
+        Categories that are still open have no children.
+        """
         if not self._forward:
             return None
         tree = Analyses(self._forward, self._parser).partial(len(self.words))
@@ -169,7 +182,7 @@ class Prefix:
 
     @cached_property
     def given_up(self) -> str | None:
-        """What the last word has made the best analysis give up, if anything."""
+        """The constituent of the previous best analysis that the last word ruled out, or None."""
         if not self._forward or not self.words:
             return None
         analyses, length = Analyses(self._forward, self._parser, False), len(self.words)

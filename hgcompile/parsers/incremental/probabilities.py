@@ -1,4 +1,4 @@
-"""A grammar as a distribution over sentences, from its matrices and their costs."""
+"""Treats a grammar as a distribution over sentences, using its matrices and their costs."""
 
 import math
 import threading
@@ -22,10 +22,10 @@ _DIVERGES = "the probabilities of this grammar's recursive rules leave nothing f
 
 
 class Probabilities:
-    """Weights are logarithms here, and categories go by their ranks in the `tables`.
+    """The weights that all prefixes of a grammar share. They are logarithms, indexed by rank.
 
-    A category that is needed but not yet begun weighs its `open_logs`: the total of its finite
-    trees, so that only sentences count; or 1, if the probabilities are taken `as_written`.
+    `open_logs` has the weight of a category that is needed but not yet begun. That is the total of
+    its finite trees, so that only sentences count; or 1, if probabilities are taken `as_written`.
     """
 
     def __init__(self, tables: Tables, as_written: bool) -> None:
@@ -41,15 +41,16 @@ class Probabilities:
         self.as_written = as_written
         self.open_logs = np.zeros_like(totals) if as_written else totals
         self.log_total = float(self.open_logs[tables.start])
-        # What follows a link's child is open, so an empty right sibling is counted there.
+        # Links from an empty right sibling are left out, since the open category's weight covers
+        # them.
         self.is_left_corner = (links["sibling"] == NOTHING) | (links["sibling_first"] == 1)
         logs = self.rule_logs[links["filler"]]
         self._link_logs = np.where(self._have_words(logs)[links["child"]], logs, -math.inf)
-        # The last place stands for the sentence's end.
+        # The final None stands for the sentence's end.
         self.words = np.array([*tables.word_ranks, None], object)
         self.word_places = {word: place for place, word in enumerate(tables.word_ranks)}
         self.word_ranks = np.array(list(tables.word_ranks.values()), int)
-        # Charts that branch from one prefix share their stores.
+        # Charts that branch from one prefix share their stores, so branching takes this lock.
         self.lock = threading.Lock()
 
     @cached_property
@@ -58,7 +59,7 @@ class Probabilities:
 
     @cached_property
     def left_corners(self) -> Paths:
-        """From a category down to each that it can begin with."""
+        """The sums over all chains from a category down to each one that it can begin with."""
         links = self.tables.links
         logs = self._with_siblings(self._link_logs)
         kept = self.is_left_corner
@@ -66,7 +67,7 @@ class Probabilities:
 
     @cached_property
     def unit_chains(self) -> Paths:
-        """From a category up to each that can have the same words."""
+        """The sums over all chains from a category up to each one that can cover the same words."""
         links = self.tables.links
         logs, kept = self._with_siblings(self._link_logs), links["need"] == NONE
         return _paths(links["child"][kept], links["parent"][kept], logs[kept])
@@ -84,7 +85,10 @@ class Probabilities:
         return np.array(totals)[self.tables.category_at]
 
     def _have_words(self, link_logs: Floats) -> Flags:
-        """Which categories begin with a word at all. A cycle among the others may weigh 1."""
+        """Find which categories can begin with a word.
+
+        The others are left out of the sums, since a cycle among them may have weight 1.
+        """
         links = self.tables.links[self._with_siblings(link_logs) > -math.inf]
         pairs = set(zip(links["parent"].tolist(), links["child"].tolist(), strict=True))
         is_word = self.tables.categories["is_word"][:-1].astype(bool).tolist()
@@ -104,10 +108,10 @@ def _none_made(_: Constraints) -> dict[bool, Probabilities]:
 
 
 def _rule_logs(tables: Tables) -> Floats:
-    """For each filler. In a grammar without weights, a category's rules are equally probable.
+    """Return each filler's log-probability. Without weights, a category's rules are equally likely.
 
-    A rule that the start cannot reach weighs 0. In the strict form, those that only a soft rule
-    leads to have no probabilities, and their sums could be infinite.
+    A rule that the start cannot reach gets probability 0. In the strict form, rules that only a
+    soft rule leads to have no probabilities, and their sums could be infinite.
     """
     constraints, rules = tables.constraints, tables.fillers.rules
     logs, categories = np.full(constraints.filler_count, -math.inf), constraints.category[rules]

@@ -1,4 +1,4 @@
-"""Where a sentence gets hard: one step for each word, and one for its end."""
+"""Measures how hard each word of a sentence is, and its end: surprisal, entropy and reanalysis."""
 
 import math
 from collections.abc import Sequence
@@ -23,10 +23,10 @@ _WORDS_OFFERED = 8
 
 
 class Step(NamedTuple):
-    """One `word`, or the sentence's end if that is None. Figures are in bits.
+    """The measures for one `word`, or for the sentence's end if that is None. They are in bits.
 
-    `entropy`, `rank` and `likeliest` tell of what could come in this place, the end included.
-    After a step that cannot be, which has a `problem`, no figure applies.
+    `entropy`, `rank` and `likeliest` describe all that could come in this place, the end included.
+    An impossible step has a `problem`, and the steps after it have no measures.
     """
 
     word: str | None
@@ -85,7 +85,7 @@ def find_steps(
 
 
 class _Outcomes:
-    """What may come after some words: each word, and the end as None."""
+    """The distribution of what may come after some words: each word, and the end as None."""
 
     def __init__(self, forward: ForwardChart) -> None:
         self._words = forward.probabilities.words
@@ -95,7 +95,7 @@ class _Outcomes:
             self._logs = np.append(self._logs, forward.end_log)
 
     def measured(self, step: Step, log: float, likeliest: int) -> Step:
-        # Taken as written, probabilities may sum to less than 1, and entropy needs them not to.
+        # Probabilities that are taken as written may sum to less than 1, so rescale for entropy.
         shifted = self._logs - self._logs.max(initial=-math.inf)
         weights = np.exp(shifted)
         entropy = math.log(total) - weights @ shifted / total if (total := weights.sum()) else 0

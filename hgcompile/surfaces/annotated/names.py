@@ -1,9 +1,9 @@
-"""What names mean in a grammar that is marked %annotated, and how a treebank's trees fit it.
+"""The names of a grammar that is marked %annotated, and the cleaning of trees to match them.
 
 NP^S     the label NP, with whatever follows ^ as its annotation
 @NP^NN   a helper over the first children of an NP, which trees do not show
-TOP      as the start, a root over all, which shows only over several children
-%7C      in a name or a word, a character by its bytes in UTF-8
+TOP      the start, which trees show only if it has several children
+%7C      in a name or a word, a character written as its bytes in UTF-8
 """
 
 import re
@@ -23,32 +23,35 @@ DIRECTIVE = "%annotated"
 ROOT = "TOP"
 HELPER_MARK, ANNOTATION_MARK = "@", "^"
 _FUNCTION_TAGS = re.compile(r"(?<=[^-=])(?:[-=][A-Z0-9]+)+\Z")
-# The Penn Treebank's signs read back as they are. So does a letter or digit of any script.
+# The characters that need an escape. The Penn Treebank's signs need none, nor does a letter or
+# digit of any script.
 _ODD_IN_LABEL = re.compile(r"[^\w$,.:`-]|(?<=-)-|(?<=[,.:])\d|(?<=:):")
 _ODD_IN_WORD = re.compile(r"""[\s‘’‚“”„«»|]|%(?=[0-9A-Fa-f]{2})|\\(?=['"]|\Z)""")
 _EMPTY_NAME = re.compile(r"(?i:epsilon|lambda|ε|λ)")
 
 
 def label_of(name: str) -> str:
-    """A helper's is that of the category which it helps."""
+    """Return the label that trees show for a name. For the helper `@NP^NN`, that is NP."""
     return composed(unquote(name.removeprefix(HELPER_MARK).partition(ANNOTATION_MARK)[0]))
 
 
 class Cleaner:
-    """Drops blanks and the nodes that they empty, function tags, and a label said twice.
+    """Cleans a treebank's trees.
 
-    It spares a grammar's own `labels`, and those that the grammar `repeats`.
+    It drops BLANK nodes and the parents that they leave empty, cuts function tags off labels, and
+    merges a node with an only child of the same label. It keeps the function tags of a grammar's
+    own `labels`, and does not merge the labels in `repeats`.
     """
 
     def __init__(self, labels: Collection[str] = (), repeats: Collection[str] = ()) -> None:
         self._labels, self._repeats = labels, repeats
 
     def cleaned(self, tree: Tree, left_out: list[tuple[str, Tree]] | None = None) -> Tree | None:
-        """A treebank's tree as a grammar is induced from it. `left_out` is as in `Conventions`."""
+        """Clean a whole tree for inducing a grammar. `left_out` is as in `Conventions`."""
         return fold(Conventions().blanked(tree, left_out), children_of, self.over)
 
     def over(self, item: Tree, parts: Sequence[Tree | None]) -> Tree | None:
-        """A node over its cleaned children."""
+        """Clean one node, given its cleaned children. None means that it is dropped."""
         if not isinstance(node := without_blanks(item, parts), Node):
             return None if node is None else composed(node)
         label, children = composed(node.label), node.children
@@ -60,12 +63,12 @@ class Cleaner:
 
 
 def under_root(tree: Node) -> Node:
-    """A treebank's own root over all, by any of its usual names, becomes ours."""
+    """Put a tree under TOP, which replaces a treebank's own root label, such as ROOT."""
     return Node(ROOT, tree.children if tree.label in ROOT_LABELS else (tree,))
 
 
 def written_word(word: str) -> str:
-    """A word in quotes, with escapes, so that a grammar file gives it back as it is."""
+    """Quote and escape a word, so that it reads back unchanged from a grammar file."""
     word = _escaped(word, _ODD_IN_WORD)
     return '"' + word.replace('"', "%22") + '"' if "'" in word else f"'{word}'"
 
@@ -80,7 +83,7 @@ def _escaped(text: str, odd: re.Pattern[str]) -> str:
     escaped = odd.sub(lambda match: _percent(match[0]), text)
     if escaped == text and text.isprintable():
         return text
-    # An accent would join the letter that ends an escape.
+    # A combining accent is escaped too, or it would join the last letter of an escape.
     return "".join(c if c.isprintable() and not combining(c) else _percent(c) for c in escaped)
 
 
@@ -89,6 +92,6 @@ def _percent(letter: str) -> str:
 
 
 def digits(share: float) -> str:
-    """A probability in full, since NLTK reads no exponent."""
+    """Write a probability without an exponent, since NLTK reads none."""
     text = repr(share)
     return np.format_float_positional(share) if "e" in text else text

@@ -1,4 +1,4 @@
-"""The surface of an annotated grammar, which takes trees as a treebank has them, and any word."""
+"""The surface of an annotated grammar. It takes trees straight from a treebank, and any word."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from hgcompile.text.vocabulary import Matched
 
 
 class _Fitted(Site):
-    """A node as the grammar has it, at its place in the user's tree."""
+    """A node of the cleaned tree, which keeps the place that it had in the user's tree."""
 
     __slots__ = ("_children",)
 
@@ -58,7 +58,7 @@ class AnnotatedSurface(Surface):
         return super().unknown_words(lattice) + classed
 
     def fitted(self, tree: Tree) -> Site:
-        """The tree is cleaned, gets classes for its unknown words, and goes under the root."""
+        """Clean the tree, replace unknown words by their classes, and put it under the root."""
         words = count()
 
         def fit(site: Site, parts: list[Site | None]) -> Site | None:
@@ -92,7 +92,10 @@ class AnnotatedSurface(Surface):
         return tree
 
     def text(self) -> str:
-        """Its categories have their written names, so only its words need escapes."""
+        """Write the rules as text.
+
+        Categories keep their written names, so only words are escaped.
+        """
         grammar = self.grammar
         names = [written_word(s.name) if s.kind is Kind.WORD else s.name for s in grammar.symbols]
         lines = [DIRECTIVE, f"%start {names[grammar.start]}"]
@@ -102,7 +105,10 @@ class AnnotatedSurface(Surface):
         return "\n".join([*lines, ""])
 
     def reweighted(self, probabilities: tuple[float, ...]) -> Grammar:
-        """It keeps a text, since that is how an artifact knows an annotated grammar."""
+        """Change the probabilities, and write a new source text.
+
+        The source's notation is how a stored artifact knows that its grammar is annotated.
+        """
         changed = replace(self.grammar, probabilities=probabilities, warnings=())
         source = Source("<learned>", AnnotatedSurface(changed).text(), NOTATION)
         return replace(changed, source=source)
@@ -129,7 +135,7 @@ class AnnotatedSurface(Surface):
 
     @cached_property
     def _helpers(self) -> dict[str, tuple[int, int]]:
-        """For each label that has helpers: the first of them, and the fewest children of any."""
+        """For each label with helpers: the first of them, and the fewest children of any."""
         shown = self._shown_symbols
         firsts = {look: number for number, look in reversed(list(enumerate(shown)))}
         return {

@@ -8,9 +8,9 @@ from hgcompile.text.lattice import Lattice
 _CLASS = re.compile(r"<unk(?::([^:]+)(?::(.+))?)?>")
 _INITIALS = re.compile(r"\.[^\W\d]*\.$")
 _SHORTEST_STEM, _LONGEST_PARTED = 2, 200
-# Signs that no treebank leaves on a word. A full stop or an apostrophe may belong to one.
+# Treebanks always split these signs off a word. A full stop or an apostrophe may belong to one.
 _OPENING, _CLOSING = '¿¡«“"([', ',;:!?…»”")]'
-# A treebank cannot have a bracket as a word, so it has these.
+# Treebanks cannot write a bracket as a word, so they use these names.
 _BRACKETS = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
 
 
@@ -23,7 +23,11 @@ def is_class(word: str) -> bool:
 
 
 def shape_of(word: str, is_first: bool) -> str:
-    """a, Aa, AA, or ^Aa first in a sentence; then 0 for a digit, - for a hyphen. Else 0 or `.`."""
+    """Return a word's shape, which is part of its class's name.
+
+    That is `a`, `Aa` or `AA` by its capitals, or `^Aa` at the start of a sentence. Then comes `0`
+    if it has a digit, and `-` if it has a hyphen. Without letters, it is `0` or `.` alone.
+    """
     has_letters, has_digits = any(map(str.isalpha, word)), any(map(str.isdigit, word))
     if not has_letters:
         return "0" if has_digits else "."
@@ -32,13 +36,13 @@ def shape_of(word: str, is_first: bool) -> str:
 
 
 def endings_of(word: str, longest: int) -> list[str]:
-    """Those that are all letters, longest first."""
+    """List the endings of a word that consist of letters, longest first."""
     lengths = range(min(longest, len(word) - _SHORTEST_STEM), 0, -1)
     return list(filter(str.isalpha, (word[-length:].lower() for length in lengths)))
 
 
 class WordClasses:
-    """Takes each word that a grammar lacks to the narrowest of its classes that fits."""
+    """Maps each word that a grammar lacks to the narrowest of its classes that fits."""
 
     def __init__(self, words: Collection[str]) -> None:
         self._words = words
@@ -46,14 +50,14 @@ class WordClasses:
         self._longest_ending = max(map(len, endings), default=0)
 
     def parted(self, typed: Sequence[str]) -> list[str]:
-        """Words as people type them. A class would swallow "fell," with its comma."""
+        """Split punctuation off typed words. Otherwise "fell," would count as an unknown word."""
         last = len(typed) - 1
         return [piece for at, word in enumerate(typed) for piece in self._pieces(word, at == last)]
 
     def _pieces(self, word: str, is_last: bool) -> list[str]:
         begin, end = 0, len(word)
         while end - begin > 1 and not self._stays(rest := word[begin:end]):
-            # The last word's full stop is the sentence's, unless there are others, as in "S.p.A."
+            # A full stop on the last word ends the sentence, unless it has others, as in "S.p.A."
             ends_sentence = is_last and rest[-1] == "." and not _INITIALS.search(rest)
             if rest[-1] in _CLOSING or (ends_sentence and "." in self._words):
                 end -= 1

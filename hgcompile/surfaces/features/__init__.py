@@ -1,6 +1,7 @@
-"""Feature grammars, expanded to context-free rules.
+"""Feature grammars, which are expanded to context-free rules.
 
-`structures` unifies feature structures, `liveness` finds the features that can make that fail, and
-`closure` the categories that they tell apart. `expansion` makes a grammar of those, whose `labels`
-put all the features back on a tree. NLTK only reads and prints them, in `values`.
+`structures` unifies feature structures. `liveness` finds the features that can make a unification
+fail, and `closure` finds the categories that those features tell apart. `expansion` makes a grammar
+of these categories, and `surface` puts all the features back on its trees, with the help of
+`replay`. NLTK only reads and prints feature structures, in `values`.
 """

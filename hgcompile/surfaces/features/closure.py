@@ -1,7 +1,8 @@
-"""Every category that some production can make, found bottom up.
+"""Finds every category that a feature grammar's productions can make, bottom up.
 
-An *item* is a production that has met its first children, and keeps only the variables that it
-still needs. Many tuples of children lead to one item, so the work is far less than the rules.
+An *item* is a production whose first children have been matched. It keeps only the variables that
+it still needs. Many tuples of children lead to the same item, so the work is far less than the
+number of rules that come out.
 """
 
 import heapq
@@ -30,9 +31,9 @@ from hgcompile.surfaces.features.structures import (
 )
 from hgcompile.surfaces.features.values import with_formulas_reduced
 
-# What an item has from its children is no production's own.
+# Values for `Cell.source`. They differ from LEFT, which marks what the production itself wrote.
 _EARLIER, _CHILD = 1, 2
-# Comparing two sets of constants is this much of the work of unifying one vertex.
+# The work of comparing two sets of constants, where unifying one vertex counts as 1.
 _A_GLANCE = 0.5
 
 
@@ -47,7 +48,7 @@ class UnboundedError(TooLargeError):
 
 
 class Step(NamedTuple):
-    """From an item over one child, with the features that clash there."""
+    """One way to reach an item: from an earlier `item`, over one `child`, with these `clashes`."""
 
     item: "Item"
     child: int
@@ -56,18 +57,21 @@ class Step(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Item:
-    """`places` are those of the children to come. When there are none, `graph` is a category."""
+    """A production whose children at `places` are still to be matched.
+
+    Once none is left, `graph` is the category that it makes.
+    """
 
     production: int
     places: tuple[int, ...]
     graph: Graph
     steps: list[Step] = field(default_factory=list)
-    # The constants that its next child must agree with.
+    # The (feature, constant) pairs that the next child must agree with.
     wanted: tuple[tuple[str, Any], ...] = ()
 
 
 class Application(NamedTuple):
-    """A production over some categories, which leaves out its words."""
+    """A production that makes `category` from `children`. Its words are not among those."""
 
     production: int
     category: int
@@ -88,7 +92,7 @@ class Closure:
         self._deepest = max(limits.FEATURE_DEPTH, 2 * written)
         self._agenda: list[tuple[int, int, Item]] = []
         self._order, self._work = count(), 0.0
-        # The clashes are an extra, and so are given up sooner.
+        # The grammar also works without rules for clashes, so they get half the budget.
         self._most_work = limits.FEATURE_STEPS // (2 if clashing else 1)
         waiting: dict[str, list[Item]] = defaultdict(list)
         made: dict[str, list[tuple[int, Graph, dict[str, Any]]]] = defaultdict(list)
@@ -97,7 +101,7 @@ class Closure:
             root = thawed(production.graph)[0]
             root.edges[str(LEFT)] = live.prune(production.name_at(LEFT), root.edges[str(LEFT)])
             self._reach(number, tuple(production.sides)[1:], root, None)
-        # The deepest come first, so that a category which grows for ever is soon seen to.
+        # The deepest items come first, so that a category which grows without end is noticed soon.
         while self._agenda:
             item = heapq.heappop(self._agenda)[-1]
             if item.places:
@@ -115,7 +119,7 @@ class Closure:
                     self._meet(parent, *child)
 
     def applications(self, most: int) -> Iterator[Application]:
-        """They are counted first, and not listed if there are more than `most`."""
+        """Yield every application. Raise TooLargeError at once if there are more than `most`."""
         ways: dict[Item, int] = {}
         for item in sorted(self._items.values(), key=lambda item: -len(item.places)):
             ways[item] = sum(ways[step.item] for step in item.steps) or 1

@@ -1,4 +1,7 @@
-"""A context-free grammar with a feature grammar's trees, and soft rules for its clashes."""
+"""Expands a feature grammar to a context-free one with the same trees.
+
+Each way in which features can clash becomes a soft rule.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,19 +19,25 @@ from hgcompile.surfaces.features.structures import LEFT, Graph, Production, Sort
 from hgcompile.surfaces.features.tables import Features, Made
 from hgcompile.surfaces.features.values import Formula, show_category
 
-# The category that stands for all those that the start accepts.
+# The number of an added start category, which stands for all categories that the start accepts.
 _ROOT = -1
 
 
 class ProductionError(Exception):
-    """A production, or the START, that rules out a finite expansion; perhaps with a `cause`."""
+    """The production of this number, or the START, makes a finite expansion impossible.
+
+    `cause` is the production that compares the offending feature, if there is one.
+    """
 
     def __init__(self, message: str, production: int, cause: int | None = None) -> None:
         self.message, self.production, self.cause = message, production, cause
 
 
 class Expanded(NamedTuple):
-    """`unused` productions never apply. `limit` is the one that the clashes passed, if any."""
+    """An expanded grammar, with the numbers of the productions that never apply.
+
+    If the rules for clashes had to be left out, `limit` names the limit that they passed.
+    """
 
     grammar: Grammar
     unused: list[int]
@@ -36,7 +45,10 @@ class Expanded(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    """A rule over categories and words. Only at the root is its `label` not its category."""
+    """An expanded rule, over category numbers and words, with the production that it came from.
+
+    Trees show the category `label`. That is `category` itself, except in a rule of the _ROOT.
+    """
 
     category: int
     children: tuple[int | str, ...]
@@ -46,11 +58,12 @@ class _Entry(NamedTuple):
 
 
 def expand(productions: Sequence[Production], start: Graph) -> Expanded:
-    """Raises ProductionError or TooLargeError."""
+    """Expand the productions that the start reaches. Raises ProductionError or TooLargeError."""
     reached = reachable_names(productions, start)
     used = {n: p for n, p in enumerate(productions) if p.name_at(LEFT) in reached}
     expansion = _Expansion(used, start, set())
-    # Two productions may be one where nothing but a dead feature tells them apart.
+    # Whether two productions give the same rule may depend on a feature that is not live. If so,
+    # expand again with that feature made live.
     if also := expansion.deciding_variables():
         with suppress(ProductionError, TooLargeError):
             expansion = _Expansion(used, start, also)
@@ -96,14 +109,21 @@ class _Expansion:
         self._hard = self._merged(self.applied)
 
     def deciding_variables(self) -> set[tuple[int, int]]:
-        """Each production's variables whose values decide if it is the same as another."""
+        """Find the variables whose values decide whether two productions give the same rule.
+
+        Each is returned as (production, vertex).
+        """
         groups = {tuple(entry.production for entry in group) for group in _twins(self.applied)}
         phrasal = ([n for n in group if len(self._productions[n].sides) > 1] for group in groups)
         pairs = {pair for group in phrasal for pair in combinations(group, 2)}
         return {found for pair in pairs for found in _differences(self._productions, *pair)}
 
     def soft(self, clashing: bool) -> list[_Entry]:
-        """A production may clash only over children to which none of its name applies."""
+        """List the soft rules: the user's, the clashes if `clashing`, and the rules that they need.
+
+        A clash is admitted only over children that no production of the same name takes without
+        one.
+        """
         most = len(self.applied) + (limits.CLASH_RULES if clashing else limits.FEATURE_RULES)
         known = set(self.applied)
         entries = list(dict.fromkeys(self._entries(self._productions, clashing, most)))
@@ -176,7 +196,7 @@ class _Expansion:
                             f"{formula.value!s:.60}, so it can be passed up but not compared"
                         )
                         raise ProductionError(message, number, cause)
-                    # NLTK reduces a root's formula only if its rule happens to bind a variable.
+                    # NLTK reduces the root's formula only if its rule happens to bind a variable.
                     is_root = cause == START and place == LEFT and len(sides) > 1
                     if is_root and isinstance(formula, Formula) and formula != formula.reduced:
                         message = (
@@ -198,7 +218,7 @@ class _Expansion:
             yield _Entry(numbers[category], symbols, number, numbers[category], broken)
 
     def _merged(self, entries: list[_Entry]) -> list[_Entry]:
-        """Productions that are the same once they are applied make one rule, as in NLTK's chart."""
+        """Merge productions that are equal once their variables are bound, as NLTK's chart does."""
         repeats = set()
         for group in _twins(entries):
             children, seen = [self._graphs[child] for child in _categories(group[0])], set()
@@ -211,7 +231,11 @@ class _Expansion:
     def _with_root(
         self, entries: list[_Entry], hard_count: int
     ) -> tuple[int, list[tuple[_Entry, bool]]]:
-        """The start, and each rule with whether it is hard. A root copies its categories' rules."""
+        """Return the start category, and each rule with whether it is hard.
+
+        If the start accepts several categories, or one with a clash, a _ROOT is added with copies
+        of their rules.
+        """
         marked, name = [(e, at < hard_count) for at, e in enumerate(entries)], name_of(self._start)
         named = {e.category for e in entries if name_of(self._graphs[e.category]) == name}
         found = {category: start_clashes(self._start, self._graphs[category]) for category in named}
@@ -234,7 +258,11 @@ class _Expansion:
     def _symbols(
         self, keys: list[int | str], productions: Sequence[Production]
     ) -> tuple[tuple[Symbol, ...], tuple[str, ...]]:
-        """A name that no category has is a symbol too, so that trees and strengths may use it."""
+        """Return the symbols and their labels.
+
+        A name that is written, but that no expanded category has, gets a symbol too, so that trees
+        and strengths may use it.
+        """
         symbols: dict[Symbol, str] = {}
         for key in keys:
             if isinstance(key, str):
@@ -267,7 +295,7 @@ def _twins(entries: list[_Entry]) -> Iterator[list[_Entry]]:
 
 
 def _undominated(hard: list[_Entry], soft: list[_Entry]) -> list[_Entry]:
-    """Less each rule that breaks all that a twin of it breaks, and so never does better."""
+    """Drop a soft rule if another with the same symbols breaks only some of its constraints."""
     known: dict[object, list[Counter[str]]] = {(e.category, e.children): [Counter()] for e in hard}
     kept = set()
     for entry in sorted(soft, key=lambda entry: len(entry.broken)):
@@ -282,7 +310,7 @@ def _undominated(hard: list[_Entry], soft: list[_Entry]) -> list[_Entry]:
 
 
 def _differences(productions: Mapping[int, Production], *pair: int) -> set[tuple[int, int]]:
-    """The variables in which two productions differ, if nothing else keeps them apart."""
+    """Return the variables in which two productions differ; none if they differ otherwise too."""
     first, second = (productions[number].graph for number in pair)
     pending, seen, loose = [(0, 0)], {(0, 0)}, []
     for here, there in pending:

@@ -1,8 +1,11 @@
-"""The features that can make a unification fail. The others, SEM as a rule, need no units.
+"""Finds the *live* features: those that can make a unification fail.
 
-A path of a name is *live* if a right side or the start has a constant or a structure there. It is
-live with all beneath it if two parts of a right side share it. And what a variable passes to a
-live path of the left side is live.
+Only live features tell categories apart. The others, such as SEM in most grammars, need no units. A
+path of features under a category's name is live in three cases:
+
+- A right side or the start has a constant or a structure there.
+- Two parts of a right side share it. Then everything beneath it is live too.
+- A variable passes it on to a live path of the left side.
 """
 
 from collections import Counter, defaultdict
@@ -18,16 +21,19 @@ from hgcompile.surfaces.features.structures import (
 )
 from hgcompile.text.feature_labels import NAME, SLASH, Path
 
-# A longer path is cut here, and all beneath it is live, so that the search ends.
+# A longer path is cut to this length, and all beneath it counts as live, so that the search ends.
 _LONGEST_PATH = 4
-# The cause of what the start makes live.
+# This stands for the start where the number of a production is expected.
 START = -1
-# A path that ends in this stands for all beneath it.
+# A path that ends in this stands for all paths beneath it.
 _ALL = "*"
 
 
 def places(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:
-    """Each edge's path and vertex. Only a shared vertex's first path leads on."""
+    """Yield the path and the target of each edge beneath a vertex.
+
+    A vertex that several paths share is entered only by the first.
+    """
     pending: list[tuple[Path, int]] = [((), root)]
     seen = {root}
     for path, vertex in pending:
@@ -39,15 +45,16 @@ def places(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:
 
 
 class Liveness:
-    """For each name, its live paths, each with the number of a production that compares it."""
+    """Holds each name's live paths, and for each path a production that compares it."""
 
     def __init__(
         self, productions: Mapping[int, Production], start: Graph, also: Set[tuple[int, int]]
     ) -> None:
-        """`also` has productions' variables that are to count as compared."""
+        """`also` lists variables, as (production, vertex), that are to be live in any case."""
         self._causes: dict[str, dict[Path, int]] = defaultdict(dict)
         self._pending: list[tuple[str, Path]] = []
-        # From a left side's name and path to the right side's, for each variable that they share.
+        # For each name, the variables that a left side shares with a child: the path on the left,
+        # the child's name, and the path in the child.
         flows: dict[str, set[tuple[Path, str, Path]]] = defaultdict(set)
         self._compare(start, [0], START, also)
         for number, production in productions.items():
@@ -65,15 +72,18 @@ class Liveness:
                     self._add(child, source + path[len(target) :], self._causes[name][path])
 
     def cause(self, name: str, path: Path) -> int | None:
-        """None if the path is not live."""
+        """Return the number of a production that compares this path, or None if it is not live."""
         causes = self._causes[name]
         wholes = ((*path[:length], _ALL) for length in range(len(path) + 1))
         return next((causes[p] for p in (path, *wholes) if p in causes), None)
 
     def prune(self, name: str, root: Cell) -> Cell:
-        """A category with only its live features, names and slashes. Variables are shared."""
+        """Copy a category with only its live features, names and slashes.
+
+        Variables are not copied.
+        """
         causes, copies = self._causes[name], {(root := root.found()): _bare(root)}
-        # A path of None lies beneath one that is wholly live.
+        # The path is None beneath a feature that is live with all its parts.
         pending: list[tuple[Cell, Path | None]] = [(root, None if (_ALL,) in causes else ())]
         seen = set(pending)
         for cell, path in pending:
@@ -95,7 +105,10 @@ class Liveness:
     def _compare(
         self, graph: Graph, sides: list[int], cause: int, also: Set[tuple[int, int]]
     ) -> dict[int, tuple[str, Path]]:
-        """Note what a right side compares, and give a name and a path for each of its vertices."""
+        """Make live what a right side compares.
+
+        Return the name and path of each of its vertices.
+        """
         below = [
             (name_of(graph, s), *place) for s in sides for place in [((), s), *places(graph, s)]
         ]
@@ -122,7 +135,7 @@ def _bare(cell: Cell) -> Cell:
 
 
 def _every_place(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:
-    """Each path to each vertex. Past the longest that is told apart, one path stands for all."""
+    """Yield every path to each vertex. Beyond _LONGEST_PATH, yield only one for each edge."""
     level: dict[tuple[Path, int], None] = {((), root): None}
     for _ in range(_LONGEST_PATH):
         level = {

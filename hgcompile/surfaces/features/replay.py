@@ -1,4 +1,4 @@
-"""A production applied to whole labels, with every feature and formula."""
+"""Applies a production again to full labels, to restore the features that expansion dropped."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ from hgcompile.surfaces.features.values import Formula, show_value, to_nltk, wit
 
 
 class Disagreement(NamedTuple):
-    """For each side of a clash, its place in the production and its value, in that order."""
+    """A clash as messages tell it. Each side is a place in the production, with the value there."""
 
     feature: str
     sides: tuple[tuple[int, str], ...]
@@ -36,8 +36,8 @@ class Outcome(NamedTuple):
 def outcomes(
     production: Production, children: Sequence[Graph], clashing: bool
 ) -> Iterator[Outcome]:
-    """The left side over these children, for each way to settle their clashes."""
-    # An outcome changes its cells for good, so each is played from the start, by its choices.
+    """Yield the label that a production makes, once for each way to resolve its clashes."""
+    # Unification changes cells for good, so each outcome starts afresh and repeats its choices.
     pending: list[tuple[int, ...]] = [()]
     for choices in pending:
         play, disagreements = _Play(production), list[Disagreement]()
@@ -57,13 +57,16 @@ def outcomes(
 
 
 def instance(production: Production, children: Sequence[Graph]) -> str:
-    """The production with the values that these children give its variables, up to renaming."""
+    """Write a production with the values that these children give its variables.
+
+    The remaining variables are numbered, so that equal instances have equal texts.
+    """
     play = _Play(production)
     for place, child in zip(play.places, children, strict=True):
         unify(_with_own_variables(play.side(place), {}), play.apart(child, place))
     sides = [play.side(place) for place in production.sides]
     for cell in _beneath(sides):
-        # +F is F=1.
+        # NLTK takes +F and F=1 for the same.
         cell.value = int(cell.value) if isinstance(cell.value, bool) else cell.value
     text = " ".join(repr(to_nltk(play.reduced(side) if children else side)) for side in sides)
     numbers: dict[str, int] = {}
@@ -71,7 +74,7 @@ def instance(production: Production, children: Sequence[Graph]) -> str:
 
 
 def start_clashes(start: Graph, category: Graph) -> list[Disagreement] | None:
-    """None if the start rules a category out by its name or slash."""
+    """List a category's clashes with the start. None if its name or its slash rules it out."""
     clashes = list[Clash]()
     is_met = unify(thawed(with_formulas_reduced(start))[0], thawed(category, 1)[0], clashes)
     return list(map(_disagreement, clashes)) if is_met else None
@@ -83,7 +86,7 @@ def _disagreement(clash: Clash) -> Disagreement:
 
 
 class _Play:
-    """One application. No two of its variables have the same name."""
+    """One application of a production, in which no two variables have the same name."""
 
     def __init__(self, production: Production) -> None:
         cells = thawed(production.graph)
@@ -96,7 +99,7 @@ class _Play:
         return self._root.edges[str(place)]
 
     def apart(self, child: Graph, place: int) -> Cell:
-        """A child's cells, with new names for those of its variables whose names are taken."""
+        """Make cells of a child's label, and rename its variables where their names are taken."""
         cells = thawed(child, place)
         own, renamed = dict.fromkeys(_names(cells)), {}
         taken, self._taken = self._taken, self._taken | own.keys()
@@ -112,7 +115,7 @@ class _Play:
         return cells[0]
 
     def reduced(self, root: Cell) -> Cell:
-        """With each formula's variables replaced by their values."""
+        """Replace the variables in each formula beneath `root` by their values, and reduce it."""
         for cell in _beneath([root]):
             if isinstance(formula := cell.value, Formula) and cell not in self._reduced:
                 self._reduced.add(cell)
@@ -151,7 +154,7 @@ def _beneath(roots: list[Cell]) -> list[Cell]:
 
 
 def _with_own_variables(cell: Cell, copies: dict[Cell, Cell]) -> Cell:
-    """A copy of what a production writes, so that only its variables learn from a child."""
+    """Copy a structure but share its variables, so that unification changes only those."""
     if cell.sort is not Sort.STRUCTURE:
         return cell
     if cell not in copies:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from hgcompile.text.feature_labels import NAME, SLASH
 
-# A list is a structure whose features are its places, and this one.
+# A list is held as a structure, with a feature for each index and this one for its length.
 LENGTH = "*length*"
-# The place of a production's left side, and the `source` of what the production itself says.
+# The place of a production's left side. As a cell's `source`, it means the production itself.
 LEFT = 0
 
 
@@ -22,7 +22,11 @@ class Sort(IntEnum):
 
 
 class Vertex(NamedTuple):
-    """`value` is a variable's name or a constant. `is_own` marks what a production wrote itself."""
+    """A vertex of a frozen feature structure.
+
+    `value` is a variable's name or a constant. `is_own` marks what the production itself wrote, as
+    opposed to what came from a child.
+    """
 
     sort: Sort
     value: Any = None
@@ -30,13 +34,17 @@ class Vertex(NamedTuple):
     is_own: bool = False
 
 
-# Vertices in the order of their first visit, from the root, so that equal graphs are equal tuples.
+# A frozen feature structure. Its vertices are in the order of their first visit from the root, so
+# that equal structures are equal tuples.
 Graph = tuple[Vertex, ...]
 
 
 class Production(NamedTuple):
-    """The root of `graph` leads by "0" to the left side, and by "k" to the kth child unless that
-    is one of the `words`. `offset` is its place in the source. A soft one breaks a constraint.
+    """A production of a feature grammar, as one graph, so that its sides can share variables.
+
+    From the root of `graph`, the edge "0" leads to the left side and "k" to the kth child. A child
+    that is a word has no edge, but an entry in `words`, which is None for the others. `offset` is
+    the place in the source. A soft production `breaks` the constraint of that name.
     """
 
     graph: Graph
@@ -46,7 +54,7 @@ class Production(NamedTuple):
 
     @property
     def sides(self) -> dict[int, int]:
-        """The vertex of each place that has one, the left side first."""
+        """The vertex of the left side and of each child that is no word, by place and in order."""
         return dict(sorted((int(place), vertex) for place, vertex in self.graph[0].edges))
 
     def name_at(self, place: int) -> str:
@@ -58,7 +66,10 @@ def name_of(graph: Graph, vertex: int = 0) -> str:
 
 
 class Cell:
-    """A vertex while it is unified. `source` is the place of the child that it came from."""
+    """A mutable vertex, for unification. `source` is the place of the child that it came from.
+
+    A cell that has been unified with another points `forward` to it.
+    """
 
     __slots__ = ("edges", "forward", "sort", "source", "value")
 
@@ -89,9 +100,11 @@ def thawed(graph: Graph, source: int = LEFT) -> list[Cell]:
 
 
 def frozen(root: Cell, named: bool = False, unfinished: bool = False) -> Graph:
-    """Unless variables are `named`, those used once are dropped, since they say nothing.
+    """Turn cells into a graph.
 
-    In an `unfinished` production a constant stays one vertex wherever a variable took it.
+    Unless `named` is set, variables lose their names, and one that occurs only once is dropped,
+    since it constrains nothing. In an `unfinished` production, a constant that a variable took
+    stays one shared vertex.
     """
     root = root.found()
     uses = Counter[Cell]() if named else _uses(root)
@@ -125,9 +138,10 @@ def _uses(root: Cell) -> Counter[Cell]:
 
 
 def unify(needed: Cell, supplied: Cell, clashes: list[Clash] | None = None) -> bool:
-    """Make two cells one. With `clashes`, values that differ are listed there, and one is kept.
+    """Unify two cells in place, and return whether that succeeded.
 
-    Names, slashes and the lengths of lists never clash: they fail.
+    If the list `clashes` is given, values that differ are noted there, and one of them is kept.
+    Names, slashes and lengths of lists that differ always fail.
     """
     pending = [(needed, supplied, NAME)]
     while pending:
@@ -140,7 +154,7 @@ def unify(needed: Cell, supplied: Cell, clashes: list[Clash] | None = None) -> b
         elif first.sort is Sort.VARIABLE:
             first.forward = second
         elif first.sort is second.sort is Sort.STRUCTURE:
-            # A structure without a slash has none; it does not leave that open.
+            # A missing slash means that there is none, and not that any will do.
             if any((key in first.edges) != (key in second.edges) for key in (SLASH, LENGTH)):
                 return False
             second.forward, is_list = first, LENGTH in first.edges
@@ -157,7 +171,10 @@ def unify(needed: Cell, supplied: Cell, clashes: list[Clash] | None = None) -> b
 
 
 def each_outcome(clashes: Sequence[Clash]) -> Iterator[None]:
-    """Give the cells that clashed each side's value in turn, unless a production gave its own."""
+    """Set the cells that clashed to each combination of their values in turn, yielding each time.
+
+    Where the production itself wrote one of the values, that one always stays.
+    """
     options = _options(clashes)
     for outcome in product(*options.values()):
         for cell, chosen in zip(options, outcome, strict=True):

@@ -1,4 +1,8 @@
-"""A feature grammar's labels: put back on a found tree, and taken from a user's."""
+"""The surface of a feature grammar.
+
+It puts full labels back on the trees that the network finds, and checks the features that users
+write in theirs.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -44,7 +48,7 @@ _MAX_REMEMBERED = 20_000
 
 @dataclass(frozen=True)
 class _Label:
-    """A feature structure as text, as a graph, and as NLTK has it."""
+    """One feature structure in three forms: as text, as a graph, and as NLTK's object."""
 
     text: str
     graph: Graph = field(compare=False)
@@ -59,15 +63,17 @@ class _Label:
         return read_label(self.text)[1]
 
 
-# A node's category or word, and its whole label.
+# A reading of a node is the number of its category or word, and its full label. `_Readings` maps
+# each to the rules, and the children's readings, that give it.
 _Reading = tuple[int, _Label | None]
 _Readings = dict[_Reading, list[tuple[int, tuple[_Reading, ...]]]]
 
 
 class _Read(NamedTuple):
-    """A user's node, and each of its readings with the rules and children's readings that give it.
+    """A node of a user's tree, with all its readings, or None if there are too many.
 
-    The readings are None if there are too many. `refuted` rules give what the label does not say.
+    `refuted` has the rules that fit the children but contradict the written label, each with the
+    label that it gives.
     """
 
     tree: Tree
@@ -76,7 +82,7 @@ class _Read(NamedTuple):
     refuted: dict[int, _Label]
 
 
-# A node, and the readings to which a label above it holds it, if any does.
+# A node, and the readings that the labels above it allow, or None if they allow any.
 _Kept = tuple[_Read, set[_Reading] | None]
 
 
@@ -87,7 +93,10 @@ class FeatureSurface(Surface):
         self._replayed: dict[tuple[object, ...], _Label] = {}
 
     def shown(self, tree: Tree) -> Tree:
-        """Each production is applied again. Above a gap, a node has only its live features."""
+        """Give each node its full label, by applying its production again.
+
+        A node with a missing child gets only its live features.
+        """
 
         def replay(item: Tree, below: list[tuple[Tree, _Reading]]) -> tuple[Tree, _Reading]:
             if isinstance(item, str):
@@ -109,7 +118,10 @@ class FeatureSurface(Surface):
         return fold(tree, children_of, replay)[0]
 
     def fitted(self, tree: Tree) -> Site:
-        """A label may leave features out, but those that it has must be those of the rules."""
+        """Reduce each label to its name, and note on the node which rules its features allow.
+
+        A label may leave features out, but those that it has must agree with the rules.
+        """
         tree = self.rooted(tree)
         if not any(isinstance(node, Node) and _is_full(node.label) for node in subtrees(tree)):
             return Site(tree)
@@ -181,7 +193,7 @@ class FeatureSurface(Surface):
         return [show_production(rule) for rule in self.features.productions if not rule.breaks]
 
     def warnings(self) -> list[str]:
-        """The reader has found them all, in the names that the user wrote."""
+        """Return the reader's warnings, which use the names that the user wrote."""
         return list(self.grammar.warnings)
 
     def reweighted(self, probabilities: tuple[float, ...]) -> Grammar:
@@ -226,7 +238,7 @@ class FeatureSurface(Surface):
         return self._replayed[key]
 
     def _is_outcome(self, rule: int, label: _Label, clashes: Sequence[Disagreement]) -> bool:
-        """Whether this is the way of settling its clashes that a rule stands for."""
+        """Tell whether this way of resolving clashes is the one that a soft rule stands for."""
         broken = Counter(f"[{clash.feature}]" for clash in clashes) <= Counter(
             self.grammar.broken_by(rule)
         )
@@ -261,7 +273,10 @@ class FeatureSurface(Surface):
     def _narrowed(
         self, written: str, read: _Read, kept: set[_Reading] | None
     ) -> tuple[str, Narrowed | None]:
-        """Beneath a label with dead features, only the readings that bear it out are `kept`."""
+        """Return a label's name, and a note of the rules that it allows if it restricts them.
+
+        `kept` has the node's readings that agree with the dead features of the labels above it.
+        """
         (name, facts), tables = read_label(composed(written)), self._tables
         if kept is None and not _is_full(written):
             return name, None
@@ -272,14 +287,14 @@ class FeatureSurface(Surface):
         exact = (rules[key] for key in rules if key[1] and key[1].facts == facts)
         fault = "" if allowed or not tables.named[name] else f"no rule gives {written}"
         if read.refuted and not sound:
-            # Any other rule would pass the blame on to children that are not at fault.
+            # Allow no rule, since any other would shift the blame to children that are right.
             allowed = frozenset()
             fault = f"the rules give {read.refuted[min(read.refuted)].text} here, and not {written}"
         return name, Narrowed(allowed, frozenset().union(*exact), fault)
 
 
 class _Index:
-    """A grammar's rules by what they show."""
+    """Looks up an expanded grammar's rules by the labels that they show."""
 
     def __init__(self, grammar: Grammar, features: Features) -> None:
         self._features, self._labels = features, dict[int, _Label]()
@@ -307,7 +322,7 @@ class _Index:
         return self.label(self._label_of.get(category, NONE))
 
     def allowed_by(self, written: str) -> frozenset[int]:
-        """The rules that have a label's live features."""
+        """Return the rules whose left side has the live features of a written label."""
         name, facts = read_label(composed(written))
         live = {path: value for path, value in facts.items() if path in self.paths(name)}
         if (key := (name, *live.items())) not in self._allowed:
@@ -316,7 +331,7 @@ class _Index:
         return self._allowed[key]
 
     def paths(self, name: str) -> set[Path]:
-        """Those that some category of this name has."""
+        """Return the paths of live features that any category of this name has."""
         if name not in self._paths:
             self._paths[name] = {path for n in self.named[name] for path in self.label(n).facts}
         return self._paths[name]
@@ -331,7 +346,7 @@ def _quoted(words: list[str]) -> str:
 
 
 def _tell(clash: Disagreement, sides: list[str]) -> str:
-    """What a production itself needs comes last."""
+    """Describe a clash. If one side is the production's own demand, it comes last."""
     parts = [
         f"{sides[place]} {'needs' if place == LEFT else 'is'} {value}"
         + (clash.feature if value in ("+", "-") else "")

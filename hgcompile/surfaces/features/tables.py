@@ -1,4 +1,4 @@
-"""What a grammar keeps of the feature grammar that it was expanded from."""
+"""The tables that link an expanded grammar to the feature grammar that it came from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from hgcompile.text.feature_labels import NAME, SLASH
 
 
 class Made(NamedTuple):
-    """A rule's production, and the number of the label that it makes, with only live features."""
+    """How a rule was made: its production's number, and the index of its label in `graphs`."""
 
     production: int
     label: int
@@ -21,7 +21,10 @@ class Made(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """The `productions` and `start` as written, and how each rule of the grammar is `made`."""
+    """The `productions` and `start` as written, and how each expanded rule was `made`.
+
+    `graphs` are the labels of the expanded categories, which have only live features.
+    """
 
     productions: Sequence[Production]
     start: Graph
@@ -30,14 +33,14 @@ class Features:
 
     @cached_property
     def names(self) -> list[str]:
-        """Every feature that is written."""
+        """The names of all features in the grammar."""
         return _feature_names(
             [self.start, *(production.graph[1:] for production in self.productions)]
         )
 
     @cached_property
     def live_names(self) -> list[str]:
-        """Those that tell categories apart."""
+        """The names of the features that tell categories apart."""
         return _feature_names(self.graphs)
 
     def to_json(self) -> dict[str, Any]:

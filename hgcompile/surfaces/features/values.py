@@ -1,4 +1,4 @@
-"""NLTK's feature structures and formulas, as graphs and back.
+"""Converts NLTK's feature structures and formulas to our graphs and back, and those to JSON.
 
 NLTK prints them and reduces lambda terms here. It never unifies for us.
 """
@@ -41,10 +41,10 @@ class UnsupportedError(Exception):
 
 
 class Formula:
-    """A lambda term, tuple or set. Its variables are known by their names.
+    """Wraps a lambda term, tuple or set of NLTK's. Its variables are identified by their names.
 
-    As in NLTK, formulas are compared as they stand. What a child supplies is reduced first, and so
-    is the start, but what a right side asks for is not.
+    As in NLTK, formulas are compared without reducing them. The formulas of a child and of the
+    start are reduced beforehand, but those that a right side asks for are not.
     """
 
     def __init__(self, value: Any) -> None:
@@ -60,7 +60,7 @@ class Formula:
 
     @cached_property
     def shape(self) -> str:
-        """The same for formulas that differ in the names of their variables."""
+        """The reduced formula's text without its variables, which renaming does not change."""
         return without_variables(str(self.reduced.value))
 
     def __eq__(self, other: object) -> bool:
@@ -71,7 +71,7 @@ class Formula:
         return hash(self.shape)
 
     def given(self, values: Mapping[str, Cell], source: int) -> Cell:
-        """With these values for its variables, and reduced."""
+        """Substitute these values for the variables, reduce the result, and return it as a cell."""
         bindings = {logic.Variable(name): to_nltk(cell) for name, cell in values.items()}
         for value in bindings.values():
             if isinstance(value, featstruct.FeatStruct):
@@ -90,7 +90,7 @@ def with_formulas_reduced(graph: Graph) -> Graph:
 
 
 def _substituted(value: Any, bindings: dict[Any, Any]) -> Any:
-    """Each term of a sequence takes only what a term can hold."""
+    """Substitute into a value. A sequence is taken apart, so that its terms get only terms."""
     if isinstance(value, logic.Expression):
         return value.substitute_bindings(dict(_as_terms(bindings)))
     if (sequence := type(value)) in _SEQUENCES.values():
@@ -102,7 +102,10 @@ def _substituted(value: Any, bindings: dict[Any, Any]) -> Any:
 
 
 def _as_terms(bindings: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
-    """Where NLTK would fail, a plain value becomes a constant, and a structure stays out."""
+    """Yield the bindings as terms: a plain value becomes a constant, and a structure is left out.
+
+    NLTK would fail on either.
+    """
     for variable, value in bindings.items():
         if isinstance(value, logic.Expression | logic.Variable):
             yield variable, value
@@ -111,7 +114,7 @@ def _as_terms(bindings: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
 
 
 def from_nltk(value: Any, shared: dict[Any, Cell], source: int = 0) -> Cell:
-    """`shared` holds the cells of the variables, and of the structures seen so far."""
+    """Convert an NLTK value to cells. `shared` has the variables and structures seen so far."""
     if isinstance(value, logic.Variable):
         return shared.setdefault(value, Cell(Sort.VARIABLE, value.name, source))
     if value is None or isinstance(value, str | int | float):
@@ -154,14 +157,14 @@ def to_nltk(cell: Cell, made: dict[Cell, Any] | None = None) -> Any:
 
 
 def as_label(graph: Graph) -> Any:
-    """Frozen, as the labels of NLTK's own trees are."""
+    """Convert a graph to an NLTK label, frozen as those of NLTK's own trees are."""
     label = to_nltk(thawed(graph)[0])
     label.freeze()
     return label
 
 
 def show_category(graph: Graph) -> str:
-    """As NLTK prints it, less the brackets that hold nothing."""
+    """Write a category as NLTK prints it, but without empty brackets."""
     return _plainly(as_label(graph))
 
 
@@ -184,7 +187,10 @@ def show_value(cell: Cell) -> str:
 
 
 def graph_to_json(graph: Graph) -> list[Any]:
-    """A structure is an object of its edges, and a variable or a formula a list led by its kind."""
+    """Convert a graph to a JSON list of its vertices.
+
+    A structure becomes an object of its edges. A variable or a formula becomes [kind, content].
+    """
 
     def stored(vertex: Vertex) -> Any:
         if vertex.sort is Sort.VALUE:
@@ -196,7 +202,7 @@ def graph_to_json(graph: Graph) -> list[Any]:
 
 
 def graph_from_json(entries: Any) -> Graph:
-    """Raises ValueError or TypeError if they are unsound."""
+    """Undo `graph_to_json`. Raises ValueError or TypeError if the entries are malformed."""
 
     def vertex(stored: Any) -> Vertex:
         if isinstance(stored, dict):

@@ -24,7 +24,10 @@ _POSITIVE_LOOKAROUND = re.compile(r"(?<!\\)\(\?(<?)=")
 
 
 class Terminal(NamedTuple):
-    """The grammar's `word` for what `regex` matches. Its leaves hang under `category`, if any."""
+    """A terminal: text that matches `regex` becomes the grammar's `word`.
+
+    If it has a `category`, trees show the text under that label.
+    """
 
     word: str
     regex: str
@@ -33,19 +36,22 @@ class Terminal(NamedTuple):
 
 @dataclass(frozen=True)
 class Lexer:
-    """`ignored` are regular expressions; `accepts_empty` is whether the grammar takes no words."""
+    """Splits text into a lattice of terminals, skipping what the `ignored` expressions match.
+
+    `accepts_empty` says whether the grammar derives the empty sentence.
+    """
 
     terminals: tuple[Terminal, ...]
     ignored: tuple[str, ...] = ()
     accepts_empty: bool = False
 
     def split(self, text: str) -> Lattice:
-        """Every way to split the text. Ignored text belongs to the token that follows it."""
+        """Return every way to split the text. Ignored text belongs to the token that follows it."""
         with time_limit(SPLIT_SECONDS, "splitting this text by the grammar's terminals"):
             return self._lattice(text)
 
     def word_for(self, category: str, text: str) -> str:
-        """The grammar's word for a leaf with this text under a node of this category."""
+        """Return the grammar's word for a leaf with this text under a node of this category."""
         own = self._terminal_of.get(category)
         if own is None and text in self._words:
             return text
@@ -97,7 +103,7 @@ class Lexer:
         return [compile_regex(regex) for regex in self.ignored]
 
     def _lattice(self, text: str) -> Lattice:
-        # Until the end, a point is the offset at which a token ends.
+        # Points are offsets in the text here, until `_trimmed` renumbers them.
         starts = {0: self._past_ignored(text, 0)}
         tokens: list[Token] = []
         points = [0]
@@ -111,14 +117,15 @@ class Lexer:
         if not last_points:
             offset = max(offsets[-1] for offsets in starts.values())
             raise UnsplittableError(offset, _PIECE.findall(text[offset : offset + 40])[0])
-        # A lattice cannot hold both no tokens and some, so text that is all ignored takes one side.
+        # A lattice cannot hold both the empty path and others. If all the text can be ignored, the
+        # empty path wins where the grammar accepts it, or where there is no other.
         if 0 in last_points and (self.accepts_empty or len(last_points) == 1):
             return Lattice(0, ())
         tokens += [token._replace(end=len(text)) for token in tokens if token.end in last_points]
         return _trimmed(tokens, len(text))
 
     def _past_ignored(self, text: str, offset: int) -> list[int]:
-        """The offsets that skipping ignored text leads to, in order, from this one on."""
+        """List, in order, this offset and all that can be reached from it over ignored text."""
         reached, pending = {offset}, [offset]
         while pending:
             begin = pending.pop()
@@ -136,7 +143,7 @@ class Lexer:
 
 
 def _trimmed(tokens: list[Token], end: int) -> Lattice:
-    """The tokens that lead on to the end, each once, with their points numbered densely."""
+    """Keep the distinct tokens that lie on a path to the end, and number their points from 0."""
     live = {end}
     kept: dict[tuple[int, int, str], str] = {}
     for token in sorted(tokens, key=lambda token: -token.begin):
@@ -150,7 +157,7 @@ def _trimmed(tokens: list[Token], end: int) -> Lattice:
 
 
 def _matches_alone(regex: str, text: str) -> bool:
-    """A leaf has lost its neighbours, so what a lookaround wants of them is taken as given."""
+    """Match a leaf with a terminal. Lookarounds count as met, since a leaf has no context."""
     if compile_regex(regex).fullmatch(text):
         return True
     try:
@@ -170,7 +177,7 @@ def compile_regex(regex: str) -> re.Pattern[str]:
 
 @contextmanager
 def time_limit(seconds: float, work: str) -> Iterator[None]:
-    """Bound the processor time of some work, where a signal can: on Unix, in the main thread.
+    """Limit the processor time of some work. This has effect only on Unix, in the main thread.
 
     A regular expression such as (a+)+b can take years, and only a signal stops `re`.
     """

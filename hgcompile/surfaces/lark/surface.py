@@ -12,7 +12,7 @@ from hgcompile.text.vocabulary import Matched
 
 
 class LarkSurface(Surface):
-    """As lark does, it tells composed accents from decomposed ones."""
+    """Unlike the other surfaces, it does not compose accents, since lark does not."""
 
     takes_raw_text = True
 

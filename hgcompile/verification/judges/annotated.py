@@ -22,7 +22,7 @@ class _Way(NamedTuple):
     below: Sequence["_Way"] = ()
 
 
-# The cheapest way in which each symbol gives some part of a tree.
+# For one part of a tree, the cheapest derivation from each symbol that has one.
 _Ways = dict[Symbol, _Way]
 
 
@@ -31,7 +31,7 @@ def _look(symbol: Symbol) -> Symbol:
 
 
 class AnnotatedJudge(Judge):
-    """Finds a tree's derivation among NLTK's productions, wherever their helpers may lie."""
+    """Finds a tree's derivation among NLTK's productions, trying every place for their helpers."""
 
     def __init__(self, grammar: Grammar) -> None:
         super().__init__(grammar)
@@ -42,7 +42,7 @@ class AnnotatedJudge(Judge):
         return bool(self.productions_of(tree))
 
     def productions_of(self, tree: Tree) -> list[Production]:
-        """Those of the cheapest derivation, or none."""
+        """List the productions of the tree's cheapest derivation, or nothing if it has none."""
         if self._last[0] is not tree:
             ways = fold(self._reading.fitted(tree), children_of, self._ways)
             pending = [ways[self.start]] if self.start in ways else []
@@ -58,7 +58,7 @@ class AnnotatedJudge(Judge):
         return self._reading.shown(tree)
 
     def variants(self, tree: Tree) -> list[Tree]:
-        """The tree as a treebank would write it: with function tags, a trace and new words."""
+        """Rewrite a tree as a treebank would have it: with function tags, traces and new words."""
 
         def dress(item: Tree, below: list[Tree]) -> Tree:
             if isinstance(item, str):

@@ -1,4 +1,4 @@
-"""The strict form's rules and probabilities, worked out afresh from NLTK's productions.
+"""Works out the strict form's rules and probabilities afresh, from NLTK's productions.
 
 Nothing here is shared with the compiler's own conversion, which it is there to check.
 """
@@ -18,12 +18,15 @@ Weighted = dict[Production, float]
 
 _NEWTON_STEPS = 100
 _ROUNDING = 1e-12
-# A category with less probability of having words is never used, and its rules' shares are 0 / 0.
+# A category that is less likely than this to have words is not compared: its shares are near 0 / 0.
 _NEGLIGIBLE = 1e-6
 
 
 def binarised(productions: Weighted, symbols: Sequence[Symbol]) -> Weighted:
-    """With at most two children. `symbols` only lends helpers the numbers of their parts."""
+    """Split productions into ones with at most two children.
+
+    `symbols` are the compiler's, and serve only to give each helper the same name as it has there.
+    """
     numbers = {symbol: number for number, symbol in enumerate(symbols)}
     binary: Weighted = {}
 
@@ -45,7 +48,7 @@ def binarised(productions: Weighted, symbols: Sequence[Symbol]) -> Weighted:
 
 
 def usable(productions: Collection[Production], start: Symbol) -> set[Production]:
-    """Those that some tree of the start has."""
+    """Return the productions that occur in some complete tree of the start."""
     finished = _closure(productions, _words_in(productions))
     sound = defaultdict(list)
     for left, right in productions:
@@ -60,7 +63,7 @@ def nullable_in(productions: Collection[Production]) -> set[Symbol]:
 
 
 def strict_rules(binary: Weighted, start: Symbol, weighted: bool) -> tuple[Symbol, Weighted]:
-    """The start, and each rule's probability, which is NaN where it does not matter."""
+    """Return the strict form's start, and each rule's probability; NaN if it does not matter."""
     nullable = nullable_in(binary)
     empty = _empty_probabilities(binary, nullable) if weighted else {}
     shortened: Weighted = defaultdict(float)
@@ -108,7 +111,7 @@ def _words_in(productions: Iterable[Production]) -> set[Symbol]:
 
 
 def _closure(productions: Collection[Production], known: set[Symbol]) -> set[Symbol]:
-    """The known symbols, and those that can be rewritten to them alone."""
+    """Add to the known symbols all that can be rewritten to them alone, and return the set."""
     users = defaultdict(list)
     for production in productions:
         for child in set(production[1]):
@@ -133,9 +136,9 @@ def _reached(origin: Symbol, onward: Callable[[Symbol], Iterable[Symbol]]) -> li
 
 
 def _empty_probabilities(binary: Weighted, nullable: set[Symbol]) -> dict[Symbol, float]:
-    """The least solution of e[A] = the sum of p e[B] e[C], by Newton's method from 0.
+    """Find the least solution of e[A] = the sum of p e[B] e[C], by Newton's method from 0.
 
-    Near a double root, rounding would hide what the equations lack, so that is found in fractions.
+    Near a double root, rounding would hide the residual, so that is computed in exact fractions.
     """
     exact = {rule: Fraction(p) for rule, p in binary.items() if p and rule[0] in nullable}
     sums: dict[Symbol, Fraction] = defaultdict(Fraction)
@@ -165,9 +168,10 @@ def _empty_probabilities(binary: Weighted, nullable: set[Symbol]) -> dict[Symbol
 
 
 def _surely_empty(rules: Weighted, whole: set[Symbol]) -> set[Symbol]:
-    """Those with e = 1, which may be the double root itself.
+    """Find the symbols that are empty with probability 1, which may be a double root.
 
-    All beneath them are `whole`, and none has more offspring in each generation.
+    All symbols beneath such a one are `whole`: their rules sum to 1. And no cycle beneath it has
+    more offspring in each generation, on average, than in the one before.
     """
     from scipy import sparse
 
@@ -192,7 +196,6 @@ def _surely_empty(rules: Weighted, whole: set[Symbol]) -> set[Symbol]:
 def _chain_sums(
     links: dict[tuple[Symbol, Symbol], float],
 ) -> Callable[[Symbol], dict[Symbol, float]]:
-    """For a category, the total probability of the chains of links to each other one."""
     solve = _solver(links)
     return lambda category: solve({category: 1.0})
 
@@ -200,7 +203,7 @@ def _chain_sums(
 def _solver(
     links: dict[tuple[Symbol, Symbol], float],
 ) -> Callable[[dict[Symbol, float]], dict[Symbol, float]]:
-    """From b to the x with x[to] = b[to] + the sum of links[from, to] x[from]."""
+    """Return a function from b to the x with x[to] = b[to] + sum of links[from, to] x[from]."""
     from scipy import sparse
 
     index = {symbol: n for n, symbol in enumerate(dict.fromkeys(chain.from_iterable(links)))}

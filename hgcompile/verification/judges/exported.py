@@ -1,4 +1,4 @@
-"""An exported file, read and scored as someone without hgcompile would do it."""
+"""Reads and scores an exported file as someone without hgcompile would."""
 
 import json
 import re
@@ -24,8 +24,10 @@ _OF_A_PARSER = ("words", "temperature", "vocabulary", "span_categories")
 
 
 class ExportedFile(NamedTuple):
-    """A file's arrays. A model also has the names of its `inputs`, a function to `run` it, and
-    any inputs that were written `beside` it.
+    """An exported file's arrays and readme.
+
+    A model also has the names of its `inputs`, a function to `run` it, and any example inputs that
+    were written `beside` it.
     """
 
     name: str
@@ -41,7 +43,7 @@ class ExportedFile(NamedTuple):
         return "scores" in self.inputs
 
     def parse(self, words: Sequence[str]) -> tuple[Floats, Arrays]:
-        """Where each word is, and a parser's outputs."""
+        """Run an exported parser. Returns its input, as a one-hot array, and its outputs."""
         vocabulary, heard = self.arrays["vocabulary"], np.zeros(self.arrays["input_shape"])
         try:
             for place, word in enumerate(words):
@@ -54,14 +56,17 @@ class ExportedFile(NamedTuple):
         return heard, {name: value[0] for name, value in outputs.items()}
 
     def state_energies(self, states: Floats) -> Floats:
-        """By the model if the file is one, and otherwise by its W or its circulant."""
+        """Score states by running the file's model or, if it is none, by its W or its circulant."""
         return self.run_on(states) if self.run else matrix_energies(self.arrays, states)
 
     def run_on(self, *inputs: NDArray[Any]) -> Floats:
         return np.asarray(self.run(*inputs) if self.run else ())
 
     def spectra(self, prefix: str, rows: Any) -> Spectra:
-        """Some rows of a table of vectors or of phases, in the Fourier domain."""
+        """Return some rows of the table whose name starts with `prefix`, in the Fourier domain.
+
+        The file may hold that table as vectors or as phases.
+        """
         arrays = self.arrays
         if f"{prefix}vectors" in arrays:
             return np.fft.rfft(arrays[f"{prefix}vectors"][rows])
@@ -126,7 +131,7 @@ def _mat(path: Path) -> ExportedFile:
 
 
 def _mtx(path: Path) -> ExportedFile:
-    """The file of that very name holds the matrix, and the other arrays lie beside it."""
+    """Read the main matrix from `path`, and the other arrays from the files beside it."""
     import scipy.io
 
     readme = path.with_suffix(".readme.txt").read_text("utf-8")

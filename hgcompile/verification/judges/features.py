@@ -1,4 +1,4 @@
-"""NLTK's unifier and feature parser, as the judge of a feature grammar."""
+"""The judge of a feature grammar, which uses NLTK's unifier and feature parser."""
 
 import math
 import random
@@ -38,12 +38,12 @@ MAX_TREES_COMPARED = 500
 # What NLTK raises on a formula that it cannot build, or on a list in a chart.
 _NLTK_FAILURES = (ValueError, TypeError, RecursionError)
 
-# By its text: a label, and the productions by which a subtree can have it.
+# The labels that a subtree can have, by their text, each with the productions that it takes.
 _Labels = dict[str, tuple[Any, frozenset[int]]]
 
 
 class Unifier:
-    """NLTK's productions, advanced over one child at a time as its parser does, and remembered."""
+    """Advances NLTK's productions over one child at a time, as its parser does, with a cache."""
 
     def __init__(self, productions: Sequence[Any]) -> None:
         self.productions, self.work = productions, 0
@@ -52,7 +52,10 @@ class Unifier:
         self._advanced: dict[tuple[int, str], Any] = {}
 
     def advanced(self, edge: Any, found: Any, text: str) -> Any:
-        """None if the label or word that is `found`, and has this text, does not fit."""
+        """Advance an edge over the label or word `found`, or return None if that does not fit.
+
+        `text` identifies `found` in the cache.
+        """
         if (key := (id(edge), text)) not in self._advanced:
             bindings, onward = edge.bindings(), None
             if isinstance(found, str):
@@ -69,7 +72,11 @@ class Unifier:
 
 
 class FeatureJudge(Judge):
-    """Its `productions` are the expanded rules, which the `features` check ties to NLTK's."""
+    """Judges by the productions as written.
+
+    Its `productions` attribute has the expanded rules, which the `features` check compares with
+    those.
+    """
 
     is_expanded = True
 
@@ -111,7 +118,7 @@ class FeatureJudge(Judge):
         return {self.features.made[number].production for number in numbers}
 
     def mutant_labels(self, chance: random.Random) -> list[str]:
-        """Half of them have features. The name of an expanded category is such a label."""
+        """List labels of which half have features. An expanded category's name is such a label."""
         bare, full = super().mutant_labels(chance), self._grammar.names(Kind.CATEGORY)
         return bare + [pick(chance, full) for _ in bare]
 
@@ -125,7 +132,10 @@ class FeatureJudge(Judge):
         return len(set(map(_up_to_renaming, forest.trees(MAX_TREES_COMPARED))))
 
     def count_fault(self, forests: list[Forest], count: Any, trees: Iterator[Tree]) -> str:
-        """NLTK counts edges, so it may have a tree twice if rules differ in a variable's name."""
+        """If the counts differ, compare the trees up to the renaming of variables.
+
+        NLTK counts edges, so it may have a tree twice if two rules differ in a variable's name.
+        """
         if not (fault := super().count_fault(forests, count, trees)):
             return ""
         if max([count, *(forest.count for forest in forests)]) > MAX_TREES_COMPARED:
@@ -163,7 +173,7 @@ class FeatureJudge(Judge):
         return FeatureGrammar(self.wanted, self.whole.productions)
 
     def _used_by(self, tree: Tree) -> frozenset[int] | None:
-        """The productions by which a tree is licensed, or None if it is not."""
+        """Return the numbers of the productions that license a tree, or None if they do not."""
         tree = self.prepared(tree)
         nodes = (node for node in subtrees(tree) if isinstance(node, Node))
         paths = (path for node in nodes for path in read_label(composed(node.label))[1])
@@ -218,7 +228,7 @@ def stored_production(production: Production) -> Any:
 
 
 def text_of(*labels: Any) -> str:
-    """With the variables numbered as they come."""
+    """Write labels with their variables numbered in order of appearance."""
     numbers: dict[str, int] = {}
     text = " ".join(map(repr, labels))
     return re.sub(
@@ -227,10 +237,11 @@ def text_of(*labels: Any) -> str:
 
 
 def _idle_features(rules: Sequence[Any], start: Any) -> frozenset[str]:
-    """The features that no unification can fail on, wherever they stand.
+    """Find the features on which no unification can fail, wherever they stand.
 
-    A feature is *asked for* if a right side gives it a value, and *shared* if its variable is
-    there twice. What lies beneath a shared one is shared, and variables pass both on downwards.
+    Those are neither *asked for*, which means that a right side gives them a value, nor *shared*,
+    which means that their variable occurs twice there. Whatever lies beneath a shared feature is
+    shared too, and a variable passes both properties from a left side to its children.
     """
     asked, shared, every = set(), set(), set()
     implied: list[tuple[Hashable, Hashable, bool]] = []
@@ -253,7 +264,10 @@ def _idle_features(rules: Sequence[Any], start: Any) -> frozenset[str]:
 
 
 def _features(values: Sequence[Any]) -> Iterator[tuple[Hashable, Any]]:
-    """Each feature with its value, at any depth. A list's places are one feature."""
+    """Yield each feature with its value, at any depth.
+
+    All indexes of a list count as one feature.
+    """
     for structure in (
         one for value in values if isinstance(value, FeatStruct) for one in value.walk()
     ):

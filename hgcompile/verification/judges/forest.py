@@ -1,4 +1,7 @@
-"""The trees in one of NLTK's charts. NLTK itself would build them all before giving one."""
+"""Counts and lists the trees in one of NLTK's charts.
+
+NLTK would build them all before giving one.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -45,7 +48,7 @@ class Forest:
         return math.inf if self._cyclic else self._counts[0]
 
     def trees(self, most: int) -> list[Tree]:
-        """All the trees, or `most` of them spread evenly over the forest."""
+        """Return all the trees, or `most` of them spread evenly over the forest."""
         total = self._counts[0]
         taken = min(most, total)
         ranks = (step * total // taken for step in range(taken))
@@ -54,7 +57,10 @@ class Forest:
     def probability(
         self, productions: Mapping[Any, float], total: Callable[[list[float]], float] = sum
     ) -> float:
-        """The sum over all trees, if they are finitely many, or with `max` the best tree's."""
+        """Sum the probabilities of all trees, which must be finitely many.
+
+        `max` gives the best one.
+        """
         inside = [0.0] * len(self._edges)
         for number in self._order:
             ways = [math.prod(inside[child] for child in way) for way in self._ways[number]]
@@ -64,7 +70,7 @@ class Forest:
         return inside[0]
 
     def productions(self) -> set[tuple[Symbol, tuple[Symbol, ...]]]:
-        """The productions that some tree of the forest uses."""
+        """Return the productions that some tree of the forest uses."""
         return set(filter(None, map(self._production, range(len(self._edges)))))
 
     def _production(self, number: int) -> tuple[Symbol, tuple[Symbol, ...]] | None:
@@ -74,7 +80,10 @@ class Forest:
         return self._symbol_of(edge.lhs()), tuple(map(self._symbol_of, edge.rhs()))
 
     def _keep_ways_from_older(self, by_age: list[int]) -> None:
-        """Cut the cycles. Each edge keeps a way, since it was first made from older edges."""
+        """Cut the cycles, by keeping only the ways to make each edge from older edges.
+
+        Every edge keeps at least one, since that is how it was first made.
+        """
         self._order = [*by_age, 0]
         age = {edge: at for at, edge in enumerate(self._order)}
         for edge, ways in enumerate(self._ways):

@@ -1,4 +1,4 @@
-"""The energies and states that an export's arrays define, worked out from those arrays alone."""
+"""Computes the energies and states that an export's arrays define, from those arrays alone."""
 
 import numpy as np
 
@@ -8,7 +8,10 @@ _SIDES = ("left", "right")
 
 
 def tree_energies(arrays: Arrays, nodes: Arrays) -> Floats:
-    """By the three factors, for trees whose nodes lie end to end."""
+    """Score trees by the three factors.
+
+    `nodes` has the nodes of all trees, one tree after another.
+    """
     filler, strength = nodes["filler"], np.append(arrays["strength"], 0)
     category = np.append(np.append(arrays["is"], -1)[filler], -1)
 
@@ -28,7 +31,7 @@ def violation_counts(arrays: Arrays, nodes: Arrays) -> Floats:
 
 
 def soft_energy(arrays: Arrays, activations: Floats, left: Longs, right: Longs) -> float:
-    """Of one tree with activations of shape (nodes, fillers), whose root is node 0."""
+    """Score one tree from activations of shape (nodes, fillers). Its root is node 0."""
     supplied = np.vstack([_by_category(arrays, "is", activations.T).T, 0 * arrays["strength"]])
     squares = (supplied[0] - (np.arange(supplied.shape[1]) == arrays["start"][0])) ** 2
     for side, child in zip(_SIDES, (left, right), strict=True):
@@ -38,7 +41,7 @@ def soft_energy(arrays: Arrays, activations: Floats, left: Longs, right: Longs) 
 
 
 def folded_energy(arrays: Arrays, table: Floats) -> float:
-    """By the five factors, for any table of shape (fillers, d)."""
+    """Score a folded state, given as a table of shape (fillers, d), by the five factors."""
     mismatch = _by_category(arrays, "is", table)
     mismatch[arrays["start"][0]] -= arrays["role_root"]
     for side in _SIDES:
@@ -47,7 +50,7 @@ def folded_energy(arrays: Arrays, table: Floats) -> float:
 
 
 def folded_energies(arrays: Arrays, nodes: Arrays) -> Floats:
-    """The same for trees that lie end to end, from only the rows that each of them uses."""
+    """Score trees as `folded_energy` does, but from only the rows that each of them uses."""
     roles, filler, roots = node_roles(arrays, nodes), nodes["filler"], nodes["root"]
     tree = np.searchsorted(roots, np.arange(len(filler)), "right") - 1
     factors = ("is", "need_left", "need_right")
@@ -65,7 +68,7 @@ def folded_energies(arrays: Arrays, nodes: Arrays) -> Floats:
 
 
 def node_roles(arrays: Arrays, nodes: Arrays) -> Floats:
-    """Each node's role vector, found one level at a time."""
+    """Compute each node's role vector, one level of the trees at a time."""
     roles, level = np.zeros((len(nodes["filler"]), len(arrays["role_root"]))), nodes["root"]
     roles[level] = arrays["role_root"]
     while len(level):
@@ -83,7 +86,7 @@ def folded_state(arrays: Arrays, table: Floats) -> Floats:
 
 
 def explicit_state(arrays: Arrays, activations: Floats) -> Floats:
-    """From activations of shape (positions, fillers), in the file's basis."""
+    """Convert activations of shape (positions, fillers) to a state in the file's basis."""
     if "vectors" not in arrays:
         return activations.ravel()
     rows, blocks = activations @ arrays["vectors"], []
@@ -102,20 +105,20 @@ def times_w(arrays: Arrays, states: Floats) -> Floats:
 
 
 def matrix_energies(arrays: Arrays, states: Floats) -> Floats:
-    """constant - bias.a - a.W.a, for each row."""
+    """Return constant - bias.a - a.W.a for each row a of `states`."""
     pairs = np.vecdot(states, times_w(arrays, states))
     return np.asarray(arrays["constant"].item() - states @ arrays["bias"] - pairs)
 
 
 def _by_category(arrays: Arrays, factor: str, by_filler: Floats) -> Floats:
-    """One of the three factors times a table with a row for each filler."""
+    """Multiply one of the three factors by a table that has a row for each filler."""
     total = np.zeros((len(arrays["strength"]) + 1, by_filler.shape[1]))
     np.add.at(total, arrays[factor], by_filler)
     return total[:-1]
 
 
 def _weighed_squares(trees: Longs, rows: Longs, terms: Floats, weights: Floats) -> Floats:
-    """For each tree, the sum over rows of weight x |the sum of that row's terms|^2."""
+    """For each tree, sum weight x |the sum of a row's terms|^2 over the rows."""
     from scipy import sparse
 
     keys, groups = np.unique(trees * (len(weights) + 1) + rows + 1, return_inverse=True)

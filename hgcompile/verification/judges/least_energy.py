@@ -1,4 +1,4 @@
-"""The least energy that a tree's labels allow, by trying every filler at every node.
+"""Finds the least energy that a tree's labels allow, by trying every filler at every node.
 
 The `rules` and `strengths` checks prove the tables that this reads. Only the tree's split into
 nodes of two children comes from the compiler; the choice of fillers and the sum are made afresh.
@@ -17,7 +17,7 @@ from hgcompile.normal_forms.flexible import Branch
 from hgcompile.support.arrays import Floats, Integers
 from hgcompile.text.trees import Node, Tree, fold
 
-# For each category that a subtree's root can have, how much more than the least energy it takes.
+# Each category that a subtree's root can have, with the energy that it takes above the least.
 _Excess = tuple[tuple[int, float], ...]
 _NO_CHILD: _Excess = ((NONE, 0.0),)
 
@@ -33,7 +33,11 @@ class LeastEnergy:
         self._over = cache(self._least_over)
 
     def of(self, tree: Tree) -> float | None:
-        """None under the strict form if labels leave a choice, since that decides the shape."""
+        """Return a tree's least energy, or None if this judge cannot tell.
+
+        It cannot in the strict form if labels leave a choice of rules, which then decides the
+        shape.
+        """
         transform = self._transform
         if not transform.keeps_trees and (transform.source.labels or transform.source.soft):
             return None
@@ -68,7 +72,7 @@ class LeastEnergy:
         return float(best.min()), tuple(excess)
 
     def _edge(self, needs: Integers, child: _Excess) -> Floats:
-        """For each need, the least that the child and its edge add."""
+        """For each need, return the least energy that the child and its edge add."""
         categories, excess = map(np.array, zip(*child, strict=True))
         as_stray = (excess + self._strength[categories]).min() + self._strength[needs]
         as_met = np.full(len(self._strength), math.inf)

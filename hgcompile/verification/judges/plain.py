@@ -1,4 +1,4 @@
-"""NLTK, as the judge of what the original grammar allows. It never sees the weights."""
+"""Uses NLTK as the judge of what the original grammar allows. It never sees the weights."""
 
 import math
 import random
@@ -57,7 +57,7 @@ class Judge:
 
     @cached_property
     def productions(self) -> dict[Production, float]:
-        """Each production once, with its probability; 1 in a plain grammar."""
+        """Each distinct production with its probability, or with 1 if there are no weights."""
         table: dict[Production, float] = defaultdict(float)
         for rule in self._cfg.productions():
             production = (_symbol(rule.lhs()), tuple(map(_symbol, rule.rhs())))
@@ -79,12 +79,12 @@ class Judge:
 
     @cached_property
     def usable(self) -> set[Hashable]:
-        """The rules that some tree has, as `touched_by` names them."""
+        """The rules that occur in some tree, in the form that `touched_by` gives them."""
         return set(usable(self.productions, self.start))
 
     @cached_property
     def chances(self) -> dict[Production, float]:
-        """Each production's probability. In a plain grammar, a category's are all the same."""
+        """Each production's probability. Without weights, a category's rules are equally likely."""
         if self._grammar.probabilities is not None:
             return self.productions
         rivals = Counter(left for left, _ in self.productions)
@@ -92,7 +92,7 @@ class Judge:
 
     @cached_property
     def total_chance(self) -> tuple[float, bool]:
-        """The probability of all sentences, approached from below, and whether it was reached."""
+        """A lower bound on the total probability of all sentences, and whether it has converged."""
         numbers: dict[Symbol, int] = {self.start: 0}
         sides = [[numbers.setdefault(s, len(numbers)) for s in (a, *b)] for a, b in self.chances]
         is_word = np.array([symbol.kind is Kind.WORD for symbol in numbers])
@@ -108,32 +108,32 @@ class Judge:
         return float(totals[0]), False
 
     def prepared(self, tree: Tree) -> Tree:
-        """A user's tree in the grammar's labels."""
+        """Add or remove a root such as ROOT, so that a user's tree starts as the grammar does."""
         start = self._grammar.shown(self._grammar.start).name
         return under_own_root(tree, start, self._labels.__contains__)
 
     def shown(self, tree: Tree) -> Tree:
-        """A tree of NLTK's chart, as a user would write it."""
+        """Convert a tree of NLTK's chart to the form that a user would write."""
         return tree
 
     def mutant_labels(self, chance: random.Random) -> list[str]:
-        """The labels that a changed node may get."""
+        """List the labels that a mutated node may get."""
         return self._grammar.looks(Kind.CATEGORY)
 
     def variants(self, tree: Tree) -> list[Tree]:
-        """Other ways in which users write a tree, which the network must read as this does."""
+        """List other ways to write a tree, which the network must read as this judge does."""
         return []
 
     def same(self, found: Tree, given: Tree) -> bool:
-        """Whether the network's tree is a licensed one that it was given."""
+        """Tell whether the tree that the network found is the licensed tree that it was given."""
         return self.productions_of(found) == self.productions_of(given)
 
     def fewest_trees(self, forest: Forest) -> float:
-        """NLTK's count, less any tree that it may have twice."""
+        """Return NLTK's count of trees, minus any that it may have counted twice."""
         return forest.count
 
     def count_fault(self, forests: list[Forest], count: Any, trees: Iterator[Tree]) -> str:
-        """What is wrong with our count of a sentence's `trees`, if anything is."""
+        """Say what is wrong with our count of a sentence's `trees`, or return "" if it is right."""
         own = sum(forest.count for forest in forests)
         return "" if count == own else f"the parser counts {count} parses, and NLTK {own}"
 
@@ -144,16 +144,16 @@ class Judge:
         return all(self._licenses_node(node) for node in subtrees(tree) if isinstance(node, Node))
 
     def cost(self, tree: Tree) -> float:
-        """-ln of the probability of a licensed tree of a grammar without EBNF groups."""
+        """Return -ln of a licensed tree's probability. The grammar must have no EBNF groups."""
         return math.fsum(cost_of(self.productions[rule]) for rule in self.productions_of(tree))
 
     def productions_of(self, tree: Tree) -> list[Production]:
-        """Each node with its children, parents first."""
+        """List each node's label with those of its children, parents first."""
         nodes = subtrees(self.prepared(tree))
         return [self._production(node) for node in nodes if isinstance(node, Node)]
 
     def words_of(self, tree: Tree) -> tuple[str, ...]:
-        """The grammar's word for each leaf; a Lark grammar's leaves are raw text."""
+        """Return the grammar's word for each leaf. A Lark grammar's leaves are raw text."""
         words = []
         pending = [("", tree)]
         while pending:
@@ -168,7 +168,7 @@ class Judge:
         return set(forest.productions())
 
     def touched_by(self, tree: Tree) -> set[Hashable]:
-        """The productions that a licensed tree uses, those of its EBNF groups too."""
+        """Return the productions that a licensed tree uses, including those of its EBNF groups."""
         touched: set[Hashable] = set()
         for production in self.productions_of(tree):
             if production in self.productions:
@@ -178,7 +178,10 @@ class Judge:
         return touched
 
     def parse(self, words: Sequence[str], most_work: int) -> Forest:
-        """Every word must be one of `words`. Work is counted, not timed, so that runs agree."""
+        """Parse with NLTK's chart. The grammar must have every word.
+
+        Work is counted and not timed, so that every run gives up at the same point.
+        """
         if "" in words:
             raise GaveUpError("NLTK's chart builds wrong trees over an empty word")
         chart = bounded(charts.Chart, most_work)
@@ -203,7 +206,7 @@ class Judge:
         return production in self.productions or bool(self._group_productions(production))
 
     def _group_productions(self, local_tree: Production) -> set[Production]:
-        """Those by which a category's EBNF groups give these children; none if they do not."""
+        """Return the productions by which EBNF groups derive a node's children, if any do."""
         left, right = local_tree
         if left not in self._group_owners:
             return set()
@@ -222,7 +225,7 @@ class Judge:
         )
 
     def _local_parser(self, category: Symbol) -> nltk.ChartParser:
-        """A parser for one node's children, whose rules are the category's and its groups'."""
+        """Make a parser for one node's children, from the rules of its category and groups."""
         if category not in self._local_parsers:
             owners, rules = [_nltk_symbol(category)], []
             for owner in owners:
@@ -236,7 +239,10 @@ class Judge:
 
 
 def bounded(chart_class: Any, most_work: int, weight: int = 1) -> Any:
-    """A kind of chart that counts its `work`, so much an entry, and gives up past the most."""
+    """Make a subclass of an NLTK chart that counts its `work`, and gives up past `most_work`.
+
+    Each entry counts as `weight`.
+    """
 
     class BoundedChart(chart_class):  # type: ignore[misc]
         work = 0
@@ -259,7 +265,10 @@ def cost_of(probability: float) -> float:
 
 
 class _Category(nltk.Nonterminal):  # type: ignore[misc]
-    """One object a name, since NLTK's chart spends a third of its time comparing its own."""
+    """A nonterminal that is compared by identity, so `_category` keeps one object for each name.
+
+    With NLTK's own nonterminals, its chart spends a third of its time on comparisons.
+    """
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
@@ -272,7 +281,7 @@ def _category(name: Hashable) -> _Category:
 
 
 def _read(source: Source, weighted: bool) -> Any:
-    """The start and productions, as `CFG.fromstring` reads them before it builds its tables."""
+    """Return the start and productions that `CFG.fromstring` reads, without building its tables."""
 
     def read_category(text: str, at: int) -> tuple[_Category, int]:
         category, end = nltk.grammar.standard_nonterm_parser(text, at)

@@ -1,4 +1,4 @@
-"""Productions as the judges hold them, and the cheapest that a tree of shared labels can have."""
+"""Productions as the judges hold them, and the cheapest derivation of a tree with shared labels."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -21,7 +21,10 @@ class CheapestLabelling:
             self._alike[tuple(shown[s] for s in (left, *right))].append(((left, right), price))
 
     def cheapest(self, tree: Tree) -> tuple[float, Tree] | None:
-        """The sum of its productions' prices, and the tree in their names; None if it has none."""
+        """Return the price of a tree's cheapest derivation, and that derivation; or None.
+
+        The derivation is a tree with the categories' names in place of their labels.
+        """
         return fold(tree, children_of, self._best).get(self._start)
 
     def _best(self, tree: Tree, below: list[_Best]) -> _Best:

@@ -1,4 +1,4 @@
-"""The judge's own way from a treebank's tree to an annotated grammar's labels and words.
+"""The judge's own conversion of a treebank's tree to an annotated grammar's labels and words.
 
 It shares the table of conventions with the compiler, and none of the code that applies it.
 """
@@ -38,7 +38,7 @@ class TreebankReading:
         self._words = {word for _, word in self._tagged}
 
     def fitted(self, tree: Tree) -> Tree:
-        """The tree cleaned, with a class for each unknown word, and under the grammar's root."""
+        """Clean the tree, replace unknown words by their classes, and put it under the root."""
         spoken = fold(tree, self._spoken_children, _over) if not self._is_silent(tree, "") else None
         cut, first = spoken is not None and has_lemmas(spoken), [True]
 
@@ -55,7 +55,7 @@ class TreebankReading:
         return Node(_ROOT, top.children if is_root else (top,))
 
     def shown(self, tree: Tree) -> Tree:
-        """A tree of NLTK's chart in plain labels. The root shows only over several children."""
+        """Give a tree of NLTK's chart plain labels. The root shows only over several children."""
 
         def relabel(item: Tree, below: list[Tree]) -> Tree:
             return item if isinstance(item, str) else Node(label_in(item.label), tuple(below))
@@ -72,7 +72,7 @@ class TreebankReading:
         return [c for c in children_of(item) if not self._is_silent(c, label, follows_a_word)]
 
     def _is_silent(self, item: Tree, parent: str, follows_a_word: bool = False) -> bool:
-        """Whether a node is a trace, a comment or a lemma."""
+        """Tell whether a node is a trace, a comment or a lemma."""
         if isinstance(item, str):
             return False
         for kind, label, word, above in CONVENTIONS:
@@ -100,7 +100,7 @@ class TreebankReading:
         return Node(label, children)
 
     def _word(self, text: str, is_first: bool) -> str:
-        """The first that the grammar has of the word's spellings and its ever wider classes."""
+        """Return the first of a word's spellings, and then of its classes, that the grammar has."""
         letters, digit = any(c.isalpha() for c in text), "0" * any(c.isdigit() for c in text)
         if not letters:
             shape = digit or "."
@@ -121,7 +121,7 @@ class TreebankReading:
 
 
 def _over(item: Tree, below: list[Tree | None]) -> Tree | None:
-    """A node goes when all of its children have gone."""
+    """Rebuild a node from the children that are left, or return None if it has lost them all."""
     if isinstance(item, str):
         return item
     kept = tuple(child for child in below if child is not None)
