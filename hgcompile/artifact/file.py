@@ -5,8 +5,7 @@ import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -23,21 +22,17 @@ from hgcompile.harmony.table import row_count
 from hgcompile.harmony.tree_builder import TreeBuilder
 from hgcompile.normal_forms import NORMAL_FORMS, to_normal_form
 from hgcompile.normal_forms.flexible import Transform
+from hgcompile.parsers.parser import Parser
 from hgcompile.support import limits
 from hgcompile.support.files import PathLike
 from hgcompile.support.json_types import typed
 from hgcompile.surfaces import Surface, stored
 
-if TYPE_CHECKING:
-    from hgcompile.parsers.parser import Parser
-
 FORMAT_VERSION = 3
 # A network without folded weights is written in format 2, so that its bytes stay the same.
 _FORMAT_WITHOUT_FOLDING = 2
-FILE_NAME = "network.safetensors"
-_SUFFIX = ".safetensors"
 # All metadata goes under one key, since safetensors writes several in no fixed order.
-_METADATA_KEY = "hgcompile"
+METADATA_KEY = "hgcompile"
 _LONGEST_HEADER = 100_000_000
 # The checksum is the SHA-256 of the file with this in its place.
 _BLANK_CHECKSUM = "0" * 64
@@ -83,9 +78,7 @@ class Artifact:
         return Placer(self.constraints, self.transform)
 
     @cached_property
-    def parser(self) -> "Parser":
-        from hgcompile.parsers.parser import Parser
-
+    def parser(self) -> Parser:
         return Parser(self.constraints, self.transform)
 
     @cached_property
@@ -163,7 +156,7 @@ class Artifact:
         # Past the limit, newer releases of safetensors raise, and older ones write an unreadable
         # file.
         with suppress(safetensors.SafetensorError):
-            data = safetensors.numpy.save(contiguous, {_METADATA_KEY: text})
+            data = safetensors.numpy.save(contiguous, {METADATA_KEY: text})
         if not 0 < int.from_bytes(data[:8], "little") <= _LONGEST_HEADER:
             raise LimitError(
                 "this grammar's text and tables do not fit in an artifact, whose header holds "
@@ -178,44 +171,6 @@ def _with_checksum(data: bytes, old: str, new: str) -> bytes:
     return data.replace(f"{key}{old}".encode(), f"{key}{new}".encode(), 1)
 
 
-def file_in(path: PathLike) -> Path:
-    """Return the artifact's file for a path: the path itself, or the file in that folder."""
-    given = Path(path)
-    return given if is_artifact(given) and not given.is_dir() else given / FILE_NAME
-
-
-def is_artifact(path: PathLike) -> bool:
-    """Tell whether a path is meant as an artifact, even a damaged one, and not a grammar."""
-    given = Path(path)
-    try:
-        if given.suffix == _SUFFIX or given.is_dir():
-            return True
-        if not given.is_file():
-            return False
-        with given.open("rb") as stream:
-            return stream.read(9)[4:] == b"\0\0\0\0{"
-    except OSError:
-        return False
-
-
-def is_foreign(path: Path) -> bool:
-    """Tell whether a file is a valid safetensors file that some other program wrote."""
-    try:
-        with safetensors.safe_open(path, "numpy") as stored:
-            return _METADATA_KEY not in (stored.metadata() or {})
-    except (OSError, safetensors.SafetensorError):
-        return False
-
-
-def load(path: PathLike) -> Artifact:
-    try:
-        path = Path(path) if Path(path).is_file() else file_in(path)
-        data = path.read_bytes()
-    except OSError as error:
-        raise ArtifactError(f"{path}: cannot read this artifact: {error.strerror}") from error
-    return from_bytes(data, path)
-
-
 def from_bytes(data: bytes, path: PathLike = "<bytes>") -> Artifact:
     try:
         safetensors.deserialize(data)  # type: ignore[no-untyped-call]
@@ -223,7 +178,7 @@ def from_bytes(data: bytes, path: PathLike = "<bytes>") -> Artifact:
         message = f"{path}: this is not an hgcompile artifact, or it is truncated ({error})"
         raise ArtifactError(message) from None
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    text = (header.get("__metadata__") or {}).get(_METADATA_KEY)
+    text = (header.get("__metadata__") or {}).get(METADATA_KEY)
     if text is None:
         raise ArtifactError(f"{path}: this is a safetensors file, but not an hgcompile artifact")
     try:
@@ -281,7 +236,8 @@ def _take_constraints(
 
     def take_rows(name: str, lowest: int, length: int = fillers) -> Any:
         rows = take(name, np.int32, length)
-        for at in np.flatnonzero((rows < lowest) | (rows >= len(symbols)))[:1]:
+        if (is_wrong := (rows < lowest) | (rows >= len(symbols))).any():
+            at = int(is_wrong.argmax())
             raise ValueError(f"{name}[{at}] names category {rows[at]}, which does not exist")
         return rows
 

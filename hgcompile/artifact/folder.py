@@ -9,12 +9,45 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from hgcompile.artifact.file import FILE_NAME, Artifact, file_in, is_foreign
+import safetensors
+
+from hgcompile.artifact.file import METADATA_KEY, Artifact, from_bytes
 from hgcompile.errors import ArtifactError, HgcompileError, listing
 from hgcompile.support.files import PathLike, remove, write_together
 
+FILE_NAME = "network.safetensors"
+_SUFFIX = ".safetensors"
 _ENDINGS = ("json", "html")
 _KEYS_OF_A_REPORT = {"ok", "sha256", "judge", "checks", "sentences"}
+
+
+def file_in(path: PathLike) -> Path:
+    """Return the artifact's file for a path: the path itself, or the file in that folder."""
+    given = Path(path)
+    return given if is_artifact(given) and not given.is_dir() else given / FILE_NAME
+
+
+def is_artifact(path: PathLike) -> bool:
+    """Tell whether a path is meant as an artifact, even a damaged one, and not a grammar."""
+    given = Path(path)
+    try:
+        if given.suffix == _SUFFIX or given.is_dir():
+            return True
+        if not given.is_file():
+            return False
+        with given.open("rb") as stream:
+            return stream.read(9)[4:] == b"\0\0\0\0{"
+    except OSError:
+        return False
+
+
+def load(path: PathLike) -> Artifact:
+    try:
+        path = Path(path) if Path(path).is_file() else file_in(path)
+        data = path.read_bytes()
+    except OSError as error:
+        raise ArtifactError(f"{path}: cannot read this artifact: {error.strerror}") from error
+    return from_bytes(data, path)
 
 
 def save_compiled(
@@ -26,7 +59,7 @@ def save_compiled(
     None, earlier reports stay if they are about this very artifact.
     """
     target = file_in(path)
-    if target.is_file() and is_foreign(target):
+    if target.is_file() and _is_foreign(target):
         raise HgcompileError(f"{target} holds another program's tensors; choose another name")
     written = write_together({target: artifact.to_bytes(), **report_files(target, reports or {})})
     for ending in _ENDINGS:
@@ -55,8 +88,18 @@ def report_files(artifact_file: Path, reports: dict[str, bytes]) -> dict[Path, b
 
 
 def keeps_reports(artifact_file: Path) -> bool:
+    """Tell whether reports belong beside a file: it has the usual name, or has some already."""
     paths = _report_paths(artifact_file, _ENDINGS[0])
     return artifact_file.name == FILE_NAME or any(map(_own_report, paths))
+
+
+def _is_foreign(path: Path) -> bool:
+    """Tell whether a file is a valid safetensors file that some other program wrote."""
+    try:
+        with safetensors.safe_open(path, "numpy") as stored:
+            return METADATA_KEY not in (stored.metadata() or {})
+    except (OSError, safetensors.SafetensorError):
+        return False
 
 
 def _report_paths(artifact_file: Path, ending: str) -> list[Path]:
@@ -67,6 +110,7 @@ def _report_paths(artifact_file: Path, ending: str) -> list[Path]:
 
 
 def _own_report(path: Path) -> bytes | None:
+    """Return a file's bytes if it is a report that hgcompile wrote, and otherwise None."""
     with suppress(OSError, ValueError, TypeError, RecursionError):
         text = path.read_bytes() if path.is_file() else b""
         if path.suffix == ".json":

@@ -14,15 +14,21 @@ from typing import cast
 from hgcompile.errors import GrammarWarning, HgcompileError, LimitError
 from hgcompile.support import limits
 from hgcompile.support.files import PathLike
-from hgcompile.text.binary import not_text
 
 _BYTE_ORDER_MARK = "\ufeff"
 # Word processors and mainframes end lines in these.
 _RARE_LINE_ENDS = "\x85\u2028\u2029"
 # Any other encoding would be a guess, and guesses misread short grammars.
-_ACCEPTED = ["utf-8", "windows-1252"]
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_ENCODINGS = ["utf-8", "windows-1252"]
+SURROGATE = re.compile("[\ud800-\udfff]")
 _BLOCK_BYTES = 1 << 15
+_SAVE_AS_TEXT = "save a table as CSV, and anything else as plain text"
+# The first bytes of formats that people mistake for text, with each one's name and our advice.
+_BINARY_FORMATS = {
+    b"PK\x03\x04": ("an .xlsx, .ods, .docx or .zip file", _SAVE_AS_TEXT),
+    b"\xd0\xcf\x11\xe0": ("an .xls or .doc file", _SAVE_AS_TEXT),
+    b"\x1f\x8b": ("a gzip file", "unpack it first"),
+}
 
 # Beautiful Soup logs that it replaced characters, even for an empty file. We raise an error
 # instead.
@@ -88,7 +94,7 @@ def check_size(size: int, name: str) -> None:
 
 def check_characters(text: str, name: str) -> None:
     """Refuse half of a surrogate pair, which a Python string can hold but no file can."""
-    if not text.isascii() and _SURROGATE.search(text):
+    if not text.isascii() and SURROGATE.search(text):
         raise HgcompileError(f"{name} holds a lone surrogate, which is not text")
 
 
@@ -114,12 +120,12 @@ def _decoded(
     """Return the text, and the encoding that the rest of the file must have, if that is known."""
     from bs4 import UnicodeDammit
 
-    read = UnicodeDammit(data, user_encodings=[encoding] if encoding else _ACCEPTED)
+    read = UnicodeDammit(data, user_encodings=[encoding] if encoding else _ENCODINGS)
     text, used = read.unicode_markup or "", read.original_encoding
     known = read.detector.sniffed_encoding or encoding
-    is_wanted = used in map(read.find_codec, [known] if known else _ACCEPTED)
+    is_wanted = used in map(read.find_codec, [known] if known else _ENCODINGS)
     if text and ("\0" in text or read.contains_replacement_characters or not is_wanted):
-        raise not_text(data, name, known, lines_before)
+        raise _not_text(data, name, known, lines_before)
     check_characters(text, name)
     if text and not known and used != "utf-8":
         advice = "if its letters come out wrong, name its encoding with --encoding"
@@ -127,3 +133,24 @@ def _decoded(
         warnings.warn(message, GrammarWarning, stacklevel=3)
         known = used
     return text, known
+
+
+def _not_text(data: bytes, name: str, encoding: str | None, lines_before: int) -> HgcompileError:
+    """Make the error for bytes that cannot be decoded. `encoding` is the declared one, if any."""
+    for signature, (kind, advice) in _BINARY_FORMATS.items():
+        if data.startswith(signature):
+            return HgcompileError(f"{name}: this is {kind}, which is not read; {advice}")
+    try:
+        marked = data.decode(encoding, "replace") if encoding else ""
+    except (LookupError, ValueError):
+        return HgcompileError(f"cannot read {name}: no encoding is called {encoding!r}")
+    if "\ufffd" in marked:
+        line = lines_before + len(marked[: marked.index("\ufffd") + 1].splitlines())
+        return HgcompileError(
+            f"{name}:{line}: this line cannot be read as {encoding}, the encoding that the file's "
+            "start or --encoding gives it; retype the line, or save the file anew as UTF-8"
+        )
+    return HgcompileError(
+        f"{name} is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark; "
+        "if it is text, name its encoding with --encoding"
+    )

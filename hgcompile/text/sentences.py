@@ -6,11 +6,12 @@ A line may start with an expectation, which is a parse count or a verdict: `2 : 
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
 from hgcompile.errors import BadLineError, GrammarWarning, HgcompileError
+from hgcompile.text.decoding import clean, composed
 from hgcompile.text.tables import TITLE_LINES, Header, MissingColumnError, Row, TableFile
 
 # A number needs a space after its colon, or 10:30 would be cut.
@@ -173,3 +174,24 @@ def _expected(written: str) -> tuple[int | float | None, bool]:
         return None, written == "true"
     parses = math.inf if written == "infinite" else int(written)
     return parses, parses > 0
+
+
+def is_writable(word: str) -> bool:
+    """Tell whether a word would read back from a sentence file as that one word."""
+    return composed(clean(word)).split() == [word] and "\0" not in word
+
+
+def expectation_lines(sentences: Iterable[tuple[bool, Sequence[str]]]) -> Iterator[str]:
+    """Yield a line for each sentence, such as `True : she slept`, that reads back the same.
+
+    The verdict in front also keeps a first word such as # or 3 from being misread.
+    """
+    written = 0
+    for is_grammatical, words in sentences:
+        line = " ".join([str(is_grammatical), ":", *words])
+        # Near the top, "a , sentence , b" would be taken for a table's header.
+        while written < TITLE_LINES and Header.of([line], written + 1, [COLUMN]):
+            written += 1
+            yield ""
+        written += 1
+        yield line

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hgcompile.errors import InputError, Problem
 from hgcompile.support import limits
+from hgcompile.text.decoding import SURROGATE
 from hgcompile.text.feature_labels import label_end
 from hgcompile.text.trees import Node, Tree, is_tag, without_outer_bracket
 
@@ -45,7 +46,6 @@ ROOT_LABELS = ("ROOT", "TOP", "VROOT", "S1", "")
 # The labels at the root of the Penn Treebank's trees, inside their outer bracket.
 _SENTENCE = re.compile(r"(?:S|SINV|SQ|SBARQ|FRAG)(?:-.*)?|NP-HLN")
 _GOES_ON = "the tree has ended, but the text goes on"
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class NumberedTree(NamedTuple):
@@ -259,7 +259,7 @@ def _read_from(text: str, offset: int, end: int) -> tuple[Tree, int]:
                 raise _MalformedError(message, offset)
             open_nodes.append((offset, []))
         elif kind == "word":
-            if _SURROGATE.search(word):
+            if SURROGATE.search(word):
                 raise _MalformedError("this is not valid Unicode text", offset)
             open_nodes[-1][1].append(word)
         else:

@@ -1,19 +1,30 @@
 """Induces a weighted grammar from trees, and writes it as text."""
 
+import math
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from hgcompile.errors import GrammarWarning, HgcompileError, listing, plural
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.reading import read_string
-from hgcompile.surfaces.annotated.names import DIRECTIVE, ROOT, Cleaner, under_root
+from hgcompile.surfaces.annotated.names import (
+    ANNOTATION_MARK,
+    DIRECTIVE,
+    HELPER_MARK,
+    ROOT,
+    Cleaner,
+    digits,
+    under_root,
+    written_label,
+    written_word,
+)
 from hgcompile.surfaces.annotated.word_classes import is_class
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Node, Tree
-from hgcompile.treebank.counts import Name, annotated_counts, nodes_of, plain_counts
+from hgcompile.treebank.counts import Item, Name, Weights, annotated_counts, nodes_of, plain_counts
 from hgcompile.treebank.smoothing import smooth
-from hgcompile.treebank.writing import rule_lines, written
 
 _KEY = [
     "# NP^S is an NP under an S. After that may come its first tag, and flat if it has only tags.",
@@ -23,6 +34,7 @@ _KEY = [
 ]
 _PLAIN_KEY = ["# Each rule's probability is its share of its category's nodes."]
 _LONGEST_EXAMPLE = 40
+_DIGITS = 6
 
 
 class Induced(NamedTuple):
@@ -49,16 +61,16 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
     words = {item for item in items if isinstance(item, str)}
     if "" in words or any(not name.label for name in weights):
         raise HgcompileError("a tree has an empty word or label, which a grammar cannot hold")
-    is_escaped = any(written(name) != name.label for name in weights) or any(
-        written(word)[1:-1] != word for word in words
+    is_escaped = any(_written(name) != name.label for name in weights) or any(
+        _written(word)[1:-1] != word for word in words
     )
     is_textbook = has_own_root and not is_escaped and all(map(_same, given, cleaned))
     source = f"{len(trees):,} {plural('tree', len(trees))}"
     without = " and ".join(dict.fromkeys(f"{kind}s" for kind, _ in left_out))
     lines = [f"# Induced from {source}{without and ', without their '}{without}."]
     lines += _PLAIN_KEY if plain else _KEY
-    lines += [*[DIRECTIVE] * (not is_textbook), f"%start {written(start)}"]
-    lines += rule_lines(weights, start, exact=plain)
+    lines += [*[DIRECTIVE] * (not is_textbook), f"%start {_written(start)}"]
+    lines += _rule_lines(weights, start, exact=plain)
     text = "\n".join([*lines, ""])
     # Read the grammar back from the text, so that the file and the object cannot differ.
     grammar = read_string(text, name="<induced>")
@@ -109,3 +121,34 @@ def _omitted(left_out: Sequence[tuple[str, Tree]], empty_trees: int) -> str:
 def _same(first: Tree, second: Tree | None) -> bool:
     """Compare two trees as text, since comparing deep tuples would overflow the stack."""
     return second is not None and to_brackets(first) == to_brackets(second)
+
+
+def _rule_lines(weights: Weights, start: Name, exact: bool) -> Iterator[str]:
+    """Yield the rules as lines: the start first, the lexicon last, and likelier rules earlier."""
+
+    def place(name: Name) -> tuple[bool, bool, str, bool, Name]:
+        is_tag = all(isinstance(item, str) for right in weights[name] for item in right)
+        return name.label != start.label, is_tag, name.label, name.is_helper, name
+
+    text_of = cache(_written)
+    for name in sorted(weights, key=place):
+        sides = {" ".join(map(text_of, right)): number for right, number in weights[name].items()}
+        rules = sorted(sides, key=lambda side: (-sides[side], side))
+        total = math.fsum(sides.values())
+        shares = [sides[side] / total for side in rules]
+        if not exact:
+            shares = [float(f"{share:.{_DIGITS}g}") for share in shares]
+            shares[0] = round(1 - math.fsum(shares[1:]), 15)
+        yield ""
+        for side, share in zip(rules, shares, strict=True):
+            yield f"{text_of(name)} -> {side}{side and ' '}[{digits(share)}]"
+
+
+def _written(item: Item) -> str:
+    if isinstance(item, str):
+        return written_word(item)
+    parts = [
+        written_label(item.label),
+        *map(written_label, filter(None, (item.parent, *item.marks))),
+    ]
+    return HELPER_MARK * item.is_helper + ANNOTATION_MARK.join(parts)
