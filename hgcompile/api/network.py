@@ -15,9 +15,8 @@ import numpy as np
 from hgcompile import binding as bindings
 from hgcompile.api import given, treebanks
 from hgcompile.api.scoring import score
-from hgcompile.artifact import file as artifacts
+from hgcompile.artifact import folder
 from hgcompile.artifact.file import Artifact
-from hgcompile.artifact.folder import save_compiled
 from hgcompile.binding.flat import flat_form, reader_of
 from hgcompile.binding.protocol import Binding, Options, Reading, State, Vectors
 from hgcompile.binding.role_vectors import DEFAULT_DIM
@@ -130,7 +129,7 @@ def induce(trees: Any, *, plain: bool = False, encoding: str | None = None) -> G
 
 def load(path: PathLike) -> "Network":
     """Open an artifact, or the folder that holds one."""
-    return Network(artifacts.load(path))
+    return Network(folder.load(path))
 
 
 class Network:
@@ -321,7 +320,7 @@ class Network:
 
     def save(self, path: PathLike) -> Path:
         """Write the artifact to a path that ends in .safetensors, or else into that folder."""
-        return save_compiled(path, self.artifact)[0]
+        return folder.save_compiled(path, self.artifact)[0]
 
     def export(self, path: PathLike, depth: int | None = None, **options: Any) -> list[Path]:
         """Write the weights as .npz, .mat, .mtx, .onnx or .pt2, with the options of `exported`."""

@@ -18,7 +18,7 @@ from hgcompile.parsers.incremental.probabilities import probabilities_of
 from hgcompile.parsers.incremental.surprisal import Steps, find_steps
 from hgcompile.support.limits import SENTENCE_WORDS
 from hgcompile.text.lattice import Lattice
-from hgcompile.text.sentence_writing import is_writable
+from hgcompile.text.sentences import is_writable
 from hgcompile.text.trees import Tree, leaves, to_nltk
 from hgcompile.text.vocabulary import quoted
 

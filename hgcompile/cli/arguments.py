@@ -72,7 +72,7 @@ def open_network(
     net: str, start: str | None, normalize: bool, encoding: str | None, strengths: str | None = None
 ) -> "Network":
     from hgcompile.api import network
-    from hgcompile.artifact import file as artifact
+    from hgcompile.artifact import folder as artifact
 
     if not artifact.is_artifact(net):
         one_standard_input(net, strengths)

@@ -41,7 +41,7 @@ def fit(
     encoding: arguments.Encoding = None,
 ) -> None:
     """Fit the constraints' strengths to acceptability ratings."""
-    from hgcompile.artifact import file as artifact
+    from hgcompile.artifact import folder as artifact
     from hgcompile.learning import fitting
     from hgcompile.learning.fit_result import plot_beside
 

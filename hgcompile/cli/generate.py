@@ -41,7 +41,7 @@ def generate(
     if pairs and as_trees:
         raise HgcompileError("give --pairs or --as-trees: an ungrammatical sentence has no tree")
     from hgcompile.api.word_by_word import caveats, generated_sentences, generated_trees
-    from hgcompile.text.sentence_writing import expectation_lines
+    from hgcompile.text.sentences import expectation_lines
     from hgcompile.text.tree_text import to_brackets
 
     artifact = arguments.open_network(net, start, normalize, encoding).artifact

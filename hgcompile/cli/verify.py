@@ -37,8 +37,7 @@ def verify(
     encoding: arguments.Encoding = None,
 ) -> Exit:
     """Check the stored weights against NLTK."""
-    from hgcompile.artifact import file as artifact
-    from hgcompile.artifact.folder import keeps_reports
+    from hgcompile.artifact.folder import file_in, is_artifact, keeps_reports
 
     arguments.one_standard_input(net, sentences, trees, strengths)
     arguments.check_column(column, sentences)
@@ -69,8 +68,8 @@ def verify(
     else:
         say_rows(report_rows(report))
     # An artifact under a name of its own gets new reports only if it has some.
-    if output or (artifact.is_artifact(net) and keeps_reports(artifact.file_in(net))):
-        written = report.save(output) if output else report.save_beside(artifact.file_in(net))
+    if output or (is_artifact(net) and keeps_reports(file_in(net))):
+        written = report.save(output) if output else report.save_beside(file_in(net))
         say_rows([] if json else [("wrote", "\n".join(map(str, written)))])
     return report_status(report)
 

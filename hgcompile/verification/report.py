@@ -16,8 +16,8 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from hgcompile.artifact.file import FILE_NAME, Artifact
-from hgcompile.artifact.folder import report_files
+from hgcompile.artifact.file import Artifact
+from hgcompile.artifact.folder import FILE_NAME, report_files
 from hgcompile.binding.presentation import picture
 from hgcompile.grammar.model import show_rule
 from hgcompile.harmony import table
