@@ -6,13 +6,11 @@ from typing import Any
 
 from hgcompile.errors import HgcompileError, listing
 from hgcompile.grammar.model import Grammar, Kind, Rule, Symbol
+from hgcompile.grammar.totals import ROUNDING
 from hgcompile.reading.annotated import annotated_symbol, with_labels
 from hgcompile.reading.draft import GR_STARTS, Draft, Item
 from hgcompile.reading.ebnf import Expander, Group, reach
 from hgcompile.text.decoding import composed
-
-# What a sum of weights may be off by, for being a sum of floats.
-_ROUNDING = 1e-12
 
 
 def build(draft: Draft) -> Grammar:
@@ -29,30 +27,35 @@ def build(draft: Draft) -> Grammar:
             return (Group([[builder.number(symbol)] for symbol in choice[0]], choice[1]),)
         return tuple(map(number, draft.meanings[written]))
 
-    for statement in draft.statements if draft.has_ebnf else ():
-        if any(alternative.has_ebnf for alternative in statement.alternatives):
-            builder.choices[draft.labels[statement.head]] = []
+    if draft.has_ebnf:
+        for statement in draft.statements:
+            if any(alternative.has_ebnf for alternative in statement.alternatives):
+                builder.choices[draft.labels[statement.head]] = []
     for statement in draft.statements:
         left = category(name := draft.labels[statement.head])
         for _, items, weight, _ in statement.alternatives:
             if name in builder.choices:
-                builder.choices[name].append(_side(items, draft, numbered))
+                builder.choices[name].append(_numbered_side(items, draft, numbered))
             elif draft.is_own_word(statement.head, items):
                 builder.add(left, (builder.number(Symbol(Kind.WORD, name)),), weight)
             else:
-                builder.add(left, _side(items, draft, numbered), weight)
+                builder.add(left, _numbered_side(items, draft, numbered), weight)
     grammar = builder.grammar(draft.request.start, _starts(draft), draft.normalize)
     return with_labels(grammar) if draft.is_annotated else grammar
 
 
-def _side(items: Sequence[Item], draft: Draft, numbered: Callable[[str], Any]) -> tuple[Any, ...]:
+def _numbered_side(
+    items: Sequence[Item], draft: Draft, numbered: Callable[[str], Any]
+) -> tuple[Any, ...]:
     """Convert a right side to symbol numbers, and to groups of them where it has EBNF."""
+    if draft.is_empty(items):
+        return ()
     side: list[int | Group[int]] = []
-    for item in () if draft.is_empty(items) else items:
+    for item in items:
         if isinstance(item, str):
             side += numbered(item)
         else:
-            choice = [_side(inner, draft, numbered) for inner in item.alternatives]
+            choice = [_numbered_side(inner, draft, numbered) for inner in item.alternatives]
             side.append(Group(choice, item.least, item.most))
     return tuple(side)
 
@@ -72,7 +75,7 @@ def divisor(total: float, normalize: bool) -> float:
 
     A sum over 1 is always scaled down, since recursion can multiply the excess without bound.
     """
-    return total if total > 1 + _ROUNDING or (normalize and total < 1 - _ROUNDING) else 1.0
+    return total if total > 1 + ROUNDING or (normalize and total < 1 - ROUNDING) else 1.0
 
 
 class Builder:
@@ -112,14 +115,16 @@ class Builder:
             for rule in self._expander.expand(name, self.category(name), Group(choice), helper):
                 self.add(*rule)
         first = (
-            self._widest([*map(self.category, starts)]) if start is None else self._chosen(start)
+            self._reaching_all([*map(self.category, starts)])
+            if start is None
+            else self._named_start(start)
         )
         divisors = {category: divisor(total, normalize) for category, total in self.totals.items()}
         weights = self._weights.items() if self.totals else ()
         probabilities = tuple(weight / divisors[rule.category] for rule, weight in weights)
         return Grammar(tuple(self._numbers), tuple(self._weights), first, probabilities or None)
 
-    def _chosen(self, name: str) -> int:
+    def _named_start(self, name: str) -> int:
         name = composed(name)
         for spelling in (name, name.removeprefix("<").removesuffix(">")):
             if Symbol(Kind.CATEGORY, spelling) in self._numbers:
@@ -127,7 +132,7 @@ class Builder:
         known = listing(symbol.name for symbol in self._numbers if symbol.kind is Kind.CATEGORY)
         raise HgcompileError(f"the start {name!r} is not one of the grammar's categories: {known}")
 
-    def _widest(self, candidates: Sequence[int]) -> int:
+    def _reaching_all(self, candidates: Sequence[int]) -> int:
         if len(candidates) == 1:
             return candidates[0]
         below: list[list[int]] = [[] for _ in self._numbers]

@@ -1,7 +1,7 @@
 """Reads feature grammars. NLTK reads its own notation, and `surfaces.features` expands it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, NoReturn, cast
 
@@ -11,10 +11,17 @@ from nltk.grammar import FeatStructNonterminal
 from nltk.sem.drt import DrtParser
 
 from hgcompile.errors import HgcompileError, LimitError, listing
+from hgcompile.grammar.analysis import category_warnings, derives_nothing
 from hgcompile.grammar.graph import RuleGraph
-from hgcompile.grammar.model import Grammar
+from hgcompile.grammar.model import Grammar, Kind, Symbol
 from hgcompile.reading.recursion import recursion_warnings
-from hgcompile.reading.request import TOO_LONG, Finding, Request
+from hgcompile.reading.request import (
+    ONE_SOFT_RULE_A_ROW,
+    TOO_LONG,
+    Finding,
+    Request,
+    already_a_rule,
+)
 from hgcompile.reading.spelling import PRINTED_HEADER
 from hgcompile.support import limits
 from hgcompile.support.progress import track
@@ -61,7 +68,7 @@ class _FaultError(Exception):
         self.message, self.column = message, column
 
 
-class _Written(NamedTuple):
+class _Unexpanded(NamedTuple):
     """A feature grammar before expansion.
 
     `request` is None if it has no text. `start_offset` is -1 if the first rule gives the start.
@@ -88,7 +95,7 @@ def read_features(request: Request) -> tuple[Grammar, str]:
             else:
                 rules = reader.rules(line)
                 first = first or rules[0].lhs()
-                productions += [to_production(rule, offset) for rule in rules]
+                productions += [_to_production(rule, offset) for rule in rules]
         except _FaultError as fault:
             faults.append((offset + min(fault.column, len(line)), fault.message))
     request.refuse(faults)
@@ -96,39 +103,68 @@ def read_features(request: Request) -> tuple[Grammar, str]:
         request.refuse(
             [(0, "this feature grammar has no word; put quotes round each, as in N -> 'dog'")]
         )
-    graph = _start_graph(start or first) if request.start is None else read_start(request.start)
-    written = _Written(productions, graph, request, 0 if request.start else start_offset)
+    graph = _start_graph(start or first) if request.start is None else _read_start(request.start)
+    written = _Unexpanded(productions, graph, request, 0 if request.start else start_offset)
     return _expanded(written), REPAIRED if reader.has_repaired else AS_NLTK
 
 
 def features_from_nltk(grammar: Any, start: str | None) -> Grammar:
     try:
-        productions = [to_production(rule) for rule in grammar.productions()]
-        graph = _start_graph(grammar.start()) if start is None else read_start(start)
+        productions = [_to_production(rule) for rule in grammar.productions()]
+        graph = _start_graph(grammar.start()) if start is None else _read_start(start)
     except (_FaultError, UnsupportedError) as error:
         raise HgcompileError(f"cannot compile this feature grammar: {error.args[0]}") from None
-    return _expanded(_Written(productions, graph, None))
+    return _expanded(_Unexpanded(productions, graph, None))
 
 
-def expanded_again(
-    grammar: Grammar, start: str | None, soft: Sequence[Production] | None
-) -> Grammar:
-    """Expand a feature grammar anew, with another `start` or other `soft` productions.
-
-    None keeps the present ones.
-    """
-    features, source = cast(Features, grammar.surface_data), grammar.source
-    productions = [p for p in features.productions if soft is None or not p.breaks] + list(
-        soft or ()
-    )
-    graph = features.start if start is None else read_start(start)
-    request = source and Request(source.name, source.text)
-    new = _expanded(_Written(productions, graph, request))
-    return replace(new, source=source, strengths=grammar.strengths)
+def with_start(grammar: Grammar, start: str) -> Grammar:
+    features = cast(Features, grammar.surface_data)
+    return _expanded_again(grammar, features.productions, _read_start(start))
 
 
-def productions_of(grammar: Grammar) -> Sequence[Production]:
-    return cast(Features, grammar.surface_data).productions
+class SoftProductions:
+    """Reads the soft rules of a feature grammar. `symbol` looks up a written name."""
+
+    def __init__(self, grammar: Grammar, symbol: Callable[[str], Symbol]) -> None:
+        self._grammar, self._symbol = grammar, symbol
+        self.features = cast(Features, grammar.surface_data)
+        self._hard = [p for p in self.features.productions if not p.breaks]
+        self._soft: dict[str, Production] = {}
+
+    def read(self, text: str) -> str:
+        text = text.removesuffix("ε")
+        try:
+            rule, *others = _Reader(text).rules(text)
+            production = _to_production(rule)
+        except _FaultError as fault:
+            raise ValueError(fault.message) from None
+        if others:
+            raise ValueError(ONE_SOFT_RULE_A_ROW)
+        for place, word in enumerate([None, *production.words]):
+            name = production.name_at(place) if word is None else repr(word)
+            found = self._symbol(name)
+            if word is None and found.kind is Kind.WORD:
+                raise ValueError(
+                    f"the grammar has no category {name}; did you mean {found.name!r}?"
+                )
+        shown = show_production(production)
+        if any(p.words == production.words and show_production(p) == shown for p in self._hard):
+            raise ValueError(already_a_rule(shown))
+        self._soft[shown] = production._replace(breaks=shown)
+        return shown
+
+    def added(self) -> Grammar:
+        names = sorted(self._soft)
+        if names == [p.breaks for p in self.features.productions if p.breaks]:
+            return self._grammar
+        productions = self._hard + [self._soft[name] for name in names]
+        return _expanded_again(self._grammar, productions, self.features.start)
+
+
+def _expanded_again(grammar: Grammar, productions: Sequence[Production], start: Graph) -> Grammar:
+    request = grammar.source and Request(grammar.source.name, grammar.source.text)
+    expanded = _expanded(_Unexpanded(productions, start, request))
+    return replace(expanded, source=grammar.source, strengths=grammar.strengths)
 
 
 def is_drt(text: str) -> bool:
@@ -136,26 +172,14 @@ def is_drt(text: str) -> bool:
     return bool(re.search(r"(?m)^[^#\n]*<.*?\(\s*\[[\w\s,]*\]\s*,\s*\[", text))
 
 
-def read_start(text: str) -> Graph:
+def _read_start(text: str) -> Graph:
     try:
         return _start_graph(_Reader(text).category(text.strip(), 0))
     except _FaultError as fault:
         raise HgcompileError(f"the start {text} cannot be read: {fault.message}") from None
 
 
-def read_soft(text: str) -> Production:
-    """Read a soft rule of a strengths table. Raises ValueError unless it is one production."""
-    try:
-        rule, *others = _Reader(text).rules(text)
-        production = to_production(rule)
-    except _FaultError as fault:
-        raise ValueError(fault.message) from None
-    if others:
-        raise ValueError("give each soft rule a row of its own, without |")
-    return production._replace(breaks=show_production(production))
-
-
-def to_production(rule: Any, offset: int = 0) -> Production:
+def _to_production(rule: Any, offset: int = 0) -> Production:
     if len(rule) > limits.RULE_LENGTH:
         raise _FaultError(TOO_LONG, 0)
     root, variables, words = Cell(Sort.STRUCTURE), dict[Any, Cell](), list[str | None]()
@@ -164,7 +188,7 @@ def to_production(rule: Any, offset: int = 0) -> Production:
             # Categories share only variables, even where NLTK's objects share a structure. So
             # forget the structures, which are keyed by their ids.
             variables = {key: cell for key, cell in variables.items() if not isinstance(key, int)}
-            root.edges[str(place)] = from_nltk(_named(item), variables)
+            root.edges[str(place)] = from_nltk(_checked_category(item), variables)
             words.append(None)
         else:
             words.append(composed(str(item)))
@@ -175,10 +199,10 @@ def to_production(rule: Any, offset: int = 0) -> Production:
 
 
 def _start_graph(category: Any) -> Graph:
-    return frozen(from_nltk(_named(category), {}), named=True)
+    return frozen(from_nltk(_checked_category(category), {}), named=True)
 
 
-def _named(category: Any, column: int = 0) -> Any:
+def _checked_category(category: Any, column: int = 0) -> Any:
     if isinstance(category, nltk.featstruct.FeatList):
         is_weight = len(category) == 1 and isinstance(category[0], int)
         raise _FaultError(
@@ -231,9 +255,7 @@ class _Reader:
             try:
                 return list(nltk.grammar.read_grammar([line], self._category)[1])
             except (_FaultError, ValueError) as error:
-                fault = (
-                    error if isinstance(error, _FaultError) else self._unplaced(line, str(error))
-                )
+                fault = error if isinstance(error, _FaultError) else self._located(line, str(error))
             if (repaired := _repaired(line, fault.column)) == line:
                 break
             line, self.has_repaired = repaired, True
@@ -269,9 +291,9 @@ class _Reader:
             raise _FaultError(
                 _ADVICE.get(found[2], f"expected {found[2]}"), len(found[1])
             ) from None
-        return _named(category, column), self._reached
+        return _checked_category(category, column), self._reached
 
-    def _unplaced(self, line: str, message: str) -> _FaultError:
+    def _located(self, line: str, message: str) -> _FaultError:
         if message.endswith("Expected an arrow"):
             return _FaultError("an arrow belongs here, with a space before it", self._reached)
         words = re.compile(r"""(?:\s|->|\||'[^']*'|"[^"]*")*""").match(line, self._reached)
@@ -297,7 +319,7 @@ def _repaired(line: str, column: int) -> str:
     return _CURLY_VALUE.sub(r"\1'\2'", line, count=1)
 
 
-def _expanded(written: _Written) -> Grammar:
+def _expanded(written: _Unexpanded) -> Grammar:
     productions, start, request, _ = written
     if name_of(start) not in {production.name_at(LEFT) for production in productions}:
         raise HgcompileError(f"the start {name_of(start)} is not a category of this grammar")
@@ -323,7 +345,7 @@ def _expanded(written: _Written) -> Grammar:
     return replace(grammar, warnings=tuple(warnings))
 
 
-def _place(written: _Written, number: int) -> str:
+def _place(written: _Unexpanded, number: int) -> str:
     if number == START:
         return "the start"
     production, request = written.productions[number], written.request
@@ -332,7 +354,7 @@ def _place(written: _Written, number: int) -> str:
     return f"{request.file}:{request.text.count(chr(10), 0, production.offset) + 1}"
 
 
-def _refuse(written: _Written, error: ProductionError) -> NoReturn:
+def _refuse(written: _Unexpanded, error: ProductionError) -> NoReturn:
     message, number, request = error.message, error.production, written.request
     if error.cause == START and written.start_offset < 0:
         message += (
@@ -346,23 +368,18 @@ def _refuse(written: _Written, error: ProductionError) -> NoReturn:
     raise HgcompileError(f"{_place(written, number)}: {message}") from None
 
 
-def _warnings(written: _Written, grammar: Grammar, unused: list[int]) -> Iterator[str]:
+def _warnings(written: _Unexpanded, grammar: Grammar, unused: list[int]) -> Iterator[str]:
     productions, start = [p for p in written.productions if not p.breaks], name_of(written.start)
     defined = dict.fromkeys(production.name_at(LEFT) for production in productions)
     used = dict.fromkeys(p.name_at(place) for p in productions for place in p.sides)
     reached = reachable_names(productions, written.start)
     if not RuleGraph.of(grammar).productive()[grammar.start]:
-        root = grammar.symbols[grammar.start].name
-        yield f"the grammar derives nothing, not one sentence: no rule gives {root}"
-    for names, description in [
-        ([n for n in used if n not in defined], "undefined categories (used, but with no rule)"),
-        (
-            [n for n in defined if n not in reached],
-            f"unreachable categories (no tree of {start} uses them)",
-        ),
-    ]:
-        if names:
-            yield f"{description}: {listing(names, most=40)}"
+        yield derives_nothing(f"no rule gives {grammar.symbols[grammar.start].name}")
+    yield from category_warnings(
+        start,
+        undefined=[name for name in used if name not in defined],
+        unreachable=[name for name in defined if name not in reached],
+    )
     given = {path[-1] for p in productions for path, _ in places(p.graph, p.sides[LEFT])}
     asked = (
         path[-1]
@@ -373,11 +390,11 @@ def _warnings(written: _Written, grammar: Grammar, unused: list[int]) -> Iterato
     if lacking := [name for name in dict.fromkeys(asked) if name not in given and name[0] != "*"]:
         yield f"features that rules ask for but no category has, so all fits: {listing(lacking)}"
     sides = {n: map(written.productions[n].name_at, written.productions[n].sides) for n in unused}
-    puzzling = [number for number, names in sides.items() if all(n in defined for n in names)]
-    for number in puzzling[:_MAX_WARNINGS]:
+    unexplained = [number for number, names in sides.items() if all(n in defined for n in names)]
+    for number in unexplained[:_MAX_WARNINGS]:
         rule = show_production(written.productions[number])
         lead = f"{_place(written, number)}: " if written.request else ""
         yield f"{lead}{rule:.200} never applies: no constituents have the features that it needs"
-    if puzzling[_MAX_WARNINGS:]:
-        yield f"and {len(puzzling) - _MAX_WARNINGS:,} more rules never apply"
+    if unexplained[_MAX_WARNINGS:]:
+        yield f"and {len(unexplained) - _MAX_WARNINGS:,} more rules never apply"
     yield from recursion_warnings(grammar)

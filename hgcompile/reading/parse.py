@@ -4,7 +4,6 @@ Symbols stay as they are written.
 """
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from itertools import zip_longest
 from sys import intern
@@ -38,7 +37,6 @@ _STRAY = {
     "PAST_THE_LIMIT": TOO_LONG,
     "WEIGHT": "a weight belongs to a whole alternative, which has only one",
 }
-_GROUPS_SEVERAL = "write (...)? or [...] if this part is optional, and drop them if it is not"
 
 
 def parse(request: Request, outline: Outline) -> Draft:
@@ -65,12 +63,9 @@ class _Statements(Transformer[Token, Any]):
         head, *body = pieces
         if body and _type(body[-1]) == "SEMICOLON":
             body.pop()
-        faults: list[Finding] = []
-        alternatives = _alternatives(body, head.end_pos, faults, depth=0)
         name, arrow, weight = split_head(head)
-        if "=" in arrow and ">" not in arrow:
-            # Whoever writes ::= or = means EBNF, and not the linguists' brackets.
-            faults = [fault for fault in faults if _GROUPS_SEVERAL not in fault[1]]
+        reader = _RightSideReader(has_ebnf_arrow="=" in arrow and ">" not in arrow)
+        alternatives, faults = reader.alternatives(body, head.end_pos, depth=0), reader.faults
         if weight and (alternatives[0].weight is not None or len(alternatives) > 1):
             faults.append((_offset(head), _ONE_FIRST_WEIGHT))
         if weight:
@@ -104,87 +99,95 @@ def _type(piece: Token | list[Any]) -> str:
     return "group" if isinstance(piece, list) else piece.type
 
 
-def _alternatives(
-    body: list[Any], offset: int, faults: list[Finding], depth: int
-) -> list[Alternative]:
-    alternatives, begin = [], 0
-    for position, piece in enumerate(body):
-        if _type(piece) in ("BAR", "LONE_BAR"):
-            alternatives.append(_alternative(body[begin:position], offset, faults, depth))
-            begin, offset = position + 1, piece.end_pos
-    alternatives.append(_alternative(body[begin:], offset, faults, depth))
-    return alternatives
+class _RightSideReader:
+    """Turns the tokens of one right side into alternatives, and collects their `faults`."""
 
+    def __init__(self, has_ebnf_arrow: bool) -> None:
+        self._has_ebnf_arrow = has_ebnf_arrow
+        self.faults: list[Finding] = []
 
-def _alternative(pieces: list[Any], offset: int, faults: list[Finding], depth: int) -> Alternative:
-    items: list[Item] = []
-    weight, has_ebnf = None, False
-    for piece, following in zip_longest(pieces, pieces[1:]):
-        match _type(piece):
-            case "QUOTED_RUN":
-                items += map(intern, pattern("QUOTED_SYMBOL").findall(piece))
-            case "BARE_RUN":
-                items += map(intern, pattern("BARE_SYMBOL").findall(piece))
-            case "SEMICOLON_RUN":
-                items += map(intern, piece.split())
-            case "WEIGHT" | "SEMICOLON_WEIGHT" if weight is None and not depth:
-                weight = float(pattern("NUMBER").findall(piece)[0])
-            case "CLASS":
-                items.append(str(piece))
-                has_ebnf = True
-            case "POSTFIX" if items:
-                items.append(_repeated(items.pop(), *POSTFIXES[piece]))
-                has_ebnf = True
-            case "group":
-                items.append(group := _group(piece, faults, depth + 1))
-                has_ebnf = True
-                if following is None or _type(following) != "POSTFIX":
-                    is_alone = all(other is piece or _type(other) == "WEIGHT" for other in pieces)
-                    faults += [(piece[0].start_pos, why) for why in _idle_brackets(group, is_alone)]
-            case other:
-                faults.append((piece.start_pos, _STRAY.get(other, _STRAY["WEIGHT"])))
-    if len(items) > limits.RULE_LENGTH:
-        faults.append((offset, TOO_LONG))
-    return Alternative(offset, items, weight, has_ebnf)
+    def alternatives(self, body: list[Any], offset: int, depth: int) -> list[Alternative]:
+        alternatives, begin = [], 0
+        for position, piece in enumerate(body):
+            if _type(piece) in ("BAR", "LONE_BAR"):
+                alternatives.append(self._alternative(body[begin:position], offset, depth))
+                begin, offset = position + 1, piece.end_pos
+        alternatives.append(self._alternative(body[begin:], offset, depth))
+        return alternatives
+
+    def _alternative(self, pieces: list[Any], offset: int, depth: int) -> Alternative:
+        items: list[Item] = []
+        weight, has_ebnf = None, False
+        for piece, following in zip_longest(pieces, pieces[1:]):
+            match _type(piece):
+                case "QUOTED_RUN":
+                    items += map(intern, pattern("QUOTED_SYMBOL").findall(piece))
+                case "BARE_RUN":
+                    items += map(intern, pattern("BARE_SYMBOL").findall(piece))
+                case "SEMICOLON_RUN":
+                    items += map(intern, piece.split())
+                case "WEIGHT" | "SEMICOLON_WEIGHT" if weight is None and not depth:
+                    weight = float(pattern("NUMBER").findall(piece)[0])
+                case "CLASS":
+                    items.append(str(piece))
+                    has_ebnf = True
+                case "POSTFIX" if items:
+                    items.append(_repeated(items.pop(), *POSTFIXES[piece]))
+                    has_ebnf = True
+                case "group":
+                    items.append(group := self._group(piece, depth + 1))
+                    has_ebnf = True
+                    if following is None or _type(following) != "POSTFIX":
+                        is_alone = all(
+                            other is piece or _type(other) == "WEIGHT" for other in pieces
+                        )
+                        self._check_brackets(group, piece[0].start_pos, is_alone)
+                case other:
+                    self.faults.append((piece.start_pos, _STRAY.get(other, _STRAY["WEIGHT"])))
+        if len(items) > limits.RULE_LENGTH:
+            self.faults.append((offset, TOO_LONG))
+        return Alternative(offset, items, weight, has_ebnf)
+
+    def _group(self, pieces: list[Any], depth: int) -> Group[str]:
+        opening, *body = pieces
+        closing, least, most = _BRACKETS[opening]
+        offset = opening.start_pos
+        if depth > limits.NESTING:
+            message = f"brackets nest deeper here than the limit of {limits.NESTING} levels"
+            self.faults.append((offset, message))
+            return Group([[]])
+        last = body.pop() if body and _type(body[-1]) in ("CLOSE", "SEMICOLON") else None
+        if last != closing:
+            self.faults.append(
+                (offset, f"this bracket is never closed by a {closing}; {_IF_A_WORD}")
+            )
+        alternatives = self.alternatives(body, opening.end_pos, depth)
+        return Group([alternative.items for alternative in alternatives], least, most)
+
+    def _check_brackets(self, group: Group[str], offset: int, is_alone: bool) -> None:
+        """Refuse round brackets that do nothing in EBNF, where a linguist would mean an option.
+
+        Examples are `(Det) N` and `N (P NP)`. Brackets round several symbols are accepted where
+        they are clearly EBNF's: round a whole alternative, or after the arrow ::=.
+        """
+        if len(group.alternatives) > 1 or _may_be_skipped(group):
+            return
+        first, *others = group.alternatives[0]
+        if isinstance(first, str) and not others:
+            name = f"{shown(first):.40}"
+            advice = f"write {name}? or [{name}] if it is optional, and {name} if it is not"
+        elif is_alone or self._has_ebnf_arrow:
+            return
+        else:
+            advice = "write (...)? or [...] if this part is optional, and drop them if it is not"
+        message = f"round brackets only group; {advice}; put them in quotes if they are words"
+        self.faults.append((offset, message))
 
 
 def _repeated(item: Item, least: int, most: int | None) -> Group[str]:
     if isinstance(item, str):
         return Group([[item]], least, most)
     return Group(item.alternatives, min(least, item.least), most and item.most)
-
-
-def _group(pieces: list[Any], faults: list[Finding], depth: int) -> Group[str]:
-    opening, *body = pieces
-    closing, least, most = _BRACKETS[opening]
-    offset = opening.start_pos
-    if depth > limits.NESTING:
-        message = f"brackets nest deeper here than the limit of {limits.NESTING} levels"
-        faults.append((offset, message))
-        return Group([[]])
-    last = body.pop() if body and _type(body[-1]) in ("CLOSE", "SEMICOLON") else None
-    if last != closing:
-        faults.append((offset, f"this bracket is never closed by a {closing}; {_IF_A_WORD}"))
-    alternatives = _alternatives(body, opening.end_pos, faults, depth)
-    return Group([alternative.items for alternative in alternatives], least, most)
-
-
-def _idle_brackets(group: Group[str], is_alone: bool) -> Iterator[str]:
-    """Linguists mean `(Det) N` and `N (P NP)` as options, while in EBNF the brackets do nothing.
-
-    Round a whole alternative of several symbols, they are a common way to lay out EBNF.
-    """
-    if len(group.alternatives) > 1 or _may_be_skipped(group):
-        return
-    first, *others = group.alternatives[0]
-    if isinstance(first, str) and not others:
-        name = f"{shown(first):.40}"
-        advice = f"write {name}? or [{name}] if it is optional, and {name} if it is not"
-    elif not is_alone:
-        advice = _GROUPS_SEVERAL
-    else:
-        return
-    yield f"round brackets only group; {advice}; put them in quotes if they are words"
 
 
 def _may_be_skipped(item: Item) -> bool:

@@ -16,6 +16,7 @@ _MAX_EXCERPT = 40
 # Messages that several steps share.
 ACCEPTED_WEIGHTS = "write each weight in square brackets after its rule, as in A -> B C [0.5]"
 TOO_LONG = f"this rule is longer than the limit of {limits.RULE_LENGTH:,} symbols"
+ONE_SOFT_RULE_A_ROW = "give each soft rule a row of its own, without |"
 
 
 class Request(NamedTuple):
@@ -44,3 +45,7 @@ class Request(NamedTuple):
 def excerpt(text: str) -> str:
     """Quote and shorten a piece of the user's text for a message."""
     return repr(text if len(text) <= _MAX_EXCERPT else text[:_MAX_EXCERPT] + "...")
+
+
+def already_a_rule(rule: str) -> str:
+    return f"the grammar has the rule {rule} already; a soft rule is one that it lacks"

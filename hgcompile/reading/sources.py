@@ -65,9 +65,9 @@ def _is_rule_text(source: Any) -> bool:
 def _restarted(grammar: Grammar, start: str) -> Grammar:
     source = grammar.source and grammar.source._replace(start_given=True)
     if grammar.surface_name == "features":
-        from hgcompile.reading.features import expanded_again
+        from hgcompile.reading.features import with_start
 
-        return replace(expanded_again(grammar, start, None), source=source)
+        return replace(with_start(grammar, start), source=source)
     number = grammar.numbers.get(Symbol(Kind.CATEGORY, start))
     if number is None:
         raise HgcompileError(f"the start {start} is not a category of this grammar")

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from hgcompile.errors import HgcompileError, WrongTypeError, first_faults, listing
 from hgcompile.grammar.groups import Groups
@@ -21,19 +21,17 @@ from hgcompile.grammar.model import (
     show_rule,
 )
 from hgcompile.normal_forms.strengths import UNKNOWN_NAME
-from hgcompile.reading.request import TOO_LONG
+from hgcompile.reading.request import ONE_SOFT_RULE_A_ROW, TOO_LONG, already_a_rule
 from hgcompile.support import limits
 from hgcompile.support.files import PathLike
 from hgcompile.text.decoding import composed, display_name
 from hgcompile.text.numbers import Column
 from hgcompile.text.tables import read_table
 
-if TYPE_CHECKING:
-    from hgcompile.surfaces.features.structures import Production
-
 Strengths = Mapping[str, float] | PathLike
 COLUMNS = ("constraint", "strength")
 
+_IDLE = "no tree can break these constraints, so their strengths do nothing: "
 _ARROW = re.compile(r"-+>|=>|→|::=")
 _WORD = re.compile(r"""'(.*?)'(?!\S)|"(.*?)"(?!\S)|[‘’](.*?)’(?!\S)|[“„](.*?)[”“](?!\S)""")
 _SYMBOL = re.compile(rf"{_WORD.pattern}|\S+")
@@ -52,7 +50,7 @@ class _Given(NamedTuple):
 
 def with_strengths(grammar: Grammar, strengths: Strengths, encoding: str | None = None) -> Grammar:
     """Return the grammar with these strengths in place of any it had. All faults are reported."""
-    names, faults = _Names(grammar), []
+    names, faults = _ConstraintNames(grammar), []
     given: dict[str, float] = {}
     for place, written, strength in _given(strengths, encoding):
         try:
@@ -66,12 +64,14 @@ def with_strengths(grammar: Grammar, strengths: Strengths, encoding: str | None 
     if faults:
         raise HgcompileError(first_faults(faults))
     # Sort them, so that the same strengths give the same artifact.
-    grammar = replace(names.with_soft_rules(), strengths=dict(sorted(given.items())))
+    grammar = replace(names.soft_rules.added(), strengths=dict(sorted(given.items())))
     broken = {name for soft in grammar.soft for name in soft.broken}
     idle = [name for name in given if name not in broken and (is_feature(name) or " -> " in name)]
-    warning = f"no tree can break these constraints, so their strengths do nothing: {listing(idle)}"
-    kept = [text for text in grammar.warnings if not text.startswith(warning[:30])]
-    return replace(grammar, warnings=(*kept, *([warning] if idle else [])))
+    # An artifact stores its warnings as text, so that on earlier strengths is found by its words.
+    warnings = [text for text in grammar.warnings if not text.startswith(_IDLE)]
+    if idle:
+        warnings.append(_IDLE + listing(idle))
+    return replace(grammar, warnings=tuple(warnings))
 
 
 def _checked(name: str, strength: float) -> float:
@@ -112,57 +112,51 @@ def _rows(path: PathLike, encoding: str | None) -> Iterator[_Given]:
         yield _Given(place, name, lacking if strength is None else strength)
 
 
-class _Names:
+class _SoftRuleReader(Protocol):
+    def read(self, text: str) -> str:
+        """Note a soft rule, and return its constraint's name. A bad rule raises ValueError."""
+
+    def added(self) -> Grammar:
+        """Return the grammar with the noted soft rules in place of any that it had."""
+
+
+class _ConstraintNames:
     """Finds the constraints that a user's texts name, and collects the soft rules among them.
 
     It gives each constraint one spelling, and raises ValueError for one that the grammar lacks.
     """
 
     def __init__(self, grammar: Grammar) -> None:
-        self._grammar, self._has_features = grammar, grammar.surface_name == "features"
         self._categories = dict.fromkeys(grammar.looks(Kind.CATEGORY))
         self._words = dict.fromkeys(grammar.looks(Kind.WORD))
-        self._features = [f"[{name}]" for name in getattr(grammar.surface_data, "names", ())]
-        self._rules: dict[str, Rule] = {}
-        self._productions: dict[str, Production] = {}
+        self._features: list[str] = []
+        self.soft_rules: _SoftRuleReader = _SoftRules(grammar, self._symbol)
+        if grammar.surface_name == "features":
+            from hgcompile.reading.features import SoftProductions
+
+            self.soft_rules = productions = SoftProductions(grammar, self._symbol)
+            self._features = [f"[{name}]" for name in productions.features.names]
 
     def constraint(self, text: str) -> str:
         if text in (DEFAULT, UNKNOWN_NAME) or text in self._categories:
             return text
         if _ARROW.search(text) and not _WORD.fullmatch(text) and text not in self._words:
-            return self._soft_production(text) if self._has_features else self._soft_rule(text)
+            return self.soft_rules.read(text)
         if (feature := "".join(text.split())) in self._features:
             return feature
         kind, name, _ = self._symbol(text, self._features)
         return repr(name) if kind is Kind.WORD else name
 
-    def with_soft_rules(self) -> Grammar:
-        grammar = self._grammar
-        if not self._has_features:
-            soft = (SoftRule(rule, (name,)) for name, rule in sorted(self._rules.items()))
-            return replace(grammar, soft=tuple(soft))
-        from hgcompile.reading.features import expanded_again, productions_of
-
-        soft_now = [
-            production.breaks for production in productions_of(grammar) if production.breaks
-        ]
-        if soft_now == sorted(self._productions):
-            return grammar
-        return expanded_again(
-            grammar, None, [self._productions[n] for n in sorted(self._productions)]
-        )
-
-    def _symbol(self, text: str, others: list[str]) -> Symbol:
-        """Look up a category or, failing that, a word.
-
-        The hints for a misspelling include `others`.
-        """
+    def _symbol(self, text: str, others: Sequence[str] = ()) -> Symbol:
+        """Look up a category or, failing that, a word. Hints for a misspelling include `others`."""
         quoted = _WORD.fullmatch(text)
         word = text if text in self._words or not quoted else quoted[quoted.lastindex or 0]
         if text in self._categories:
             return Symbol(Kind.CATEGORY, text)
         if word in self._words:
             return Symbol(Kind.WORD, word)
+        if not text:
+            raise ValueError("no constraint is named")
         known = {
             name.casefold(): name for name in [*map(repr, self._words), *self._categories, *others]
         }
@@ -170,55 +164,43 @@ class _Names:
         near = [known[one] for one in spellings if one in known] or [
             known[match] for match in get_close_matches(spellings[0], known, 3, cutoff=0.6)
         ]
-        kind = "word" if quoted else "feature" if is_feature(text) else "category"
+        kind = "feature" if is_feature(text) else "category"
         hint = f"; did you mean {' or '.join(near)}?" if near else ""
-        raise ValueError(
-            f"the grammar has no {kind} {text:.80}{hint}" if text else "no constraint is named"
-        )
+        raise ValueError(f"the grammar has no {'word' if quoted else kind} {text:.80}{hint}")
 
-    def _soft_rule(self, text: str) -> str:
-        if (grammar := self._grammar).labels:
+
+class _SoftRules:
+    """Reads the soft rules of a grammar without features. `symbol` looks up a written name."""
+
+    def __init__(self, grammar: Grammar, symbol: Callable[[str], Symbol]) -> None:
+        self._grammar, self._symbol = grammar, symbol
+        self._rules: dict[str, Rule] = {}
+
+    def read(self, text: str) -> str:
+        grammar = self._grammar
+        if grammar.labels:
             raise ValueError(
                 f"an annotated grammar takes no soft rule such as {text:.80}, since each of its "
                 "labels stands for several categories"
             )
         left, right = (side.strip() for side in _ARROW.split(text, maxsplit=1))
         pieces = [match[0] for match in _SYMBOL.finditer(right)]
-        if pieces == ["ε"] and "ε" not in self._categories | self._words:
+        if pieces == ["ε"] and not any(symbol.name == "ε" for symbol in grammar.symbols):
             pieces = []
-        if "|" in pieces and "|" not in self._words:
-            raise ValueError("give each soft rule a row of its own, without |")
+        if "|" in pieces and Symbol(Kind.WORD, "|") not in grammar.numbers:
+            raise ValueError(ONE_SOFT_RULE_A_ROW)
         if len(pieces) > limits.RULE_LENGTH:
             raise ValueError(TOO_LONG)
-        symbols = [self._symbol(piece, []) for piece in (left, *pieces)]
+        symbols = [self._symbol(piece) for piece in (left, *pieces)]
         if symbols[0].kind is Kind.WORD:
             raise ValueError(f"in {text:.80}, a word stands left of the arrow")
         category, *children = (grammar.numbers[symbol] for symbol in symbols)
         rule, name = Rule(category, tuple(children)), show_rule(grammar.symbols, category, children)
         if rule in grammar.rules_of[category] or Groups(grammar).over(category, children):
-            raise ValueError(_already(name))
+            raise ValueError(already_a_rule(name))
         self._rules[name] = rule
         return name
 
-    def _soft_production(self, text: str) -> str:
-        from hgcompile.reading.features import productions_of, read_soft
-        from hgcompile.surfaces.features.values import show_production
-
-        production = read_soft(text.removesuffix("ε"))
-        for place, word in enumerate([None, *production.words]):
-            name = production.name_at(place) if word is None else repr(word)
-            if (found := self._symbol(name, [])).kind is Kind.WORD and word is None:
-                raise ValueError(
-                    f"the grammar has no category {name}; did you mean {found.name!r}?"
-                )
-        own = (
-            p for p in productions_of(self._grammar) if p.words == production.words and not p.breaks
-        )
-        if production.breaks in map(show_production, own):
-            raise ValueError(_already(production.breaks))
-        self._productions[production.breaks] = production
-        return production.breaks
-
-
-def _already(rule: str) -> str:
-    return f"the grammar has the rule {rule} already; a soft rule is one that it lacks"
+    def added(self) -> Grammar:
+        soft = (SoftRule(rule, (name,)) for name, rule in sorted(self._rules.items()))
+        return replace(self._grammar, soft=tuple(soft))

@@ -8,17 +8,16 @@ right.
 import math
 from collections import Counter
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE, Kind
-from hgcompile.parsers.chart.enumeration import Forest, Prices
+from hgcompile.parsers.chart.enumeration import Forest
 from hgcompile.parsers.chart.tables import NOTHING
 from hgcompile.parsers.context import Context
 from hgcompile.parsers.incremental.forward import ForwardChart
-from hgcompile.parsers.incremental.probabilities import Probabilities
+from hgcompile.parsers.incremental.probabilities import GRAIN
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Records, record
 from hgcompile.support.jit import kernel
@@ -27,11 +26,6 @@ from hgcompile.text.vocabulary import quoted
 
 # The last step of a goal's cheapest spine: its parent goal, the link, and any item on its left.
 DESCENT = record("parent", "link", "sibling", price=np.float64)
-# Prices are whole multiples of this, so their sums are exact whatever the order of adding.
-# Otherwise rounding would choose among equally probable analyses, and anew at each word.
-_GRAIN = 2.0**-38
-_HIGHEST_PRICE = 1e100
-_PRICES: WeakKeyDictionary[Probabilities, tuple[Prices, Floats, Floats]] = WeakKeyDictionary()
 
 
 class Constituent(NamedTuple):
@@ -57,11 +51,11 @@ class Analyses:
             (t.begin, tables.constraints.words.get(t.word)): t.text for t in forward.tokens
         }
         self._finished: dict[int, tuple[tuple[Tree, ...], int]] = {}
-        prices, links, opening = _PRICES.get(probabilities) or _priced(probabilities)
+        prices, links, opening = probabilities.prices
         firsts = chart.points["first_goal"]
         # Of two attachments with the same rules, the lower one wins.
         distances = limits.SENTENCE_WORDS - np.arange(len(firsts) - 1)
-        tolls = np.repeat(_GRAIN * distances, np.diff(firsts)).astype(float)
+        tolls = np.repeat(GRAIN * distances, np.diff(firsts)).astype(float)
         self._forest = Forest(tables, chart, prices, tolls)
         self._descents, items = np.empty(len(chart.goals), DESCENT), self._forest.least_prices
         for point in range(forward.length):
@@ -130,24 +124,6 @@ class Analyses:
             return self._finished[item]
 
         return list(fold(top, unmade, make)[0])
-
-
-def _priced(probabilities: Probabilities) -> tuple[Prices, Floats, Floats]:
-    """Return the fillers' prices, and two prices for each link on a spine.
-
-    The second of these includes the open category on the link's right.
-    """
-    tables = probabilities.tables
-    # Add a few grains, different for each rule, to break ties.
-    grains = np.arange(len(probabilities.rule_logs)) * 619 % 1021
-    prices = Prices(tables, _prices(probabilities.rule_logs) + _GRAIN * grains)
-    links = np.where(probabilities.is_left_corner, prices.links, math.inf)
-    opening = links + _prices(probabilities.open_logs)[tables.links["need"]]
-    return _PRICES.setdefault(probabilities, (prices, links, opening))
-
-
-def _prices(logs: Floats) -> Floats:
-    return np.round(np.clip(-logs, 0, _HIGHEST_PRICE) / _GRAIN) * _GRAIN
 
 
 @kernel

@@ -3,6 +3,7 @@
 import math
 import threading
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import NONE, Rule
 from hgcompile.grammar.totals import DivergenceError, log_totals
 from hgcompile.harmony.constraints import Constraints
+from hgcompile.parsers.chart.enumeration import Prices
 from hgcompile.parsers.chart.result import ChartParser
 from hgcompile.parsers.chart.sums import WideWeights, wide_weights
 from hgcompile.parsers.chart.tables import NOTHING, Tables
@@ -19,6 +21,21 @@ from hgcompile.parsers.incremental.paths import Paths
 from hgcompile.support.arrays import Flags, Floats, Integers
 
 _DIVERGES = "the probabilities of this grammar's recursive rules leave nothing for the others"
+# Prices are whole multiples of this, so their sums are exact whatever the order of adding.
+# Otherwise rounding would choose among equally probable analyses, and anew at each word.
+GRAIN = 2.0**-38
+_HIGHEST_PRICE = 1e100
+
+
+class AnalysisPrices(NamedTuple):
+    """The prices by which analyses are compared: negative log-probabilities, in whole grains.
+
+    `links` are those of the links on a spine. `opening` adds the open category on a link's right.
+    """
+
+    fillers: Prices
+    links: Floats
+    opening: Floats
 
 
 class Probabilities:
@@ -72,6 +89,15 @@ class Probabilities:
         logs, kept = self._with_siblings(self._link_logs), links["need"] == NONE
         return _paths(links["child"][kept], links["parent"][kept], logs[kept])
 
+    @cached_property
+    def prices(self) -> AnalysisPrices:
+        # A few grains, different for each rule, break ties.
+        grains = np.arange(len(self.rule_logs)) * 619 % 1021
+        fillers = Prices(self.tables, _in_grains(self.rule_logs) + GRAIN * grains)
+        links = np.where(self.is_left_corner, fillers.links, math.inf)
+        opening = links + _in_grains(self.open_logs)[self.tables.links["need"]]
+        return AnalysisPrices(fillers, links, opening)
+
     def _with_siblings(self, link_logs: Floats) -> Floats:
         links = self.tables.links
         siblings = self.empty_logs[links["sibling"]]
@@ -97,13 +123,13 @@ class Probabilities:
 
 
 def probabilities_of(context: Context, as_written: bool = False) -> Probabilities:
-    made = context.part(_none_made)
-    if as_written not in made:
-        made[as_written] = Probabilities(context.part(ChartParser).tables, as_written)
-    return made[as_written]
+    cache = context.part(_new_cache)
+    if as_written not in cache:
+        cache[as_written] = Probabilities(context.part(ChartParser).tables, as_written)
+    return cache[as_written]
 
 
-def _none_made(_: Constraints) -> dict[bool, Probabilities]:
+def _new_cache(_: Constraints) -> dict[bool, Probabilities]:
     return {}
 
 
@@ -122,6 +148,10 @@ def _rule_logs(tables: Tables) -> Floats:
     )
     is_reached = np.array(tables.fillers.graph.reachable(constraints.start))
     return np.where(is_reached[constraints.category], logs, -math.inf)
+
+
+def _in_grains(logs: Floats) -> Floats:
+    return np.round(np.clip(-logs, 0, _HIGHEST_PRICE) / GRAIN) * GRAIN
 
 
 def _paths(sources: Integers, targets: Integers, logs: Floats) -> Paths:
