@@ -90,7 +90,9 @@ class _Language:
         # Unit rules may form a cycle, whose members have the same phrases.
         for members, _ in components(below):
             if own := [way for member in members for way in ways[member]]:
-                phrases = self._united([way for way in own if way[0] in self._phrases], length)
+                phrases = self._phrases_from(
+                    [way for way in own if way[0] in self._phrases], length
+                )
                 self._phrases |= {kinds[member]: phrases for member in members}
         return self._phrases[self._start, length]
 
@@ -110,7 +112,7 @@ class _Language:
                 for split in (np.flatnonzero(fitting) + 1).tolist():
                     yield (left, split), (right[0], length - split)
 
-    def _united(self, ways: list[tuple[tuple[int, int], ...]], length: int) -> set[str]:
+    def _phrases_from(self, ways: list[tuple[tuple[int, int], ...]], length: int) -> set[str]:
         if len(ways) == len(ways[0]) == 1:
             return self._phrases[ways[0][0]]
         phrases: set[str] = set()

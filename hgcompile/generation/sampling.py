@@ -111,11 +111,11 @@ class _Sampler:
 
     def derivation(self, length: int) -> Derivation:
         for _ in range(_DRAWS_A_TREE):
-            if derivation := self._grown(length):
+            if derivation := self._draw_tree(length):
                 return derivation
         raise LimitError(f"this grammar's trees run past the limit of {limits.TREE_NODES:,} nodes")
 
-    def _grown(self, length: int) -> Derivation | None:
+    def _draw_tree(self, length: int) -> Derivation | None:
         """Draw a tree with this many words. Return None as soon as it is bound to be too large."""
         fillers: list[int] = []
         texts: list[str] = []

@@ -46,14 +46,16 @@ class RuleGraph:
 
     def derivable(self, given: Sequence[bool]) -> list[bool]:
         """Find which symbols can be rewritten to `given` symbols alone, in linear time."""
-        known, waiting = list(given), self._waiting(given)
+        known, waiting = list(given), self._unknown_children(given)
         ready = [
             rule.category for rule, count in zip(self.rules, waiting, strict=True) if not count
         ]
         for category in ready:
             if not known[category]:
                 known[category] = True
-                ready += [self.rules[user].category for user in self._freed(category, waiting)]
+                ready += [
+                    self.rules[user].category for user in self._newly_ready(category, waiting)
+                ]
         return known
 
     def reachable(self, start: int) -> list[bool]:
@@ -79,7 +81,11 @@ class RuleGraph:
         own = weights if isinstance(weights, Sequence) else [weights] * len(self.rules)
         leaves = [is_word and word_weight is not None for is_word in self.is_word]
         weight = [(word_weight or 0) if leaf else math.inf for leaf in leaves]
-        nodes, best, waiting = list(map(int, leaves)), [NONE] * len(leaves), self._waiting(leaves)
+        nodes, best, waiting = (
+            list(map(int, leaves)),
+            [NONE] * len(leaves),
+            self._unknown_children(leaves),
+        )
         queue: list[tuple[float, int, int]] = []
 
         def offer(numbers: Iterable[int]) -> None:
@@ -95,7 +101,7 @@ class RuleGraph:
             least, size, number = heapq.heappop(queue)
             if best[category := self.rules[number].category] == NONE:
                 weight[category], nodes[category], best[category] = least, size, number
-                offer(self._freed(category, waiting))
+                offer(self._newly_ready(category, waiting))
         return BestTrees(weight, nodes, best)
 
     def heights(self) -> list[float]:
@@ -124,15 +130,16 @@ class RuleGraph:
                 weight[member] = heaviest
         return weight
 
-    def _waiting(self, known: Sequence[bool]) -> list[int]:
+    def _unknown_children(self, known: Sequence[bool]) -> list[int]:
         """Count, for each rule, the children that are not yet known."""
         waiting = [0] * len(self.rules)
         for users, is_known in zip(self._users, known, strict=True):
-            for user in () if is_known else users:
-                waiting[user] += 1
+            if not is_known:
+                for user in users:
+                    waiting[user] += 1
         return waiting
 
-    def _freed(self, symbol: int, waiting: list[int]) -> Iterator[int]:
+    def _newly_ready(self, symbol: int, waiting: list[int]) -> Iterator[int]:
         """Mark a symbol as known, and yield the rules whose children are now all known."""
         for user in self._users[symbol]:
             waiting[user] -= 1

@@ -192,7 +192,9 @@ def show_symbol(symbols: Sequence[Symbol], number: int) -> str:
             shown.append(symbol.name)
     text = " ".join(shown)
     kind = symbols[number].kind
-    return f"<{text}>" if kind in HELPERS else f"<start {text}>" if kind is Kind.START else text
+    if kind is Kind.START:
+        return f"<start {text}>"
+    return f"<{text}>" if kind in HELPERS else text
 
 
 def show_rule(symbols: Sequence[Symbol], category: int, children: Iterable[int]) -> str:

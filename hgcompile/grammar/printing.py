@@ -23,17 +23,19 @@ def to_text(grammar: Grammar) -> str:
     Labels that NLTK would reject are renamed. NLTK needs a category's probabilities to sum to 1, so
     what they lack goes to a rule that derives nothing.
     """
-    names = _Names(grammar.symbols)
+    names = _SafeNames(grammar.symbols)
     used = {grammar.start: None}
     for category, children in grammar.rules:
         used |= dict.fromkeys((category, *children))
-    written = names.of(list(used))
+    written = {number: names.of(number) for number in used}
     rules = list(_rule_lines(grammar, written, names))
     notes = [f"# {note}" for note in names.notes]
     return "\n".join([*notes, f"%start {written[grammar.start]}", *rules, ""])
 
 
-class _Names:
+class _SafeNames:
+    """Gives each symbol a name that NLTK accepts, and notes those that had to change."""
+
     def __init__(self, symbols: tuple[Symbol, ...]) -> None:
         self.notes: dict[str, None] = {}
         self._symbols = symbols
@@ -42,10 +44,7 @@ class _Names:
         self._last_suffix: dict[str, int] = {}
         self.lost = self._fresh("Lost", self._taken)
 
-    def of(self, numbers: list[int]) -> dict[int, str]:
-        return {number: self._name(number) for number in numbers}
-
-    def _name(self, number: int) -> str:
+    def of(self, number: int) -> str:
         kind, name, _ = self._symbols[number]
         if kind is Kind.WORD:
             return self._quoted(name)
@@ -90,7 +89,7 @@ def _spelled(text: str) -> str:
     return "_".join(re.findall(r"\w+", text))
 
 
-def _rule_lines(grammar: Grammar, written: dict[int, str], names: _Names) -> Iterator[str]:
+def _rule_lines(grammar: Grammar, written: dict[int, str], names: _SafeNames) -> Iterator[str]:
     by_category: dict[int, list[tuple[str, float]]] = {grammar.start: []}
     probabilities = grammar.probabilities or (1.0,) * len(grammar.rules)
     for (category, children), probability in zip(grammar.rules, probabilities, strict=True):

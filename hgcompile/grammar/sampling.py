@@ -63,7 +63,9 @@ class _Sampler:
         queue = [(sizes[start], start)]
         while queue:
             size, category = heapq.heappop(queue)
-            for rule in self._usable[category] if size == sizes[category] else ():
+            if size != sizes[category]:
+                continue
+            for rule in self._usable[category]:
                 for index, child in enumerate(rule.children):
                     if child not in sizes or size + self._extra[rule] < sizes[child]:
                         sizes[child], parents[child] = size + self._extra[rule], (rule, index)

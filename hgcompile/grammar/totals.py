@@ -22,8 +22,8 @@ from hgcompile.support.arrays import Floats
 _NEWTON_STEPS = 200
 # The rounding error that a sum of probabilities may have.
 ROUNDING = 1e-12
-_NEARLY = 0.01
-_SETTLED = 1e-14
+_NEAR_ONE = 0.01
+_CONVERGED = 1e-14
 
 
 class DivergenceError(ArithmeticError):
@@ -56,7 +56,7 @@ class Equations:
         This needs no SciPy, but it stalls on a critical grammar.
         """
         totals = np.append(np.zeros(self._size - 1), 1)
-        while np.any((shortfall := self._shortfall(totals)) > _SETTLED * totals):
+        while np.any((shortfall := self._shortfall(totals)) > _CONVERGED * totals):
             totals = totals + shortfall
             yield totals[:-1]
 
@@ -68,8 +68,8 @@ class Equations:
         if not unspent.any() and self._ends_surely():
             return np.zeros(len(unspent))
         totals = self._least_solution()
-        if np.all(np.abs(1 - totals) < _NEARLY) and np.all(np.isfinite(unspent)):
-            return np.log1p(-self._polished(1 - totals, np.append(unspent, 0))[:-1])
+        if np.all(np.abs(1 - totals) < _NEAR_ONE) and np.all(np.isfinite(unspent)):
+            return np.log1p(-self._refined_deficit(1 - totals, np.append(unspent, 0))[:-1])
         return np.log(totals[:-1])
 
     def _ends_surely(self) -> bool:
@@ -88,7 +88,7 @@ class Equations:
         totals = np.append(np.zeros(self._size - 1), 1)
         for _ in range(_NEWTON_STEPS):
             shortfall = self._shortfall(totals)
-            if np.all(np.abs(shortfall) <= _SETTLED * totals):
+            if np.all(np.abs(shortfall) <= _CONVERGED * totals):
                 break
             totals += self._solver(totals, self._weights).solve(shortfall)
         else:
@@ -98,19 +98,19 @@ class Equations:
             raise DivergenceError
         return np.asarray(np.maximum(totals, 0))
 
-    def _polished(self, lack: Floats, unspent: Floats) -> Floats:
+    def _refined_deficit(self, deficit: Floats, unspent: Floats) -> Floats:
         """Refine the deficit y = 1 - x by Newton's method.
 
         The equations are y[A] = unspent[A] + the sum of p (y[B] + x[B] y[C]).
         """
         for _ in range(_NEWTON_STEPS):
-            left, right = lack[self._left], lack[self._right]
+            left, right = deficit[self._left], deficit[self._right]
             terms = self._weights * (left + (1 - left) * right)
-            shortfall = unspent + (np.bincount(self._category, terms, self._size) - lack)
-            lack = lack + (step := self._solver(1 - lack, self._weights).solve(shortfall))
+            shortfall = unspent + (np.bincount(self._category, terms, self._size) - deficit)
+            deficit = deficit + (step := self._solver(1 - deficit, self._weights).solve(shortfall))
             if np.all(np.abs(step) < ROUNDING):
                 break
-        return lack
+        return deficit
 
     def _shortfall(self, totals: Floats) -> Floats:
         products = self._weights * totals[self._left] * totals[self._right]
@@ -160,9 +160,9 @@ def log_totals(rules: Sequence[Rule], logs: Sequence[float], given: Sequence[boo
                         inner.append(Rule(number[member], tuple(number.get(c, NONE) for c in side)))
             unspent.append(_unspent(pairs))
         if cyclic:
-            found = _of_cycle(inner, terms, unspent)
+            found = _cycle_logs(inner, terms, unspent)
         else:
-            found = [math.log1p(-unspent[0]) if abs(unspent[0]) < _NEARLY else _log_sum(terms)]
+            found = [math.log1p(-unspent[0]) if abs(unspent[0]) < _NEAR_ONE else _log_sum(terms)]
         for member, total in zip(members, found, strict=True):
             totals[member] = total
     return totals
@@ -174,7 +174,7 @@ def _unspent(pairs: list[tuple[float, float]]) -> float:
     Probabilities that sum to 1 but for rounding count as summing to 1, since each level of rules
     can double an error, or take its square root.
     """
-    if max(map(max, pairs)) > _NEARLY:
+    if max(map(max, pairs)) > _NEAR_ONE:
         return math.nan
     lost = 1 - math.fsum(math.exp(log) for log, _ in pairs)
     below = -math.fsum(math.exp(log) * math.expm1(outer) for log, outer in pairs)
@@ -187,7 +187,7 @@ def _log_sum(logs: list[float]) -> float:
     return most + math.log(math.fsum(math.exp(log - most) for log in logs))
 
 
-def _of_cycle(rules: list[Rule], logs: list[float], unspent: list[float]) -> list[float]:
+def _cycle_logs(rules: list[Rule], logs: list[float], unspent: list[float]) -> list[float]:
     if not rules:
         return [-math.inf] * len(unspent)
     with np.errstate(all="ignore"):

@@ -35,7 +35,9 @@ class Inheritance:
     def __init__(self, transform: Transform) -> None:
         flexible, first = transform.flexible, transform.looks.first
         self._is_word, self._first = flexible.is_word, first[: len(flexible.symbols)]
-        self._names = [_name(transform, number) for number in range(len(flexible.symbols))]
+        self._names = [
+            _constraint_name(transform, number) for number in range(len(flexible.symbols))
+        ]
         free = [*flexible.rules, *(rule for rule, broken, _ in flexible.soft if not broken)]
         alike = (Rule(first[category], tuple(first[c] for c in below)) for category, below in free)
         self._rules = list(dict.fromkeys(alike))
@@ -100,7 +102,9 @@ def strength_rows(transform: Transform) -> list[tuple[str, str, str]]:
     ]
 
 
-def _name(transform: Transform, number: int) -> str:
+def _constraint_name(transform: Transform, number: int) -> str:
     """Return the name of the constraint on a symbol, or "" for a helper, which has none."""
     kind, label, _ = transform.source.shown(number, transform.symbols)
-    return repr(label) if kind is Kind.WORD else label if kind is Kind.CATEGORY else ""
+    if kind is Kind.WORD:
+        return repr(label)
+    return label if kind is Kind.CATEGORY else ""

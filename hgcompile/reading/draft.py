@@ -91,8 +91,10 @@ class Draft:
     @cached_property
     def totals(self) -> dict[str, float]:
         """The sum of each category's weights; empty if the grammar has none."""
+        if not self.weighted:
+            return {}
         totals: dict[str, float] = {}
-        for statement in self.statements if self.weighted else ():
+        for statement in self.statements:
             name = self.labels[statement.head]
             for alternative in statement.alternatives:
                 totals[name] = totals.get(name, 0) + (alternative.weight or 0)

@@ -23,19 +23,19 @@ _FOREIGN_WEIGHT = f"this looks like a weight, in a form that is not accepted; {A
 def find_faults(draft: Draft) -> Iterator[Finding]:
     """Run every check. If two find a fault at the same place, only the earlier is reported."""
     checks = [
-        _lines,
+        _stray_lines,
         _comments,
         _no_rules,
         _weights_in_comments,
         _weights_as_symbols,
-        _heads,
+        _left_sides,
         _second_arrows,
         _brackets,
         _signs_between_words,
         _classes_as_words,
         _options_as_words,
         _several_empties,
-        _further_column,
+        _fourth_column,
         _rule_numbers,
         _stray_tokens,
         _weights,
@@ -59,7 +59,7 @@ _STRAY_LINES = {
 }
 
 
-def _lines(draft: Draft) -> Iterator[Finding]:
+def _stray_lines(draft: Draft) -> Iterator[Finding]:
     for offset, kind, value, weight in draft.lines:
         if kind == "STRAY_LINE":
             yield offset, _why_no_rule(value, draft.notation)
@@ -97,7 +97,7 @@ def _comments(draft: Draft) -> Iterator[Finding]:
 
 
 def _no_rules(draft: Draft) -> Iterator[Finding]:
-    if not (draft.statements or any(_lines(draft)) or any(_comments(draft))):
+    if not (draft.statements or any(_stray_lines(draft)) or any(_comments(draft))):
         yield 0, "there are no rules here; a rule reads like S -> NP VP"
 
 
@@ -118,7 +118,7 @@ _BETWEEN_WORDS = {
 }
 
 
-def _heads(draft: Draft) -> Iterator[Finding]:
+def _left_sides(draft: Draft) -> Iterator[Finding]:
     for head, offset in draft.heads.items():
         after = draft.outline.code.find(head, offset) + len(head)
         is_cut = head[-1] in "-=<:" and head[0].isalnum()
@@ -142,7 +142,9 @@ def _second_arrows(draft: Draft) -> Iterator[Finding]:
         for written in draft.undefined
         if own.intersection(arrow.findall(written)) or (is_gr and arrow.fullmatch(written))
     }
-    for alternative in draft.alternatives if suspects and draft.notation != "quoted" else ():
+    if not suspects or draft.notation == "quoted":
+        return
+    for alternative in draft.alternatives:
         written = [str(item) for item in alternative.items]
         at = next((at for at, item in enumerate(written) if item in suspects), None)
         if at is None or (len(written) == 1 and arrow.fullmatch(written[0])):
@@ -159,7 +161,9 @@ def _second_arrows(draft: Draft) -> Iterator[Finding]:
 
 def _brackets(draft: Draft) -> Iterator[Finding]:
     """Find weights, counts and character classes in brackets that would be read as categories."""
-    for written in draft.undefined if draft.notation == "quoted" else ():
+    if draft.notation != "quoted":
+        return
+    for written in draft.undefined:
         place = draft.place(written)
         before = draft.outline.code[max(0, place - _MAX_CLASS) : place]
         if re.fullmatch(r"\[-?[\d.]*\d(?:[,/.][\d.]+|%)\]", written):
@@ -175,20 +179,26 @@ def _brackets(draft: Draft) -> Iterator[Finding]:
 
 def _signs_between_words(draft: Draft) -> Iterator[Finding]:
     signs = {written for written in draft.undefined if not written[0].isalnum()}
-    for form, cause in _BETWEEN_WORDS.items() if signs and draft.notation == "quoted" else ():
+    if not signs or draft.notation != "quoted":
+        return
+    for form, cause in _BETWEEN_WORDS.items():
         matches = re.finditer(form, draft.outline.shape)
         yield from ((match.start(1), cause) for match in matches if match[1] in signs)
 
 
 def _classes_as_words(draft: Draft) -> Iterator[Finding]:
-    for written in draft.undefined if draft.notation == "bare" else ():
+    if draft.notation != "bare":
+        return
+    for written in draft.undefined:
         if re.fullmatch(r"\(?\[(?:\w-\w)+_?\][*+?)]*", written):
             yield draft.place(written), "a class of characters needs the file's words in quotes"
 
 
 def _options_as_words(draft: Draft) -> Iterator[Finding]:
     """Find `NP -> (Det) N` in a file without quotes, where `(Det)` would be read as one word."""
-    for written in draft.undefined if draft.notation != "quoted" else ():
+    if draft.notation == "quoted":
+        return
+    for written in draft.undefined:
         match = re.fullmatch(r"\(([^\W\d][\w'’-]*)\)", written)
         # The other notations have no second way to write a word such as (laughs).
         if match and (draft.notation == "bare" or match[1] in draft.categories):
@@ -203,8 +213,10 @@ def _options_as_words(draft: Draft) -> Iterator[Finding]:
 
 def _several_empties(draft: Draft) -> Iterator[Finding]:
     """Find rules such as `Letter -> alpha | lambda | epsilon`, whose Greek names meant words."""
+    if len(draft.empty_names) < 2:
+        return
     first: dict[str, str] = {}
-    for statement in draft.statements if len(draft.empty_names) > 1 else ():
+    for statement in draft.statements:
         for offset, items, _, _ in statement.alternatives:
             name = str(items[0]) if draft.is_empty(items) else None
             if name and (earlier := first.setdefault(statement.head, name)) != name:
@@ -222,12 +234,16 @@ def _stray_tokens(draft: Draft) -> Iterator[Finding]:
 
 
 def _weights(draft: Draft) -> Iterator[Finding]:
+    if not draft.weighted:
+        return
     form = "end it with ; 0.5" if draft.notation == "semicolon" else ACCEPTED_WEIGHTS
     if any(statement.first_weight for statement in draft.statements):
         form = "start its line with one, as in 0.5 A -> B C"
     shared = "one weight cannot be shared among the choices of EBNF; write them out as rules"
-    for statement in draft.statements if draft.weighted else ():
-        for offset, _, weight, has_ebnf in () if statement.faults else statement.alternatives:
+    for statement in draft.statements:
+        if statement.faults:
+            continue
+        for offset, _, weight, has_ebnf in statement.alternatives:
             if weight is None:
                 yield offset, f"other rules have weights, but this has none; {form}"
             elif not 0 <= weight < math.inf:
@@ -246,7 +262,7 @@ def _rule_numbers(draft: Draft) -> Iterator[Finding]:
             yield draft.statements[0].offset, f"these look like the rules' numbers; {advice}"
 
 
-def _further_column(draft: Draft) -> Iterator[Finding]:
+def _fourth_column(draft: Draft) -> Iterator[Finding]:
     """Find a fourth column of numbers in a tab-separated .gr file, which would be read as words."""
     fourth = r"(?m)^ *\S+ *\t+ *\S+ *\t+ *\S[^\t\n]*\t[ \t]*(\S.*?)[ \t]*$"
     columns = list(re.finditer(fourth, draft.outline.code)) if draft.notation == "gr" else []
@@ -256,10 +272,12 @@ def _further_column(draft: Draft) -> Iterator[Finding]:
 
 
 def _sums(draft: Draft) -> Iterator[Finding]:
+    if not draft.weighted:
+        return
     # A faulty weight is reported by `_weights`, so its category's sum is not reported too.
     faulty = {
         draft.labels[statement.head]
-        for statement in (draft.statements if draft.weighted else ())
+        for statement in draft.statements
         for each in statement.alternatives
         if each.weight is None or each.weight < 0 or each.has_ebnf
     }
@@ -286,15 +304,15 @@ _NUMBER = r"(?P<number>-?(?:[0-9]+(?:[.,/][0-9]+|\.)?|\.[0-9]+)(?:[eE][-+]?[0-9]
 _LABEL = r"(?:\b(?i:p|pr|prob|probability|w|weight)\b\s?[=:]?\s?)"
 # A bracket directly after a name, as in f(0.5), does not mark a weight.
 _SIGN = rf"(?:(?<![^\s'\"’”>])[(\[{{<]|[:@]|;\s?|{_LABEL})"
-_LAST = re.compile(rf"(?P<sign>{_SIGN}+)?(?<![\w.])(?<!\w-){_NUMBER}\s?[)\]}}>]?$")
-_FIRST = re.compile(rf"^(?P<sign>[(\[{{<])?{_NUMBER}[)\]}}>:]?(?=\s)")
+_NUMBER_AT_END = re.compile(rf"(?P<sign>{_SIGN}+)?(?<![\w.])(?<!\w-){_NUMBER}\s?[)\]}}>]?$")
+_NUMBER_AT_START = re.compile(rf"^(?P<sign>[(\[{{<])?{_NUMBER}[)\]}}>:]?(?=\s)")
 _IN_COMMENT = re.compile(rf"[#/*\s(\[]+{_LABEL}?{_NUMBER}(?P<rest>(?:[\s)\]*].*)?)", re.DOTALL)
 _PROBABILITY = re.compile(r"0?[.,][0-9]+(?:[eE]-[0-9]+)?|1\.0+|.+[eE]-[0-9]+|.+%|[0-9]+/[0-9]+")
 _DIGIT_OUTSIDE_A_NAME = re.compile(r"(?<!\w)(?<!\w-)[0-9]")
 _MAX_WEIGHT = 60
 
 
-class _Mark(NamedTuple):
+class _Candidate(NamedTuple):
     """A number at the start or the end of an alternative, which may be meant as its weight."""
 
     offset: int
@@ -328,40 +346,42 @@ def _counts_up(numbers: Sequence[str]) -> bool:
 
 def _weights_as_symbols(draft: Draft) -> Iterator[Finding]:
     if not draft.weighted and any(map(_DIGIT_OUTSIDE_A_NAME.search, draft.undefined)):
-        for end in (_LAST, _FIRST):
-            for mark in _weights_among(list(_marks(draft, end)), draft):
-                yield mark.offset, _FOREIGN_WEIGHT
+        for end in (_NUMBER_AT_END, _NUMBER_AT_START):
+            for found in _weights_among(list(_candidates(draft, end)), draft):
+                yield found.offset, _FOREIGN_WEIGHT
 
 
-def _marks(draft: Draft, end: re.Pattern[str]) -> Iterator[_Mark]:
+def _candidates(draft: Draft, end: re.Pattern[str]) -> Iterator[_Candidate]:
     shape = draft.outline.shape + "\n"
     for statement in draft.statements:
         begins = [alternative.offset for alternative in statement.alternatives]
         for begin, after in pairwise([*begins, shape.find("\n", begins[-1])]):
             source = shape[begin:after].rstrip().rstrip("|;").rstrip()
-            match = end.search(source, 0 if end is _FIRST else len(source) - _MAX_WEIGHT)
+            match = end.search(source, 0 if end is _NUMBER_AT_START else len(source) - _MAX_WEIGHT)
             if match and (number := match["number"]) not in draft.categories:
                 is_set_off, is_alone = bool(match["sign"]), match.group() == source
-                yield _Mark(begin + match.start(), statement.head, number, is_set_off, is_alone)
+                yield _Candidate(
+                    begin + match.start(), statement.head, number, is_set_off, is_alone
+                )
 
 
-def _weights_among(marks: list[_Mark], draft: Draft) -> list[_Mark]:
+def _weights_among(candidates: list[_Candidate], draft: Draft) -> list[_Candidate]:
     """Pick out the numbers that were meant as weights.
 
     Numbers can be words too, as in `Digit -> 0 | 1` and `S -> 0 S 1`, so each case needs evidence.
     """
-    attached = [mark for mark in marks if not mark.is_alone]
-    likely = [mark for mark in attached if mark.is_set_off or not mark.number.isdigit()]
+    attached = [found for found in candidates if not found.is_alone]
+    likely = [found for found in attached if found.is_set_off or not found.number.isdigit()]
     statements, rules = len(draft.statements), len(draft.alternatives)
     is_quoted = draft.notation == "quoted"
     has_other_words = is_quoted or not all(map(str.isdigit, {*draft.undefined} - draft.empty_names))
-    is_on_most_rules = 2 * len(likely) > statements and 4 * len(marks) > rules
-    is_on_every_rule = len(marks) == rules and 5 * len(attached) >= 4 * rules
+    is_on_most_rules = 2 * len(likely) > statements and 4 * len(candidates) > rules
+    is_on_every_rule = len(candidates) == rules and 5 * len(attached) >= 4 * rules
     if (is_on_most_rules and len(likely) > 1) or (is_on_every_rule and (likely or has_other_words)):
-        return marks
-    probable = [mark for mark in marks if _PROBABILITY.fullmatch(mark.number)]
+        return candidates
+    probable = [found for found in candidates if _PROBABILITY.fullmatch(found.number)]
     # As in `S -> NP VP | 0.5`, where the bar parts the columns of a table.
-    columns = [mark for mark in probable if mark.is_alone]
+    columns = [found for found in probable if found.is_alone]
     if len(columns) == statements == rules / 2 > 1:
         return columns
     if is_quoted:
@@ -370,9 +390,9 @@ def _weights_among(marks: list[_Mark], draft: Draft) -> list[_Mark]:
     return [m for m in probable if not m.is_alone and (m.is_set_off or m.head in whole)]
 
 
-def _heads_that_sum_to_one(marks: Sequence[_Mark]) -> set[str]:
+def _heads_that_sum_to_one(candidates: Sequence[_Candidate]) -> set[str]:
     fractions: dict[str, list[float]] = {}
-    for mark in marks:
-        if re.fullmatch(r"0?\.[0-9]+", mark.number):
-            fractions.setdefault(mark.head, []).append(float(mark.number))
+    for found in candidates:
+        if re.fullmatch(r"0?\.[0-9]+", found.number):
+            fractions.setdefault(found.head, []).append(float(found.number))
     return {head for head, numbers in fractions.items() if abs(sum(numbers) - 1) < 0.02}

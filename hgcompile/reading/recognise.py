@@ -39,12 +39,12 @@ _TIGHT_ALIAS = re.compile(
 )
 # The line break after a final bar or ::=. The rule goes on there, unless the next line is a
 # directive or looks like a rule of its own.
-_GOING_ON = re.compile(
+_CONTINUED_LINE = re.compile(
     r"(?:\||::=)[^\S\n]*+(\n\s*+)(?![|%]|\Z|.*(?:->|=>|→|::=)|\S+[ \t]*[=:]|\S+\s*(?:-+>|::=))"
 )
 
 # A line whose first name has a sign in it. A weight may stand before the name.
-_ODD_LINE = r"\n[^\S\n]*+(?:[-+.\deE]++[^\S\n]++)?(\w*+[^\s\w]\S*+)"
+_NAME_WITH_SIGN = r"\n[^\S\n]*+(?:[-+.\deE]++[^\S\n]++)?(\w*+[^\s\w]\S*+)"
 # Names that are made of a treebank's labels, such as NP|<CD--NONE->, may hold anything.
 _COMPOUND = re.compile(r"@|[^\s<>]+[|^]<|[^\s<>]*\+;")
 # The treebank's tag #, perhaps annotated. It is no comment if the file has a rule such as # -> '#'.
@@ -88,17 +88,16 @@ class Outline(NamedTuple):
 
 def recognise(request: Request) -> Outline:
     is_printed = bool(re.search(rf"(?m)^[ \t]*{PRINTED_HEADER}", request.text[:_SAMPLE_LENGTH]))
-    text = (_with_printed_symbols_hidden if is_printed else _with_quoting_names_hidden)(
-        request.text
-    )
-    outline = _scan(text, _words_and_comments())
+    hide = _with_printed_symbols_hidden if is_printed else _with_quoting_names_hidden
+    text = hide(request.text)
+    outline = _scan(text, _word_and_comment_scanner())
     sample = _sample(outline.shape)
     refuse_other_formats(request, sample)
     notation = "quoted" if is_printed else _notation(sample) or outline.notation
     if notation == "bare" and _has_only_classes(outline.shape):
         notation = "quoted"
     elif notation not in ("quoted", "lark"):
-        outline = _scan(text, _comments(notation))
+        outline = _scan(text, _comment_scanner(notation))
     outline = outline._replace(notation=notation, is_printed=is_printed)
     if notation not in ("gr", "lark"):
         outline = _joined(outline)
@@ -165,7 +164,7 @@ def _has_only_classes(shape: str) -> bool:
 # ---- Words, comments and lines
 
 
-def _words_and_comments() -> str:
+def _word_and_comment_scanner() -> str:
     word, tight, comment = (pattern(name).pattern for name in ("WORD", "TIGHT_WORD", "COMMENT"))
     kept = rf"(?<=\w)(?!{tight})['’\"”]+|{_CLASS_WITH_SIGN}"
     return (
@@ -174,7 +173,7 @@ def _words_and_comments() -> str:
     )
 
 
-def _comments(notation: str) -> str:
+def _comment_scanner(notation: str) -> str:
     comments = rf"(?P<comment>{pattern('COMMENT').pattern})|{_INVISIBLE}"
     # Before its rule's weight, a # is the treebank's pound sign.
     rule = rf"^(?![^\S\n]*(?:#|//|\(\*))(?:(?!/\*|{_INVISIBLE}).)*?;[^\S\n]*[0-9.]"
@@ -195,7 +194,8 @@ def _scan(text: str, scanner: str) -> Outline:
             is_quoted = is_quoted or _is_surely_a_word(match, heads)
         elif match.lastgroup != "kept":
             blanks.append((offset, "\n".join(" " * len(line) for line in piece.split("\n"))))
-            comments += [(offset, piece)] if match.lastgroup else []
+            if match.lastgroup == "comment":
+                comments.append((offset, piece))
     code = _patched(text, blanks)
     return Outline("quoted" if is_quoted else "bare", code, _patched(code, words), comments)
 
@@ -223,7 +223,7 @@ def _joined(outline: Outline) -> Outline:
             end = shape.find(";", head.end(), following.start())
             spaces += [(at.start(), " ") for at in _LINE_END.finditer(shape, head.end(), end)]
     if outline.notation != "semicolon":
-        spaces += [(gap.start(1), " " * len(gap[1])) for gap in _GOING_ON.finditer(shape)]
+        spaces += [(gap.start(1), " " * len(gap[1])) for gap in _CONTINUED_LINE.finditer(shape)]
     return outline._replace(code=_patched(code, spaces), shape=_patched(shape, spaces))
 
 
@@ -245,7 +245,7 @@ def _with_quoting_names_hidden(text: str) -> str:
     """Hide the signs in names that would seem to open a word or a comment, or to be an arrow."""
     arrow, lines = pattern("ARROW"), "\n" + text
     names = set(_POUND_RULE.findall(lines)) if "#" in text else set()
-    for name in set(re.findall(rf"{_ODD_LINE}[^\S\n]+{arrow.pattern}(?!\S)", lines)):
+    for name in set(re.findall(rf"{_NAME_WITH_SIGN}[^\S\n]+{arrow.pattern}(?!\S)", lines)):
         # The line may instead start with a comment, a bar, a Lark rule, features or a word.
         is_no_name = re.match(r"[#|]|//|[/(]\*|[?!]*[\w.]+:.|[^\[]*\w\[", name) or (
             len(name) > 2 and pattern("WORD").fullmatch(name)
@@ -265,7 +265,7 @@ def _with_quoting_names_hidden(text: str) -> str:
 def _operator_names(outline: Outline) -> set[str]:
     """Find the left sides that the parser would split at an operator, such as `S+VP`."""
     symbol = pattern(f"{outline.notation.upper()}_SYMBOL")
-    starts = [0, *(line.start() for line in re.finditer(_ODD_LINE, outline.shape))]
+    starts = [0, *(line.start() for line in re.finditer(_NAME_WITH_SIGN, outline.shape))]
     matches = (pattern("HEAD").match(outline.shape, start) for start in starts)
     return {
         head

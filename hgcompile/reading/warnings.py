@@ -56,7 +56,7 @@ def find_warnings(draft: Draft) -> Iterator[Finding]:
         for written, meaning in draft.meanings.items()
         if len(meaning) == 1 and meaning[0].kind is Kind.WORD
     }
-    of_words = [_spaces, _forgotten_categories, _empty_among_others, _odd_symbols]
+    of_words = [_words_with_spaces, _forgotten_categories, _empty_among_others, _odd_symbols]
     others = [
         _undefined_categories,
         _odd_forms,
@@ -75,7 +75,7 @@ def _listed(message: str, places: dict[str, int]) -> Iterator[Finding]:
         yield min(places.values()), f"{message}: {listing(map(excerpt, places))}"
 
 
-def _spaces(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
+def _words_with_spaces(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
     message = "sentences are split at spaces, so no written sentence can match these words"
     return _listed(message, {w: draft.place(words[w]) for w in words if w.split() != [w]})
 
@@ -85,9 +85,9 @@ def _forgotten_categories(draft: Draft, words: dict[str, str]) -> Iterator[Findi
     if draft.notation == "quoted":
         return
     plain = [head for head in draft.heads if not is_angled(head)]
-    looks = {_look(head) for head in plain} - {None}
-    if "CAPITALS" in looks:
-        looks.add("Title")
+    styles = {_style(head) for head in plain} - {None}
+    if "CAPITALS" in styles:
+        styles.add("Title")
     near = {key for head in plain for key in _near_spellings(head)}
     used = {label(written) for written in draft.meanings if is_angled(written)}
     beside_categories, among_others = _beside_categories(draft), _among_others(draft)
@@ -95,7 +95,9 @@ def _forgotten_categories(draft: Draft, words: dict[str, str]) -> Iterator[Findi
     for word, written in words.items():
         if written in draft.empty_names or word == "I":
             continue
-        is_like = _look(word) in looks and (written in beside_categories or _look(word) != "Title")
+        is_like = _style(word) in styles and (
+            written in beside_categories or _style(word) != "Title"
+        )
         is_misspelt = written in among_others and not near.isdisjoint(_near_spellings(word))
         lacks_brackets = word in draft.categories and word not in used
         if is_like or is_misspelt or lacks_brackets or _holds_category(word, draft.categories):
@@ -120,9 +122,11 @@ def _odd_symbols(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
 
 
 def _undefined_categories(draft: Draft) -> Iterator[Finding]:
+    if draft.notation != "quoted":
+        return
     undefined = [
         written
-        for written in (draft.undefined if draft.notation == "quoted" else ())
+        for written in draft.undefined
         if written not in draft.empty_names and not draft.is_bracketed(written)
     ][:_MAX_UNDEFINED]
     lengths = {len(label(written)) + more for written in undefined for more in (-1, 0, 1)}
@@ -137,27 +141,36 @@ def _undefined_categories(draft: Draft) -> Iterator[Finding]:
 
 
 def _odd_forms(draft: Draft) -> Iterator[Finding]:
-    forms = _ODD_BNF if draft.notation == "bare" else _ODD_EBNF if draft.has_ebnf else {}
+    if draft.notation == "bare":
+        forms = _ODD_BNF
+    elif draft.notation == "quoted":
+        forms = _ODD_EBNF if draft.has_ebnf else {}
+    else:
+        return
     for form, message in (forms | _ODD_BARS).items():
-        if draft.notation in ("quoted", "bare") and (match := re.search(form, draft.outline.shape)):
+        if match := re.search(form, draft.outline.shape):
             yield match.start(), message
 
 
 def _self_rules(draft: Draft) -> Iterator[Finding]:
+    if draft.notation == "quoted":
+        return
     places = {
         draft.labels[statement.head]: statement.offset
-        for statement in (draft.statements if draft.notation != "quoted" else ())
+        for statement in draft.statements
         for _, items, _, _ in statement.alternatives
         if items == [statement.head] and not draft.is_own_word(statement.head, items)
     }
     message = "these stand on the left, so on the right they are categories, not words"
-    return _listed(message, places)
+    yield from _listed(message, places)
 
 
 def _comments(draft: Draft) -> Iterator[Finding]:
     """Find a comment that may have been meant as the word # or //, in a file without quotes."""
     outline = draft.outline
-    for offset, comment in outline.trailing_comments() if outline.notation != "quoted" else ():
+    if outline.notation == "quoted":
+        return
+    for offset, comment in outline.trailing_comments():
         before = outline.shape[max(0, offset - 80) : offset].rstrip()
         follows_nothing = before.endswith("|") or bool(pattern("ARROW").match(before[-2:]))
         if outline.notation == "gr":
@@ -169,9 +182,10 @@ def _comments(draft: Draft) -> Iterator[Finding]:
 
 def _other_comments(draft: Draft) -> Iterator[Finding]:
     """Find a comment in another notation, such as `% note`. In `E -> E % T`, % is a word."""
-    words = draft.undefined if draft.notation != "quoted" else []
-    signs = set(filter(re.compile(_OTHER_COMMENT).fullmatch, words))
-    for offset, items, _, _ in draft.alternatives if signs else ():
+    signs = set(filter(re.compile(_OTHER_COMMENT).fullmatch, draft.undefined))
+    if not signs or draft.notation == "quoted":
+        return
+    for offset, items, _, _ in draft.alternatives:
         for sign, after in pairwise([*map(str, items[1:]), ""]):
             if sign in signs and (sign[-1].isalpha() or (after and after not in draft.heads)):
                 place = draft.outline.code.find(sign, offset)
@@ -207,7 +221,7 @@ def _beside_categories(draft: Draft) -> set[str]:
     return set().union(*(items for items in used.values() if not used.keys().isdisjoint(items)))
 
 
-def _look(name: str) -> str | None:
+def _style(name: str) -> str | None:
     """Name the style that a name is written in, or return None for that of ordinary words."""
     if name.isupper() and len(name) > 1:
         return "CAPITALS"

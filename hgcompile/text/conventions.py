@@ -31,21 +31,23 @@ class _Convention(NamedTuple):
     parent: str = ".*"
 
 
-def _or_tagged(labels: str) -> str:
+def _with_function_tags(labels: str) -> str:
     return rf"(?:{labels})(?:[-=;].*)?"
 
 
-_PHRASE = _or_tagged("NP|NX|PP|VP|ADJP|ADVP|QP|IP|CP|CONJP|PRN")
-_CLAUSE = _or_tagged("IP|CP|SBAR|FRAG|RRC|CONJP|PP")
+_PHRASE = _with_function_tags("NP|NX|PP|VP|ADJP|ADVP|QP|IP|CP|CONJP|PRN")
+_CLAUSE = _with_function_tags("IP|CP|SBAR|FRAG|RRC|CONJP|PP")
 # The verbs and function words that the Penn-historical corpora supply where a text leaves them out.
-_SUPPLIED = _or_tagged("(?:VB|VA|BE|HV|DO|MD|RD|AX|PASS)[A-Z0-9]*|TO|P|C|X|NEG|CONJ|SCON|CND")
+_SUPPLIED = _with_function_tags(
+    "(?:VB|VA|BE|HV|DO|MD|RD|AX|PASS)[A-Z0-9]*|TO|P|C|X|NEG|CONJ|SCON|CND"
+)
 CONVENTIONS = [
     _Convention("trace", TRACE_LABEL),
     _Convention("trace", ".*", r"\*(?:T|ICH|pro|PRO|con|exp|arb)\*|\*(?:[^*]+\*)?-\d+"),
     _Convention("trace", _PHRASE, r"\*(?:[^*]+\*\d*)?"),
     _Convention("trace", _SUPPLIED, r"\*", parent=_CLAUSE),
-    _Convention("trace", _or_tagged("W[A-Z]+P"), "0"),
-    _Convention("trace", _or_tagged("C"), "0", parent=_CLAUSE),
+    _Convention("trace", _with_function_tags("W[A-Z]+P"), "0"),
+    _Convention("trace", _with_function_tags("C"), "0", parent=_CLAUSE),
     _Convention("comment", "CODE"),
     # The Greynir corpus puts these nodes after a word, under the word's tag.
     _Convention("lemma", "lemma|exp_seg|exp_abbrev"),

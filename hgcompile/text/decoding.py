@@ -77,9 +77,11 @@ def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[str]:
     name, lines = display_name(path), 0
     with _opened(path) as stream:
         while data := stream.read1(_BLOCK_BYTES):
-            data += b"" if data.endswith(b"\n") else stream.readline(limits.FILE_BYTES)
+            if not data.endswith(b"\n"):
+                data += stream.readline(limits.FILE_BYTES)
             # In UTF-16 a newline's byte also occurs within letters, so the file is read whole.
-            data += stream.read(limits.FILE_BYTES) if b"\0" in data else b""
+            if b"\0" in data:
+                data += stream.read(limits.FILE_BYTES)
             check_size(len(data), name if b"\0" in data else f"a line of {name}")
             text, encoding = _decoded(data, name, encoding, lines)
             if text := clean(text):

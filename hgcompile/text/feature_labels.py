@@ -97,8 +97,10 @@ class _Reader:
             raise ValueError
         tag, name, bracket = self._take(_HEAD).groups()
         self._tagged[tag] = path
-        self.facts |= {path: STRUCTURE} if path else {}
-        self.facts |= {(*path, NAME): f"'{name}'"} if name and name[0] != "?" else {}
+        if path:
+            self.facts[path] = STRUCTURE
+        if name and name[0] != "?":
+            self.facts[(*path, NAME)] = f"'{name}'"
         place = 0
         while bracket and not self._skips("]"):
             self._item(path, str(place))
@@ -130,7 +132,8 @@ class _Reader:
             self.facts[path] = up_to_renaming(match[0])
         else:
             pieces = self._unquoted()
-            self.facts |= {} if pieces[0].startswith("?") else {path: _value(pieces)}
+            if not pieces[0].startswith("?"):
+                self.facts[path] = _value(pieces)
 
     def _unquoted(self) -> list[str]:
         """Read an unquoted value, and split it at the commas within its outermost brackets."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 _BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "<na>"])
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 # A single point or comma before three digits may separate either thousands or decimals.
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{3})+(?:\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
@@ -18,7 +18,7 @@ class Column:
     """Reads the cells of one column, with the decimal mark that its unambiguous cells use."""
 
     def __init__(self, cells: Sequence[str]) -> None:
-        clear = [text for text in map(_plain, cells) if not _EITHER.fullmatch(text)]
+        clear = [text for text in map(_plain, cells) if not _AMBIGUOUS.fullmatch(text)]
         self._marks = {
             m for m in ".," for text in clear if m in text and _read(text, m) is not None
         }
@@ -28,15 +28,16 @@ class Column:
         if (text := _plain(cell)).casefold() in _BLANKS:
             return None
         marks = ".,"
-        if either := _EITHER.fullmatch(text):
+        if ambiguous := _AMBIGUOUS.fullmatch(text):
             if len(self._marks) == 1:
                 marks = next(iter(self._marks))
-            elif either[1] == ",":
+            elif ambiguous[1] == ",":
                 whole, decimal = text.replace(",", ""), text.replace(",", ".")
                 raise ValueError(f"{text} may be {whole} or {decimal}; write one of those")
-        if (value := next((v for m in marks if (v := _read(text, m)) is not None), None)) is None:
-            raise ValueError(f"{cell.strip()!r:.40} is not a number")
-        return value / 100 if cell.strip().endswith("%") else value
+        for mark in marks:
+            if (value := _read(text, mark)) is not None:
+                return value / 100 if cell.strip().endswith("%") else value
+        raise ValueError(f"{cell.strip()!r:.40} is not a number")
 
 
 def _plain(cell: str) -> str:

@@ -62,7 +62,12 @@ class Header(NamedTuple):
     def of(cls, lines: Iterable[str], line: int, columns: Collection[str]) -> Self | None:
         """Read the header that these lines start with, or return None if it lacks a column."""
         return next(
-            (one for one in cls.readings(lines, line) if not _lacking(one.headings, columns)), None
+            (
+                one
+                for one in cls.readings(lines, line)
+                if not _missing_columns(one.headings, columns)
+            ),
+            None,
         )
 
     @classmethod
@@ -73,7 +78,8 @@ class Header(NamedTuple):
         """
         first = next(lines := islice(lines, _HEADER_LINES), "")
         is_quoted = bool(_AS_R_WRITES.fullmatch(first.strip()))
-        for delimiter in _DELIMITERS + " " * is_quoted:
+        delimiters = f"{_DELIMITERS} " if is_quoted else _DELIMITERS
+        for delimiter in delimiters:
             lines, below = tee(lines)
             reader = _reader(chain([first], below), delimiter, strict=False)
             with suppress(csv.Error):
@@ -175,7 +181,7 @@ class TableFile:
     def headings_at(self, number: int) -> list[str] | None:
         """Return a line's cells if it looks like a header: most of the next rows have as many."""
         for header in self._readings_at(number):
-            if not self._parts_cells(header, next(self.ahead(number - 1))):
+            if not self._separates_cells(header, next(self.ahead(number - 1))):
                 continue
             lengths = (len(header.headings), len(header.headings) + header.is_quoted)
             below = filter(str.strip, islice(self.ahead(header.line), _HEADER_LINES))
@@ -188,7 +194,7 @@ class TableFile:
     def _readings_at(self, number: int) -> Iterator[Header]:
         return Header.readings(self.ahead(number - 1), number)
 
-    def _parts_cells(self, header: Header, text: str) -> bool:
+    def _separates_cells(self, header: Header, text: str) -> bool:
         """Tell whether a line's delimiters separate cells, and are not just punctuation."""
         if sum(map(bool, header.headings)) < 2:
             return False
@@ -203,7 +209,7 @@ class TableFile:
     def rows(self, columns: Collection[str]) -> Iterator[Row]:
         """Yield the rows of a table that must have these columns, skipping titles above it."""
         if headings := self.json_headings():
-            if _lacking(headings, columns):
+            if _missing_columns(headings, columns):
                 raise self.refusal(columns, headings)
             return self._json_rows(headings, columns)
         if self.is_json_array():
@@ -228,7 +234,7 @@ class TableFile:
         headings = headings or self._likeliest_headings()
         if not headings:
             return HgcompileError(f"{self.name} is empty")
-        lacking = " or ".join(_lacking(headings, columns) or columns)
+        lacking = " or ".join(_missing_columns(headings, columns) or columns)
         names = listing((f"{heading!r:.60}" for heading in headings), _MOST_COLUMNS_LISTED)
         table = "table of JSON Lines" if self.json_headings() else "table"
         return MissingColumnError(
@@ -276,7 +282,7 @@ def _json_cell(value: object, is_wanted: bool) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _lacking(headings: Iterable[str], columns: Collection[str]) -> list[str]:
+def _missing_columns(headings: Iterable[str], columns: Collection[str]) -> list[str]:
     keys = set(map(_key, headings))
     return [column for column in columns if _key(column) not in keys]
 

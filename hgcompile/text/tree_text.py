@@ -17,7 +17,7 @@ _ESCAPE = re.compile(r"\\([()\\ ])|\\u\{((?:10|[0-9a-f])?[0-9a-f]{0,4})\}")
 _BRACKET_TOKEN = re.compile(r"[()]|(?:\\[()\\ ]|[^()\s])++")
 _JSON_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*+"|\S')
 # What must be escaped: brackets, spaces, and a backslash that would seem to start an escape.
-_MISREAD = re.compile(r"\\(?=[()\\ ]|u\{|\Z)|[() ]")
+_NEEDS_ESCAPE = re.compile(r"\\(?=[()\\ ]|u\{|\Z)|[() ]")
 _ID = r"(?=[^\s()\[\]\d]*+\d)[^\s()\[\]]++"
 _BETWEEN_TREES = [
     r"\s+",
@@ -31,11 +31,11 @@ _BETWEEN_TREES = [
 ]
 _GAP = re.compile(f"(?:{'|'.join(_BETWEEN_TREES)})*+")
 # What other tools write before a tree: its number, its score, its ID, or its name and a tab.
-_LEAD = re.compile(
+_BEFORE_TREE = re.compile(
     rf"(?:(?:[-+.:\de]++\)?|\(\d+\)|{_ID})[ \t]++|[^\s()\[\]]++\t[ \t]*+)*+(?=[(\[])"
 )
 # What they write after a tree, on its line: NLTK's (p=0.25), or columns of numbers.
-_TRAIL = re.compile(r"(?:[ \t]*+[(\[]\w+=[-+.\w]+[)\]]|(?:[ \t]++[-+.\de]++)+(?![^\n]))?")
+_AFTER_TREE = re.compile(r"(?:[ \t]*+[(\[]\w+=[-+.\w]+[)\]]|(?:[ \t]++[-+.\de]++)+(?![^\n]))?")
 _OPENING = re.compile(r"""\(\s*+([^\s()\[\]]*)|\[\s*+"?([^\s()\[\]",]*)""")
 _SPACES = re.compile(r"\s*")
 _REST_OF_LINE = re.compile(".*")
@@ -44,8 +44,8 @@ _TITLE = re.compile(r"[^()\[\]\n]*+(?![^\n])")
 # Labels that stand over a whole tree but are no constituent. "" is a treebank's outer bracket.
 ROOT_LABELS = ("ROOT", "TOP", "VROOT", "S1", "")
 # The labels at the root of the Penn Treebank's trees, inside their outer bracket.
-_SENTENCE = re.compile(r"(?:S|SINV|SQ|SBARQ|FRAG)(?:-.*)?|NP-HLN")
-_GOES_ON = "the tree has ended, but the text goes on"
+_SENTENCE_LABEL = re.compile(r"(?:S|SINV|SQ|SBARQ|FRAG)(?:-.*)?|NP-HLN")
+_TEXT_AFTER_TREE = "the tree has ended, but the text goes on"
 
 
 class NumberedTree(NamedTuple):
@@ -63,7 +63,7 @@ class _UnclosedError(_MalformedError):
 
     def __init__(self, opened: list[int], has_escape: bool) -> None:
         hint = r"; a backslash before ) makes it a word, so write a word's last backslash as \\"
-        super().__init__("this bracket is never closed" + hint * has_escape, opened[0])
+        super().__init__(f"this bracket is never closed{hint if has_escape else ''}", opened[0])
         self.opened = opened
 
 
@@ -76,7 +76,7 @@ def escape(text: str) -> str:
     A backslash is left as it is wherever it reads back, as in the treebank's word 1\/2.
     """
     if text.isprintable():
-        return _MISREAD.sub(r"\\\g<0>", text) or "\\u{}"
+        return _NEEDS_ESCAPE.sub(r"\\\g<0>", text) or "\\u{}"
     signs = ("\\" + letter if letter in "()\\ " else letter for letter in text)
     return "".join(sign if sign.isprintable() else f"\\u{{{ord(sign):x}}}" for sign in signs)
 
@@ -118,9 +118,9 @@ def _write(tree: Tree, quote: _Quote, label: _Quote, opening: str, gap: str, clo
 def read_tree(text: str, name: str = "<tree>") -> Tree:
     """Read a text that holds exactly one tree."""
     try:
-        tree, end = _read_from(text, _past(_GAP, text, 0), len(text))
-        if (rest := _past(_GAP, text, end)) < len(text):
-            raise _MalformedError(_GOES_ON, rest)
+        tree, end = _read_from(text, _skip(_GAP, text, 0), len(text))
+        if (rest := _skip(_GAP, text, end)) < len(text):
+            raise _MalformedError(_TEXT_AFTER_TREE, rest)
     except _MalformedError as fault:
         raise InputError([Problem.at(fault.message, name, text, fault.offset)]) from None
     return tree
@@ -133,7 +133,7 @@ def read_trees(text: str, name: str) -> Iterator[NumberedTree | Problem]:
         line, counted = line + text.count("\n", counted, offset), offset
         if isinstance(found, _MalformedError):
             # Only the fault's own line is searched, or many faults would take quadratic time.
-            begin, end = text.rfind("\n", 0, offset) + 1, _past(_REST_OF_LINE, text, offset)
+            begin, end = text.rfind("\n", 0, offset) + 1, _skip(_REST_OF_LINE, text, offset)
             yield Problem(found.message, name, line, offset - begin + 1, text[begin:end])
         else:
             yield NumberedTree(line, found)
@@ -160,7 +160,7 @@ class _TreeFile:
 
     def entries(self) -> Iterator[tuple[int, Tree | _MalformedError]]:
         end = 0
-        while (begin := _past(_GAP, self._text, end)) < len(self._text):
+        while (begin := _skip(_GAP, self._text, end)) < len(self._text):
             if begin >= self._tried_until and (label := self._label(begin)) is not None:
                 self._roots.add(label)
             entries, end = self._block(begin)
@@ -178,11 +178,11 @@ class _TreeFile:
         try:
             while begin < end:
                 if entries and self._label(begin) is None:
-                    return [(begin, _MalformedError(_GOES_ON, begin))], end
+                    return [(begin, _MalformedError(_TEXT_AFTER_TREE, begin))], end
                 tree, after = self._tree(begin, end, indent)
                 entries.append((begin, tree))
                 end = end if after <= end else self._next_block(after, indent)
-                begin = _past(_GAP, self._text, after)
+                begin = _skip(_GAP, self._text, after)
         except _MalformedError as fault:
             return [*entries, (fault.offset, fault)], end
         return entries, begin
@@ -203,14 +203,14 @@ class _TreeFile:
             self._tried_until = fault.offset
         else:
             may_be_several = len(in_block.opened) == 1 and not self._has_unindented
-            if not (may_be_several and self._are_several(begin, end, after, indent)):
+            if not (may_be_several and self._are_several_trees(begin, end, after, indent)):
                 self._has_unindented = True
                 return tree, after
             self._tried_until = after
             in_block.message += "; if the lines below belong to its tree, indent them"
         raise in_block
 
-    def _are_several(self, begin: int, end: int, after: int, indent: int) -> bool:
+    def _are_several_trees(self, begin: int, end: int, after: int, indent: int) -> bool:
         """Tell whether what reads as one long tree is really several, with two faults.
 
         That happens if one tree lacks a closing bracket and a later one has one too many. It is
@@ -218,11 +218,13 @@ class _TreeFile:
         """
         if not any(self._text.find(closing, begin, end) > 0 for closing in ")]"):
             return False
-        votes, is_sentence = 0, _SENTENCE.fullmatch(self._label(begin) or "")
-        while (start := _past(_SPACES, self._text, end)) < after:
-            is_set_off = any(_past(form, self._text, start) > start for form in (_LEAD, _GAP))
+        votes, is_sentence = 0, _SENTENCE_LABEL.fullmatch(self._label(begin) or "")
+        while (start := _skip(_SPACES, self._text, end)) < after:
+            is_set_off = any(
+                _skip(form, self._text, start) > start for form in (_BEFORE_TREE, _GAP)
+            )
             label = self._label(start) or ""
-            is_alike = label in self._roots or (is_sentence and _SENTENCE.fullmatch(label))
+            is_alike = label in self._roots or (is_sentence and _SENTENCE_LABEL.fullmatch(label))
             votes += 1 if is_set_off or is_alike else -1
             end = self._next_block(start, indent)
         return votes > 0
@@ -236,18 +238,18 @@ class _TreeFile:
         return match.start() if match else len(self._text)
 
     def _label(self, offset: int) -> str | None:
-        opening = _OPENING.match(self._text, _past(_LEAD, self._text, offset))
+        opening = _OPENING.match(self._text, _skip(_BEFORE_TREE, self._text, offset))
         return opening and (opening[1] or opening[2] or "")
 
 
-def _past(form: re.Pattern[str], text: str, offset: int) -> int:
+def _skip(form: re.Pattern[str], text: str, offset: int) -> int:
     match = form.match(text, offset)
     return match.end() if match else offset
 
 
 def _read_from(text: str, offset: int, end: int) -> tuple[Tree, int]:
     """Read the tree at an offset, and return it with the offset at which it ends."""
-    begin = _past(_LEAD, text, offset)
+    begin = _skip(_BEFORE_TREE, text, offset)
     if text[begin : begin + 1] not in ("(", "["):
         raise _MalformedError('a tree starts with a bracket: (S (A a)) or ["S", ["A", "a"]]', begin)
     tokens = _json_tokens if text[begin] == "[" else _bracket_tokens
@@ -267,15 +269,15 @@ def _read_from(text: str, offset: int, end: int) -> tuple[Tree, int]:
             label = items.pop(0) if items and isinstance(items[0], str) else None
             node = Node(str(label or ""), tuple(items))
             tree = node if open_nodes else without_outer_bracket(node)
-            if label is None and (open_nodes or not _is_whole(tree)):
+            if label is None and (open_nodes or not _is_outer_bracket(tree)):
                 raise _MalformedError("this node has no label", opened)
             if not open_nodes:
-                return tree, _past(_TRAIL, text, offset + 1)
+                return tree, _skip(_AFTER_TREE, text, offset + 1)
             open_nodes[-1][1].append(node)
     raise _UnclosedError([opened for opened, _ in open_nodes], text.find("\\)", begin, end) > 0)
 
 
-def _is_whole(tree: Tree) -> bool:
+def _is_outer_bracket(tree: Tree) -> bool:
     """Tell a treebank's outer bracket from a node that has lost its label. True for the first."""
     if isinstance(tree, str) or tree.label:
         return True

@@ -56,11 +56,11 @@ class Vocabulary:
         return [] if lattice.length in reached else list(dict.fromkeys(unknown))
 
     def near_spellings(self, words: Iterable[str]) -> dict[str, list[str]]:
-        return {w: self._near(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
+        return {w: self._spelling_hints(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
 
     def loosely(self, words: Iterable[str]) -> Matched:
         """Split punctuation off the words, and match the pieces in any letter case."""
-        return self.in_any_case([piece for word in words for piece in self._parted(word)])
+        return self.in_any_case([piece for word in words for piece in self._split_at_signs(word)])
 
     def matches_loosely(self, word: str) -> bool:
         return not self.unknown_words(self.loosely([word]).lattice)
@@ -76,7 +76,7 @@ class Vocabulary:
         lattice = within_limit(Lattice(len(kept), tuple(tokens)))
         return Matched(lattice, list(filter(is_ignored.get, pieces)))
 
-    def _parted(self, word: str) -> Iterator[str]:
+    def _split_at_signs(self, word: str) -> Iterator[str]:
         """Split a word at its punctuation, but keep whole any piece that is a word, such as U.S.
 
         The longest such piece is taken first, from the left.
@@ -94,7 +94,7 @@ class Vocabulary:
             yield "".join(pieces[at:end])
             at = end
 
-    def _near(self, word: str) -> list[str]:
+    def _spelling_hints(self, word: str) -> list[str]:
         matches = get_close_matches(_folded(word), self._by_folded, MAX_HINTS, cutoff=0.65)
         return [known for match in matches for known in self._by_folded[match]][:MAX_HINTS]
 

@@ -12,7 +12,7 @@ from hgcompile.text.trees import Node, Tree, is_tag, subtrees
 # Annotations for a phrase whose children are all tags, and for a tag whose label phrases have too.
 _FLAT, _TAG = "flat", "tag"
 # Phrases are annotated with their first tag if their left sibling predicts it by so many bits each.
-_TELLING = 0.1
+_LEAST_GAIN = 0.1
 
 
 class Name(NamedTuple):
@@ -32,7 +32,7 @@ Item = Name | str
 Weights = dict[Name, dict[tuple[Item, ...], float]]
 
 
-def no_weights() -> Weights:
+def _no_weights() -> Weights:
     return defaultdict(lambda: defaultdict(float))
 
 
@@ -41,11 +41,10 @@ def nodes_of(trees: Iterable[Tree]) -> list[Node]:
 
 
 def plain_counts(trees: Sequence[Node]) -> Weights:
-    weights, name = no_weights(), cache(Name)
+    weights, name = _no_weights(), cache(Name)
     for label, children, _ in nodes_of(trees):
-        weights[name(label)][
-            tuple(c if isinstance(c, str) else name(c.label) for c in children)
-        ] += 1
+        right = tuple(c if isinstance(c, str) else name(c.label) for c in children)
+        weights[name(label)][right] += 1
     return weights
 
 
@@ -54,16 +53,18 @@ def annotated_counts(trees: Sequence[Node]) -> Weights:
 
     Every annotation follows from the tree, so each tree has one derivation.
     """
-    weights, name, nodes = no_weights(), cache(Name), nodes_of(trees)
-    telling = _labels_with_telling_tags(nodes)
+    weights, name, nodes = _no_weights(), cache(Name), nodes_of(trees)
+    marked_by_tag = _labels_marked_by_tag(nodes)
     phrase_labels = {node.label for node in nodes if not is_tag(node)} - {ROOT}
 
     def marks(label: str, children: Sequence[Tree], tags: int, end: int) -> tuple[str, ...]:
         """Annotate a node over its first `end` children, of which the first `tags` are tags."""
         if len(children) == 1 and isinstance(children[0], str):
-            return (_TAG,) * (label in phrase_labels)
-        first = children[0] if tags and label in telling else ""
-        return (*((first.label,) if isinstance(first, Node) else ()), *(_FLAT,) * (tags >= end > 0))
+            return (_TAG,) if label in phrase_labels else ()
+        flat = (_FLAT,) if 0 < end <= tags else ()
+        if tags and label in marked_by_tag and isinstance(children[0], Node):
+            return children[0].label, *flat
+        return flat
 
     pending = [(tree, "") for tree in reversed(trees)]
     # A rule needs its children's names, so nodes are counted in reverse preorder.
@@ -76,11 +77,12 @@ def annotated_counts(trees: Sequence[Node]) -> Weights:
     for (label, children, _), parent in reversed(order):
         right: list[Item] = [c if isinstance(c, str) else names.pop() for c in children]
         tags = next((n for n, c in enumerate(children) if not is_tag(c)), len(children))
-        tags *= label != ROOT
+        if label == ROOT:
+            tags = 0
         left = name(label, parent, marks(label, children, tags, len(children)))
         if parent:
             names.append(left)
-        for end in range(len(children) - 1, shortest_helper(label) - 1, -1):
+        for end in range(len(children) - 1, _shortest_helper(label) - 1, -1):
             last = right.pop()
             after = last.label if isinstance(last, Name) else last
             helper = name(label, "", (*marks(label, children, tags, end), after), True)
@@ -90,7 +92,7 @@ def annotated_counts(trees: Sequence[Node]) -> Weights:
     return weights
 
 
-def shortest_helper(label: str) -> int:
+def _shortest_helper(label: str) -> int:
     """Return the fewest children that a helper covers.
 
     The root's helpers start from one child, as those for a sentence in pieces must.
@@ -98,7 +100,7 @@ def shortest_helper(label: str) -> int:
     return 1 if label == ROOT else 2
 
 
-def _labels_with_telling_tags(nodes: Sequence[Node]) -> set[str]:
+def _labels_marked_by_tag(nodes: Sequence[Node]) -> set[str]:
     """Find the labels whose first tag depends on the phrase's left sibling.
 
     An example is VP, where the verb's form depends on the auxiliary. The test is the Bayesian
@@ -111,7 +113,7 @@ def _labels_with_telling_tags(nodes: Sequence[Node]) -> set[str]:
             if below and isinstance(below[0], Node) and is_tag(below[0]):
                 cases[label][parent, before, below[0].label] += 1
             before = label
-    return {label for label, seen in cases.items() if _gain(seen) > _TELLING * seen.total()}
+    return {label for label, seen in cases.items() if _gain(seen) > _LEAST_GAIN * seen.total()}
 
 
 def _gain(seen: Counter[tuple[str, str, str]]) -> float:

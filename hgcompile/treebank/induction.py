@@ -26,13 +26,13 @@ from hgcompile.text.trees import Node, Tree
 from hgcompile.treebank.counts import Item, Name, Weights, annotated_counts, nodes_of, plain_counts
 from hgcompile.treebank.smoothing import smooth
 
-_KEY = [
+_LEGEND = [
     "# NP^S is an NP under an S. After that may come its first tag, and flat if it has only tags.",
     "# @NP^NN stands for the first children of an NP, before an NN. Trees do not show it.",
     "# '<unk:Aa:ing>' stands for unknown words of that shape and ending.",
     f"# {ROOT} shows only over a sentence that is left in pieces.",
 ]
-_PLAIN_KEY = ["# Each rule's probability is its share of its category's nodes."]
+_PLAIN_LEGEND = ["# Each rule's probability is its share of its category's nodes."]
 _LONGEST_EXAMPLE = 40
 _DIGITS = 6
 
@@ -68,8 +68,10 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
     source = f"{len(trees):,} {plural('tree', len(trees))}"
     without = " and ".join(dict.fromkeys(f"{kind}s" for kind, _ in left_out))
     lines = [f"# Induced from {source}{without and ', without their '}{without}."]
-    lines += _PLAIN_KEY if plain else _KEY
-    lines += [*[DIRECTIVE] * (not is_textbook), f"%start {_written(start)}"]
+    lines += _PLAIN_LEGEND if plain else _LEGEND
+    if not is_textbook:
+        lines.append(DIRECTIVE)
+    lines.append(f"%start {_written(start)}")
     lines += _rule_lines(weights, start, exact=plain)
     text = "\n".join([*lines, ""])
     # Read the grammar back from the text, so that the file and the object cannot differ.

@@ -14,11 +14,12 @@ _WORDS_AN_ENDING = 20
 # A word seen at most _RARE times also takes its class's tags, with a total count of _RARE_PRIOR.
 _RARE, _RARE_PRIOR = 10, 0.5
 # Annotation splits a tag into copies. Each takes this share of its word counts from all copies.
-_SHARED = 0.3
+_SHARED_AMONG_COPIES = 0.3
 # Smaller counts are dropped, or the file would be ten times as long.
 _SMALLEST = 0.02
 # The count that each rare word adds to `<unk>`, the class for words that fit no other.
 _LAST_RESORT = 0.001
+# The count of the rules for a sentence in pieces, as a share of the number of sentences.
 _IN_PIECES = 1e-4
 
 # For each word, its count under each tag.
@@ -39,17 +40,19 @@ def smooth(weights: Weights, trees: Sequence[Node]) -> None:
     for tags in lexicon.values():
         for tag, number in tags.items():
             sizes[tag] += number
-    copies = _copies(sizes)
+    copies = _tag_shares(sizes)
     for word, tags in lexicon.items():
         own = seen.get(word) or classes[word]
         labels = {tag.label for tag in own}
         for label in dict.fromkeys(tag.label for tag in tags):
             total = sum(number for tag, number in tags.items() if tag.label == label)
             for tag, share in copies[label].items():
-                number = (1 - _SHARED) * tags.get(tag, 0) + _SHARED * total * share
+                number = (1 - _SHARED_AMONG_COPIES) * tags.get(
+                    tag, 0
+                ) + _SHARED_AMONG_COPIES * total * share
                 if number >= _SMALLEST or tag in own or (label in labels and tag in pieces):
                     weights[tag][word,] = number
-    _join(weights, pieces, len(trees))
+    _add_glue_rules(weights, pieces, len(trees))
 
 
 def _first_word(tree: Node) -> str:
@@ -89,7 +92,7 @@ def _with_class_tags(seen: Lexicon, classes: Lexicon) -> Lexicon:
     return lexicon
 
 
-def _copies(sizes: dict[Name, float]) -> dict[str, dict[Name, float]]:
+def _tag_shares(sizes: dict[Name, float]) -> dict[str, dict[Name, float]]:
     """For each label, return its annotated tags, with the share of its words that each has."""
     totals: dict[str, float] = defaultdict(float)
     for tag, size in sizes.items():
@@ -112,7 +115,9 @@ def _pieces(weights: Weights, tags: set[Name]) -> dict[Item, float]:
         if name.parent:
             sizes[name.label, name.marks][name] = sum(rules.values())
         for right, number in rules.items():
-            for word in right if len(right) > 1 or not name.parent else ():
+            if len(right) == 1 and name.parent:
+                continue
+            for word in right:
                 if isinstance(word, str):
                     pieces[word] += number
     for copies in sizes.values():
@@ -122,7 +127,8 @@ def _pieces(weights: Weights, tags: set[Name]) -> dict[Item, float]:
     return pieces
 
 
-def _join(weights: Weights, pieces: dict[Item, float], sentences: int) -> None:
+def _add_glue_rules(weights: Weights, pieces: dict[Item, float], sentences: int) -> None:
+    """Add the unlikely rules by which the root takes any sequence of pieces."""
     root, joined, total = Name(ROOT), Name(ROOT, is_helper=True), sum(pieces.values())
     for piece, number in pieces.items():
         weight = _IN_PIECES * sentences * number / total

@@ -37,7 +37,7 @@ class _Fault(Mark):
     is_stray: bool = False
 
 
-class _Found(NamedTuple):
+class _PlacedFault(NamedTuple):
     fault: _Fault
     span: tuple[int, int]
 
@@ -49,7 +49,7 @@ class Diagnosis:
         self._strays = [self._stray(part, self._trees(part)) for part in nearest.strays]
         self._root = self._trees(nearest.root)
         self._texts: list[str] = []
-        self._found = [*self._read(self._strays), *self._read(self._root)]
+        self._faults = [*self._faults_in(self._strays), *self._faults_in(self._root)]
 
     def violations(self, unknown: Callable[[str, int], Violation | None]) -> list[Violation]:
         """List the violations from left to right.
@@ -59,7 +59,7 @@ class Diagnosis:
         """
         texts, violations, occurrences = self._texts, [], Counter(self._texts)
         # Of those at one place, what is missing comes first.
-        for fault, span in sorted(self._found, key=lambda f: (f.span, f.fault.is_stray)):
+        for fault, span in sorted(self._faults, key=lambda f: (f.span, f.fault.is_stray)):
             begin, end = span
             if fault.constraint:
                 message = fault.text
@@ -75,7 +75,7 @@ class Diagnosis:
 
     def counts(self, strengths: list[Strength]) -> Counter[str]:
         """Count how often each constraint is broken."""
-        return Counter(f.constraint or strengths[f.category].constraint for f, _ in self._found)
+        return Counter(f.constraint or strengths[f.category].constraint for f, _ in self._faults)
 
     @cached_property
     def tree(self) -> Tree:
@@ -139,7 +139,7 @@ class Diagnosis:
         energy = self._constraints.strength[part.category]
         return Node(STRAY, tuple(trees), _Fault(tidy(energy), part.category, is_stray=True))
 
-    def _read(self, trees: list[Tree]) -> Iterator[_Found]:
+    def _faults_in(self, trees: list[Tree]) -> Iterator[_PlacedFault]:
         """Yield each fault with its span, and append the words to `_texts`.
 
         A missing constituent is placed right after the word before it, ahead of any strays there.
@@ -159,12 +159,12 @@ class Diagnosis:
             else:
                 for fault in (c.note for c in tree.children if isinstance(c, Node)):
                     if isinstance(fault, _Fault) and fault.constraint:
-                        yield _Found(fault, (min(first_word, place), place))
+                        yield _PlacedFault(fault, (min(first_word, place), place))
                 if isinstance(fault := tree.note, _Fault) and fault.is_stray:
-                    yield _Found(fault, (first_word, len(texts)))
+                    yield _PlacedFault(fault, (first_word, len(texts)))
                     place = earlier_place
                 elif isinstance(fault, _Fault) and not fault.constraint:
-                    yield _Found(fault, (place, place))
+                    yield _PlacedFault(fault, (place, place))
 
     def _show_missing(self, category: int) -> str:
         """Name a missing category.

@@ -42,8 +42,8 @@ class Prices:
 class Forest:
     """The parse forest of a filled chart, read from the root down.
 
-    If `tolls` are given, each item also pays the toll of its goal. They count for `best_edge` and
-    `least_prices`, but not for `alternatives`.
+    If `tolls` are given, each item also pays the toll of its goal. That decides the best edges, but
+    `alternatives` does not account for it.
     """
 
     def __init__(

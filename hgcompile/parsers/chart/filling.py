@@ -304,7 +304,7 @@ def _add_waits(
 _BYTES_AN_ITEM = 36
 _LEAST_ROOM = 500
 # The stores that a `Chart` has: goals, waits and items. Passes over a whole chart need no corners.
-_SHOWN_STORES = (0, 2, 3)
+_CHART_STORES = (0, 2, 3)
 
 
 class Chart(NamedTuple):
@@ -361,7 +361,7 @@ class GrowingChart:
 
     def trim(self) -> None:
         """Free the spare room in the stores that a `Chart` has."""
-        for at in _SHOWN_STORES:
+        for at in _CHART_STORES:
             self._stores[at] = trimmed(self._stores[at], self._counts[at])
 
     def extend(self, tokens: Iterable[Token], last: int) -> None:
@@ -392,7 +392,7 @@ class GrowingChart:
             _check_size(goal_count + corner_count + wait_count, item_count, self.length, last)
 
     def chart(self) -> Chart:
-        goals, waits, items = [self._stores[at][: self._counts[at]] for at in _SHOWN_STORES]
+        goals, waits, items = [self._stores[at][: self._counts[at]] for at in _CHART_STORES]
         points = self._points[: self.length + 2]
         if self.length:
             root = _root(self.tables.start, points, goals, items)

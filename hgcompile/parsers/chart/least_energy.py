@@ -182,7 +182,7 @@ class _Search:
         points, width, kept = lattice.length + 1, len(moves.places), int(moves.places.max()) + 1
         self._fixed_bytes = points * (12 * (width + points) + STRETCH.itemsize * kept)
         self._steps, self._ceiling, self.crowding = 0, 0, 0.0
-        _check(self._fixed_bytes, 0)
+        _check_limits(self._fixed_bytes, 0)
         self._row, self._finished = Row.sized(width, points), Finished.sized(kept, points)
         self._row_begin = self._row_end = self._root_begin = NONE
         self._fillers: dict[_Span, tuple[Filler, Token | None]] = {}
@@ -205,9 +205,12 @@ class _Search:
             cells, steps = cells + filled, steps + work
             # Later rows are seldom smaller, so a search that is bound to fail stops early.
             scale = length / (length - begin)
-            _check(self._fixed_bytes + scale * 8 * used, self._steps + scale * steps)
+            _check_limits(self._fixed_bytes + scale * 8 * used, self._steps + scale * steps)
         self._steps, self.crowding = self._steps + steps, 2 * cells / (length * (length + 1) or 1)
-        wholes = [*(self._kept(start, begin, length) for begin in range(length)), moves.gaps[start]]
+        wholes = [
+            *(self._kept_score(start, begin, length) for begin in range(length)),
+            moves.gaps[start],
+        ]
         scores = np.minimum(self._finished.strays[0] + wholes, IMPOSSIBLE)
         self._root_begin = int(scores.argmin())
         return int(scores.min())
@@ -225,7 +228,7 @@ class _Search:
             self._moves, tokens, self._ceiling, self._finished, self._row, begin, end, used
         )
 
-    def _kept(self, category: int, begin: int, end: int) -> int:
+    def _kept_score(self, category: int, begin: int, end: int) -> int:
         stretch = self._finished.stretches[begin, self._moves.places[category]]
         is_there = stretch["first"] <= end < stretch["stop"]
         return int(self._finished.pool[stretch["offset"] + end]) if is_there else IMPOSSIBLE
@@ -256,9 +259,9 @@ class _Search:
             if self._records[number]["category"] == category and strays[token.end, end] == score:
                 self._fillers[span] = self._constraints.fillers_of[category][0], token
                 return self._strays(token.end, end)
-        return self._joined(span, score)
+        return self._binary_children(span, score)
 
-    def _joined(self, span: _Span, score: int) -> list[_Span]:
+    def _binary_children(self, span: _Span, score: int) -> list[_Span]:
         (category, begin, end), moves, row = span, self._moves, self._row
         numbers = np.flatnonzero(
             (moves.links["parent"] == category) & (moves.links["need"] != NONE)
@@ -285,7 +288,7 @@ class _Search:
         return spans
 
 
-def _check(size: float, steps: float) -> None:
+def _check_limits(size: float, steps: float) -> None:
     for amount, limit, unit in [
         (size, limits.LEAST_ENERGY_BYTES, "bytes"),
         (steps, limits.LEAST_ENERGY_STEPS, "steps"),

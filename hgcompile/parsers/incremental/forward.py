@@ -83,10 +83,10 @@ class ForwardChart:
             self._inside = self._inside[: len(self.chart.items)]
             self._forward = self._forward[: len(self.chart.goals) - 1]
         grown.tokens, grown._log_weight = self.tokens + placed, self._log_weight + log
-        grown._take(placed)
+        grown._extend(placed)
         return grown
 
-    def _take(self, tokens: Sequence[Token]) -> None:
+    def _extend(self, tokens: Sequence[Token]) -> None:
         tables, weights = self.probabilities.tables, self.probabilities.weights
         old_items, old_goals = len(self.chart.items), len(self.chart.goals) - 1
         self._growing.extend(tokens, end := self.length + 1)

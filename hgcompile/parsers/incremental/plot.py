@@ -69,7 +69,9 @@ def _draw(axes: "Axes", steps: Sequence[Step], top: float, words_a_label: int) -
 
 
 def _style(step: Step) -> dict[str, str]:
-    return _IMPOSSIBLE if step.problem else _REANALYSIS if step.reanalysis else _PLAIN
+    if step.problem:
+        return _IMPOSSIBLE
+    return _REANALYSIS if step.reanalysis else _PLAIN
 
 
 def _shortened(text: str, width: int) -> str:

@@ -61,17 +61,17 @@ def _one_split(
     allowed = [tokens for tokens in choices if forward and forward.log_of(tokens) > -math.inf]
     if not forward or not allowed:
         return max(choices, key=lambda tokens: tokens[0].end)
-    lasting = allowed[1:] and [t for t in allowed if _lasts(forward, t, lattice, whole)]
-    if len(lasting or allowed) > 1:
-        texts = " or ".join(quoted(tokens[0].text) for tokens in lasting or allowed)
+    viable = allowed[1:] and [t for t in allowed if _can_go_on(forward, t, lattice, whole)]
+    if len(viable or allowed) > 1:
+        texts = " or ".join(quoted(tokens[0].text) for tokens in viable or allowed)
         raise BadLineError(
             f"this text can be split in several ways, since word {forward.length + 1} may be "
             f"{texts}; part its words by spaces, or give Python a list of terminals"
         )
-    return (lasting or allowed)[0]
+    return (viable or allowed)[0]
 
 
-def _lasts(forward: ForwardChart, tokens: list[Token], lattice: Lattice, whole: bool) -> bool:
+def _can_go_on(forward: ForwardChart, tokens: list[Token], lattice: Lattice, whole: bool) -> bool:
     """Tell whether the rest of the lattice can follow these tokens."""
     point, shift = forward.length, forward.length + 1 - tokens[0].end
     joined = [*forward.tokens, *(t._replace(begin=point, end=point + 1) for t in tokens)]

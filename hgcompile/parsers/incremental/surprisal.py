@@ -98,7 +98,8 @@ class _Outcomes:
         # Probabilities that are taken as written may sum to less than 1, so rescale for entropy.
         shifted = self._logs - self._logs.max(initial=-math.inf)
         weights = np.exp(shifted)
-        entropy = math.log(total) - weights @ shifted / total if (total := weights.sum()) else 0
+        total = weights.sum()
+        entropy = math.log(total) - weights @ shifted / total if total else 0
         rank = 1 + int(np.count_nonzero(self._logs > log + _ROUNDING))
         return step._replace(
             surprisal=_bits(-log),

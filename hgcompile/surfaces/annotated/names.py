@@ -25,8 +25,8 @@ HELPER_MARK, ANNOTATION_MARK = "@", "^"
 _FUNCTION_TAGS = re.compile(r"(?<=[^-=])(?:[-=][A-Z0-9]+)+\Z")
 # The characters that need an escape. The Penn Treebank's signs need none, nor does a letter or
 # digit of any script.
-_ODD_IN_LABEL = re.compile(r"[^\w$,.:`-]|(?<=-)-|(?<=[,.:])\d|(?<=:):")
-_ODD_IN_WORD = re.compile(r"""[\s‘’‚“”„«»|]|%(?=[0-9A-Fa-f]{2})|\\(?=['"]|\Z)""")
+_ESCAPED_IN_LABEL = re.compile(r"[^\w$,.:`-]|(?<=-)-|(?<=[,.:])\d|(?<=:):")
+_ESCAPED_IN_WORD = re.compile(r"""[\s‘’‚“”„«»|]|%(?=[0-9A-Fa-f]{2})|\\(?=['"]|\Z)""")
 _EMPTY_NAME = re.compile(r"(?i:epsilon|lambda|ε|λ)")
 
 
@@ -69,18 +69,18 @@ def under_root(tree: Node) -> Node:
 
 def written_word(word: str) -> str:
     """Quote and escape a word, so that it reads back unchanged from a grammar file."""
-    word = _escaped(word, _ODD_IN_WORD)
+    word = _escaped(word, _ESCAPED_IN_WORD)
     return '"' + word.replace('"', "%22") + '"' if "'" in word else f"'{word}'"
 
 
 def written_label(label: str) -> str:
     if _EMPTY_NAME.fullmatch(label):
         return _percent(label[0]) + label[1:]
-    return _escaped(label, _ODD_IN_LABEL)
+    return _escaped(label, _ESCAPED_IN_LABEL)
 
 
-def _escaped(text: str, odd: re.Pattern[str]) -> str:
-    escaped = odd.sub(lambda match: _percent(match[0]), text)
+def _escaped(text: str, special: re.Pattern[str]) -> str:
+    escaped = special.sub(lambda match: _percent(match[0]), text)
     if escaped == text and text.isprintable():
         return text
     # A combining accent is escaped too, or it would join the last letter of an escape.

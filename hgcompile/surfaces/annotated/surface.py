@@ -23,7 +23,7 @@ from hgcompile.text.trees import Node, Site, Tree, fold, is_tag
 from hgcompile.text.vocabulary import Matched
 
 
-class _Fitted(Site):
+class _FittedSite(Site):
     """A node of the cleaned tree, which keeps the place that it had in the user's tree."""
 
     __slots__ = ("_children",)
@@ -68,14 +68,14 @@ class AnnotatedSurface(Surface):
                 item = self.classes.word_for(item, is_first=next(words) == 0)
             elif kept and item is kept[0].tree:
                 return kept[0]
-            return None if item is None else _Fitted(item, site, kept)
+            return None if item is None else _FittedSite(item, site, kept)
 
         top = fold(Site(self._conventions.blanked(tree)), Site.children, fit) or Site(tree)
         if not self._has_root or isinstance(top.tree, str):
             return top
         is_root = top.tree.label in ROOT_LABELS and top.tree.label not in self.labels - {ROOT}
         below = top.children() if is_root else [top]
-        return _Fitted(Node(ROOT, tuple(site.tree for site in below)), top, below)
+        return _FittedSite(Node(ROOT, tuple(site.tree for site in below)), top, below)
 
     def helpers_over(self, category: int, children: list[int]) -> list[tuple[int, int]]:
         label = "" if category == NONE else self._shown_symbols[category].name

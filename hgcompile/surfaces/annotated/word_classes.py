@@ -31,7 +31,12 @@ def shape_of(word: str, is_first: bool) -> str:
     has_letters, has_digits = any(map(str.isalpha, word)), any(map(str.isdigit, word))
     if not has_letters:
         return "0" if has_digits else "."
-    case = "AA" if word.isupper() else ("^Aa" if is_first else "Aa") if word[0].isupper() else "a"
+    if word.isupper():
+        case = "AA"
+    elif word[0].isupper():
+        case = "^Aa" if is_first else "Aa"
+    else:
+        case = "a"
     return case + ("0" if has_digits else "") + ("-" if "-" in word else "")
 
 
@@ -56,7 +61,7 @@ class WordClasses:
 
     def _pieces(self, word: str, is_last: bool) -> list[str]:
         begin, end = 0, len(word)
-        while end - begin > 1 and not self._stays(rest := word[begin:end]):
+        while end - begin > 1 and not self._stays_whole(rest := word[begin:end]):
             # A full stop on the last word ends the sentence, unless it has others, as in "S.p.A."
             ends_sentence = is_last and rest[-1] == "." and not _INITIALS.search(rest)
             if rest[-1] in _CLOSING or (ends_sentence and "." in self._words):
@@ -67,7 +72,7 @@ class WordClasses:
                 break
         return [*word[:begin], word[begin:end], *word[end:]]
 
-    def _stays(self, text: str) -> bool:
+    def _stays_whole(self, text: str) -> bool:
         return text in self._words or len(text) > _LONGEST_PARTED or not any(map(str.isalnum, text))
 
     def applied_to(self, lattice: Lattice) -> Lattice:

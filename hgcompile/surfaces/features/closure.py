@@ -34,7 +34,7 @@ from hgcompile.surfaces.features.values import with_formulas_reduced
 # Values for `Cell.source`. They differ from LEFT, which marks what the production itself wrote.
 _EARLIER, _CHILD = 1, 2
 # The work of comparing two sets of constants, where unifying one vertex counts as 1.
-_A_GLANCE = 0.5
+_WORK_OF_A_COMPARISON = 0.5
 
 
 class TooLargeError(Exception):
@@ -80,6 +80,8 @@ class Application(NamedTuple):
 
 
 class Closure:
+    """Finds the `categories` that some productions make. If `clashing`, features may clash."""
+
     def __init__(
         self, productions: Mapping[int, Production], live: Liveness, clashing: bool
     ) -> None:
@@ -100,23 +102,25 @@ class Closure:
         for number, production in productions.items():
             root = thawed(production.graph)[0]
             root.edges[str(LEFT)] = live.prune(production.name_at(LEFT), root.edges[str(LEFT)])
-            self._reach(number, tuple(production.sides)[1:], root, None)
+            self._add_item(number, tuple(production.sides)[1:], root, None)
         # The deepest items come first, so that a category which grows without end is noticed soon.
         while self._agenda:
             item = heapq.heappop(self._agenda)[-1]
             if item.places:
-                waiting[name := productions[item.production].name_at(item.places[0])].append(item)
+                name = productions[item.production].name_at(item.places[0])
+                waiting[name].append(item)
                 for child in made[name]:
-                    self._meet(item, *child)
+                    self._match_child(item, *child)
             elif item.graph not in self.categories:
                 number = self.categories[item.graph] = len(self.categories)
                 if number >= limits.FEATURE_CATEGORIES:
                     raise TooLargeError(f"{limits.FEATURE_CATEGORIES:,} categories")
                 supplied = with_formulas_reduced(item.graph)
                 child = number, supplied, dict(_constants(supplied, 0))
-                made[name := name_of(item.graph)].append(child)
+                name = name_of(item.graph)
+                made[name].append(child)
                 for parent in waiting[name]:
-                    self._meet(parent, *child)
+                    self._match_child(parent, *child)
 
     def applications(self, most: int) -> Iterator[Application]:
         """Yield every application. Raise TooLargeError at once if there are more than `most`."""
@@ -134,8 +138,8 @@ class Closure:
                     category = self.categories[item.graph]
                     yield Application(item.production, category, children, tuple(sorted(clashes)))
 
-    def _meet(self, item: Item, child: int, graph: Graph, constants: dict[str, Any]) -> None:
-        self._spend(_A_GLANCE)
+    def _match_child(self, item: Item, child: int, graph: Graph, constants: dict[str, Any]) -> None:
+        self._spend(_WORK_OF_A_COMPARISON)
         if any(constants.get(feature, value) != value for feature, value in item.wanted):
             return
         self._spend(len(item.graph) + len(graph))
@@ -144,9 +148,9 @@ class Closure:
         if unify(needed, thawed(graph, _CHILD)[0], clashes if self._clashing else None):
             step = Step(item, child, tuple(clash.feature for clash in clashes))
             for _ in each_outcome(clashes):
-                self._reach(item.production, item.places[1:], root, step)
+                self._add_item(item.production, item.places[1:], root, step)
 
-    def _reach(
+    def _add_item(
         self, production: int, places: tuple[int, ...], root: Cell, step: Step | None
     ) -> None:
         if places:
@@ -156,7 +160,8 @@ class Closure:
             graph = frozen(self._live.prune(name, root.edges[str(LEFT)]))
             graph = with_formulas_reduced(graph) if step else graph
         self._spend(2 * len(graph))
-        if (item := self._items.get(key := (production, len(places), graph))) is None:
+        key = production, len(places), graph
+        if (item := self._items.get(key)) is None:
             item = self._items[key] = Item(production, places, graph)
             levels = depth(graph) - bool(places)
             if not places and levels > self._deepest:

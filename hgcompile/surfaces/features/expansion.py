@@ -44,7 +44,7 @@ class Expanded(NamedTuple):
     limit: str
 
 
-class _Entry(NamedTuple):
+class _ExpandedRule(NamedTuple):
     """An expanded rule, over category numbers and words, with the production that it came from.
 
     Trees show the category `label`. That is `category` itself, except in a rule of the _ROOT.
@@ -64,9 +64,9 @@ def expand(productions: Sequence[Production], start: Graph) -> Expanded:
     expansion = _Expansion(used, start, set())
     # Whether two productions give the same rule may depend on a feature that is not live. If so,
     # expand again with that feature made live.
-    if also := expansion.deciding_variables():
+    if forced := expansion.deciding_variables():
         with suppress(ProductionError, TooLargeError):
-            expansion = _Expansion(used, start, also)
+            expansion = _Expansion(used, start, forced)
     try:
         soft, limit = expansion.soft(clashing=True), ""
     except TooLargeError as error:
@@ -90,10 +90,10 @@ def reachable_names(productions: Sequence[Production], start: Graph) -> set[str]
 
 class _Expansion:
     def __init__(
-        self, productions: Mapping[int, Production], start: Graph, also: set[tuple[int, int]]
+        self, productions: Mapping[int, Production], start: Graph, forced: set[tuple[int, int]]
     ) -> None:
         self._productions, self._start = productions, start
-        self._live = Liveness(productions, start, also)
+        self._live = Liveness(productions, start, forced)
         self._check_formulas()
         self._numbers: dict[Graph, int] = {}
         self._graphs: list[Graph] = []
@@ -113,12 +113,14 @@ class _Expansion:
 
         Each is returned as (production, vertex).
         """
-        groups = {tuple(entry.production for entry in group) for group in _twins(self.applied)}
+        groups = {
+            tuple(entry.production for entry in group) for group in _with_same_symbols(self.applied)
+        }
         phrasal = ([n for n in group if len(self._productions[n].sides) > 1] for group in groups)
         pairs = {pair for group in phrasal for pair in combinations(group, 2)}
         return {found for pair in pairs for found in _differences(self._productions, *pair)}
 
-    def soft(self, clashing: bool) -> list[_Entry]:
+    def soft(self, clashing: bool) -> list[_ExpandedRule]:
         """List the soft rules: the user's, the clashes if `clashing`, and the rules that they need.
 
         A clash is admitted only over children that no production of the same name takes without
@@ -128,10 +130,10 @@ class _Expansion:
         known = set(self.applied)
         entries = list(dict.fromkeys(self._entries(self._productions, clashing, most)))
 
-        def site(entry: _Entry) -> tuple[object, ...]:
+        def site(entry: _ExpandedRule) -> tuple[object, ...]:
             return name_of(self._graphs[entry.category]), entry.children
 
-        def breaks(entry: _Entry) -> str:
+        def breaks(entry: _ExpandedRule) -> str:
             return self._productions[entry.production].breaks
 
         clean = {(site(e), breaks(e)) for e in entries if len(e.broken) == bool(breaks(e))}
@@ -144,16 +146,16 @@ class _Expansion:
                 or clean.isdisjoint([(site(entry), ""), (site(entry), breaks(entry))])
             )
         ]
-        serving = self._merged([e for e in entries if not e.broken and e not in known])
-        rules = [Rule(e.category, _categories(e)) for e in [*self._hard, *serving, *penalised]]
+        supporting = self._merged([e for e in entries if not e.broken and e not in known])
+        rules = [Rule(e.category, _categories(e)) for e in [*self._hard, *supporting, *penalised]]
         derives = RuleGraph(rules, [False] * len(self._graphs)).productive()
-        return [e for e in serving + penalised if all(derives[c] for c in _categories(e))]
+        return [e for e in supporting + penalised if all(derives[c] for c in _categories(e))]
 
-    def grammar(self, productions: Sequence[Production], soft: list[_Entry]) -> Grammar:
+    def grammar(self, productions: Sequence[Production], soft: list[_ExpandedRule]) -> Grammar:
         start, entries = self._with_root(self._hard + soft, len(self._hard))
-        hard = sorted((e for e, is_hard in entries if is_hard), key=_in_order)
-        soft = _undominated(
-            hard, sorted((e for e, is_hard in entries if not is_hard), key=_in_order)
+        hard = sorted((e for e, is_hard in entries if is_hard), key=_sort_key)
+        soft = _without_dominated(
+            hard, sorted((e for e, is_hard in entries if not is_hard), key=_sort_key)
         )
         numbers: dict[int | str, int] = {start: 0}
         for entry in hard + soft:
@@ -207,7 +209,7 @@ class _Expansion:
 
     def _entries(
         self, productions: Mapping[int, Production], clashing: bool, most: int
-    ) -> Iterator[_Entry]:
+    ) -> Iterator[_ExpandedRule]:
         closure = Closure(productions, self._live, clashing)
         numbers = [self._numbers.setdefault(g, len(self._numbers)) for g in closure.categories]
         self._graphs = list(self._numbers)
@@ -215,12 +217,12 @@ class _Expansion:
             production, below = productions[number], iter(children)
             symbols = tuple(numbers[next(below)] if w is None else w for w in production.words)
             broken = (*filter(None, [production.breaks]), *(f"[{name}]" for name in clashes))
-            yield _Entry(numbers[category], symbols, number, numbers[category], broken)
+            yield _ExpandedRule(numbers[category], symbols, number, numbers[category], broken)
 
-    def _merged(self, entries: list[_Entry]) -> list[_Entry]:
+    def _merged(self, entries: list[_ExpandedRule]) -> list[_ExpandedRule]:
         """Merge productions that are equal once their variables are bound, as NLTK's chart does."""
         repeats = set()
-        for group in _twins(entries):
+        for group in _with_same_symbols(entries):
             children, seen = [self._graphs[child] for child in _categories(group[0])], set()
             for entry in group:
                 if (text := instance(self._productions[entry.production], children)) in seen:
@@ -229,8 +231,8 @@ class _Expansion:
         return [entry for entry in entries if entry not in repeats]
 
     def _with_root(
-        self, entries: list[_Entry], hard_count: int
-    ) -> tuple[int, list[tuple[_Entry, bool]]]:
+        self, entries: list[_ExpandedRule], hard_count: int
+    ) -> tuple[int, list[tuple[_ExpandedRule, bool]]]:
         """Return the start category, and each rule with whether it is hard.
 
         If the start accepts several categories, or one with a clash, a _ROOT is added with copies
@@ -279,30 +281,28 @@ class _Expansion:
         return tuple(symbols), tuple(symbols.values())
 
 
-def _categories(entry: _Entry) -> tuple[int, ...]:
+def _categories(entry: _ExpandedRule) -> tuple[int, ...]:
     return tuple(child for child in entry.children if isinstance(child, int))
 
 
-def _in_order(entry: _Entry) -> tuple[object, ...]:
+def _sort_key(entry: _ExpandedRule) -> tuple[object, ...]:
     return entry.production, _categories(entry), entry.category, entry.label, entry.broken
 
 
-def _twins(entries: list[_Entry]) -> Iterator[list[_Entry]]:
+def _with_same_symbols(entries: list[_ExpandedRule]) -> Iterator[list[_ExpandedRule]]:
     groups = defaultdict(list)
     for entry in entries:
         groups[entry.category, entry.children].append(entry)
-    return (sorted(group, key=_in_order) for group in groups.values() if len(group) > 1)
+    return (sorted(group, key=_sort_key) for group in groups.values() if len(group) > 1)
 
 
-def _undominated(hard: list[_Entry], soft: list[_Entry]) -> list[_Entry]:
+def _without_dominated(hard: list[_ExpandedRule], soft: list[_ExpandedRule]) -> list[_ExpandedRule]:
     """Drop a soft rule if another with the same symbols breaks only some of its constraints."""
     known: dict[object, list[Counter[str]]] = {(e.category, e.children): [Counter()] for e in hard}
     kept = set()
     for entry in sorted(soft, key=lambda entry: len(entry.broken)):
-        twins, broken = (
-            known.setdefault((entry.category, entry.children), []),
-            Counter(entry.broken),
-        )
+        twins = known.setdefault((entry.category, entry.children), [])
+        broken = Counter(entry.broken)
         if not broken or not any(twin <= broken for twin in twins):
             twins.append(broken)
             kept.add(entry)

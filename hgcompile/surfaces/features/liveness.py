@@ -48,19 +48,21 @@ class Liveness:
     """Holds each name's live paths, and for each path a production that compares it."""
 
     def __init__(
-        self, productions: Mapping[int, Production], start: Graph, also: Set[tuple[int, int]]
+        self, productions: Mapping[int, Production], start: Graph, forced: Set[tuple[int, int]]
     ) -> None:
-        """`also` lists variables, as (production, vertex), that are to be live in any case."""
+        """`forced` lists variables, as (production, vertex), that are to be live in any case."""
         self._causes: dict[str, dict[Path, int]] = defaultdict(dict)
         self._pending: list[tuple[str, Path]] = []
         # For each name, the variables that a left side shares with a child: the path on the left,
         # the child's name, and the path in the child.
         flows: dict[str, set[tuple[Path, str, Path]]] = defaultdict(set)
-        self._compare(start, [0], START, also)
+        self._compare(start, [0], START, forced)
         for number, production in productions.items():
             graph, (left, *right) = production.graph, production.sides.values()
-            sources = self._compare(graph, right, number, also)
-            for path, vertex in _every_place(graph, left) if right else ():
+            sources = self._compare(graph, right, number, forced)
+            if not right:
+                continue
+            for path, vertex in _every_place(graph, left):
                 if vertex in sources:
                     flows[name_of(graph, left)].add((path, *sources[vertex]))
         ordered = {name: sorted(own) for name, own in flows.items()}
@@ -82,7 +84,8 @@ class Liveness:
 
         Variables are not copied.
         """
-        causes, copies = self._causes[name], {(root := root.found()): _bare(root)}
+        causes, root = self._causes[name], root.found()
+        copies = {root: _without_edges(root)}
         # The path is None beneath a feature that is live with all its parts.
         pending: list[tuple[Cell, Path | None]] = [(root, None if (_ALL,) in causes else ())]
         seen = set(pending)
@@ -93,7 +96,7 @@ class Liveness:
                 )
                 if onward is None or onward in causes or feature in (NAME, SLASH, LENGTH):
                     if (below := below.found()) not in copies:
-                        copies[below] = _bare(below)
+                        copies[below] = _without_edges(below)
                     copies[cell].edges[feature] = copies[below]
                     if onward and len(onward) > _LONGEST_PATH:
                         onward = None
@@ -103,7 +106,7 @@ class Liveness:
         return copies[root]
 
     def _compare(
-        self, graph: Graph, sides: list[int], cause: int, also: Set[tuple[int, int]]
+        self, graph: Graph, sides: list[int], cause: int, forced: Set[tuple[int, int]]
     ) -> dict[int, tuple[str, Path]]:
         """Make live what a right side compares.
 
@@ -114,7 +117,7 @@ class Liveness:
         ]
         uses = Counter(vertex for _, _, vertex in below)
         for name, path, vertex in below:
-            if uses[vertex] > 1 or (cause, vertex) in also:
+            if uses[vertex] > 1 or (cause, vertex) in forced:
                 self._add(name, (*path, _ALL), cause)
             elif graph[vertex].sort is not Sort.VARIABLE:
                 self._add(name, path, cause)
@@ -130,7 +133,7 @@ class Liveness:
                 self._pending.append((name, prefix))
 
 
-def _bare(cell: Cell) -> Cell:
+def _without_edges(cell: Cell) -> Cell:
     return Cell(cell.sort, None, cell.source) if cell.sort is Sort.STRUCTURE else cell
 
 

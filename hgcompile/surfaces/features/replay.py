@@ -40,10 +40,14 @@ def outcomes(
     # Unification changes cells for good, so each outcome starts afresh and repeats its choices.
     pending: list[tuple[int, ...]] = [()]
     for choices in pending:
-        play, disagreements = _Play(production), list[Disagreement]()
-        for at, (place, child) in enumerate(zip(play.places, children, strict=True)):
+        applied, disagreements = _Instance(production), list[Disagreement]()
+        for at, (place, child) in enumerate(zip(applied.places, children, strict=True)):
             clashes = list[Clash]()
-            if not unify(play.side(place), play.apart(child, place), clashes if clashing else None):
+            if not unify(
+                applied.side(place),
+                applied.renamed_apart(child, place),
+                clashes if clashing else None,
+            ):
                 break
             disagreements += map(_disagreement, clashes)
             if at < len(choices):
@@ -52,7 +56,7 @@ def outcomes(
                 earlier = (*choices, *[0] * (at - len(choices)))
                 pending += [(*earlier, other) for other in range(1, outcome_count(clashes))]
         else:
-            left = play.reduced(play.side(LEFT)) if children else play.side(LEFT)
+            left = applied.reduced(applied.side(LEFT)) if children else applied.side(LEFT)
             yield Outcome(frozen(left, named=True), tuple(disagreements))
 
 
@@ -61,14 +65,14 @@ def instance(production: Production, children: Sequence[Graph]) -> str:
 
     The remaining variables are numbered, so that equal instances have equal texts.
     """
-    play = _Play(production)
-    for place, child in zip(play.places, children, strict=True):
-        unify(_with_own_variables(play.side(place), {}), play.apart(child, place))
-    sides = [play.side(place) for place in production.sides]
+    applied = _Instance(production)
+    for place, child in zip(applied.places, children, strict=True):
+        unify(_with_own_variables(applied.side(place), {}), applied.renamed_apart(child, place))
+    sides = [applied.side(place) for place in production.sides]
     for cell in _beneath(sides):
         # NLTK takes +F and F=1 for the same.
         cell.value = int(cell.value) if isinstance(cell.value, bool) else cell.value
-    text = " ".join(repr(to_nltk(play.reduced(side) if children else side)) for side in sides)
+    text = " ".join(repr(to_nltk(applied.reduced(side) if children else side)) for side in sides)
     numbers: dict[str, int] = {}
     return re.sub(r"\?\w+", lambda name: f"?{numbers.setdefault(name[0], len(numbers))}", text)
 
@@ -85,23 +89,23 @@ def _disagreement(clash: Clash) -> Disagreement:
     return Disagreement(clash.feature, tuple(sides))
 
 
-class _Play:
+class _Instance:
     """One application of a production, in which no two variables have the same name."""
 
     def __init__(self, production: Production) -> None:
         cells = thawed(production.graph)
         self._root, self.places = cells[0], list(production.sides)[1:]
         self._variables = {cell.value: cell for cell in cells if cell.sort is Sort.VARIABLE}
-        self._taken = set(_names(cells))
+        self._taken = set(_variable_names(cells))
         self._reduced: set[Cell] = set()
 
     def side(self, place: int) -> Cell:
         return self._root.edges[str(place)]
 
-    def apart(self, child: Graph, place: int) -> Cell:
+    def renamed_apart(self, child: Graph, place: int) -> Cell:
         """Make cells of a child's label, and rename its variables where their names are taken."""
         cells = thawed(child, place)
-        own, renamed = dict.fromkeys(_names(cells)), {}
+        own, renamed = dict.fromkeys(_variable_names(cells)), {}
         taken, self._taken = self._taken, self._taken | own.keys()
         for name in filter(taken.__contains__, own):
             renamed[name] = Cell(Sort.VARIABLE, self._fresh(name))
@@ -134,7 +138,7 @@ class _Play:
         return fresh
 
 
-def _names(cells: list[Cell]) -> Iterator[str]:
+def _variable_names(cells: list[Cell]) -> Iterator[str]:
     for cell in cells:
         if isinstance(cell.value, Formula):
             yield from cell.value.variables

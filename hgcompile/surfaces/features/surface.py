@@ -56,7 +56,8 @@ class _Label:
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
-        return cls(repr(value := as_label(graph)), graph, value)
+        value = as_label(graph)
+        return cls(repr(value), graph, value)
 
     @property
     def facts(self) -> Facts:
@@ -69,7 +70,7 @@ _Reading = tuple[int, _Label | None]
 _Readings = dict[_Reading, list[tuple[int, tuple[_Reading, ...]]]]
 
 
-class _Read(NamedTuple):
+class _ReadNode(NamedTuple):
     """A node of a user's tree, with all its readings, or None if there are too many.
 
     `refuted` has the rules that fit the children but contradict the written label, each with the
@@ -77,13 +78,13 @@ class _Read(NamedTuple):
     """
 
     tree: Tree
-    children: list["_Read"]
+    children: list["_ReadNode"]
     readings: _Readings | None
     refuted: dict[int, _Label]
 
 
 # A node, and the readings that the labels above it allow, or None if they allow any.
-_Kept = tuple[_Read, set[_Reading] | None]
+_Restricted = tuple[_ReadNode, set[_Reading] | None]
 
 
 class FeatureSurface(Surface):
@@ -105,13 +106,12 @@ class FeatureSurface(Surface):
             if not isinstance(chosen, Chosen):
                 return item._replace(children=children), (NONE, None)
             if chosen.rule == NONE:
-                label = self._tables.of_category(chosen.category)
+                label = self._index.of_category(chosen.category)
             else:
                 readings = [reading for child, reading in below if not is_mark(child)]
                 needs = self.grammar.all_rules[chosen.rule].children
-                is_whole = [NONE if self.grammar.is_word[c] else c for c in needs] == [
-                    c for c, _ in readings
-                ]
+                needed = [NONE if self.grammar.is_word[c] else c for c in needs]
+                is_whole = needed == [category for category, _ in readings]
                 label = self._label(chosen.rule, readings if is_whole else None)
             return Node(label.text, children, LabelValue(label.value)), (chosen.category, label)
 
@@ -123,10 +123,10 @@ class FeatureSurface(Surface):
         A label may leave features out, but those that it has must agree with the rules.
         """
         tree = self.rooted(tree)
-        if not any(isinstance(node, Node) and _is_full(node.label) for node in subtrees(tree)):
+        if not any(isinstance(node, Node) and _has_features(node.label) for node in subtrees(tree)):
             return Site(tree)
 
-        def children(item: _Kept) -> list[_Kept]:
+        def children(item: _Restricted) -> list[_Restricted]:
             read, kept = item
             if kept is None and self._has_dead_features(read.tree):
                 kept = set(read.readings or ())
@@ -135,14 +135,14 @@ class FeatureSurface(Surface):
                 (child, {way[at] for way in ways} or None) for at, child in enumerate(read.children)
             ]
 
-        def narrow(item: _Kept, below: list[Tree]) -> Tree:
+        def narrow(item: _Restricted, below: list[Tree]) -> Tree:
             read, kept = item
             if isinstance(read.tree, str):
                 return read.tree
             name, note = self._narrowed(read.tree.label, read, kept)
             return Node(name, tuple(below), note)
 
-        top: _Kept = fold(tree, children_of, self._read), None
+        top: _Restricted = fold(tree, children_of, self._read), None
         return Site(fold(top, children, narrow))
 
     def bare(self, tree: Tree) -> Tree:
@@ -157,21 +157,19 @@ class FeatureSurface(Surface):
         sides = [production.name_at(LEFT), *(self.grammar.shown(need).name for need in needs)]
         for place, child in enumerate(children if len(children) == len(needs) else (), 1):
             sides[place] += _quoted(leaves(child))
-        tables, broken = self._tables, self.grammar.broken_by(rule)
-        graphs = [
-            tables.of_category(need).graph for need in needs if not self.grammar.is_word[need]
-        ]
-        told: dict[str, list[str]] = defaultdict(list)
+        index, broken = self._index, self.grammar.broken_by(rule)
+        graphs = [index.of_category(need).graph for need in needs if not self.grammar.is_word[need]]
+        messages: dict[str, list[str]] = defaultdict(list)
         for label, clashes in outcomes(production, graphs, clashing=True):
             if self._is_outcome(rule, _Label.of(label), clashes):
                 for clash in clashes:
-                    told[f"[{clash.feature}]"].append(_tell(clash, sides))
+                    messages[f"[{clash.feature}]"].append(_describe_clash(clash, sides))
                 break
         whole = sides[LEFT] + _quoted([word for child in children for word in leaves(child)])
         for clash in start_clashes(self.features.start, self.features.graphs[made]) or ():
-            told[f"[{clash.feature}]"].append(_tell(clash, ["the start", whole]))
-        told[production.breaks].append(f"soft rule {production.breaks}")
-        return [(told[name] or [f"{name[1:-1]} clashes in {whole}"]).pop(0) for name in broken]
+            messages[f"[{clash.feature}]"].append(_describe_clash(clash, ["the start", whole]))
+        messages[production.breaks].append(f"soft rule {production.breaks}")
+        return [(messages[name] or [f"{name[1:-1]} clashes in {whole}"]).pop(0) for name in broken]
 
     def summary(self) -> dict[str, str]:
         written = sum(not production.breaks for production in self.features.productions)
@@ -215,20 +213,19 @@ class FeatureSurface(Surface):
         return f"{local_tree} has the wrong features here"
 
     @cached_property
-    def _tables(self) -> "_Index":
-        return _Index(self.grammar, self.features)
+    def _index(self) -> "_RuleIndex":
+        return _RuleIndex(self.grammar, self.features)
 
     def _label(self, rule: int, below: Sequence[_Reading] | None) -> _Label:
+        """Return the label that a rule gives these children; for None, only its live features."""
         if below is None:
-            return self._tables.label(self.features.made[rule].label)
+            return self._index.label(self.features.made[rule].label)
         labels = [label for _, label in below if label is not None]
         if (key := (rule, *labels)) not in self._replayed:
             if len(self._replayed) > _MAX_REMEMBERED:
                 self._replayed.clear()
-            production, graphs = (
-                self.features.productions[self.features.made[rule].production],
-                [a.graph for a in labels],
-            )
+            production = self.features.productions[self.features.made[rule].production]
+            graphs = [label.graph for label in labels]
             found = outcomes(production, graphs, clashing=bool(self.grammar.broken_by(rule)))
             made = ((_Label.of(label), clashes) for label, clashes in found)
             fitting = (
@@ -239,19 +236,18 @@ class FeatureSurface(Surface):
 
     def _is_outcome(self, rule: int, label: _Label, clashes: Sequence[Disagreement]) -> bool:
         """Tell whether this way of resolving clashes is the one that a soft rule stands for."""
-        broken = Counter(f"[{clash.feature}]" for clash in clashes) <= Counter(
-            self.grammar.broken_by(rule)
-        )
-        return broken and says_no_more(self._label(rule, None).facts, label.facts)
+        found = Counter(f"[{clash.feature}]" for clash in clashes)
+        are_admitted = found <= Counter(self.grammar.broken_by(rule))
+        return are_admitted and says_no_more(self._label(rule, None).facts, label.facts)
 
     def _has_dead_features(self, tree: Tree) -> bool:
         name, facts = read_label(composed(tree.label)) if isinstance(tree, Node) else ("", {})
-        return not facts.keys() <= self._tables.paths(name)
+        return not facts.keys() <= self._index.paths(name)
 
-    def _read(self, tree: Tree, below: list[_Read]) -> _Read:
+    def _read(self, tree: Tree, below: list[_ReadNode]) -> _ReadNode:
         if isinstance(tree, str):
             word = self.grammar.numbers.get(Symbol(Kind.WORD, composed(tree)), NONE)
-            return _Read(tree, [], {(word, None): []}, {})
+            return _ReadNode(tree, [], {(word, None): []}, {})
         options = [math.inf if read.readings is None else len(read.readings) for read in below]
         if all(options) and math.prod(options) > limits.LABEL_READINGS:
             if self._has_dead_features(tree):
@@ -259,33 +255,33 @@ class FeatureSurface(Surface):
                     f"the labels beneath {tree.label:.60} leave over {limits.LABEL_READINGS:,} "
                     "readings to check it against; give their features too, or fewer of its own"
                 )
-            return _Read(tree, below, None, {})
+            return _ReadNode(tree, below, None, {})
         (name, facts), refuted = read_label(composed(tree.label)), {}
         readings: _Readings = defaultdict(list)
         for way in product(*(read.readings or () for read in below)):
-            for rule in self._tables.rules.get((name, *(c for c, _ in way)), ()):
+            for rule in self._index.rules.get((name, *(c for c, _ in way)), ()):
                 if says_no_more(facts, (label := self._label(rule, way)).facts):
                     readings[self.grammar.all_rules[rule].category, label].append((rule, way))
                 else:
                     refuted[rule] = label
-        return _Read(tree, below, dict(readings), refuted)
+        return _ReadNode(tree, below, dict(readings), refuted)
 
     def _narrowed(
-        self, written: str, read: _Read, kept: set[_Reading] | None
+        self, written: str, read: _ReadNode, kept: set[_Reading] | None
     ) -> tuple[str, Narrowed | None]:
         """Return a label's name, and a note of the rules that it allows if it restricts them.
 
         `kept` has the node's readings that agree with the dead features of the labels above it.
         """
-        (name, facts), tables = read_label(composed(written)), self._tables
-        if kept is None and not _is_full(written):
+        (name, facts), index = read_label(composed(written)), self._index
+        if kept is None and not _has_features(written):
             return name, None
         readings = read.readings or {}
         rules = {key: {rule for rule, _ in ways} for key, ways in readings.items()}
         sound = set().union(*(rules[key] for key in kept or readings))
-        allowed = tables.allowed_by(written).difference(read.refuted, *rules.values()) | sound
+        allowed = index.allowed_by(written).difference(read.refuted, *rules.values()) | sound
         exact = (rules[key] for key in rules if key[1] and key[1].facts == facts)
-        fault = "" if allowed or not tables.named[name] else f"no rule gives {written}"
+        fault = "" if allowed or not index.named[name] else f"no rule gives {written}"
         if read.refuted and not sound:
             # Allow no rule, since any other would shift the blame to children that are right.
             allowed = frozenset()
@@ -293,7 +289,7 @@ class FeatureSurface(Surface):
         return name, Narrowed(allowed, frozenset().union(*exact), fault)
 
 
-class _Index:
+class _RuleIndex:
     """Looks up an expanded grammar's rules by the labels that they show."""
 
     def __init__(self, grammar: Grammar, features: Features) -> None:
@@ -337,7 +333,7 @@ class _Index:
         return self._paths[name]
 
 
-def _is_full(label: str) -> bool:
+def _has_features(label: str) -> bool:
     return "[" in label or "/" in label
 
 
@@ -345,7 +341,7 @@ def _quoted(words: list[str]) -> str:
     return f" {' '.join(shortened(words))!r}" if words else ""
 
 
-def _tell(clash: Disagreement, sides: list[str]) -> str:
+def _describe_clash(clash: Disagreement, sides: list[str]) -> str:
     """Describe a clash. If one side is the production's own demand, it comes last."""
     parts = [
         f"{sides[place]} {'needs' if place == LEFT else 'is'} {value}"

@@ -126,7 +126,8 @@ def from_nltk(value: Any, shared: dict[Any, Cell], source: int = 0) -> Cell:
     if id(value) not in shared:
         cell = shared[id(value)] = Cell(Sort.STRUCTURE, None, source)
         is_list = isinstance(value, list)
-        for key, below in [*enumerate(value), (LENGTH, len(value))] if is_list else value.items():
+        features = [*enumerate(value), (LENGTH, len(value))] if is_list else value.items()
+        for key, below in features:
             if isinstance(key, featstruct.Feature) and key not in _SPECIAL.values():
                 raise UnsupportedError(f"the feature {key!r} has a class of its own")
             if key == featstruct.SLASH and not isinstance(below, featstruct.FeatStruct):
@@ -165,17 +166,20 @@ def as_label(graph: Graph) -> Any:
 
 def show_category(graph: Graph) -> str:
     """Write a category as NLTK prints it, but without empty brackets."""
-    return _plainly(as_label(graph))
+    return _without_empty_brackets(as_label(graph))
 
 
 def show_production(production: Production) -> str:
     cells = thawed(production.graph)
-    sides = {place: _plainly(to_nltk(cells[side])) for place, side in production.sides.items()}
+    sides = {
+        place: _without_empty_brackets(to_nltk(cells[side]))
+        for place, side in production.sides.items()
+    }
     right = (sides.get(place) or repr(word) for place, word in enumerate(production.words, 1))
     return f"{sides[0]} -> {' '.join(right) or 'ε'}"
 
 
-def _plainly(label: Any) -> str:
+def _without_empty_brackets(label: Any) -> str:
     return re.sub(r"(?<=[\w-])\[\](?=/|$)", "", repr(label))
 
 
@@ -183,7 +187,7 @@ def show_value(cell: Cell) -> str:
     value = to_nltk(cell)
     if isinstance(value, bool):
         return "+" if value else "-"
-    return value if isinstance(value, str) and value else repr(value) if cell.edges else str(value)
+    return repr(value) if cell.edges else str(value)
 
 
 def graph_to_json(graph: Graph) -> list[Any]:

@@ -55,8 +55,9 @@ class Lexer:
         own = self._terminal_of.get(category)
         if own is None and text in self._words:
             return text
+        candidates = [own] if own else self._caseless_literals
         with time_limit(SPLIT_SECONDS, "matching this leaf with the grammar's terminals"):
-            for terminal in [own] if own else self._caseless_literals:
+            for terminal in candidates:
                 if text == terminal.word or _matches_alone(terminal.regex, text):
                     return terminal.word
         return text

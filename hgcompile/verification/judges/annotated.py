@@ -16,17 +16,17 @@ _TRACE = Node("NP", (Node("-NONE-", ("gap",)),))
 _NEW_WORDS = ("zorbing", "Zorbs", "ZORB", "1,987", "zorb-like", "zorbed")
 
 
-class _Way(NamedTuple):
+class _Derivation(NamedTuple):
     cost: float
     production: Production | None = None
-    below: Sequence["_Way"] = ()
+    below: Sequence["_Derivation"] = ()
 
 
 # For one part of a tree, the cheapest derivation from each symbol that has one.
-_Ways = dict[Symbol, _Way]
+_Derivations = dict[Symbol, _Derivation]
 
 
-def _look(symbol: Symbol) -> Symbol:
+def _label_symbol(symbol: Symbol) -> Symbol:
     return symbol if symbol.kind is Kind.WORD else symbol._replace(name=label_in(symbol.name))
 
 
@@ -70,19 +70,19 @@ class AnnotatedJudge(Judge):
         return [fold(tree, children_of, dress)]
 
     @cached_property
-    def _by_look(self) -> dict[tuple[str, tuple[Symbol, ...]], list[Production]]:
+    def _by_labels(self) -> dict[tuple[str, tuple[Symbol, ...]], list[Production]]:
         table = defaultdict(list)
         for left, right in self.productions:
-            table[label_in(left.name), tuple(map(_look, right))].append((left, right))
+            table[label_in(left.name), tuple(map(_label_symbol, right))].append((left, right))
         return dict(table)
 
     @cached_property
     def _longest(self) -> int:
         return max(len(right) for _, right in self.productions)
 
-    def _ways(self, node: Tree, children: list[_Ways]) -> _Ways:
+    def _ways(self, node: Tree, children: list[_Derivations]) -> _Derivations:
         if isinstance(node, str):
-            return {Symbol(Kind.WORD, node): _Way(0.0)}
+            return {Symbol(Kind.WORD, node): _Derivation(0.0)}
         looks = [
             Symbol(Kind.WORD, c) if isinstance(c, str) else Symbol(Kind.CATEGORY, c.label)
             for c in node.children
@@ -97,12 +97,14 @@ class AnnotatedJudge(Judge):
             ways = longer
         return {symbol: way for symbol, way in ways.items() if symbol.kind is Kind.CATEGORY}
 
-    def _over(self, label: str, looks: tuple[Symbol, ...], parts: list[_Ways]) -> _Ways:
-        ways: _Ways = {}
-        for left, right in self._by_look.get((label, looks), ()):
+    def _over(
+        self, label: str, looks: tuple[Symbol, ...], parts: list[_Derivations]
+    ) -> _Derivations:
+        ways: _Derivations = {}
+        for left, right in self._by_labels.get((label, looks), ()):
             if all(map(dict.__contains__, parts, right)):
                 below = [part[symbol] for part, symbol in zip(parts, right, strict=True)]
                 cost = cost_of(self.productions[left, right]) + sum(way.cost for way in below)
                 if left not in ways or cost < ways[left].cost:
-                    ways[left] = _Way(cost, (left, right), below)
+                    ways[left] = _Derivation(cost, (left, right), below)
         return ways

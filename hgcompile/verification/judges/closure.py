@@ -84,15 +84,15 @@ def strict_rules(binary: Weighted, start: Symbol, weighted: bool) -> tuple[Symbo
         return share if share > _NEGLIGIBLE else math.nan
 
     links = {(a, b): shortened[a, (b,)] for a in units for (b,) in units[a] if filled(b) > 0}
-    chains = _chain_sums(links) if weighted else lambda *_: {}
+    chains = _solver(links) if weighted else None
     rules: Weighted = defaultdict(float)
 
     def add_rules(category: Symbol) -> Iterator[Symbol]:
-        totals = chains(category)
+        totals = chains({category: 1.0}) if chains else {}
         for end in _reached(category, lambda left: chain.from_iterable(units.get(left, ()))):
             for right in others.get(end, ()):
                 share = shortened[end, right] * math.prod(map(filled, right)) / filled(category)
-                rules[category, right] += totals.get(end, math.nan) * share if weighted else 0
+                rules[category, right] += totals.get(end, math.nan) * share
                 yield from right
 
     _reached(start, add_rules)
@@ -180,24 +180,17 @@ def _surely_empty(rules: Weighted, whole: set[Symbol]) -> set[Symbol]:
     index = {symbol: number for number, symbol in enumerate(sure)}
     offspring = sparse.lil_array((len(sure) + 1,) * 2)
     for (left, right), probability in rules.items():
-        for child in right if left in index else ():
-            offspring[index[left], index[child]] += probability
+        if left in index:
+            for child in right:
+                offspring[index[left], index[child]] += probability
     cycles, growing = defaultdict(list), set()
-    for number, cycle in enumerate(
-        sparse.csgraph.connected_components(offspring, True, "strong")[1]
-    ):
+    _, cycle_of = sparse.csgraph.connected_components(offspring, True, "strong")
+    for number, cycle in enumerate(cycle_of):
         cycles[cycle].append(number)
     for members in cycles.values():
         if max(abs(np.linalg.eigvals(offspring[members][:, members].toarray()))) > 1 + _ROUNDING:
             growing.add(sure[members[0]])
     return set(sure) - _closure(links, growing)
-
-
-def _chain_sums(
-    links: dict[tuple[Symbol, Symbol], float],
-) -> Callable[[Symbol], dict[Symbol, float]]:
-    solve = _solver(links)
-    return lambda category: solve({category: 1.0})
 
 
 def _solver(

@@ -79,11 +79,11 @@ class ExportedFile(NamedTuple):
             terms[places] = np.fft.rfft(arrays["own_vectors"][own])
         if prefix == "category_":
             terms *= np.sqrt(arrays["strength"][rows])[:, None]
-        for place in np.flatnonzero(arrays["penalty"][rows]) if prefix == "filler_" else ():
-            phases = arrays["penalty_phases"][np.count_nonzero(arrays["penalty"][: rows[place]])]
-            terms[place, band] = arrays["penalty"][rows[place]] ** 0.5 * np.exp(
-                2j * np.pi / 256 * phases
-            )
+        if prefix == "filler_":
+            penalty = arrays["penalty"]
+            for place in np.flatnonzero(penalty[rows]):
+                phases = arrays["penalty_phases"][np.count_nonzero(penalty[: rows[place]])]
+                terms[place, band] = penalty[rows[place]] ** 0.5 * np.exp(2j * np.pi / 256 * phases)
         return terms
 
 
@@ -100,7 +100,9 @@ def open_export(path: PathLike) -> ExportedFile:
         if file.run and inputs_owner(inputs_path(path)) == path.suffix:
             with np.load(inputs_path(path)) as members:
                 file = file._replace(beside=dict(members))
-        expected = (*_FACTORS, "filler_names", "category_names", *_OF_A_PARSER * file.is_parser)
+        expected: tuple[str, ...] = (*_FACTORS, "filler_names", "category_names")
+        if file.is_parser:
+            expected += _OF_A_PARSER
         if lacking := [name for name in expected if name not in file.arrays]:
             raise ValueError(f"it lacks {listing(lacking)}")
     except HgcompileError:

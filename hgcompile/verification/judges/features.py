@@ -93,23 +93,22 @@ class FeatureJudge(Judge):
                 raise ArtifactError(
                     f"NLTK cannot read the stored text of {source.name}: {error}"
                 ) from None
-            rules, self.wanted = (
-                read.productions(),
-                self.wanted if source.start_given else read.start(),
-            )
+            rules = read.productions()
+            if not source.start_given:
+                self.wanted = read.start()
             self.has_read_the_text = True
             self.description = f"NLTK read {source.name} itself, so the reader is checked too"
         else:
             rules = [stored_production(p) for p in self.features.productions if not p.breaks]
         self.whole, self._idle = Unifier(rules), _idle_features(rules, self.wanted)
         self.lean = Unifier([self._without_idle(rule) for rule in rules])
-        self._alike: dict[tuple[Symbol, ...], list[int]] = defaultdict(list)
+        self._by_labels: dict[tuple[Symbol, ...], list[int]] = defaultdict(list)
         for number, rule in enumerate(rules):
-            self._alike[tuple(map(_look, (rule.lhs(), *rule.rhs())))].append(number)
+            self._by_labels[tuple(map(_label_symbol, (rule.lhs(), *rule.rhs())))].append(number)
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(s.name for looks in self._alike for s in looks if s.kind is Kind.WORD)
+        return frozenset(s.name for looks in self._by_labels for s in looks if s.kind is Kind.WORD)
 
     @cached_property
     def usable(self) -> set[Hashable]:
@@ -124,7 +123,7 @@ class FeatureJudge(Judge):
 
     def same(self, found: Tree, given: Tree) -> bool:
         pairs = zip(*(subtrees(self.prepared(tree)) for tree in (found, given)), strict=False)
-        return self.licenses(found) and all(_bears_out(*pair) for pair in pairs)
+        return self.licenses(found) and all(_agrees_with(*pair) for pair in pairs)
 
     def fewest_trees(self, forest: Forest) -> float:
         if forest.count == math.inf:
@@ -146,13 +145,13 @@ class FeatureJudge(Judge):
         return "" if agree and len(ours) == count else fault
 
     def licenses(self, tree: Tree) -> bool:
-        return self._used_by(tree) is not None
+        return self._licensing_productions(tree) is not None
 
     def touched_in(self, forest: Forest) -> set[Hashable]:
         return set()
 
     def touched_by(self, tree: Tree) -> set[Hashable]:
-        return self.usable & (self._used_by(tree) or set())
+        return self.usable & (self._licensing_productions(tree) or set())
 
     def accepts(self, label: Any) -> bool:
         return label[TYPE] == self.wanted[TYPE] and unify(label, self.wanted) is not None
@@ -172,7 +171,7 @@ class FeatureJudge(Judge):
     def _nltk(self) -> Any:
         return FeatureGrammar(self.wanted, self.whole.productions)
 
-    def _used_by(self, tree: Tree) -> frozenset[int] | None:
+    def _licensing_productions(self, tree: Tree) -> frozenset[int] | None:
         """Return the numbers of the productions that license a tree, or None if they do not."""
         tree = self.prepared(tree)
         nodes = (node for node in subtrees(tree) if isinstance(node, Node))
@@ -191,7 +190,9 @@ class FeatureJudge(Judge):
             facts = read_label(composed(item.label))[1]
             facts = {path: value for path, value in facts.items() if unchecked.isdisjoint(path)}
             found: _Labels = {}
-            for number in self._alike.get(tuple(map(_look, (item, *item.children))), ()):
+            for number in self._by_labels.get(
+                tuple(map(_label_symbol, (item, *item.children))), ()
+            ):
                 reached = [(unifier.edges[number], frozenset([number]))]
                 for options in below:
                     steps = (
@@ -249,15 +250,18 @@ def _idle_features(rules: Sequence[Any], start: Any) -> frozenset[str]:
         above, below = list(_features([left])), list(_features(right))
         uses = Counter(_identity(value) for _, value in below) + Counter(map(id, right))
         for key, value in below:
-            shared |= {key} if _identity(value) and uses[_identity(value)] > 1 else set()
-            asked |= set() if isinstance(value, Variable) else {key}
+            if _identity(value) and uses[_identity(value)] > 1:
+                shared.add(key)
+            if not isinstance(value, Variable):
+                asked.add(key)
             passed = (own for own, one in above if isinstance(value, Variable) and one == value)
             implied += [(own, key, True) for own in passed]
         for key, value in above + below:
             every.add(key)
             implied += [(key, inner, False) for inner, _ in _features([value])]
     size = -1
-    while size < (size := len(asked) + len(shared)):
+    while size < len(asked) + len(shared):
+        size = len(asked) + len(shared)
         shared |= {then for first, then, _ in implied if first in shared}
         asked |= {then for first, then, is_passed in implied if is_passed and first in asked}
     return frozenset(key for key in every - asked - shared if isinstance(key, str))
@@ -275,16 +279,13 @@ def _features(values: Sequence[Any]) -> Iterator[tuple[Hashable, Any]]:
 
 
 def _identity(value: Any) -> Hashable:
-    return (
-        value
-        if isinstance(value, Variable)
-        else id(value)
-        if isinstance(value, FeatStruct)
-        else None
-    )
+    """Return what identifies a variable or a structure, and None for a constant."""
+    if isinstance(value, Variable):
+        return cast(Hashable, value)
+    return id(value) if isinstance(value, FeatStruct) else None
 
 
-def _look(item: Any) -> Symbol:
+def _label_symbol(item: Any) -> Symbol:
     if isinstance(item, str):
         return Symbol(Kind.WORD, composed(item))
     name = read_label(composed(item.label))[0] if isinstance(item, Node) else item[TYPE]
@@ -295,20 +296,20 @@ def _symbol(item: Any) -> Symbol:
     return Symbol(Kind.WORD, item) if isinstance(item, str) else Symbol(Kind.CATEGORY, repr(item))
 
 
-def _bears_out(found: Tree, given: Tree) -> bool:
+def _agrees_with(found: Tree, given: Tree) -> bool:
     if isinstance(found, str) or isinstance(given, str):
-        return _look(found) == _look(given)
+        return _label_symbol(found) == _label_symbol(given)
     facts = (read_label(composed(node.label))[1] for node in (given, found))
-    return (_look(found), len(found.children)) == (
-        _look(given),
-        len(given.children),
-    ) and says_no_more(*facts)
+    is_alike = _label_symbol(found) == _label_symbol(given) and len(found.children) == len(
+        given.children
+    )
+    return is_alike and says_no_more(*facts)
 
 
 def _up_to_renaming(tree: Tree) -> tuple[object, ...]:
     return tuple(
         node
         if isinstance(node, str)
-        else (_look(node), frozenset(read_label(node.label)[1].items()), len(node.children))
+        else (_label_symbol(node), frozenset(read_label(node.label)[1].items()), len(node.children))
         for node in subtrees(tree)
     )

@@ -69,7 +69,8 @@ class Judge:
         grammar, stored = self._grammar, defaultdict[Symbol, float](float)
         for rule, probability in zip(grammar.rules, grammar.probabilities or (), strict=False):
             stored[grammar.symbols[rule.category]] += probability
-        over = {left for left, total in totals.items() if total > 1 + 1e-12 >= stored.get(left, 2)}
+        scaled = {left for left, total in stored.items() if total <= 1 + 1e-12}
+        over = {left for left, total in totals.items() if total > 1 + 1e-12 and left in scaled}
         return {rule: p / totals[rule[0]] if rule[0] in over else p for rule, p in table.items()}
 
     @cached_property

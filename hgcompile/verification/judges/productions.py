@@ -16,9 +16,11 @@ class CheapestLabelling:
     def __init__(self, grammar: Grammar, prices: Mapping[Production, float]) -> None:
         shown = {symbol: grammar.shown(number) for number, symbol in enumerate(grammar.symbols)}
         self._start = grammar.symbols[grammar.start]
-        self._alike: dict[tuple[Symbol, ...], list[tuple[Production, float]]] = defaultdict(list)
+        self._by_labels: dict[tuple[Symbol, ...], list[tuple[Production, float]]] = defaultdict(
+            list
+        )
         for (left, right), price in prices.items():
-            self._alike[tuple(shown[s] for s in (left, *right))].append(((left, right), price))
+            self._by_labels[tuple(shown[s] for s in (left, *right))].append(((left, right), price))
 
     def cheapest(self, tree: Tree) -> tuple[float, Tree] | None:
         """Return the price of a tree's cheapest derivation, and that derivation; or None.
@@ -29,9 +31,11 @@ class CheapestLabelling:
 
     def _best(self, tree: Tree, below: list[_Best]) -> _Best:
         if isinstance(tree, str):
-            return {_look(tree): (0.0, tree)}
+            return {_label_symbol(tree): (0.0, tree)}
         best: _Best = {}
-        for (left, right), price in self._alike.get(tuple(map(_look, (tree, *tree.children))), ()):
+        for (left, right), price in self._by_labels.get(
+            tuple(map(_label_symbol, (tree, *tree.children))), ()
+        ):
             if all(need in options for need, options in zip(right, below, strict=True)):
                 parts = [options[need] for need, options in zip(right, below, strict=True)]
                 total = price + sum(own for own, _ in parts)
@@ -45,7 +49,7 @@ def production_of(grammar: Grammar, number: int) -> Production:
     return grammar.symbols[category], tuple(grammar.symbols[child] for child in children)
 
 
-def _look(tree: Tree) -> Symbol:
+def _label_symbol(tree: Tree) -> Symbol:
     if isinstance(tree, str):
         return Symbol(Kind.WORD, composed(tree))
     return Symbol(Kind.CATEGORY, composed(tree.label))

@@ -6,6 +6,7 @@ It shares the table of conventions with the compiler, and none of the code that 
 import re
 import unicodedata
 from collections.abc import Collection
+from itertools import count
 from urllib.parse import unquote
 
 from hgcompile.grammar.model import Kind, Symbol
@@ -40,13 +41,13 @@ class TreebankReading:
     def fitted(self, tree: Tree) -> Tree:
         """Clean the tree, replace unknown words by their classes, and put it under the root."""
         spoken = fold(tree, self._spoken_children, _over) if not self._is_silent(tree, "") else None
-        cut, first = spoken is not None and has_lemmas(spoken), [True]
+        cut, places = spoken is not None and has_lemmas(spoken), count()
 
         def fit(item: Tree, below: list[Tree]) -> Tree:
             if isinstance(item, Node):
                 return self._node(item.label, tuple(below))
             word = without_lemma(item) if cut and item not in self._words else item
-            return self._word(_composed(word), is_first=bool(first and first.pop()))
+            return self._word(_composed(word), is_first=next(places) == 0)
 
         top = tree if spoken is None else fold(spoken, children_of, fit)
         if not self._has_root or isinstance(top, str):
@@ -101,13 +102,16 @@ class TreebankReading:
 
     def _word(self, text: str, is_first: bool) -> str:
         """Return the first of a word's spellings, and then of its classes, that the grammar has."""
-        letters, digit = any(c.isalpha() for c in text), "0" * any(c.isdigit() for c in text)
-        if not letters:
+        digit = "0" if any(c.isdigit() for c in text) else ""
+        hyphen = "-" if "-" in text else ""
+        if not any(c.isalpha() for c in text):
             shape = digit or "."
+        elif text.isupper():
+            shape = f"AA{digit}{hyphen}"
+        elif text[0].isupper():
+            shape = f"{'^' if is_first else ''}Aa{digit}{hyphen}"
         else:
-            capital = "^Aa" if is_first else "Aa"
-            shape = "AA" if text.isupper() else capital if text[0].isupper() else "a"
-            shape += digit + "-" * ("-" in text)
+            shape = f"a{digit}{hyphen}"
         endings = (text[begin:].lower() for begin in range(2, len(text)))
         candidates = [
             text,
