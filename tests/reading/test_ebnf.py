@@ -44,7 +44,7 @@ ONLY_LARK = [("({})~2 {}", "(?:{}){{2}}{}"), ("{} ({})~0..2", "{}(?:{}){{0,2}}")
 
 
 def derivations(grammar):
-    """How many ways the start has to each short sequence of visible children."""
+    """Count the start's derivations of each short sequence of visible children."""
     counts = Counter()
     pending = [rule.children for rule in grammar.rules_of[grammar.start]]
     while pending:

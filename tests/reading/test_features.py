@@ -1,4 +1,4 @@
-"""Feature grammars as people write them, rightly and wrongly."""
+"""Feature grammars are read as people write them, and mistakes get clear messages."""
 
 import pytest
 from nltk.grammar import FeatureGrammar

@@ -1,4 +1,4 @@
-"""Real grammar files, and what their expected.tsv says of each, through the command line."""
+"""The command line reads or refuses each real grammar file as its expected.tsv says."""
 
 import csv
 import json
@@ -11,7 +11,7 @@ import hgcompile
 
 
 def expectations(variable, tables):
-    """The rows of each file, or a mark that there are none to be had."""
+    """Make one test case for each grammar file, with its rows of expected.tsv."""
     rows = {}
     for table in sorted(Path(os.environ.get(variable, "-")).glob(f"{tables}/expected.tsv")):
         with table.open(encoding="utf-8", newline="") as lines:
@@ -31,7 +31,7 @@ def test_expected(run, path, rows):
     assert_reads(run, compiled, rows)
 
 
-# What a refusal must not be taken for.
+# Causes that a refusal must not name by mistake.
 WRONG_CAUSES = ["feature grammar", "Lark", ".gr file", "%start"]
 
 

@@ -1,4 +1,4 @@
-"""Strengths as people give them, rightly and wrongly."""
+"""Strengths are read as people give them, and mistakes get clear messages."""
 
 import pytest
 from support import GRAMMARS, ROOT, stored_parts, write_parts

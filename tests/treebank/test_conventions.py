@@ -1,4 +1,4 @@
-"""Traces, comments and lemmas are no words, to `induce`, `energy` and `--gold` alike."""
+"""Traces, comments and lemmas do not count as words in `induce`, `energy` or `--gold`."""
 
 import json
 import re
@@ -97,7 +97,7 @@ def test_an_outer_bracket_of_several_parts_is_the_root(plain):
 
 
 def spoken_words(name, text):
-    """By each treebank's own habits, with no tree read."""
+    """Find a treebank's words by regular expressions, without using our tree reader."""
     if name == "greynir.gld":
         return " ".join(re.findall(r"\(\S+ ([^()]+?)(?= \(lemma|\)\)\)$)", text)).split()
     tagged = re.findall(r"\(([^\s()]+)\s+([^\s()]+)\)", text)

@@ -41,7 +41,7 @@ def catalan(words):
 
 
 def squarings(levels, rule="{0} {0}", last="| E\nE ->"):
-    """Rules by which each level has the square of the next one's number of empty trees."""
+    """Write rules in which each level squares the number of empty trees of the level below."""
     rules = [f"A{n} -> {rule.format(f'A{n + 1}')}" for n in range(levels)]
     return "\n".join(["S -> 'a' A0", *rules, f"A{levels} -> {last}"])
 

@@ -238,7 +238,7 @@ def test_branches_leave_each_other_alone():
 
 
 def best_partial_probability(grammar, words):
-    """By Dijkstra's search over leftmost derivations, with the totals of what is left open."""
+    """Search leftmost derivations (Dijkstra). An open category weighs its total probability."""
     totals = PlainPrefixes(grammar).totals((), True)
 
     def weight(symbols):

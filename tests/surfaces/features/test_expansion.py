@@ -176,7 +176,7 @@ def test_the_counts_of_real_grammars(cases):
 
 
 def test_nltks_feature_grammars_compile_and_verify(nltk_data, few_cases, monkeypatch):
-    """The benchmarks verify them in full, and time Alvey's refusal."""
+    """This is a quick check. The benchmarks verify them in full, and time Alvey's refusal."""
     monkeypatch.setattr(limits, "FEATURE_STEPS", 500_000)
     verdicts = {}
     for path in nltk_data.rglob("*.fcfg"):

@@ -1,4 +1,4 @@
-"""Full labels on the trees that come out, any labels on those that go in, and clashes."""
+"""Parses have full labels, given trees may leave features out, and clashes are reported."""
 
 import pickle
 
