@@ -98,7 +98,7 @@ def test_generated_files_read_back_whatever_the_words_are(run, words, name):
     expected = []
     for tree, neighbour in net.generate(None, pairs=True):
         expected += [(tree.leaves(), True), (neighbour, False)]
-    read = sentences_in(name, None, net.artifact.parser.knows)
+    read = sentences_in(name, None, net.artifact.surface.knows)
     assert [(s.text.split(), s.grammatical) for s in read] == [
         e for e in expected if e[0] is not None
     ]
