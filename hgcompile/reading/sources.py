@@ -16,7 +16,7 @@ from hgcompile.reading.refused import refuse_other_tree_formats
 from hgcompile.reading.strengths import Strengths, with_strengths
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import track
-from hgcompile.text.decoding import clean, display_name, read_lines, read_plain
+from hgcompile.text.decoding import clean, composed, display_name, read_lines, read_plain
 from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import NumberedTree, read_trees
 from hgcompile.text.trees import Tree
@@ -67,8 +67,12 @@ def _restarted(grammar: Grammar, start: str) -> Grammar:
     if grammar.surface_name == "features":
         from hgcompile.reading.features import with_start
 
-        return replace(with_start(grammar, start), source=source)
-    number = grammar.numbers.get(Symbol(Kind.CATEGORY, start))
+        restarted = replace(with_start(grammar, start), source=source)
+        # Which strengths can still be broken depends on the start.
+        return with_strengths(restarted, grammar.strengths) if grammar.strengths else restarted
+    spellings = (start, composed(start), composed(start).removeprefix("<").removesuffix(">"))
+    numbers = (grammar.numbers.get(Symbol(Kind.CATEGORY, name)) for name in spellings)
+    number = next((number for number in numbers if number is not None), None)
     if number is None:
         raise HgcompileError(f"the start {start} is not a category of this grammar")
     return replace(grammar, start=number, source=source)

@@ -114,3 +114,9 @@ def test_helpers_are_named_apart_from_other_categories():
 def test_idle_brackets_round_several_symbols_are_plain_grouping_after_an_ebnf_arrow():
     net = hgcompile.compile(hgcompile.Grammar.fromstring("s ::= 'a' ('b' 'c')"))
     assert net.parse("a b c") and not net.parse("a")
+
+
+def test_a_read_grammar_takes_another_start_as_its_text_spells_it():
+    grammar = hgcompile.Grammar.fromstring("<s> ::= <é> <é>\n<é> ::= 'a'")
+    for start in ("é", "<é>", "e\u0301"):
+        assert hgcompile.compile(grammar, start=start).parse("a")

@@ -101,3 +101,9 @@ def test_another_start_may_have_features(source):
     assert list(map(str, net.parse("this dog").violations)) == [
         "NUM: NP 'this dog' is sg, the start needs pl"
     ]
+
+
+def test_another_start_keeps_the_warning_on_a_strength_that_does_nothing():
+    grammar = hgcompile.Grammar.fromstring("S -> A[F=1]\nA[F=1] -> 'a'")
+    weighed = hgcompile.compile(grammar, strengths={"[F]": 2}).grammar
+    assert "[F]" in hgcompile.compile(weighed, start="A").grammar.warnings[-1]
