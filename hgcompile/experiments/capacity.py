@@ -39,7 +39,7 @@ _FEWEST_DIMENSIONS_A_NODE, MAX_DIMENSIONS_A_NODE = 1.5, 200
 _SEEDS_APART = 10**9
 
 
-class Cell(NamedTuple):
+class Trials(NamedTuple):
     dim: int
     exact: int
     tried: int
@@ -60,7 +60,7 @@ class Series(NamedTuple):
 
     fewest: int
     most: int
-    cells: list[Cell]
+    cells: list[Trials]
     enough: int | None
 
     @property
@@ -127,7 +127,7 @@ class Experiment:
                 break
         return Series(min(sizes), max(sizes), cells, enough)
 
-    def cell(self, structures: Sequence[Structure], dim: int) -> Cell:
+    def cell(self, structures: Sequence[Structure], dim: int) -> Trials:
         convincing = math.ceil(math.log(_TAIL) / math.log1p(-self.error_rate))
         # Every tree is tried before a D is called enough.
         most, exact, tried = max(self.trials, convincing, len(structures)), 0, 0
@@ -136,7 +136,7 @@ class Experiment:
             exact += self.reads(structures[(tried - 1) % len(structures)], dim, seed)
             if tried >= self.trials and tried - exact > self.error_rate * most / 4:
                 break
-        return Cell(dim, exact, tried)
+        return Trials(dim, exact, tried)
 
     def reads(self, structure: Structure, dim: int, seed: int) -> bool:
         options = Options("hrr", dim=dim, depth=0, seed=seed, circulant=self.circulant)

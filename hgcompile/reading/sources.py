@@ -1,4 +1,4 @@
-"""Grammars, sentences and trees from whatever the user has: files or Python objects."""
+"""Gets grammars, sentences and trees from whatever the user has: files or Python objects."""
 
 import os
 import re
@@ -16,13 +16,13 @@ from hgcompile.reading.refused import refuse_other_tree_formats
 from hgcompile.reading.strengths import Strengths, with_strengths
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import track
-from hgcompile.text.decoding import clean, display_name, read_lines, read_plain
+from hgcompile.text.decoding import clean, composed, display_name, read_lines, read_plain
 from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import NumberedTree, read_trees
 from hgcompile.text.trees import Tree
 
 _TREE_SUFFIXES = {".mrg", ".ptb", ".penn", ".psd", ".tree", ".trees", ".parse", ".fid"}
-# Notes, which may hold a line in brackets, and editors' copies, which would count twice.
+# Files to skip: notes, which may hold a line in brackets, and backups, which would count twice.
 _NO_TREES = re.compile(r"(?i)^(?:readme|licen[cs]e|copying)|\.(?:md|bak|orig)$|~$")
 _FIRST_ENTRIES = 3
 
@@ -65,10 +65,14 @@ def _is_rule_text(source: Any) -> bool:
 def _restarted(grammar: Grammar, start: str) -> Grammar:
     source = grammar.source and grammar.source._replace(start_given=True)
     if grammar.surface_name == "features":
-        from hgcompile.reading.features import expanded_again
+        from hgcompile.reading.features import with_start
 
-        return replace(expanded_again(grammar, start, None), source=source)
-    number = grammar.numbers.get(Symbol(Kind.CATEGORY, start))
+        restarted = replace(with_start(grammar, start), source=source)
+        # Which strengths can still be broken depends on the start.
+        return with_strengths(restarted, grammar.strengths) if grammar.strengths else restarted
+    spellings = (start, composed(start), composed(start).removeprefix("<").removesuffix(">"))
+    numbers = (grammar.numbers.get(Symbol(Kind.CATEGORY, name)) for name in spellings)
+    number = next((number for number in numbers if number is not None), None)
     if number is None:
         raise HgcompileError(f"the start {start} is not a category of this grammar")
     return replace(grammar, start=number, source=source)
@@ -84,7 +88,7 @@ def sentences_in(
 
 
 class _NoTreeError(HgcompileError):
-    """A file has nothing but comments, if that."""
+    """A file is empty, or has only comments."""
 
 
 def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[NumberedTree | Problem]:
@@ -97,7 +101,7 @@ def numbered_trees_in(path: PathLike, encoding: str | None) -> Iterator[Numbered
 
 
 def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:
-    """All the trees of a file, or an error with its faults."""
+    """Read all the trees of a file, or raise one error with its faults."""
     entries = list(numbered_trees_in(path, encoding))
     problems = [entry for entry in entries if isinstance(entry, Problem)]
     if len(problems) > MAX_SHOWN:
@@ -109,7 +113,7 @@ def trees_in(path: PathLike, encoding: str | None = None) -> list[Tree]:
 
 
 def trees_of_all(files: Sequence[PathLike], encoding: str | None) -> list[Tree]:
-    """A treebank may have an empty file among its others."""
+    """Read the trees of several files. An empty file among them gives only a warning."""
     trees: list[Tree] = []
     problems: list[Problem] = []
     for file in track(files, "Reading tree files"):
@@ -125,7 +129,7 @@ def trees_of_all(files: Sequence[PathLike], encoding: str | None) -> list[Tree]:
 
 
 def tree_files(paths: Iterable[PathLike], encoding: str | None) -> list[PathLike]:
-    """A folder stands for the files in it, at any depth, that begin with a tree."""
+    """List the given files, and for each folder the tree files in it, at any depth."""
     files: list[PathLike] = []
     for path in paths:
         if not os.path.isdir(path):

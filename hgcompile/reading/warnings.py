@@ -1,4 +1,4 @@
-"""Step 3, for a draft without faults: what reads by the rules, but may not be what was meant.
+"""Step 3, for a draft without faults: warns of what can be read, but may not be what was meant.
 
 Each check looks at the draft alone. To add one, write it here and list it in `find_warnings`.
 """
@@ -16,7 +16,7 @@ from hgcompile.reading.spelling import is_angled, label, pattern
 _COMMENTS = "comments are written with #, //, /* */ or (* *)"
 _OTHER_COMMENT = r"%\w*|%+|--+|;;+"
 
-# Whole words of a file without quotes.
+# Suspicious words in a file without quotes, each with its warning.
 _ODD_WORDS = {
     r"\w(?:\.{2,3}|…)\w|\[(?:\w-\w)+\].?|\.\.\.|…": "these are single words, not ranges",
     r"(?i)eps|\\epsilon|empty|nil|[ɛ∅∈є]": "these are words; an empty alternative is ε, or nothing",
@@ -24,14 +24,14 @@ _ODD_WORDS = {
     r".*[^\W\d],.*|\w+,|[(\[{]\w+\W{0,2}|\w+[)\]}]": "commas and brackets are part of these words",
     r"-->|->|=>|→|::=": "these arrows on a right side are words",
 }
-# Whole names without a rule, in a file with quotes: what other kinds of EBNF write between symbols.
+# Suspicious undefined names in a file with quotes. Other kinds of EBNF use them as operators.
 _ODD_CATEGORIES = {
     r"\.{2,}.*|.*\.\.|…|-": "ranges and exceptions are not read, so these are categories",
     r".*,": "spaces part symbols, not commas, so these are categories",
     r"\\.*|#x\w+": "escapes are not read, so these are categories",
     _OTHER_COMMENT: f"{_COMMENTS}, so these are categories",
 }
-# Anywhere in the text: of a file without quotes, of one with EBNF, and of either.
+# Suspicious forms anywhere in the text: of a file without quotes, of one with EBNF, and of either.
 _ODD_BNF = {
     r"(?<=\w>)[*+?](?!\S)|[\[{](?=<[^<>\n]+>[\]}])": "a file without quoted words has no "
     "operators, so this is a word",
@@ -50,13 +50,13 @@ _MAX_UNDEFINED = 12
 
 
 def find_warnings(draft: Draft) -> Iterator[Finding]:
-    """Checks of words are also given each word, with the way that it is written."""
+    """Run every check. Those of words also get a map from each word to its written form."""
     words = {
         meaning[0].name: written
         for written, meaning in draft.meanings.items()
         if len(meaning) == 1 and meaning[0].kind is Kind.WORD
     }
-    of_words = [_spaces, _forgotten_categories, _empty_among_others, _odd_symbols]
+    of_words = [_words_with_spaces, _forgotten_categories, _empty_among_others, _odd_symbols]
     others = [
         _undefined_categories,
         _odd_forms,
@@ -70,24 +70,24 @@ def find_warnings(draft: Draft) -> Iterator[Finding]:
 
 
 def _listed(message: str, places: dict[str, int]) -> Iterator[Finding]:
-    """One warning that lists all these symbols, placed at the first of them."""
+    """Yield one warning that lists all these symbols, placed at the first of them."""
     if places:
         yield min(places.values()), f"{message}: {listing(map(excerpt, places))}"
 
 
-def _spaces(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
+def _words_with_spaces(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
     message = "sentences are split at spaces, so no written sentence can match these words"
     return _listed(message, {w: draft.place(words[w]) for w in words if w.split() != [w]})
 
 
 def _forgotten_categories(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
-    """Words without quotes that are written as the categories are, or nearly as one of them is."""
+    """Find unquoted words that look like the file's categories, or like a misspelling of one."""
     if draft.notation == "quoted":
         return
     plain = [head for head in draft.heads if not is_angled(head)]
-    looks = {_look(head) for head in plain} - {None}
-    if "CAPITALS" in looks:
-        looks.add("Title")
+    styles = {_style(head) for head in plain} - {None}
+    if "CAPITALS" in styles:
+        styles.add("Title")
     near = {key for head in plain for key in _near_spellings(head)}
     used = {label(written) for written in draft.meanings if is_angled(written)}
     beside_categories, among_others = _beside_categories(draft), _among_others(draft)
@@ -95,7 +95,9 @@ def _forgotten_categories(draft: Draft, words: dict[str, str]) -> Iterator[Findi
     for word, written in words.items():
         if written in draft.empty_names or word == "I":
             continue
-        is_like = _look(word) in looks and (written in beside_categories or _look(word) != "Title")
+        is_like = _style(word) in styles and (
+            written in beside_categories or _style(word) != "Title"
+        )
         is_misspelt = written in among_others and not near.isdisjoint(_near_spellings(word))
         lacks_brackets = word in draft.categories and word not in used
         if is_like or is_misspelt or lacks_brackets or _holds_category(word, draft.categories):
@@ -120,9 +122,11 @@ def _odd_symbols(draft: Draft, words: dict[str, str]) -> Iterator[Finding]:
 
 
 def _undefined_categories(draft: Draft) -> Iterator[Finding]:
+    if draft.notation != "quoted":
+        return
     undefined = [
         written
-        for written in (draft.undefined if draft.notation == "quoted" else ())
+        for written in draft.undefined
         if written not in draft.empty_names and not draft.is_bracketed(written)
     ][:_MAX_UNDEFINED]
     lengths = {len(label(written)) + more for written in undefined for more in (-1, 0, 1)}
@@ -137,27 +141,36 @@ def _undefined_categories(draft: Draft) -> Iterator[Finding]:
 
 
 def _odd_forms(draft: Draft) -> Iterator[Finding]:
-    forms = _ODD_BNF if draft.notation == "bare" else _ODD_EBNF if draft.has_ebnf else {}
+    if draft.notation == "bare":
+        forms = _ODD_BNF
+    elif draft.notation == "quoted":
+        forms = _ODD_EBNF if draft.has_ebnf else {}
+    else:
+        return
     for form, message in (forms | _ODD_BARS).items():
-        if draft.notation in ("quoted", "bare") and (match := re.search(form, draft.outline.shape)):
+        if match := re.search(form, draft.outline.shape):
             yield match.start(), message
 
 
 def _self_rules(draft: Draft) -> Iterator[Finding]:
+    if draft.notation == "quoted":
+        return
     places = {
         draft.labels[statement.head]: statement.offset
-        for statement in (draft.statements if draft.notation != "quoted" else ())
+        for statement in draft.statements
         for _, items, _, _ in statement.alternatives
         if items == [statement.head] and not draft.is_own_word(statement.head, items)
     }
     message = "these stand on the left, so on the right they are categories, not words"
-    return _listed(message, places)
+    yield from _listed(message, places)
 
 
 def _comments(draft: Draft) -> Iterator[Finding]:
-    """Without quotes, # and // may have been meant as words."""
+    """Find a comment that may have been meant as the word # or //, in a file without quotes."""
     outline = draft.outline
-    for offset, comment in outline.trailing_comments() if outline.notation != "quoted" else ():
+    if outline.notation == "quoted":
+        return
+    for offset, comment in outline.trailing_comments():
         before = outline.shape[max(0, offset - 80) : offset].rstrip()
         follows_nothing = before.endswith("|") or bool(pattern("ARROW").match(before[-2:]))
         if outline.notation == "gr":
@@ -168,10 +181,11 @@ def _comments(draft: Draft) -> Iterator[Finding]:
 
 
 def _other_comments(draft: Draft) -> Iterator[Finding]:
-    """Other notations open a comment with %, which is a word in `E -> E % T`."""
-    words = draft.undefined if draft.notation != "quoted" else []
-    signs = set(filter(re.compile(_OTHER_COMMENT).fullmatch, words))
-    for offset, items, _, _ in draft.alternatives if signs else ():
+    """Find a comment in another notation, such as `% note`. In `E -> E % T`, % is a word."""
+    signs = set(filter(re.compile(_OTHER_COMMENT).fullmatch, draft.undefined))
+    if not signs or draft.notation == "quoted":
+        return
+    for offset, items, _, _ in draft.alternatives:
         for sign, after in pairwise([*map(str, items[1:]), ""]):
             if sign in signs and (sign[-1].isalpha() or (after and after not in draft.heads)):
                 place = draft.outline.code.find(sign, offset)
@@ -194,12 +208,12 @@ def _no_root(draft: Draft) -> Iterator[Finding]:
 
 
 def _among_others(draft: Draft) -> set[str]:
-    """The symbols that somewhere do not stand alone."""
+    """Return the symbols that occur in some right side of more than one symbol."""
     return {str(item) for each in draft.alternatives if len(each.items) > 1 for item in each.items}
 
 
 def _beside_categories(draft: Draft) -> set[str]:
-    """The symbols of categories that are built from other categories, as no lexicon is."""
+    """Return the symbols in the rules of phrasal categories, which have a category as a child."""
     used: dict[str, set[str]] = {head: set() for head in draft.heads}
     for statement in draft.statements:
         for alternative in statement.alternatives:
@@ -207,8 +221,8 @@ def _beside_categories(draft: Draft) -> set[str]:
     return set().union(*(items for items in used.values() if not used.keys().isdisjoint(items)))
 
 
-def _look(name: str) -> str | None:
-    """The style that a name is written in, unless it is that of ordinary words."""
+def _style(name: str) -> str | None:
+    """Name the style that a name is written in, or return None for that of ordinary words."""
     if name.isupper() and len(name) > 1:
         return "CAPITALS"
     if re.search(r"[^\W_]_[^\W_]|[a-z][A-Z]", name):
@@ -217,14 +231,14 @@ def _look(name: str) -> str | None:
 
 
 def _near_spellings(name: str) -> set[str]:
-    """Two names that share one of these differ by about one letter."""
+    """Return a name and its variants with one letter deleted. Similar names share one of these."""
     if len(name) not in _MISSPELT_LENGTHS:
         return set()
     return {name} | {name[:at] + name[at + 1 :] for at in range(len(name))}
 
 
 def _holds_category(word: str, categories: set[str]) -> bool:
-    """Whether a space or a bracket may be missing, as in `aSb`, `(Expr)` or `Adj*`."""
+    """Tell whether a word seems to hide a category, as `aSb`, `(Expr)` and `Adj*` do."""
     pieces = re.findall(r"\w+", word)
     capitals = [letter for letter in word if letter.isupper()]
     is_spelt_out = len(word) > 1 and bool(capitals) and categories.issuperset(capitals)

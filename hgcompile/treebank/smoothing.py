@@ -1,4 +1,4 @@
-"""Weight for what the trees do not show: unknown words, other tags, and sentences in pieces."""
+"""Smooths counts, to allow for unknown words, unseen tags of words, and sentences in pieces."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,16 +9,17 @@ from hgcompile.text.trees import Node, subtrees
 from hgcompile.treebank.counts import Item, Name, Weights
 
 _LONGEST_ENDING = 3
-# Of the rarest words, so many must have an ending for it to have a class.
+# An ending gets a class if at least so many of the rarest words have it.
 _WORDS_AN_ENDING = 20
-# A word seen at most so often also takes its class's tags, as if seen so much more.
+# A word seen at most _RARE times also takes its class's tags, with a total count of _RARE_PRIOR.
 _RARE, _RARE_PRIOR = 10, 0.5
-# The share of its words that each copy of a tag has from all the copies.
-_SHARED = 0.3
+# Annotation splits a tag into copies. Each takes this share of its word counts from all copies.
+_SHARED_AMONG_COPIES = 0.3
 # Smaller counts are dropped, or the file would be ten times as long.
 _SMALLEST = 0.02
-# What each rare word adds to the class of all words, which is the last resort.
+# The count that each rare word adds to `<unk>`, the class for words that fit no other.
 _LAST_RESORT = 0.001
+# The count of the rules for a sentence in pieces, as a share of the number of sentences.
 _IN_PIECES = 1e-4
 
 # For each word, its count under each tag.
@@ -26,7 +27,7 @@ Lexicon = dict[str, dict[Name, float]]
 
 
 def smooth(weights: Weights, trees: Sequence[Node]) -> None:
-    """Afterwards every sequence of words has a tree."""
+    """Smooth the weights in place, so that every sequence of words has a tree."""
     seen: Lexicon = defaultdict(dict)
     for tag, rules in weights.items():
         for right, number in rules.items():
@@ -39,17 +40,19 @@ def smooth(weights: Weights, trees: Sequence[Node]) -> None:
     for tags in lexicon.values():
         for tag, number in tags.items():
             sizes[tag] += number
-    copies = _copies(sizes)
+    copies = _tag_shares(sizes)
     for word, tags in lexicon.items():
         own = seen.get(word) or classes[word]
         labels = {tag.label for tag in own}
         for label in dict.fromkeys(tag.label for tag in tags):
             total = sum(number for tag, number in tags.items() if tag.label == label)
             for tag, share in copies[label].items():
-                number = (1 - _SHARED) * tags.get(tag, 0) + _SHARED * total * share
+                number = (1 - _SHARED_AMONG_COPIES) * tags.get(
+                    tag, 0
+                ) + _SHARED_AMONG_COPIES * total * share
                 if number >= _SMALLEST or tag in own or (label in labels and tag in pieces):
                     weights[tag][word,] = number
-    _join(weights, pieces, len(trees))
+    _add_glue_rules(weights, pieces, len(trees))
 
 
 def _first_word(tree: Node) -> str:
@@ -57,7 +60,7 @@ def _first_word(tree: Node) -> str:
 
 
 def _classes(seen: Lexicon, firsts: Counter[str]) -> Lexicon:
-    """Unknown words are taken to be like the rarest of the known, as a rule those seen once."""
+    """Estimate each class's tags from the rarest known words, usually those seen once."""
     totals = {word: sum(tags.values()) for word, tags in seen.items()}
     least = min(totals.values(), default=0)
     shapes = {word: shape_of(word, word in firsts) for word in seen if totals[word] == least}
@@ -89,8 +92,8 @@ def _with_class_tags(seen: Lexicon, classes: Lexicon) -> Lexicon:
     return lexicon
 
 
-def _copies(sizes: dict[Name, float]) -> dict[str, dict[Name, float]]:
-    """For each label, its tags with their shares of its words."""
+def _tag_shares(sizes: dict[Name, float]) -> dict[str, dict[Name, float]]:
+    """For each label, return its annotated tags, with the share of its words that each has."""
     totals: dict[str, float] = defaultdict(float)
     for tag, size in sizes.items():
         totals[tag.label] += size
@@ -101,10 +104,10 @@ def _copies(sizes: dict[Name, float]) -> dict[str, dict[Name, float]]:
 
 
 def _pieces(weights: Weights, tags: set[Name]) -> dict[Item, float]:
-    """What may stand loose under the root, with its count.
+    """Find what may stand directly under the root when a sentence is in pieces, with its count.
 
-    That is each label under one parent only, so that a tree keeps its one derivation; and each
-    word that stands somewhere without a tag.
+    Each label is allowed with only one parent annotation, so that a tree keeps its one derivation.
+    So is each word that occurs somewhere without a tag.
     """
     sizes: dict[tuple[str, tuple[str, ...]], dict[Name, float]] = defaultdict(dict)
     pieces: dict[Item, float] = defaultdict(float)
@@ -112,7 +115,9 @@ def _pieces(weights: Weights, tags: set[Name]) -> dict[Item, float]:
         if name.parent:
             sizes[name.label, name.marks][name] = sum(rules.values())
         for right, number in rules.items():
-            for word in right if len(right) > 1 or not name.parent else ():
+            if len(right) == 1 and name.parent:
+                continue
+            for word in right:
                 if isinstance(word, str):
                     pieces[word] += number
     for copies in sizes.values():
@@ -122,7 +127,8 @@ def _pieces(weights: Weights, tags: set[Name]) -> dict[Item, float]:
     return pieces
 
 
-def _join(weights: Weights, pieces: dict[Item, float], sentences: int) -> None:
+def _add_glue_rules(weights: Weights, pieces: dict[Item, float], sentences: int) -> None:
+    """Add the unlikely rules by which the root takes any sequence of pieces."""
     root, joined, total = Name(ROOT), Name(ROOT, is_helper=True), sum(pieces.values())
     for piece, number in pieces.items():
         weight = _IN_PIECES * sentences * number / total

@@ -1,41 +1,35 @@
-"""The most probable analysis of a sentence's first words, and where it is given up.
+"""Finds the most probable analysis of a sentence's first words, and notices reanalysis.
 
 An analysis is a tree that is expanded as far as the last word, and no further. So it is a *spine*
-of goals from the root down to that word, with finished items on its left and open categories on
-its right.
+of goals from the root down to that word, with finished items on its left and open categories on its
+right.
 """
 
 import math
 from collections import Counter
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE, Kind
-from hgcompile.parsers.chart.enumeration import Forest, Prices
+from hgcompile.parsers.chart.enumeration import Forest
 from hgcompile.parsers.chart.tables import NOTHING
 from hgcompile.parsers.context import Context
 from hgcompile.parsers.incremental.forward import ForwardChart
-from hgcompile.parsers.incremental.probabilities import Probabilities
+from hgcompile.parsers.incremental.probabilities import GRAIN
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Records, record
 from hgcompile.support.jit import kernel
 from hgcompile.text.trees import Node, Tree, fold
 from hgcompile.text.vocabulary import quoted
 
-# A goal's cheapest way down from the root: its parent goal, the link, and any item on its left.
+# The last step of a goal's cheapest spine: its parent goal, the link, and any item on its left.
 DESCENT = record("parent", "link", "sibling", price=np.float64)
-# Prices are whole multiples of this, so their sums are exact whatever the order of adding.
-# Otherwise rounding would choose among equally probable analyses, and anew at each word.
-_GRAIN = 2.0**-38
-_HIGHEST_PRICE = 1e100
-_PRICES: WeakKeyDictionary[Probabilities, tuple[Prices, Floats, Floats]] = WeakKeyDictionary()
 
 
 class Constituent(NamedTuple):
-    """A node of the user's tree that has words, with its parent's label."""
+    """A node of an analysis that covers at least one word, with its parent's label."""
 
     parent: str | None
     label: str
@@ -44,7 +38,10 @@ class Constituent(NamedTuple):
 
 
 class PrefixAnalyses:
-    """For each prefix of the chart's words. Without `empties`, wordless subtrees are left out."""
+    """Finds the best analysis of each prefix of a chart's words.
+
+    If `empties` is false, subtrees without words are left out.
+    """
 
     def __init__(self, forward: ForwardChart, context: Context, empties: bool = True) -> None:
         self._forward, self._context, self._with_empties = forward, context, empties
@@ -54,11 +51,11 @@ class PrefixAnalyses:
             (t.begin, tables.constraints.words.get(t.word)): t.text for t in forward.tokens
         }
         self._finished: dict[int, tuple[tuple[Tree, ...], int]] = {}
-        prices, links, opening = _PRICES.get(probabilities) or _priced(probabilities)
+        prices, links, opening = probabilities.prices
         firsts = chart.points["first_goal"]
         # Of two attachments with the same rules, the lower one wins.
         distances = limits.SENTENCE_WORDS - np.arange(len(firsts) - 1)
-        tolls = np.repeat(_GRAIN * distances, np.diff(firsts)).astype(float)
+        tolls = np.repeat(GRAIN * distances, np.diff(firsts)).astype(float)
         self._forest = Forest(tables, chart, prices, tolls)
         self._descents, items = np.empty(len(chart.goals), DESCENT), self._forest.least_prices
         for point in range(forward.length):
@@ -68,7 +65,10 @@ class PrefixAnalyses:
             )  # fmt: skip
 
     def partial(self, length: int) -> Tree:
-        """The best analysis of so many words. An open category is a node without children."""
+        """Return the best analysis of the first `length` words.
+
+        Open categories have no children.
+        """
         if not length:
             return self._open(self._tables.start)[0]
         first, last = self._forward.chart.points["first_goal"][length - 1 : length + 1]
@@ -88,11 +88,14 @@ class PrefixAnalyses:
         return run[0]
 
     def whole(self) -> Tree:
-        """The best tree of all the words as a sentence."""
+        """Return the best tree of all the words as a complete sentence."""
         return (self._subtree(self._forward.chart.root) or [self.partial(0)])[0]
 
     def _open(self, rank: int) -> list[Tree]:
-        """A word that its rule demands shows as a node too, so the leaves are the words read."""
+        """Make the node for an open category.
+
+        A word that a rule still demands becomes a node too, so that the leaves are the words read.
+        """
         category, transform = self._tables.category_at[rank], self._context.transform
         symbol = transform.source.shown(category, transform.symbols)
         if symbol.kind in (Kind.WRAPPER, Kind.WORD):
@@ -121,21 +124,6 @@ class PrefixAnalyses:
             return self._finished[item]
 
         return list(fold(top, unmade, make)[0])
-
-
-def _priced(probabilities: Probabilities) -> tuple[Prices, Floats, Floats]:
-    """The fillers' prices, and those of the links on a spine: as they are, and as corners."""
-    tables = probabilities.tables
-    # A few grains, different for each rule, break ties.
-    grains = np.arange(len(probabilities.rule_logs)) * 619 % 1021
-    prices = Prices(tables, _prices(probabilities.rule_logs) + _GRAIN * grains)
-    links = np.where(probabilities.is_left_corner, prices.links, math.inf)
-    opening = links + _prices(probabilities.open_logs)[tables.links["need"]]
-    return _PRICES.setdefault(probabilities, (prices, links, opening))
-
-
-def _prices(logs: Floats) -> Floats:
-    return np.round(np.clip(-logs, 0, _HIGHEST_PRICE) / _GRAIN) * _GRAIN
 
 
 @kernel
@@ -178,7 +166,7 @@ def _find_descents(
 
 
 class Outline(NamedTuple):
-    """An analysis's words, and its constituents with the later and outer ones first."""
+    """An analysis's words and constituents. Later constituents come first, and so do outer ones."""
 
     words: list[str]
     constituents: list[Constituent]
@@ -187,7 +175,7 @@ class Outline(NamedTuple):
     def of(cls, tree: Tree) -> "Outline":
         words: list[str] = []
         found = []
-        # A node comes up twice: to be entered, and with its first point to be left.
+        # Each node is popped twice. The second time, it has the point at which it began.
         pending: list[tuple[Tree, str | None, int]] = [(tree, None, NONE)]
         while pending:
             node, parent, begin = pending.pop()
@@ -201,9 +189,10 @@ class Outline(NamedTuple):
         return cls(words, found[::-1])
 
     def given_up_in(self, later: "Outline") -> str | None:
-        """The outermost constituent that a later analysis lacks, or has under another label.
+        """Describe the widest constituent that a later analysis lacks, or return None.
 
-        A constituent may grow by the later words, and nodes may be added, as in adjunction.
+        One under another parent's label counts as lacking. A constituent may grow by the later
+        words, and nodes may be added, as in adjunction.
         """
         length = len(self.words)
         kept = Counter((*node[:3], min(node.end, length)) for node in later.constituents)

@@ -1,8 +1,9 @@
-"""A grammar as a distribution over sentences, from its matrices and their costs."""
+"""Treats a grammar as a distribution over sentences, using its matrices and their costs."""
 
 import math
 import threading
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import NONE, Rule
 from hgcompile.grammar.totals import DivergenceError, log_totals
 from hgcompile.harmony.constraints import Constraints
+from hgcompile.parsers.chart.enumeration import Prices
 from hgcompile.parsers.chart.result import ChartParser
 from hgcompile.parsers.chart.sums import WideWeights, wide_weights
 from hgcompile.parsers.chart.tables import NOTHING, Tables
@@ -19,13 +21,28 @@ from hgcompile.parsers.incremental.paths import Paths
 from hgcompile.support.arrays import Flags, Floats, Integers
 
 _DIVERGES = "the probabilities of this grammar's recursive rules leave nothing for the others"
+# Prices are whole multiples of this, so their sums are exact whatever the order of adding.
+# Otherwise rounding would choose among equally probable analyses, and anew at each word.
+GRAIN = 2.0**-38
+_HIGHEST_PRICE = 1e100
+
+
+class AnalysisPrices(NamedTuple):
+    """The prices by which analyses are compared: negative log-probabilities, in whole grains.
+
+    `links` are those of the links on a spine. `opening` adds the open category on a link's right.
+    """
+
+    fillers: Prices
+    links: Floats
+    opening: Floats
 
 
 class Probabilities:
-    """Weights are logarithms here, and categories go by their ranks in the `tables`.
+    """The weights that all prefixes of a grammar share. They are logarithms, indexed by rank.
 
-    A category that is needed but not yet begun weighs its `open_logs`: the total of its finite
-    trees, so that only sentences count; or 1, if the probabilities are taken `as_written`.
+    `open_logs` has the weight of a category that is needed but not yet begun. That is the total of
+    its finite trees, so that only sentences count; or 1, if probabilities are taken `as_written`.
     """
 
     def __init__(self, tables: Tables, as_written: bool) -> None:
@@ -41,15 +58,16 @@ class Probabilities:
         self.as_written = as_written
         self.open_logs = np.zeros_like(totals) if as_written else totals
         self.log_total = float(self.open_logs[tables.start])
-        # What follows a link's child is open, so an empty right sibling is counted there.
+        # Links from an empty right sibling are left out, since the open category's weight covers
+        # them.
         self.is_left_corner = (links["sibling"] == NOTHING) | (links["sibling_first"] == 1)
         logs = self.rule_logs[links["filler"]]
         self._link_logs = np.where(self._have_words(logs)[links["child"]], logs, -math.inf)
-        # The last place stands for the sentence's end.
+        # The final None stands for the sentence's end.
         self.words = np.array([*tables.word_ranks, None], object)
         self.word_places = {word: place for place, word in enumerate(tables.word_ranks)}
         self.word_ranks = np.array(list(tables.word_ranks.values()), int)
-        # Charts that branch from one prefix share their stores.
+        # Charts that branch from one prefix share their stores, so branching takes this lock.
         self.lock = threading.Lock()
 
     @cached_property
@@ -58,7 +76,7 @@ class Probabilities:
 
     @cached_property
     def left_corners(self) -> Paths:
-        """From a category down to each that it can begin with."""
+        """The sums over all chains from a category down to each one that it can begin with."""
         links = self.tables.links
         logs = self._with_siblings(self._link_logs)
         kept = self.is_left_corner
@@ -66,10 +84,19 @@ class Probabilities:
 
     @cached_property
     def unit_chains(self) -> Paths:
-        """From a category up to each that can have the same words."""
+        """The sums over all chains from a category up to each one that can cover the same words."""
         links = self.tables.links
         logs, kept = self._with_siblings(self._link_logs), links["need"] == NONE
         return _paths(links["child"][kept], links["parent"][kept], logs[kept])
+
+    @cached_property
+    def prices(self) -> AnalysisPrices:
+        # A few grains, different for each rule, break ties.
+        grains = np.arange(len(self.rule_logs)) * 619 % 1021
+        fillers = Prices(self.tables, _in_grains(self.rule_logs) + GRAIN * grains)
+        links = np.where(self.is_left_corner, fillers.links, math.inf)
+        opening = links + _in_grains(self.open_logs)[self.tables.links["need"]]
+        return AnalysisPrices(fillers, links, opening)
 
     def _with_siblings(self, link_logs: Floats) -> Floats:
         links = self.tables.links
@@ -84,7 +111,10 @@ class Probabilities:
         return np.array(totals)[self.tables.category_at]
 
     def _have_words(self, link_logs: Floats) -> Flags:
-        """Which categories begin with a word at all. A cycle among the others may weigh 1."""
+        """Find which categories can begin with a word.
+
+        The others are left out of the sums, since a cycle among them may have weight 1.
+        """
         links = self.tables.links[self._with_siblings(link_logs) > -math.inf]
         pairs = set(zip(links["parent"].tolist(), links["child"].tolist(), strict=True))
         is_word = self.tables.categories["is_word"][:-1].astype(bool).tolist()
@@ -93,21 +123,21 @@ class Probabilities:
 
 
 def probabilities_of(context: Context, as_written: bool = False) -> Probabilities:
-    made = context.part(_none_made)
-    if as_written not in made:
-        made[as_written] = Probabilities(context.part(ChartParser).tables, as_written)
-    return made[as_written]
+    cache = context.part(_new_cache)
+    if as_written not in cache:
+        cache[as_written] = Probabilities(context.part(ChartParser).tables, as_written)
+    return cache[as_written]
 
 
-def _none_made(_: Constraints) -> dict[bool, Probabilities]:
+def _new_cache(_: Constraints) -> dict[bool, Probabilities]:
     return {}
 
 
 def _rule_logs(tables: Tables) -> Floats:
-    """For each filler. In a grammar without weights, a category's rules are equally probable.
+    """Return each filler's log-probability. Without weights, a category's rules are equally likely.
 
-    A rule that the start cannot reach weighs 0. In the strict form, those that only a soft rule
-    leads to have no probabilities, and their sums could be infinite.
+    A rule that the start cannot reach gets probability 0. In the strict form, rules that only a
+    soft rule leads to have no probabilities, and their sums could be infinite.
     """
     constraints, rules = tables.constraints, tables.fillers.rules
     logs, categories = np.full(constraints.filler_count, -math.inf), constraints.category[rules]
@@ -118,6 +148,10 @@ def _rule_logs(tables: Tables) -> Floats:
     )
     is_reached = np.array(tables.fillers.graph.reachable(constraints.start))
     return np.where(is_reached[constraints.category], logs, -math.inf)
+
+
+def _in_grains(logs: Floats) -> Floats:
+    return np.round(np.clip(-logs, 0, _HIGHEST_PRICE) / GRAIN) * GRAIN
 
 
 def _paths(sources: Integers, targets: Integers, logs: Floats) -> Paths:

@@ -1,8 +1,11 @@
-"""The features that can make a unification fail. The others, SEM as a rule, need no units.
+"""Finds the *live* features: those that can make a unification fail.
 
-A path of a name is *live* if a right side or the start has a constant or a structure there. It is
-live with all beneath it if two parts of a right side share it. And what a variable passes to a
-live path of the left side is live.
+Only live features tell categories apart. The others, such as SEM in most grammars, need no units. A
+path of features under a category's name is live in three cases:
+
+- A right side or the start has a constant or a structure there.
+- Two parts of a right side share it. Then everything beneath it is live too.
+- A variable passes it on to a live path of the left side.
 """
 
 from collections import Counter, defaultdict
@@ -10,24 +13,27 @@ from collections.abc import Iterator, Mapping, Set
 
 from hgcompile.surfaces.features.structures import (
     LENGTH,
+    Cell,
     Graph,
     Production,
     Sort,
-    UnifiedVertex,
     name_of,
 )
 from hgcompile.text.feature_labels import NAME, SLASH, Path
 
-# A longer path is cut here, and all beneath it is live, so that the search ends.
+# A longer path is cut to this length, and all beneath it counts as live, so that the search ends.
 _LONGEST_PATH = 4
-# The cause of what the start makes live.
+# This stands for the start where the number of a production is expected.
 START = -1
-# A path that ends in this stands for all beneath it.
+# A path that ends in this stands for all paths beneath it.
 _ALL = "*"
 
 
 def places(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:
-    """Each edge's path and vertex. Only a shared vertex's first path leads on."""
+    """Yield the path and the target of each edge beneath a vertex.
+
+    A vertex that several paths share is entered only by the first.
+    """
     pending: list[tuple[Path, int]] = [((), root)]
     seen = {root}
     for path, vertex in pending:
@@ -39,21 +45,24 @@ def places(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:
 
 
 class Liveness:
-    """For each name, its live paths, each with the number of a production that compares it."""
+    """Holds each name's live paths, and for each path a production that compares it."""
 
     def __init__(
-        self, productions: Mapping[int, Production], start: Graph, also: Set[tuple[int, int]]
+        self, productions: Mapping[int, Production], start: Graph, forced: Set[tuple[int, int]]
     ) -> None:
-        """`also` has productions' variables that are to count as compared."""
+        """`forced` lists variables, as (production, vertex), that are to be live in any case."""
         self._causes: dict[str, dict[Path, int]] = defaultdict(dict)
         self._pending: list[tuple[str, Path]] = []
-        # From a left side's name and path to the right side's, for each variable that they share.
+        # For each name, the variables that a left side shares with a child: the path on the left,
+        # the child's name, and the path in the child.
         flows: dict[str, set[tuple[Path, str, Path]]] = defaultdict(set)
-        self._compare(start, [0], START, also)
+        self._compare(start, [0], START, forced)
         for number, production in productions.items():
             graph, (left, *right) = production.graph, production.sides.values()
-            sources = self._compare(graph, right, number, also)
-            for path, vertex in _every_place(graph, left) if right else ():
+            sources = self._compare(graph, right, number, forced)
+            if not right:
+                continue
+            for path, vertex in _every_place(graph, left):
                 if vertex in sources:
                     flows[name_of(graph, left)].add((path, *sources[vertex]))
         ordered = {name: sorted(own) for name, own in flows.items()}
@@ -65,18 +74,20 @@ class Liveness:
                     self._add(child, source + path[len(target) :], self._causes[name][path])
 
     def cause(self, name: str, path: Path) -> int | None:
-        """None if the path is not live."""
+        """Return the number of a production that compares this path, or None if it is not live."""
         causes = self._causes[name]
         wholes = ((*path[:length], _ALL) for length in range(len(path) + 1))
         return next((causes[p] for p in (path, *wholes) if p in causes), None)
 
-    def prune(self, name: str, root: UnifiedVertex) -> UnifiedVertex:
-        """A category with only its live features, names and slashes. Variables are shared."""
-        causes, copies = self._causes[name], {(root := root.found()): _bare(root)}
-        # A path of None lies beneath one that is wholly live.
-        pending: list[tuple[UnifiedVertex, Path | None]] = [
-            (root, None if (_ALL,) in causes else ())
-        ]
+    def prune(self, name: str, root: Cell) -> Cell:
+        """Copy a category with only its live features, names and slashes.
+
+        Variables are not copied.
+        """
+        causes, root = self._causes[name], root.found()
+        copies = {root: _without_edges(root)}
+        # The path is None beneath a feature that is live with all its parts.
+        pending: list[tuple[Cell, Path | None]] = [(root, None if (_ALL,) in causes else ())]
         seen = set(pending)
         for cell, path in pending:
             for feature, below in cell.edges.items():
@@ -85,7 +96,7 @@ class Liveness:
                 )
                 if onward is None or onward in causes or feature in (NAME, SLASH, LENGTH):
                     if (below := below.found()) not in copies:
-                        copies[below] = _bare(below)
+                        copies[below] = _without_edges(below)
                     copies[cell].edges[feature] = copies[below]
                     if onward and len(onward) > _LONGEST_PATH:
                         onward = None
@@ -95,15 +106,18 @@ class Liveness:
         return copies[root]
 
     def _compare(
-        self, graph: Graph, sides: list[int], cause: int, also: Set[tuple[int, int]]
+        self, graph: Graph, sides: list[int], cause: int, forced: Set[tuple[int, int]]
     ) -> dict[int, tuple[str, Path]]:
-        """Note what a right side compares, and give a name and a path for each of its vertices."""
+        """Make live what a right side compares.
+
+        Return the name and path of each of its vertices.
+        """
         below = [
             (name_of(graph, s), *place) for s in sides for place in [((), s), *places(graph, s)]
         ]
         uses = Counter(vertex for _, _, vertex in below)
         for name, path, vertex in below:
-            if uses[vertex] > 1 or (cause, vertex) in also:
+            if uses[vertex] > 1 or (cause, vertex) in forced:
                 self._add(name, (*path, _ALL), cause)
             elif graph[vertex].sort is not Sort.VARIABLE:
                 self._add(name, path, cause)
@@ -119,12 +133,12 @@ class Liveness:
                 self._pending.append((name, prefix))
 
 
-def _bare(cell: UnifiedVertex) -> UnifiedVertex:
-    return UnifiedVertex(cell.sort, None, cell.source) if cell.sort is Sort.STRUCTURE else cell
+def _without_edges(cell: Cell) -> Cell:
+    return Cell(cell.sort, None, cell.source) if cell.sort is Sort.STRUCTURE else cell
 
 
 def _every_place(graph: Graph, root: int) -> Iterator[tuple[Path, int]]:
-    """Each path to each vertex. Past the longest that is told apart, one path stands for all."""
+    """Yield every path to each vertex. Beyond _LONGEST_PATH, yield only one for each edge."""
     level: dict[tuple[Path, int], None] = {((), root): None}
     for _ in range(_LONGEST_PATH):
         level = {

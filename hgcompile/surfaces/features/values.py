@@ -1,4 +1,4 @@
-"""NLTK's feature structures and formulas, as graphs and back.
+"""Converts NLTK's feature structures and formulas to our graphs and back, and those to JSON.
 
 NLTK prints them and reduces lambda terms here. It never unifies for us.
 """
@@ -16,10 +16,10 @@ from nltk.sem import drt, logic
 from hgcompile.errors import LimitError
 from hgcompile.surfaces.features.structures import (
     LENGTH,
+    Cell,
     Graph,
     Production,
     Sort,
-    UnifiedVertex,
     Vertex,
     thawed,
 )
@@ -41,10 +41,10 @@ class UnsupportedError(Exception):
 
 
 class Formula:
-    """A lambda term, tuple or set. Its variables are known by their names.
+    """Wraps a lambda term, tuple or set of NLTK's. Its variables are identified by their names.
 
-    As in NLTK, formulas are compared as they stand. What a child supplies is reduced first, and so
-    is the start, but what a right side asks for is not.
+    As in NLTK, formulas are compared without reducing them. The formulas of a child and of the
+    start are reduced beforehand, but those that a right side asks for are not.
     """
 
     def __init__(self, value: Any) -> None:
@@ -60,7 +60,7 @@ class Formula:
 
     @cached_property
     def shape(self) -> str:
-        """The same for formulas that differ in the names of their variables."""
+        """The reduced formula's text without its variables, which renaming does not change."""
         return without_variables(str(self.reduced.value))
 
     def __eq__(self, other: object) -> bool:
@@ -70,8 +70,8 @@ class Formula:
     def __hash__(self) -> int:
         return hash(self.shape)
 
-    def given(self, values: Mapping[str, UnifiedVertex], source: int) -> UnifiedVertex:
-        """With these values for its variables, and reduced."""
+    def given(self, values: Mapping[str, Cell], source: int) -> Cell:
+        """Substitute these values for the variables, reduce the result, and return it as a cell."""
         bindings = {logic.Variable(name): to_nltk(cell) for name, cell in values.items()}
         for value in bindings.values():
             if isinstance(value, featstruct.FeatStruct):
@@ -90,7 +90,7 @@ def with_formulas_reduced(graph: Graph) -> Graph:
 
 
 def _substituted(value: Any, bindings: dict[Any, Any]) -> Any:
-    """Each term of a sequence takes only what a term can hold."""
+    """Substitute into a value. A sequence is taken apart, so that its terms get only terms."""
     if isinstance(value, logic.Expression):
         return value.substitute_bindings(dict(_as_terms(bindings)))
     if (sequence := type(value)) in _SEQUENCES.values():
@@ -102,7 +102,10 @@ def _substituted(value: Any, bindings: dict[Any, Any]) -> Any:
 
 
 def _as_terms(bindings: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
-    """Where NLTK would fail, a plain value becomes a constant, and a structure stays out."""
+    """Yield the bindings as terms: a plain value becomes a constant, and a structure is left out.
+
+    NLTK would fail on either.
+    """
     for variable, value in bindings.items():
         if isinstance(value, logic.Expression | logic.Variable):
             yield variable, value
@@ -110,22 +113,21 @@ def _as_terms(bindings: Mapping[Any, Any]) -> Iterable[tuple[Any, Any]]:
             yield variable, logic.ConstantExpression(logic.Variable(str(value)))
 
 
-def from_nltk(value: Any, shared: dict[Any, UnifiedVertex], source: int = 0) -> UnifiedVertex:
-    """`shared` holds the cells of the variables, and of the structures seen so far."""
+def from_nltk(value: Any, shared: dict[Any, Cell], source: int = 0) -> Cell:
+    """Convert an NLTK value to cells. `shared` has the variables and structures seen so far."""
     if isinstance(value, logic.Variable):
-        return shared.setdefault(value, UnifiedVertex(Sort.VARIABLE, value.name, source))
+        return shared.setdefault(value, Cell(Sort.VARIABLE, value.name, source))
     if value is None or isinstance(value, str | int | float):
-        return UnifiedVertex(
-            Sort.VALUE, composed(value) if isinstance(value, str) else value, source
-        )
+        return Cell(Sort.VALUE, composed(value) if isinstance(value, str) else value, source)
     if isinstance(value, (logic.Expression, *_SEQUENCES.values())):
-        return UnifiedVertex(Sort.VALUE, Formula(value), source)
+        return Cell(Sort.VALUE, Formula(value), source)
     if not isinstance(value, featstruct.FeatStruct):
         raise UnsupportedError(f"the value {value!r:.40} is of a kind that is not read")
     if id(value) not in shared:
-        cell = shared[id(value)] = UnifiedVertex(Sort.STRUCTURE, None, source)
+        cell = shared[id(value)] = Cell(Sort.STRUCTURE, None, source)
         is_list = isinstance(value, list)
-        for key, below in [*enumerate(value), (LENGTH, len(value))] if is_list else value.items():
+        features = [*enumerate(value), (LENGTH, len(value))] if is_list else value.items()
+        for key, below in features:
             if isinstance(key, featstruct.Feature) and key not in _SPECIAL.values():
                 raise UnsupportedError(f"the feature {key!r} has a class of its own")
             if key == featstruct.SLASH and not isinstance(below, featstruct.FeatStruct):
@@ -136,7 +138,7 @@ def from_nltk(value: Any, shared: dict[Any, UnifiedVertex], source: int = 0) -> 
     return shared[id(value)]
 
 
-def to_nltk(cell: UnifiedVertex, made: dict[UnifiedVertex, Any] | None = None) -> Any:
+def to_nltk(cell: Cell, made: dict[Cell, Any] | None = None) -> Any:
     cell, made = cell.found(), {} if made is None else made
     if cell.sort is Sort.VALUE:
         return cell.value.value if isinstance(cell.value, Formula) else cell.value
@@ -147,7 +149,7 @@ def to_nltk(cell: UnifiedVertex, made: dict[UnifiedVertex, Any] | None = None) -
     elif LENGTH in cell.edges:
         made[cell] = featstruct.FeatList()
         for place in map(str, range(cell.edges[LENGTH].found().value)):
-            made[cell].append(to_nltk(cell.edges.get(place) or UnifiedVertex(Sort.VARIABLE), made))
+            made[cell].append(to_nltk(cell.edges.get(place) or Cell(Sort.VARIABLE), made))
     else:
         made[cell] = FeatStructNonterminal()
         for key, below in cell.edges.items():
@@ -156,37 +158,43 @@ def to_nltk(cell: UnifiedVertex, made: dict[UnifiedVertex, Any] | None = None) -
 
 
 def as_label(graph: Graph) -> Any:
-    """Frozen, as the labels of NLTK's own trees are."""
+    """Convert a graph to an NLTK label, frozen as those of NLTK's own trees are."""
     label = to_nltk(thawed(graph)[0])
     label.freeze()
     return label
 
 
 def show_category(graph: Graph) -> str:
-    """As NLTK prints it, less the brackets that hold nothing."""
-    return _plainly(as_label(graph))
+    """Write a category as NLTK prints it, but without empty brackets."""
+    return _without_empty_brackets(as_label(graph))
 
 
 def show_production(production: Production) -> str:
     cells = thawed(production.graph)
-    sides = {place: _plainly(to_nltk(cells[side])) for place, side in production.sides.items()}
+    sides = {
+        place: _without_empty_brackets(to_nltk(cells[side]))
+        for place, side in production.sides.items()
+    }
     right = (sides.get(place) or repr(word) for place, word in enumerate(production.words, 1))
     return f"{sides[0]} -> {' '.join(right) or 'ε'}"
 
 
-def _plainly(label: Any) -> str:
+def _without_empty_brackets(label: Any) -> str:
     return re.sub(r"(?<=[\w-])\[\](?=/|$)", "", repr(label))
 
 
-def show_value(cell: UnifiedVertex) -> str:
+def show_value(cell: Cell) -> str:
     value = to_nltk(cell)
     if isinstance(value, bool):
         return "+" if value else "-"
-    return value if isinstance(value, str) and value else repr(value) if cell.edges else str(value)
+    return repr(value) if cell.edges else str(value)
 
 
 def graph_to_json(graph: Graph) -> list[Any]:
-    """A structure is an object of its edges, and a variable or a formula a list led by its kind."""
+    """Convert a graph to a JSON list of its vertices.
+
+    A structure becomes an object of its edges. A variable or a formula becomes [kind, content].
+    """
 
     def stored(vertex: Vertex) -> Any:
         if vertex.sort is Sort.VALUE:
@@ -198,7 +206,7 @@ def graph_to_json(graph: Graph) -> list[Any]:
 
 
 def graph_from_json(entries: Any) -> Graph:
-    """Raises ValueError or TypeError if they are unsound."""
+    """Undo `graph_to_json`. Raises ValueError or TypeError if the entries are malformed."""
 
     def vertex(stored: Any) -> Vertex:
         if isinstance(stored, dict):

@@ -1,4 +1,4 @@
-"""An exported file, read and scored as someone without hgcompile would do it."""
+"""Reads and scores an exported file as someone without hgcompile would."""
 
 import json
 import re
@@ -24,8 +24,10 @@ _OF_A_PARSER = ("words", "temperature", "vocabulary", "span_categories")
 
 
 class ExportedFile(NamedTuple):
-    """A file's arrays. A model also has the names of its `inputs`, a function to `run` it, and
-    any inputs that were written `beside` it.
+    """An exported file's arrays and readme.
+
+    A model also has the names of its `inputs`, a function to `run` it, and any example inputs that
+    were written `beside` it.
     """
 
     name: str
@@ -41,7 +43,7 @@ class ExportedFile(NamedTuple):
         return "scores" in self.inputs
 
     def parse(self, words: Sequence[str]) -> tuple[Floats, Arrays]:
-        """Where each word is, and a parser's outputs."""
+        """Run an exported parser. Returns its input, as a one-hot array, and its outputs."""
         vocabulary, heard = self.arrays["vocabulary"], np.zeros(self.arrays["input_shape"])
         try:
             for place, word in enumerate(words):
@@ -54,14 +56,17 @@ class ExportedFile(NamedTuple):
         return heard, {name: value[0] for name, value in outputs.items()}
 
     def state_energies(self, states: Floats) -> Floats:
-        """By the model if the file is one, and otherwise by its W or its circulant."""
+        """Score states by running the file's model or, if it is none, by its W or its circulant."""
         return self.run_on(states) if self.run else matrix_energies(self.arrays, states)
 
     def run_on(self, *inputs: NDArray[Any]) -> Floats:
         return np.asarray(self.run(*inputs) if self.run else ())
 
     def spectra(self, prefix: str, rows: Any) -> Spectra:
-        """Some rows of a table of vectors or of phases, in the Fourier domain."""
+        """Return some rows of the table whose name starts with `prefix`, in the Fourier domain.
+
+        The file may hold that table as vectors or as phases.
+        """
         arrays = self.arrays
         if f"{prefix}vectors" in arrays:
             return np.fft.rfft(arrays[f"{prefix}vectors"][rows])
@@ -74,11 +79,11 @@ class ExportedFile(NamedTuple):
             terms[places] = np.fft.rfft(arrays["own_vectors"][own])
         if prefix == "category_":
             terms *= np.sqrt(arrays["strength"][rows])[:, None]
-        for place in np.flatnonzero(arrays["penalty"][rows]) if prefix == "filler_" else ():
-            phases = arrays["penalty_phases"][np.count_nonzero(arrays["penalty"][: rows[place]])]
-            terms[place, band] = arrays["penalty"][rows[place]] ** 0.5 * np.exp(
-                2j * np.pi / 256 * phases
-            )
+        if prefix == "filler_":
+            penalty = arrays["penalty"]
+            for place in np.flatnonzero(penalty[rows]):
+                phases = arrays["penalty_phases"][np.count_nonzero(penalty[: rows[place]])]
+                terms[place, band] = penalty[rows[place]] ** 0.5 * np.exp(2j * np.pi / 256 * phases)
         return terms
 
 
@@ -95,7 +100,9 @@ def open_export(path: PathLike) -> ExportedFile:
         if file.run and inputs_owner(inputs_path(path)) == path.suffix:
             with np.load(inputs_path(path)) as members:
                 file = file._replace(beside=dict(members))
-        expected = (*_FACTORS, "filler_names", "category_names", *_OF_A_PARSER * file.is_parser)
+        expected: tuple[str, ...] = (*_FACTORS, "filler_names", "category_names")
+        if file.is_parser:
+            expected += _OF_A_PARSER
         if lacking := [name for name in expected if name not in file.arrays]:
             raise ValueError(f"it lacks {listing(lacking)}")
     except HgcompileError:
@@ -126,7 +133,7 @@ def _mat(path: Path) -> ExportedFile:
 
 
 def _mtx(path: Path) -> ExportedFile:
-    """The file of that very name holds the matrix, and the other arrays lie beside it."""
+    """Read the main matrix from `path`, and the other arrays from the files beside it."""
     import scipy.io
 
     readme = path.with_suffix(".readme.txt").read_text("utf-8")

@@ -1,4 +1,4 @@
-"""Productions as the judges hold them, and the cheapest that a tree of shared labels can have."""
+"""Productions as the judges hold them, and the cheapest derivation of a tree with shared labels."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,19 +16,26 @@ class CheapestLabelling:
     def __init__(self, grammar: Grammar, prices: Mapping[Production, float]) -> None:
         shown = {symbol: grammar.shown(number) for number, symbol in enumerate(grammar.symbols)}
         self._start = grammar.symbols[grammar.start]
-        self._alike: dict[tuple[Symbol, ...], list[tuple[Production, float]]] = defaultdict(list)
+        self._by_labels: dict[tuple[Symbol, ...], list[tuple[Production, float]]] = defaultdict(
+            list
+        )
         for (left, right), price in prices.items():
-            self._alike[tuple(shown[s] for s in (left, *right))].append(((left, right), price))
+            self._by_labels[tuple(shown[s] for s in (left, *right))].append(((left, right), price))
 
     def cheapest(self, tree: Tree) -> tuple[float, Tree] | None:
-        """The sum of its productions' prices, and the tree in their names; None if it has none."""
+        """Return the price of a tree's cheapest derivation, and that derivation; or None.
+
+        The derivation is a tree with the categories' names in place of their labels.
+        """
         return fold(tree, children_of, self._best).get(self._start)
 
     def _best(self, tree: Tree, below: list[_Best]) -> _Best:
         if isinstance(tree, str):
-            return {_look(tree): (0.0, tree)}
+            return {_label_symbol(tree): (0.0, tree)}
         best: _Best = {}
-        for (left, right), price in self._alike.get(tuple(map(_look, (tree, *tree.children))), ()):
+        for (left, right), price in self._by_labels.get(
+            tuple(map(_label_symbol, (tree, *tree.children))), ()
+        ):
             if all(need in options for need, options in zip(right, below, strict=True)):
                 parts = [options[need] for need, options in zip(right, below, strict=True)]
                 total = price + sum(own for own, _ in parts)
@@ -42,7 +49,7 @@ def production_of(grammar: Grammar, number: int) -> Production:
     return grammar.symbols[category], tuple(grammar.symbols[child] for child in children)
 
 
-def _look(tree: Tree) -> Symbol:
+def _label_symbol(tree: Tree) -> Symbol:
     if isinstance(tree, str):
         return Symbol(Kind.WORD, composed(tree))
     return Symbol(Kind.CATEGORY, composed(tree.label))
