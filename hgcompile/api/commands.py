@@ -10,8 +10,7 @@ from hgcompile.api.batches import run_batch
 from hgcompile.api.grammars import GrammarLike
 from hgcompile.api.network import Network, compile, load
 from hgcompile.api.scoring import Score
-from hgcompile.artifact.file import file_in, is_artifact
-from hgcompile.artifact.folder import keeps_reports
+from hgcompile.artifact.folder import file_in, is_artifact, keeps_reports
 from hgcompile.errors import HgcompileError, InputError, Problem, option
 from hgcompile.harmony.violations import Violation
 from hgcompile.learning.fit_result import Fit as Fit

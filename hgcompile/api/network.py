@@ -14,9 +14,8 @@ from hgcompile.api.given import Trees, Words, as_sentences, as_trees
 from hgcompile.api.grammars import Grammar, GrammarLike
 from hgcompile.api.sentence_calls import SentenceCalls
 from hgcompile.api.tree_calls import TreeCalls
-from hgcompile.artifact import file as artifacts
+from hgcompile.artifact import folder
 from hgcompile.artifact.file import Artifact
-from hgcompile.artifact.folder import check_is_saved, save_compiled
 from hgcompile.binding.protocol import Options, Vectors
 from hgcompile.binding.role_vectors import DEFAULT_DIM
 from hgcompile.errors import GrammarWarning, HgcompileError, option, warn
@@ -88,7 +87,7 @@ def load(path: PathLike) -> "Network":
     >>> hgcompile.load(net.save("dogs")).energy("(S (NP dogs) (VP bark))")
     0.0
     """
-    return Network(artifacts.load(path))
+    return Network(folder.load(path))
 
 
 class Saved(NamedTuple):
@@ -169,7 +168,7 @@ class Network(TreeCalls, SentenceCalls, ExportCalls):
         >>> net.save("dogs").as_posix()
         'dogs/network.safetensors'
         """
-        return save_compiled(path, self.artifact, None if keep_report else {})[0]
+        return folder.save_compiled(path, self.artifact, None if keep_report else {})[0]
 
     def save_verified(self, path: PathLike) -> Saved:
         """Verify the network, and save it with its report whatever the verdict.
@@ -179,8 +178,8 @@ class Network(TreeCalls, SentenceCalls, ExportCalls):
         """
         report = self.verify()
         report.command = shlex.join(["hgcompile", "verify", os.fspath(path)])
-        paths = save_compiled(path, self.artifact, report.files())
-        check_is_saved(paths[0], report.artifact)
+        paths = folder.save_compiled(path, self.artifact, report.files())
+        folder.check_is_saved(paths[0], report.artifact)
         return Saved(report, paths)
 
     def __repr__(self) -> str:

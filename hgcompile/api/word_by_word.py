@@ -32,8 +32,7 @@ from hgcompile.parsers.incremental.surprisal import shown_word as shown_word
 from hgcompile.support.limits import SENTENCE_WORDS
 from hgcompile.text.lattice import Lattice, UnsplittableError
 from hgcompile.text.nltk_types import NltkTree
-from hgcompile.text.sentence_writing import is_writable
-from hgcompile.text.sentences import Sentence
+from hgcompile.text.sentences import Sentence, is_writable
 from hgcompile.text.trees import Tree, leaves, to_nltk
 from hgcompile.text.vocabulary import quoted
 

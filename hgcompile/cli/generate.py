@@ -39,7 +39,7 @@ def generate(
         raise HgcompileError("give --pairs or --as-trees: an ungrammatical sentence has no tree")
     from hgcompile.api import word_by_word
     from hgcompile.api.commands import open_network
-    from hgcompile.text.sentence_writing import expectation_lines
+    from hgcompile.text.sentences import expectation_lines
     from hgcompile.text.tree_text import to_brackets
 
     artifact = open_network(net, start, normalize, encoding).artifact

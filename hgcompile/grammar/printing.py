@@ -1,4 +1,4 @@
-"""A grammar as a file that NLTK reads, and that reads back the same here."""
+"""Writes a grammar as a file that both NLTK and hgcompile read."""
 
 import math
 import re
@@ -10,7 +10,7 @@ import numpy as np
 from hgcompile.errors import HgcompileError, option
 from hgcompile.grammar.model import Grammar, Kind, Symbol
 
-# The names that NLTK accepts, less those that other notations give a meaning of their own.
+# The names that NLTK accepts, except those that mean something else in our other notations.
 _SAFE_NAME = re.compile(r"(?!(?i:epsilon|lambda|ε|λ)\Z)\w[\w^-]*(?<!-)")
 _NEGLIGIBLE = 1e-9
 _NLTK_TOLERANCE = 0.01
@@ -18,18 +18,24 @@ MAX_PIECES = 4
 
 
 def to_text(grammar: Grammar) -> str:
-    """Labels that NLTK would reject are renamed, and lost probability goes to a dead rule."""
-    names = _PrintedNames(grammar.symbols)
+    """Write a grammar in NLTK's notation.
+
+    Labels that NLTK would reject are renamed. NLTK needs a category's probabilities to sum to 1, so
+    what they lack goes to a rule that derives nothing.
+    """
+    names = _SafeNames(grammar.symbols)
     used = {grammar.start: None}
     for category, children in grammar.rules:
         used |= dict.fromkeys((category, *children))
-    written = names.of(list(used))
+    written = {number: names.of(number) for number in used}
     rules = list(_rule_lines(grammar, written, names))
     notes = [f"# {note}" for note in names.notes]
     return "\n".join([*notes, f"%start {written[grammar.start]}", *rules, ""])
 
 
-class _PrintedNames:
+class _SafeNames:
+    """Gives each symbol a name that NLTK accepts, and notes those that had to change."""
+
     def __init__(self, symbols: tuple[Symbol, ...]) -> None:
         self.notes: dict[str, None] = {}
         self._symbols = symbols
@@ -38,10 +44,7 @@ class _PrintedNames:
         self._last_suffix: dict[str, int] = {}
         self.lost = self._fresh("Lost", self._taken)
 
-    def of(self, numbers: list[int]) -> dict[int, str]:
-        return {number: self._name(number) for number in numbers}
-
-    def _name(self, number: int) -> str:
+    def of(self, number: int) -> str:
         kind, name, _ = self._symbols[number]
         if kind is Kind.WORD:
             return self._quoted(name)
@@ -53,7 +56,7 @@ class _PrintedNames:
         return new_name
 
     def _stem(self, number: int) -> str:
-        """A readable name; a prefix is named after its last few parts."""
+        """Make a readable name for a symbol. A prefix is named after its last few parts."""
         pieces: list[str] = []
         while self._symbols[number].parts and len(pieces) < MAX_PIECES:
             number, last = self._symbols[number].parts
@@ -80,13 +83,13 @@ class _PrintedNames:
 
 
 def _spelled(text: str) -> str:
-    """The letters and digits of a text or, if it has none, the names of its characters."""
+    """Keep a text's letters and digits or, if it has none, spell out its characters' names."""
     if not re.search(r"\w", text):
         text = " ".join(unicodedata.name(letter, "") for letter in text)
     return "_".join(re.findall(r"\w+", text))
 
 
-def _rule_lines(grammar: Grammar, written: dict[int, str], names: _PrintedNames) -> Iterator[str]:
+def _rule_lines(grammar: Grammar, written: dict[int, str], names: _SafeNames) -> Iterator[str]:
     by_category: dict[int, list[tuple[str, float]]] = {grammar.start: []}
     probabilities = grammar.probabilities or (1.0,) * len(grammar.rules)
     for (category, children), probability in zip(grammar.rules, probabilities, strict=True):

@@ -1,4 +1,4 @@
-"""A grammar's words: which a sentence lacks, what may have been meant, and loose matches."""
+"""Looks up a sentence's words in a grammar: unknown words, spelling hints and loose matching."""
 
 import unicodedata
 from collections import defaultdict
@@ -13,16 +13,17 @@ from hgcompile.text.decoding import composed
 from hgcompile.text.lattice import Lattice, Token, within_limit
 
 MAX_HINTS = 3
-# Each search reads the whole vocabulary, and a sentence with more is in another language.
+# Only so many unknown words get hints. Each search reads the whole vocabulary, and a sentence with
+# more of them is probably in another language.
 MAX_SEARCHES = 10
 _LONGEST_QUOTE = 80
-# What loose matching passes over if the grammar lacks it. Signs such as - and % say too much.
+# Loose matching ignores these if the grammar lacks them. Signs such as - and % carry meaning.
 _PUNCTUATION = frozenset(".,;:!?…\"'“”„‘’«»¿¡()[]—–。、，！？；：「」")
 _MAX_PIECES_A_WORD = 12
 
 
 class Matched(NamedTuple):
-    """A sentence in the grammar's own spellings, and the punctuation that the grammar lacks."""
+    """A sentence in the grammar's own spellings, and the punctuation that was `ignored`."""
 
     lattice: Lattice
     ignored: list[str]
@@ -46,7 +47,7 @@ class Vocabulary:
         return word in self._words
 
     def unknown_words(self, lattice: Lattice) -> list[str]:
-        """The words that the grammar lacks, each once; none if some path avoids them all."""
+        """List the distinct words that the grammar lacks; none if some path avoids them all."""
         reached, unknown = {0}, []
         for token in sorted(lattice.tokens):
             if token.word not in self._words:
@@ -56,11 +57,11 @@ class Vocabulary:
         return [] if lattice.length in reached else list(dict.fromkeys(unknown))
 
     def near_spellings(self, words: Iterable[str]) -> dict[str, list[str]]:
-        return {w: self._near(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
+        return {w: self._spelling_hints(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
 
     def loosely(self, words: Iterable[str]) -> Matched:
-        """Each word in every letter case that the grammar has, with punctuation parted from it."""
-        return self.in_any_case([piece for word in words for piece in self._parted(word)])
+        """Split punctuation off the words, and match the pieces in any letter case."""
+        return self.in_any_case([piece for word in words for piece in self._split_at_signs(word)])
 
     def matches_loosely(self, word: str) -> bool:
         return not self.unknown_words(self.loosely([word]).lattice)
@@ -76,8 +77,11 @@ class Vocabulary:
         lattice = within_limit(Lattice(len(kept), tuple(tokens)))
         return Matched(lattice, list(filter(is_ignored.get, pieces)))
 
-    def _parted(self, word: str) -> Iterator[str]:
-        """From the left, the longest run of letters and signs that is a word, such as U.S."""
+    def _split_at_signs(self, word: str) -> Iterator[str]:
+        """Split a word at its punctuation, but keep whole any piece that is a word, such as U.S.
+
+        The longest such piece is taken first, from the left.
+        """
         pieces = []
         for is_sign, run in groupby(word, lambda letter: unicodedata.category(letter)[0] in "PS"):
             text = "".join(run)
@@ -91,7 +95,7 @@ class Vocabulary:
             yield "".join(pieces[at:end])
             at = end
 
-    def _near(self, word: str) -> list[str]:
+    def _spelling_hints(self, word: str) -> list[str]:
         matches = get_close_matches(_folded(word), self._by_folded, MAX_HINTS, cutoff=0.65)
         return [known for match in matches for known in self._by_folded[match]][:MAX_HINTS]
 

@@ -1,4 +1,4 @@
-"""The rules that trees use, counted: plainly, or in annotated names."""
+"""Counts the rules that a treebank's trees use, with plain labels or with annotated names."""
 
 import math
 from collections import Counter, defaultdict
@@ -9,14 +9,17 @@ from typing import NamedTuple
 from hgcompile.surfaces.annotated.names import ROOT
 from hgcompile.text.trees import Node, Tree, is_tag, subtrees
 
-# The marks of a phrase that has only tags, and of a tag whose label also names phrases.
+# Annotations for a phrase whose children are all tags, and for a tag whose label phrases have too.
 _FLAT, _TAG = "flat", "tag"
-# What a first tag must tell of a phrase's surroundings, in bits a phrase, to become annotation.
-_TELLING = 0.1
+# Phrases are annotated with their first tag if their left sibling predicts it by so many bits each.
+_LEAST_GAIN = 0.1
 
 
 class Name(NamedTuple):
-    """A category. A helper has no parent, and its last mark is the label that follows it."""
+    """A category: a label, annotated with its parent's label and with other `marks`.
+
+    A helper has no parent, and its last mark is the label of the child that follows it.
+    """
 
     label: str
     parent: str = ""
@@ -29,7 +32,7 @@ Item = Name | str
 Weights = dict[Name, dict[tuple[Item, ...], float]]
 
 
-def no_weights() -> Weights:
+def _no_weights() -> Weights:
     return defaultdict(lambda: defaultdict(float))
 
 
@@ -38,29 +41,33 @@ def nodes_of(trees: Iterable[Tree]) -> list[Node]:
 
 
 def plain_counts(trees: Sequence[Node]) -> Weights:
-    weights, name = no_weights(), cache(Name)
+    weights, name = _no_weights(), cache(Name)
     for label, children, _ in nodes_of(trees):
-        weights[name(label)][
-            tuple(c if isinstance(c, str) else name(c.label) for c in children)
-        ] += 1
+        right = tuple(c if isinstance(c, str) else name(c.label) for c in children)
+        weights[name(label)][right] += 1
     return weights
 
 
 def annotated_counts(trees: Sequence[Node]) -> Weights:
-    """Every mark is a function of the tree, so a tree has one derivation."""
-    weights, name, nodes = no_weights(), cache(Name), nodes_of(trees)
-    telling = _labels_with_telling_tags(nodes)
+    """Count the rules of the trees after annotating and binarising them.
+
+    Every annotation follows from the tree, so each tree has one derivation.
+    """
+    weights, name, nodes = _no_weights(), cache(Name), nodes_of(trees)
+    marked_by_tag = _labels_marked_by_tag(nodes)
     phrase_labels = {node.label for node in nodes if not is_tag(node)} - {ROOT}
 
     def marks(label: str, children: Sequence[Tree], tags: int, end: int) -> tuple[str, ...]:
-        """For the first `end` children, of which the first `tags` are known to be tags."""
+        """Annotate a node over its first `end` children, of which the first `tags` are tags."""
         if len(children) == 1 and isinstance(children[0], str):
-            return (_TAG,) * (label in phrase_labels)
-        first = children[0] if tags and label in telling else ""
-        return (*((first.label,) if isinstance(first, Node) else ()), *(_FLAT,) * (tags >= end > 0))
+            return (_TAG,) if label in phrase_labels else ()
+        flat = (_FLAT,) if 0 < end <= tags else ()
+        if tags and label in marked_by_tag and isinstance(children[0], Node):
+            return children[0].label, *flat
+        return flat
 
     pending = [(tree, "") for tree in reversed(trees)]
-    # Children are named when they are counted, so parents come last.
+    # A rule needs its children's names, so nodes are counted in reverse preorder.
     order: list[tuple[Node, str]] = []
     while pending:
         node, _ = entry = pending.pop()
@@ -70,11 +77,12 @@ def annotated_counts(trees: Sequence[Node]) -> Weights:
     for (label, children, _), parent in reversed(order):
         right: list[Item] = [c if isinstance(c, str) else names.pop() for c in children]
         tags = next((n for n, c in enumerate(children) if not is_tag(c)), len(children))
-        tags *= label != ROOT
+        if label == ROOT:
+            tags = 0
         left = name(label, parent, marks(label, children, tags, len(children)))
         if parent:
             names.append(left)
-        for end in range(len(children) - 1, shortest_helper(label) - 1, -1):
+        for end in range(len(children) - 1, _shortest_helper(label) - 1, -1):
             last = right.pop()
             after = last.label if isinstance(last, Name) else last
             helper = name(label, "", (*marks(label, children, tags, end), after), True)
@@ -84,15 +92,19 @@ def annotated_counts(trees: Sequence[Node]) -> Weights:
     return weights
 
 
-def shortest_helper(label: str) -> int:
-    """The root's helpers start from one child, as those that join pieces must."""
+def _shortest_helper(label: str) -> int:
+    """Return the fewest children that a helper covers.
+
+    The root's helpers start from one child, as those for a sentence in pieces must.
+    """
     return 1 if label == ROOT else 2
 
 
-def _labels_with_telling_tags(nodes: Sequence[Node]) -> set[str]:
-    """Where a phrase's first tag depends on its left sibling, as a verb's form on its auxiliary.
+def _labels_marked_by_tag(nodes: Sequence[Node]) -> set[str]:
+    """Find the labels whose first tag depends on the phrase's left sibling.
 
-    The test is the Bayesian information criterion, so it asks nothing of the language.
+    An example is VP, where the verb's form depends on the auxiliary. The test is the Bayesian
+    information criterion, so it assumes nothing about the language.
     """
     cases: dict[str, Counter[tuple[str, str, str]]] = defaultdict(Counter)
     for parent, children, _ in nodes:
@@ -101,11 +113,14 @@ def _labels_with_telling_tags(nodes: Sequence[Node]) -> set[str]:
             if below and isinstance(below[0], Node) and is_tag(below[0]):
                 cases[label][parent, before, below[0].label] += 1
             before = label
-    return {label for label, seen in cases.items() if _gain(seen) > _TELLING * seen.total()}
+    return {label for label, seen in cases.items() if _gain(seen) > _LEAST_GAIN * seen.total()}
 
 
 def _gain(seen: Counter[tuple[str, str, str]]) -> float:
-    """The bits saved on the tags by knowing the sibling beside the parent, less the price."""
+    """Return the bits saved by predicting tags from the sibling as well as the parent.
+
+    The criterion's penalty for the added parameters is subtracted.
+    """
 
     def margin(*columns: int) -> list[int]:
         totals: Counter[tuple[str, ...]] = Counter()

@@ -1,7 +1,8 @@
-"""Every category that some production can make, found bottom up.
+"""Finds every category that a feature grammar's productions can make, bottom up.
 
-An *item* is a production that has met its first children, and keeps only the variables that it
-still needs. Many tuples of children lead to one item, so the work is far less than the rules.
+An *item* is a production whose first children have been matched. It keeps only the variables that
+it still needs. Many tuples of children lead to the same item, so the work is far less than the
+number of rules that come out.
 """
 
 import heapq
@@ -16,11 +17,11 @@ from hgcompile.support.progress import announce
 from hgcompile.surfaces.features.liveness import Liveness
 from hgcompile.surfaces.features.structures import (
     LEFT,
+    Cell,
     Clash,
     Graph,
     Production,
     Sort,
-    UnifiedVertex,
     depth,
     each_outcome,
     frozen,
@@ -30,10 +31,10 @@ from hgcompile.surfaces.features.structures import (
 )
 from hgcompile.surfaces.features.values import with_formulas_reduced
 
-# What an item has from its children is no production's own.
+# Values for `Cell.source`. They differ from LEFT, which marks what the production itself wrote.
 _EARLIER, _CHILD = 1, 2
-# Comparing two sets of constants is this much of the work of unifying one vertex.
-_A_GLANCE = 0.5
+# The work of comparing two sets of constants, where unifying one vertex counts as 1.
+_WORK_OF_A_COMPARISON = 0.5
 
 
 class TooLargeError(Exception):
@@ -46,28 +47,31 @@ class UnboundedError(TooLargeError):
         self.production, self.category = production, category
 
 
-class Advance(NamedTuple):
-    """From an item over one child, with the features that clash there."""
+class ClosureStep(NamedTuple):
+    """One way to reach an item: from an earlier `item`, over one `child`, with these `clashes`."""
 
-    item: "DottedRule"
+    item: "ClosureItem"
     child: int
     clashes: tuple[str, ...]
 
 
 @dataclass(eq=False, slots=True)
-class DottedRule:
-    """`places` are those of the children to come. When there are none, `graph` is a category."""
+class ClosureItem:
+    """A production whose children at `places` are still to be matched.
+
+    Once none is left, `graph` is the category that it makes.
+    """
 
     production: int
     places: tuple[int, ...]
     graph: Graph
-    steps: list[Advance] = field(default_factory=list)
-    # The constants that its next child must agree with.
+    steps: list[ClosureStep] = field(default_factory=list)
+    # The (feature, constant) pairs that the next child must agree with.
     wanted: tuple[tuple[str, Any], ...] = ()
 
 
 class Application(NamedTuple):
-    """A production over some categories, which leaves out its words."""
+    """A production that makes `category` from `children`. Its words are not among those."""
 
     production: int
     category: int
@@ -76,74 +80,80 @@ class Application(NamedTuple):
 
 
 class Closure:
+    """Finds the `categories` that some productions make. If `clashing`, features may clash."""
+
     def __init__(
         self, productions: Mapping[int, Production], live: Liveness, clashing: bool
     ) -> None:
         self._productions, self._live, self._clashing = productions, live, clashing
         self.categories: dict[Graph, int] = {}
-        self._items: dict[tuple[int, int, Graph], DottedRule] = {}
+        self._items: dict[tuple[int, int, Graph], ClosureItem] = {}
         written = max(
             (depth(production.graph) - 1 for production in productions.values()), default=0
         )
         self._deepest = max(limits.FEATURE_DEPTH, 2 * written)
-        self._agenda: list[tuple[int, int, DottedRule]] = []
+        self._agenda: list[tuple[int, int, ClosureItem]] = []
         self._order, self._work = count(), 0.0
-        # The clashes are an extra, and so are given up sooner.
+        # The grammar also works without rules for clashes, so they get half the budget.
         self._most_work = limits.FEATURE_STEPS // (2 if clashing else 1)
-        waiting: dict[str, list[DottedRule]] = defaultdict(list)
+        waiting: dict[str, list[ClosureItem]] = defaultdict(list)
         made: dict[str, list[tuple[int, Graph, dict[str, Any]]]] = defaultdict(list)
         announce("Expanding the features")
         for number, production in productions.items():
             root = thawed(production.graph)[0]
             root.edges[str(LEFT)] = live.prune(production.name_at(LEFT), root.edges[str(LEFT)])
-            self._reach(number, tuple(production.sides)[1:], root, None)
-        # The deepest come first, so that a category which grows for ever is soon seen to.
+            self._add_item(number, tuple(production.sides)[1:], root, None)
+        # The deepest items come first, so that a category which grows without end is noticed soon.
         while self._agenda:
             item = heapq.heappop(self._agenda)[-1]
             if item.places:
-                waiting[name := productions[item.production].name_at(item.places[0])].append(item)
+                name = productions[item.production].name_at(item.places[0])
+                waiting[name].append(item)
                 for child in made[name]:
-                    self._meet(item, *child)
+                    self._match_child(item, *child)
             elif item.graph not in self.categories:
                 number = self.categories[item.graph] = len(self.categories)
                 if number >= limits.FEATURE_CATEGORIES:
                     raise TooLargeError(f"{limits.FEATURE_CATEGORIES:,} categories")
                 supplied = with_formulas_reduced(item.graph)
                 child = number, supplied, dict(_constants(supplied, 0))
-                made[name := name_of(item.graph)].append(child)
+                name = name_of(item.graph)
+                made[name].append(child)
                 for parent in waiting[name]:
-                    self._meet(parent, *child)
+                    self._match_child(parent, *child)
 
     def applications(self, most: int) -> Iterator[Application]:
-        """They are counted first, and not listed if there are more than `most`."""
-        ways: dict[DottedRule, int] = {}
+        """Yield every application. Raise TooLargeError at once if there are more than `most`."""
+        ways: dict[ClosureItem, int] = {}
         for item in sorted(self._items.values(), key=lambda item: -len(item.places)):
             ways[item] = sum(ways[step.item] for step in item.steps) or 1
         finished = [item for item in self._items.values() if not item.places]
         if sum(map(ways.__getitem__, finished)) > most:
             raise TooLargeError(f"{most:,} rules")
         for item in finished:
-            pending: list[tuple[DottedRule, tuple[int, ...], tuple[str, ...]]] = [(item, (), ())]
+            pending: list[tuple[ClosureItem, tuple[int, ...], tuple[str, ...]]] = [(item, (), ())]
             for last, children, clashes in pending:
                 pending += [(s.item, (s.child, *children), s.clashes + clashes) for s in last.steps]
                 if not last.steps:
                     category = self.categories[item.graph]
                     yield Application(item.production, category, children, tuple(sorted(clashes)))
 
-    def _meet(self, item: DottedRule, child: int, graph: Graph, constants: dict[str, Any]) -> None:
-        self._spend(_A_GLANCE)
+    def _match_child(
+        self, item: ClosureItem, child: int, graph: Graph, constants: dict[str, Any]
+    ) -> None:
+        self._spend(_WORK_OF_A_COMPARISON)
         if any(constants.get(feature, value) != value for feature, value in item.wanted):
             return
         self._spend(len(item.graph) + len(graph))
         root, clashes = thawed(item.graph, _EARLIER)[0], list[Clash]()
         needed = root.edges.pop(str(item.places[0]))
         if unify(needed, thawed(graph, _CHILD)[0], clashes if self._clashing else None):
-            step = Advance(item, child, tuple(clash.feature for clash in clashes))
+            step = ClosureStep(item, child, tuple(clash.feature for clash in clashes))
             for _ in each_outcome(clashes):
-                self._reach(item.production, item.places[1:], root, step)
+                self._add_item(item.production, item.places[1:], root, step)
 
-    def _reach(
-        self, production: int, places: tuple[int, ...], root: UnifiedVertex, step: Advance | None
+    def _add_item(
+        self, production: int, places: tuple[int, ...], root: Cell, step: ClosureStep | None
     ) -> None:
         if places:
             graph = frozen(root, unfinished=True)
@@ -152,8 +162,9 @@ class Closure:
             graph = frozen(self._live.prune(name, root.edges[str(LEFT)]))
             graph = with_formulas_reduced(graph) if step else graph
         self._spend(2 * len(graph))
-        if (item := self._items.get(key := (production, len(places), graph))) is None:
-            item = self._items[key] = DottedRule(production, places, graph)
+        key = production, len(places), graph
+        if (item := self._items.get(key)) is None:
+            item = self._items[key] = ClosureItem(production, places, graph)
             levels = depth(graph) - bool(places)
             if not places and levels > self._deepest:
                 raise UnboundedError(production, graph)

@@ -1,4 +1,7 @@
-"""A context-free grammar with a feature grammar's trees, and soft rules for its clashes."""
+"""Expands a feature grammar to a context-free one with the same trees.
+
+Each way in which features can clash becomes a soft rule.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,27 +19,36 @@ from hgcompile.surfaces.features.structures import LEFT, Graph, Production, Sort
 from hgcompile.surfaces.features.tables import Features, Made
 from hgcompile.surfaces.features.values import Formula, show_category
 
-# The category that stands for all those that the start accepts.
+# The number of an added start category, which stands for all categories that the start accepts.
 _ROOT = -1
 
 
 class ProductionError(Exception):
-    """A production, or the START, that rules out a finite expansion; perhaps with a `cause`."""
+    """The production of this number, or the START, makes a finite expansion impossible.
+
+    `cause` is the production that compares the offending feature, if there is one.
+    """
 
     def __init__(self, message: str, production: int, cause: int | None = None) -> None:
         self.message, self.production, self.cause = message, production, cause
 
 
 class Expanded(NamedTuple):
-    """`unused` productions never apply. `limit` is the one that the clashes passed, if any."""
+    """An expanded grammar, with the numbers of the productions that never apply.
+
+    If the rules for clashes had to be left out, `limit` names the limit that they passed.
+    """
 
     grammar: Grammar
     unused: list[int]
     limit: str
 
 
-class _Entry(NamedTuple):
-    """A rule over categories and words. Only at the root is its `label` not its category."""
+class _ExpandedRule(NamedTuple):
+    """An expanded rule, over category numbers and words, with the production that it came from.
+
+    Trees show the category `label`. That is `category` itself, except in a rule of the _ROOT.
+    """
 
     category: int
     children: tuple[int | str, ...]
@@ -46,14 +58,15 @@ class _Entry(NamedTuple):
 
 
 def expand(productions: Sequence[Production], start: Graph) -> Expanded:
-    """Raises ProductionError or TooLargeError."""
+    """Expand the productions that the start reaches. Raises ProductionError or TooLargeError."""
     reached = reachable_names(productions, start)
     used = {n: p for n, p in enumerate(productions) if p.name_at(LEFT) in reached}
     expansion = _Expansion(used, start, set())
-    # Two productions may be one where nothing but a dead feature tells them apart.
-    if also := expansion.deciding_variables():
+    # Whether two productions give the same rule may depend on a feature that is not live. If so,
+    # expand again with that feature made live.
+    if forced := expansion.deciding_variables():
         with suppress(ProductionError, TooLargeError):
-            expansion = _Expansion(used, start, also)
+            expansion = _Expansion(used, start, forced)
     try:
         soft, limit = expansion.soft(clashing=True), ""
     except TooLargeError as error:
@@ -77,10 +90,10 @@ def reachable_names(productions: Sequence[Production], start: Graph) -> set[str]
 
 class _Expansion:
     def __init__(
-        self, productions: Mapping[int, Production], start: Graph, also: set[tuple[int, int]]
+        self, productions: Mapping[int, Production], start: Graph, forced: set[tuple[int, int]]
     ) -> None:
         self._productions, self._start = productions, start
-        self._live = Liveness(productions, start, also)
+        self._live = Liveness(productions, start, forced)
         self._check_formulas()
         self._numbers: dict[Graph, int] = {}
         self._graphs: list[Graph] = []
@@ -96,22 +109,31 @@ class _Expansion:
         self._hard = self._merged(self.applied)
 
     def deciding_variables(self) -> set[tuple[int, int]]:
-        """Each production's variables whose values decide if it is the same as another."""
-        groups = {tuple(entry.production for entry in group) for group in _twins(self.applied)}
+        """Find the variables whose values decide whether two productions give the same rule.
+
+        Each is returned as (production, vertex).
+        """
+        groups = {
+            tuple(entry.production for entry in group) for group in _with_same_symbols(self.applied)
+        }
         phrasal = ([n for n in group if len(self._productions[n].sides) > 1] for group in groups)
         pairs = {pair for group in phrasal for pair in combinations(group, 2)}
         return {found for pair in pairs for found in _differences(self._productions, *pair)}
 
-    def soft(self, clashing: bool) -> list[_Entry]:
-        """A production may clash only over children to which none of its name applies."""
+    def soft(self, clashing: bool) -> list[_ExpandedRule]:
+        """List the soft rules: the user's, the clashes if `clashing`, and the rules that they need.
+
+        A clash is admitted only over children that no production of the same name takes without
+        one.
+        """
         most = len(self.applied) + (limits.CLASH_RULES if clashing else limits.FEATURE_RULES)
         known = set(self.applied)
         entries = list(dict.fromkeys(self._entries(self._productions, clashing, most)))
 
-        def site(entry: _Entry) -> tuple[object, ...]:
+        def site(entry: _ExpandedRule) -> tuple[object, ...]:
             return name_of(self._graphs[entry.category]), entry.children
 
-        def breaks(entry: _Entry) -> str:
+        def breaks(entry: _ExpandedRule) -> str:
             return self._productions[entry.production].breaks
 
         clean = {(site(e), breaks(e)) for e in entries if len(e.broken) == bool(breaks(e))}
@@ -124,16 +146,16 @@ class _Expansion:
                 or clean.isdisjoint([(site(entry), ""), (site(entry), breaks(entry))])
             )
         ]
-        serving = self._merged([e for e in entries if not e.broken and e not in known])
-        rules = [Rule(e.category, _categories(e)) for e in [*self._hard, *serving, *penalised]]
+        supporting = self._merged([e for e in entries if not e.broken and e not in known])
+        rules = [Rule(e.category, _categories(e)) for e in [*self._hard, *supporting, *penalised]]
         derives = RuleGraph(rules, [False] * len(self._graphs)).productive()
-        return [e for e in serving + penalised if all(derives[c] for c in _categories(e))]
+        return [e for e in supporting + penalised if all(derives[c] for c in _categories(e))]
 
-    def grammar(self, productions: Sequence[Production], soft: list[_Entry]) -> Grammar:
+    def grammar(self, productions: Sequence[Production], soft: list[_ExpandedRule]) -> Grammar:
         start, entries = self._with_root(self._hard + soft, len(self._hard))
-        hard = sorted((e for e, is_hard in entries if is_hard), key=_in_order)
-        soft = _undominated(
-            hard, sorted((e for e, is_hard in entries if not is_hard), key=_in_order)
+        hard = sorted((e for e, is_hard in entries if is_hard), key=_sort_key)
+        soft = _without_dominated(
+            hard, sorted((e for e, is_hard in entries if not is_hard), key=_sort_key)
         )
         numbers: dict[int | str, int] = {start: 0}
         for entry in hard + soft:
@@ -176,7 +198,7 @@ class _Expansion:
                             f"{formula.value!s:.60}, so it can be passed up but not compared"
                         )
                         raise ProductionError(message, number, cause)
-                    # NLTK reduces a root's formula only if its rule happens to bind a variable.
+                    # NLTK reduces the root's formula only if its rule happens to bind a variable.
                     is_root = cause == START and place == LEFT and len(sides) > 1
                     if is_root and isinstance(formula, Formula) and formula != formula.reduced:
                         message = (
@@ -187,7 +209,7 @@ class _Expansion:
 
     def _entries(
         self, productions: Mapping[int, Production], clashing: bool, most: int
-    ) -> Iterator[_Entry]:
+    ) -> Iterator[_ExpandedRule]:
         closure = Closure(productions, self._live, clashing)
         numbers = [self._numbers.setdefault(g, len(self._numbers)) for g in closure.categories]
         self._graphs = list(self._numbers)
@@ -195,12 +217,12 @@ class _Expansion:
             production, below = productions[number], iter(children)
             symbols = tuple(numbers[next(below)] if w is None else w for w in production.words)
             broken = (*filter(None, [production.breaks]), *(f"[{name}]" for name in clashes))
-            yield _Entry(numbers[category], symbols, number, numbers[category], broken)
+            yield _ExpandedRule(numbers[category], symbols, number, numbers[category], broken)
 
-    def _merged(self, entries: list[_Entry]) -> list[_Entry]:
-        """Productions that are the same once they are applied make one rule, as in NLTK's chart."""
+    def _merged(self, entries: list[_ExpandedRule]) -> list[_ExpandedRule]:
+        """Merge productions that are equal once their variables are bound, as NLTK's chart does."""
         repeats = set()
-        for group in _twins(entries):
+        for group in _with_same_symbols(entries):
             children, seen = [self._graphs[child] for child in _categories(group[0])], set()
             for entry in group:
                 if (text := instance(self._productions[entry.production], children)) in seen:
@@ -209,9 +231,13 @@ class _Expansion:
         return [entry for entry in entries if entry not in repeats]
 
     def _with_root(
-        self, entries: list[_Entry], hard_count: int
-    ) -> tuple[int, list[tuple[_Entry, bool]]]:
-        """The start, and each rule with whether it is hard. A root copies its categories' rules."""
+        self, entries: list[_ExpandedRule], hard_count: int
+    ) -> tuple[int, list[tuple[_ExpandedRule, bool]]]:
+        """Return the start category, and each rule with whether it is hard.
+
+        If the start accepts several categories, or one with a clash, a _ROOT is added with copies
+        of their rules.
+        """
         marked, name = [(e, at < hard_count) for at, e in enumerate(entries)], name_of(self._start)
         named = {e.category for e in entries if name_of(self._graphs[e.category]) == name}
         found = {category: start_clashes(self._start, self._graphs[category]) for category in named}
@@ -234,7 +260,11 @@ class _Expansion:
     def _symbols(
         self, keys: list[int | str], productions: Sequence[Production]
     ) -> tuple[tuple[Symbol, ...], tuple[str, ...]]:
-        """A name that no category has is a symbol too, so that trees and strengths may use it."""
+        """Return the symbols and their labels.
+
+        A name that is written, but that no expanded category has, gets a symbol too, so that trees
+        and strengths may use it.
+        """
         symbols: dict[Symbol, str] = {}
         for key in keys:
             if isinstance(key, str):
@@ -251,30 +281,28 @@ class _Expansion:
         return tuple(symbols), tuple(symbols.values())
 
 
-def _categories(entry: _Entry) -> tuple[int, ...]:
+def _categories(entry: _ExpandedRule) -> tuple[int, ...]:
     return tuple(child for child in entry.children if isinstance(child, int))
 
 
-def _in_order(entry: _Entry) -> tuple[object, ...]:
+def _sort_key(entry: _ExpandedRule) -> tuple[object, ...]:
     return entry.production, _categories(entry), entry.category, entry.label, entry.broken
 
 
-def _twins(entries: list[_Entry]) -> Iterator[list[_Entry]]:
+def _with_same_symbols(entries: list[_ExpandedRule]) -> Iterator[list[_ExpandedRule]]:
     groups = defaultdict(list)
     for entry in entries:
         groups[entry.category, entry.children].append(entry)
-    return (sorted(group, key=_in_order) for group in groups.values() if len(group) > 1)
+    return (sorted(group, key=_sort_key) for group in groups.values() if len(group) > 1)
 
 
-def _undominated(hard: list[_Entry], soft: list[_Entry]) -> list[_Entry]:
-    """Less each rule that breaks all that a twin of it breaks, and so never does better."""
+def _without_dominated(hard: list[_ExpandedRule], soft: list[_ExpandedRule]) -> list[_ExpandedRule]:
+    """Drop a soft rule if another with the same symbols breaks only some of its constraints."""
     known: dict[object, list[Counter[str]]] = {(e.category, e.children): [Counter()] for e in hard}
     kept = set()
     for entry in sorted(soft, key=lambda entry: len(entry.broken)):
-        twins, broken = (
-            known.setdefault((entry.category, entry.children), []),
-            Counter(entry.broken),
-        )
+        twins = known.setdefault((entry.category, entry.children), [])
+        broken = Counter(entry.broken)
         if not broken or not any(twin <= broken for twin in twins):
             twins.append(broken)
             kept.add(entry)
@@ -282,7 +310,7 @@ def _undominated(hard: list[_Entry], soft: list[_Entry]) -> list[_Entry]:
 
 
 def _differences(productions: Mapping[int, Production], *pair: int) -> set[tuple[int, int]]:
-    """The variables in which two productions differ, if nothing else keeps them apart."""
+    """Return the variables in which two productions differ; none if they differ otherwise too."""
     first, second = (productions[number].graph for number in pair)
     pending, seen, loose = [(0, 0)], {(0, 0)}, []
     for here, there in pending:

@@ -1,4 +1,4 @@
-"""A production applied to whole labels, with every feature and formula."""
+"""Applies a production again to full labels, to restore the features that expansion dropped."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from hgcompile.surfaces.features.structures import (
     LEFT,
+    Cell,
     Clash,
     Graph,
     Production,
     Sort,
-    UnifiedVertex,
     each_outcome,
     frozen,
     outcome_count,
@@ -22,7 +22,7 @@ from hgcompile.surfaces.features.values import Formula, show_value, to_nltk, wit
 
 
 class Disagreement(NamedTuple):
-    """For each side of a clash, its place in the production and its value, in that order."""
+    """A clash as messages tell it. Each side is a place in the production, with the value there."""
 
     feature: str
     sides: tuple[tuple[int, str], ...]
@@ -36,14 +36,18 @@ class Replayed(NamedTuple):
 def outcomes(
     production: Production, children: Sequence[Graph], clashing: bool
 ) -> Iterator[Replayed]:
-    """The left side over these children, for each way to settle their clashes."""
-    # An outcome changes its cells for good, so each is played from the start, by its choices.
+    """Yield the label that a production makes, once for each way to resolve its clashes."""
+    # Unification changes cells for good, so each outcome starts afresh and repeats its choices.
     pending: list[tuple[int, ...]] = [()]
     for choices in pending:
-        play, disagreements = _Play(production), list[Disagreement]()
-        for at, (place, child) in enumerate(zip(play.places, children, strict=True)):
+        applied, disagreements = _Instance(production), list[Disagreement]()
+        for at, (place, child) in enumerate(zip(applied.places, children, strict=True)):
             clashes = list[Clash]()
-            if not unify(play.side(place), play.apart(child, place), clashes if clashing else None):
+            if not unify(
+                applied.side(place),
+                applied.renamed_apart(child, place),
+                clashes if clashing else None,
+            ):
                 break
             disagreements += map(_disagreement, clashes)
             if at < len(choices):
@@ -52,26 +56,29 @@ def outcomes(
                 earlier = (*choices, *[0] * (at - len(choices)))
                 pending += [(*earlier, other) for other in range(1, outcome_count(clashes))]
         else:
-            left = play.reduced(play.side(LEFT)) if children else play.side(LEFT)
+            left = applied.reduced(applied.side(LEFT)) if children else applied.side(LEFT)
             yield Replayed(frozen(left, named=True), tuple(disagreements))
 
 
 def instance(production: Production, children: Sequence[Graph]) -> str:
-    """The production with the values that these children give its variables, up to renaming."""
-    play = _Play(production)
-    for place, child in zip(play.places, children, strict=True):
-        unify(_with_own_variables(play.side(place), {}), play.apart(child, place))
-    sides = [play.side(place) for place in production.sides]
+    """Write a production with the values that these children give its variables.
+
+    The remaining variables are numbered, so that equal instances have equal texts.
+    """
+    applied = _Instance(production)
+    for place, child in zip(applied.places, children, strict=True):
+        unify(_with_own_variables(applied.side(place), {}), applied.renamed_apart(child, place))
+    sides = [applied.side(place) for place in production.sides]
     for cell in _beneath(sides):
-        # +F is F=1.
+        # NLTK takes +F and F=1 for the same.
         cell.value = int(cell.value) if isinstance(cell.value, bool) else cell.value
-    text = " ".join(repr(to_nltk(play.reduced(side) if children else side)) for side in sides)
+    text = " ".join(repr(to_nltk(applied.reduced(side) if children else side)) for side in sides)
     numbers: dict[str, int] = {}
     return re.sub(r"\?\w+", lambda name: f"?{numbers.setdefault(name[0], len(numbers))}", text)
 
 
 def start_clashes(start: Graph, category: Graph) -> list[Disagreement] | None:
-    """None if the start rules a category out by its name or slash."""
+    """List a category's clashes with the start. None if its name or its slash rules it out."""
     clashes = list[Clash]()
     is_met = unify(thawed(with_formulas_reduced(start))[0], thawed(category, 1)[0], clashes)
     return list(map(_disagreement, clashes)) if is_met else None
@@ -82,26 +89,26 @@ def _disagreement(clash: Clash) -> Disagreement:
     return Disagreement(clash.feature, tuple(sides))
 
 
-class _Play:
-    """One application. No two of its variables have the same name."""
+class _Instance:
+    """One application of a production, in which no two variables have the same name."""
 
     def __init__(self, production: Production) -> None:
         cells = thawed(production.graph)
         self._root, self.places = cells[0], list(production.sides)[1:]
         self._variables = {cell.value: cell for cell in cells if cell.sort is Sort.VARIABLE}
-        self._taken = set(_names(cells))
-        self._reduced: set[UnifiedVertex] = set()
+        self._taken = set(_variable_names(cells))
+        self._reduced: set[Cell] = set()
 
-    def side(self, place: int) -> UnifiedVertex:
+    def side(self, place: int) -> Cell:
         return self._root.edges[str(place)]
 
-    def apart(self, child: Graph, place: int) -> UnifiedVertex:
-        """A child's cells, with new names for those of its variables whose names are taken."""
+    def renamed_apart(self, child: Graph, place: int) -> Cell:
+        """Make cells of a child's label, and rename its variables where their names are taken."""
         cells = thawed(child, place)
-        own, renamed = dict.fromkeys(_names(cells)), {}
+        own, renamed = dict.fromkeys(_variable_names(cells)), {}
         taken, self._taken = self._taken, self._taken | own.keys()
         for name in filter(taken.__contains__, own):
-            renamed[name] = UnifiedVertex(Sort.VARIABLE, self._fresh(name))
+            renamed[name] = Cell(Sort.VARIABLE, self._fresh(name))
         for cell in cells:
             if cell.sort is Sort.VARIABLE:
                 fresh = renamed.get(cell.value)
@@ -111,8 +118,8 @@ class _Play:
                 cell.forward = cell.value.given(renamed, place)
         return cells[0]
 
-    def reduced(self, root: UnifiedVertex) -> UnifiedVertex:
-        """With each formula's variables replaced by their values."""
+    def reduced(self, root: Cell) -> Cell:
+        """Replace the variables in each formula beneath `root` by their values, and reduce it."""
         for cell in _beneath([root]):
             if isinstance(formula := cell.value, Formula) and cell not in self._reduced:
                 self._reduced.add(cell)
@@ -131,7 +138,7 @@ class _Play:
         return fresh
 
 
-def _names(cells: list[UnifiedVertex]) -> Iterator[str]:
+def _variable_names(cells: list[Cell]) -> Iterator[str]:
     for cell in cells:
         if isinstance(cell.value, Formula):
             yield from cell.value.variables
@@ -139,24 +146,22 @@ def _names(cells: list[UnifiedVertex]) -> Iterator[str]:
             yield cell.value
 
 
-def _beneath(roots: list[UnifiedVertex]) -> list[UnifiedVertex]:
+def _beneath(roots: list[Cell]) -> list[Cell]:
     cells = [root.found() for root in roots]
     seen = set(cells)
     for cell in cells:
-        for below in map(UnifiedVertex.found, cell.edges.values()):
+        for below in map(Cell.found, cell.edges.values()):
             if below not in seen:
                 seen.add(below)
                 cells.append(below)
     return cells
 
 
-def _with_own_variables(
-    cell: UnifiedVertex, copies: dict[UnifiedVertex, UnifiedVertex]
-) -> UnifiedVertex:
-    """A copy of what a production writes, so that only its variables learn from a child."""
+def _with_own_variables(cell: Cell, copies: dict[Cell, Cell]) -> Cell:
+    """Copy a structure but share its variables, so that unification changes only those."""
     if cell.sort is not Sort.STRUCTURE:
         return cell
     if cell not in copies:
-        copies[cell] = UnifiedVertex(Sort.STRUCTURE)
+        copies[cell] = Cell(Sort.STRUCTURE)
         copies[cell].edges = {key: _with_own_variables(c, copies) for key, c in cell.edges.items()}
     return copies[cell]

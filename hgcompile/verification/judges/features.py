@@ -1,4 +1,4 @@
-"""NLTK's unifier and feature parser, as the judge of a feature grammar."""
+"""The judge of a feature grammar, which uses NLTK's unifier and feature parser."""
 
 import math
 import random
@@ -38,12 +38,12 @@ MAX_TREES_COMPARED = 500
 # What NLTK raises on a formula that it cannot build, or on a list in a chart.
 _NLTK_FAILURES = (ValueError, TypeError, RecursionError)
 
-# By its text: a label, and the productions by which a subtree can have it.
+# The labels that a subtree can have, by their text, each with the productions that it takes.
 _Labels = dict[str, tuple[Any, frozenset[int]]]
 
 
 class Unifier:
-    """NLTK's productions, advanced over one child at a time as its parser does, and remembered."""
+    """Advances NLTK's productions over one child at a time, as its parser does, with a cache."""
 
     def __init__(self, productions: Sequence[Any]) -> None:
         self.productions, self.work = productions, 0
@@ -52,7 +52,10 @@ class Unifier:
         self._advanced: dict[tuple[int, str], Any] = {}
 
     def advanced(self, edge: Any, found: Any, text: str) -> Any:
-        """None if the label or word that is `found`, and has this text, does not fit."""
+        """Advance an edge over the label or word `found`, or return None if that does not fit.
+
+        `text` identifies `found` in the cache.
+        """
         if (key := (id(edge), text)) not in self._advanced:
             bindings, onward = edge.bindings(), None
             if isinstance(found, str):
@@ -69,7 +72,11 @@ class Unifier:
 
 
 class FeatureJudge(Judge):
-    """Its `productions` are the expanded rules, which the `features` check ties to NLTK's."""
+    """Judges by the productions as written.
+
+    Its `productions` attribute has the expanded rules, which the `features` check compares with
+    those.
+    """
 
     is_expanded = True
 
@@ -86,23 +93,22 @@ class FeatureJudge(Judge):
                 raise ArtifactError(
                     f"NLTK cannot read the stored text of {source.name}: {error}"
                 ) from None
-            rules, self.wanted = (
-                read.productions(),
-                self.wanted if source.start_given else read.start(),
-            )
+            rules = read.productions()
+            if not source.start_given:
+                self.wanted = read.start()
             self.has_read_the_text = True
             self.description = f"NLTK read {source.name} itself, so the reader is checked too"
         else:
             rules = [stored_production(p) for p in self.features.productions if not p.breaks]
         self.whole, self._idle = Unifier(rules), _idle_features(rules, self.wanted)
         self.lean = Unifier([self._without_idle(rule) for rule in rules])
-        self._alike: dict[tuple[Symbol, ...], list[int]] = defaultdict(list)
+        self._by_labels: dict[tuple[Symbol, ...], list[int]] = defaultdict(list)
         for number, rule in enumerate(rules):
-            self._alike[tuple(map(_look, (rule.lhs(), *rule.rhs())))].append(number)
+            self._by_labels[tuple(map(_label_symbol, (rule.lhs(), *rule.rhs())))].append(number)
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(s.name for looks in self._alike for s in looks if s.kind is Kind.WORD)
+        return frozenset(s.name for looks in self._by_labels for s in looks if s.kind is Kind.WORD)
 
     @cached_property
     def usable(self) -> set[Hashable]:
@@ -111,13 +117,13 @@ class FeatureJudge(Judge):
         return {self.features.made[number].production for number in numbers}
 
     def mutant_labels(self, chance: random.Random) -> list[str]:
-        """Half of them have features. The name of an expanded category is such a label."""
+        """List labels of which half have features. An expanded category's name is such a label."""
         bare, full = super().mutant_labels(chance), self._grammar.names(Kind.CATEGORY)
         return bare + [pick(chance, full) for _ in bare]
 
     def same(self, found: Tree, given: Tree) -> bool:
         pairs = zip(*(subtrees(self.prepared(tree)) for tree in (found, given)), strict=False)
-        return self.licenses(found) and all(_bears_out(*pair) for pair in pairs)
+        return self.licenses(found) and all(_agrees_with(*pair) for pair in pairs)
 
     def fewest_trees(self, forest: NltkForest) -> float:
         if forest.count == math.inf:
@@ -125,7 +131,10 @@ class FeatureJudge(Judge):
         return len(set(map(_up_to_renaming, forest.trees(MAX_TREES_COMPARED))))
 
     def count_fault(self, forests: list[NltkForest], count: Any, trees: Iterator[Tree]) -> str:
-        """NLTK counts edges, so it may have a tree twice if rules differ in a variable's name."""
+        """If the counts differ, compare the trees up to the renaming of variables.
+
+        NLTK counts edges, so it may have a tree twice if two rules differ in a variable's name.
+        """
         if not (fault := super().count_fault(forests, count, trees)):
             return ""
         if max([count, *(forest.count for forest in forests)]) > MAX_TREES_COMPARED:
@@ -136,13 +145,13 @@ class FeatureJudge(Judge):
         return "" if agree and len(ours) == count else fault
 
     def licenses(self, tree: Tree) -> bool:
-        return self._used_by(tree) is not None
+        return self._licensing_productions(tree) is not None
 
     def touched_in(self, forest: NltkForest) -> set[Hashable]:
         return set()
 
     def touched_by(self, tree: Tree) -> set[Hashable]:
-        return self.usable & (self._used_by(tree) or set())
+        return self.usable & (self._licensing_productions(tree) or set())
 
     def accepts(self, label: Any) -> bool:
         return label[TYPE] == self.wanted[TYPE] and unify(label, self.wanted) is not None
@@ -162,8 +171,8 @@ class FeatureJudge(Judge):
     def _nltk(self) -> Any:
         return FeatureGrammar(self.wanted, self.whole.productions)
 
-    def _used_by(self, tree: Tree) -> frozenset[int] | None:
-        """The productions by which a tree is licensed, or None if it is not."""
+    def _licensing_productions(self, tree: Tree) -> frozenset[int] | None:
+        """Return the numbers of the productions that license a tree, or None if they do not."""
         tree = self.prepared(tree)
         nodes = (node for node in subtrees(tree) if isinstance(node, Node))
         paths = (path for node in nodes for path in read_label(composed(node.label))[1])
@@ -181,7 +190,9 @@ class FeatureJudge(Judge):
             facts = read_label(composed(item.label))[1]
             facts = {path: value for path, value in facts.items() if unchecked.isdisjoint(path)}
             found: _Labels = {}
-            for number in self._alike.get(tuple(map(_look, (item, *item.children))), ()):
+            for number in self._by_labels.get(
+                tuple(map(_label_symbol, (item, *item.children))), ()
+            ):
                 reached = [(unifier.edges[number], frozenset([number]))]
                 for options in below:
                     steps = (
@@ -218,7 +229,7 @@ def stored_production(production: Production) -> Any:
 
 
 def text_of(*labels: Any) -> str:
-    """With the variables numbered as they come."""
+    """Write labels with their variables numbered in order of appearance."""
     numbers: dict[str, int] = {}
     text = " ".join(map(repr, labels))
     return re.sub(
@@ -227,10 +238,11 @@ def text_of(*labels: Any) -> str:
 
 
 def _idle_features(rules: Sequence[Any], start: Any) -> frozenset[str]:
-    """The features that no unification can fail on, wherever they stand.
+    """Find the features on which no unification can fail, wherever they stand.
 
-    A feature is *asked for* if a right side gives it a value, and *shared* if its variable is
-    there twice. What lies beneath a shared one is shared, and variables pass both on downwards.
+    Those are neither *asked for*, which means that a right side gives them a value, nor *shared*,
+    which means that their variable occurs twice there. Whatever lies beneath a shared feature is
+    shared too, and a variable passes both properties from a left side to its children.
     """
     asked, shared, every = set(), set(), set()
     implied: list[tuple[Hashable, Hashable, bool]] = []
@@ -238,22 +250,28 @@ def _idle_features(rules: Sequence[Any], start: Any) -> frozenset[str]:
         above, below = list(_features([left])), list(_features(right))
         uses = Counter(_identity(value) for _, value in below) + Counter(map(id, right))
         for key, value in below:
-            shared |= {key} if _identity(value) and uses[_identity(value)] > 1 else set()
-            asked |= set() if isinstance(value, Variable) else {key}
+            if _identity(value) and uses[_identity(value)] > 1:
+                shared.add(key)
+            if not isinstance(value, Variable):
+                asked.add(key)
             passed = (own for own, one in above if isinstance(value, Variable) and one == value)
             implied += [(own, key, True) for own in passed]
         for key, value in above + below:
             every.add(key)
             implied += [(key, inner, False) for inner, _ in _features([value])]
     size = -1
-    while size < (size := len(asked) + len(shared)):
+    while size < len(asked) + len(shared):
+        size = len(asked) + len(shared)
         shared |= {then for first, then, _ in implied if first in shared}
         asked |= {then for first, then, is_passed in implied if is_passed and first in asked}
     return frozenset(key for key in every - asked - shared if isinstance(key, str))
 
 
 def _features(values: Sequence[Any]) -> Iterator[tuple[Hashable, Any]]:
-    """Each feature with its value, at any depth. A list's places are one feature."""
+    """Yield each feature with its value, at any depth.
+
+    All indexes of a list count as one feature.
+    """
     for structure in (
         one for value in values if isinstance(value, FeatStruct) for one in value.walk()
     ):
@@ -261,16 +279,13 @@ def _features(values: Sequence[Any]) -> Iterator[tuple[Hashable, Any]]:
 
 
 def _identity(value: Any) -> Hashable:
-    return (
-        value
-        if isinstance(value, Variable)
-        else id(value)
-        if isinstance(value, FeatStruct)
-        else None
-    )
+    """Return what identifies a variable or a structure, and None for a constant."""
+    if isinstance(value, Variable):
+        return cast(Hashable, value)
+    return id(value) if isinstance(value, FeatStruct) else None
 
 
-def _look(item: Any) -> Symbol:
+def _label_symbol(item: Any) -> Symbol:
     if isinstance(item, str):
         return Symbol(Kind.WORD, composed(item))
     name = read_label(composed(item.label))[0] if isinstance(item, Node) else item[TYPE]
@@ -281,20 +296,20 @@ def _symbol(item: Any) -> Symbol:
     return Symbol(Kind.WORD, item) if isinstance(item, str) else Symbol(Kind.CATEGORY, repr(item))
 
 
-def _bears_out(found: Tree, given: Tree) -> bool:
+def _agrees_with(found: Tree, given: Tree) -> bool:
     if isinstance(found, str) or isinstance(given, str):
-        return _look(found) == _look(given)
+        return _label_symbol(found) == _label_symbol(given)
     facts = (read_label(composed(node.label))[1] for node in (given, found))
-    return (_look(found), len(found.children)) == (
-        _look(given),
-        len(given.children),
-    ) and says_no_more(*facts)
+    is_alike = _label_symbol(found) == _label_symbol(given) and len(found.children) == len(
+        given.children
+    )
+    return is_alike and says_no_more(*facts)
 
 
 def _up_to_renaming(tree: Tree) -> tuple[object, ...]:
     return tuple(
         node
         if isinstance(node, str)
-        else (_look(node), frozenset(read_label(node.label)[1].items()), len(node.children))
+        else (_label_symbol(node), frozenset(read_label(node.label)[1].items()), len(node.children))
         for node in subtrees(tree)
     )
