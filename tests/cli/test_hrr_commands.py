@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import GRAMMARS, STORED_FIT, grammars
 
 import hgcompile
-from hgcompile.experiments.capacity import Sampler, Tally
+from hgcompile.experiments.capacity import Sampler, Trials
 from hgcompile.harmony.mismatch import structure_energy
 
 PAPER = GRAMMARS / "blouw2015.cfg"
@@ -120,7 +120,7 @@ def test_capacity_refuses_what_it_cannot_measure(run, arguments, stdin, message)
 @pytest.mark.parametrize("exact", [0, 7, 20])
 def test_the_interval_is_scipy_s_exact_one(exact):
     expected = scipy.stats.binomtest(exact, 20).proportion_ci()
-    assert Tally(64, exact, 20).interval == pytest.approx(tuple(expected))
+    assert Trials(64, exact, 20).interval == pytest.approx(tuple(expected))
 
 
 @given(grammars(), st.integers(1, 60))
