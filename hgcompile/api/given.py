@@ -19,7 +19,7 @@ from hgcompile.text.decoding import clean
 from hgcompile.text.nltk_types import Labelled
 from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import read_tree
-from hgcompile.text.trees import Node, Tree, from_nested
+from hgcompile.text.trees import Node, Tree, from_nested, without_outer_bracket
 
 Item = TypeVar("Item")
 
@@ -87,7 +87,12 @@ def as_tree(value: object) -> Tree:
         return read_tree(value)
     if not isinstance(value, list | Node):
         raise WrongTypeError(f"expected a tree or a state of this network, not {value!r:.60}")
-    return from_nested(value)
+    return without_outer_bracket(value) if isinstance(value, Node) else from_nested(value)
+
+
+def as_placeable(value: object) -> object:
+    """Give a Tree, or an nltk.Tree as it is, since the placer reads that without a copy."""
+    return value if isinstance(value, list) and is_tree_object(value) else as_tree(value)
 
 
 def as_trees(value: Any, encoding: str | None = None) -> list[Tree] | None:

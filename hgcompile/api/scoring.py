@@ -30,6 +30,11 @@ class Score(NamedTuple):
     undecided: str | None = None
 
 
+def exact_score(energy: float) -> Score:
+    value = round(energy, _DIGITS) + 0.0
+    return Score(value, value < _TOLERANCE)
+
+
 def score(
     binding: Binding, state: State, readout: Readout, structure: Constituents | None = None
 ) -> Score:
@@ -47,7 +52,7 @@ def score(
             return Score(value, None, None, reading.residual, why)
         structure = reading.structure
     if readout == "cleanup":
-        return Score(value, value < _TOLERANCE)
+        return exact_score(value)
     bar = binding.error_bar(structure, value)
     verdict = bar.verdict(value)
     if verdict is not None:

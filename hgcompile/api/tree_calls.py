@@ -10,6 +10,8 @@ lists. That comes last, since a batch is a list too.
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -24,17 +26,20 @@ from hgcompile.api.given import (
     TreeLike,
     Vector,
     as_depth,
+    as_placeable,
     as_state,
     as_tree,
+    is_tree_object,
     one_or_many,
 )
 from hgcompile.api.makers import check_maker, made_by, maker_of
-from hgcompile.api.scoring import Score, score
+from hgcompile.api.scoring import Score, exact_score, score
 from hgcompile.artifact.file import Artifact
 from hgcompile.binding import blend_word
 from hgcompile.binding.protocol import Binding, Reading
 from hgcompile.errors import UnreadableStateError
 from hgcompile.harmony.mismatch import structure_cost, structure_energy
+from hgcompile.harmony.placement import Placement
 from hgcompile.harmony.structure import Constituent
 from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.harmony.violations import Violation, find_violations, tidy
@@ -91,7 +96,7 @@ class TreeCalls:
         >>> net.read(0.6 * net.encode("(S (NP dogs) (VP bark))", depth=2)).complete
         False
         """
-        return one_or_many(state, partial(map, self._reading))
+        return one_or_many(state, self._readings)
 
     @overload
     def decode(self, state: StateLike | Reading) -> NltkTree: ...
@@ -103,7 +108,7 @@ class TreeCalls:
         >>> print(net.decode(net.encode(["S", ["NP", "dogs"], ["VP", "bark"]])))
         (S (NP dogs) (VP bark))
         """
-        return one_or_many(state, partial(map, self._decoded))
+        return one_or_many(state, self._decoded)
 
     @overload
     def energy(self, tree_or_state: One, readout: Readout = "cleanup") -> float: ...
@@ -133,7 +138,7 @@ class TreeCalls:
         False
         """
         check_choice("read-out", readout, Readout)
-        return one_or_many(tree, partial(map, partial(self._score, readout)))
+        return one_or_many(tree, partial(self._scores, readout))
 
     @overload
     def cost(self, tree: One) -> float | None: ...
@@ -147,7 +152,7 @@ class TreeCalls:
         >>> net.cost(["(S (NP dogs) (VP bark))", "(S (NP dogs))"])
         [0.98..., None]
         """
-        return one_or_many(tree, partial(map, self._cost))
+        return one_or_many(tree, self._costs)
 
     @overload
     def violations(self, tree: One) -> list[Violation]: ...
@@ -177,7 +182,7 @@ class TreeCalls:
         """
 
         def blended(items: list[object]) -> Iterator[object]:
-            for binding, state in map(self._state, items):
+            for binding, state in self._states(items):
                 yield self._own(blend_word(binding, state, word, other, share))
 
         return one_or_many(tree_or_state, blended)
@@ -194,12 +199,14 @@ class TreeCalls:
         """
         from hgcompile.parsers.settling.repair import repair
 
-        return one_or_many(state, lambda items: (self._own(repair(*self._state(s))) for s in items))
+        return one_or_many(
+            state, lambda items: (self._own(repair(*s)) for s in self._states(items))
+        )
 
     def _encoded(self, depth: int | None, flat: bool, trees: list[object]) -> Iterator[object]:
         binding = self.artifact.binding
         form = binding.flat() if flat else binding
-        for structure in map(self._constituents, trees):
+        for structure in self._structures(trees):
             if depth is None:
                 yield self._own(form.encode(structure))
             else:
@@ -211,40 +218,54 @@ class TreeCalls:
             return made_by(maker_of(states[0]) or b"", np.array(states))
         return states
 
-    def _reading(self, item: object) -> Reading:
-        binding, state = self._state(item)
-        reading = binding.read(state)
-        # The empty structure means the same to every network.
-        maker = self.artifact.constraints.digest if reading.structure else None
-        return reading._replace(maker=maker)
+    def _readings(self, items: list[object]) -> Iterator[Reading]:
+        digest = self.artifact.constraints.digest
+        for binding, states in self._batches(items):
+            for reading in binding.readings(states):
+                # The empty structure means the same to every network.
+                yield reading._replace(maker=digest if reading.structure else None)
 
-    def _whole_reading(self, item: object) -> Reading:
-        reading = self._reading(item)
-        if not reading.complete:
-            message = f"this state leaves a residual of {reading.residual:.3g}: {reading.advice}"
-            raise UnreadableStateError(message)
-        return reading
-
-    def _decoded(self, item: object) -> object:
-        reading = item if isinstance(item, Reading) else self._whole_reading(item)
-        check_maker(reading.maker, self.artifact.constraints.digest)
-        return to_nltk(self.artifact.trees.tree(Derivation.of_structure(reading.structure)))
+    def _decoded(self, items: list[object]) -> Iterator[object]:
+        read = map(_whole, self._readings([one for one in items if not isinstance(one, Reading)]))
+        for item in items:
+            reading = item if isinstance(item, Reading) else next(read)
+            check_maker(reading.maker, self.artifact.constraints.digest)
+            yield to_nltk(self.artifact.trees.tree(Derivation.of_structure(reading.structure)))
 
     def _energies(self, readout: Readout, items: list[object]) -> list[float]:
-        return [binding.energy(state, readout) for binding, state in map(self._state, items)]
+        if self._scores_nodes(readout, items):
+            return [e for placed in self._placed(items) for e in placed.energies().tolist()]
+        batches = self._batches(items)
+        return [e for binding, states in batches for e in binding.energies(states, readout)]
 
-    def _score(self, readout: Readout, item: object) -> Score:
-        if as_state(item) is not None:
-            return score(*self._state(item), readout)
-        binding, structure = self.artifact.binding, self._constituents(item)
-        return score(binding, binding.encode(structure), readout, structure)
+    def _scores(self, readout: Readout, items: list[object]) -> Iterator[Score]:
+        if self._scores_nodes(readout, items):
+            yield from map(exact_score, self._energies(readout, items))
+            return
+        structures = self._structures([item for item in items if as_state(item) is None])
+        given = iter(items)
+        for binding, states in self._batches(items):
+            if readout == "cleanup" and not self.artifact.binding.is_exact:
+                # An HRR cleans a batch up faster than its states one by one, and keeps the results.
+                binding.readings(states)
+            for state, item in zip(states, given, strict=False):
+                structure = next(structures) if as_state(item) is None else None
+                yield score(binding, state, readout, structure)
 
-    def _cost(self, item: object) -> float | None:
-        constraints, is_tree = self.artifact.constraints, as_state(item) is None
-        structure = self._constituents(item) if is_tree else self._whole_reading(item).structure
-        if not constraints.weighted or structure_energy(constraints, structure):
-            return None
-        return structure_cost(constraints, structure)
+    def _costs(self, items: list[object]) -> Iterator[float | None]:
+        constraints = self.artifact.constraints
+        for are_trees, run in groupby(items, _is_tree):
+            if are_trees:
+                batches = self._placed(list(run))
+                pairs = (p for at in batches for p in zip(at.energies(), at.costs(), strict=True))
+            else:
+                found = (_whole(reading).structure for reading in self._readings(list(run)))
+                pairs = (
+                    (structure_energy(constraints, s), structure_cost(constraints, s))
+                    for s in found
+                )
+            for energy, cost in pairs:
+                yield cost if constraints.weighted and not energy else None
 
     def _violations(self, item: object) -> list[Violation]:
         if as_state(item) is not None:
@@ -257,8 +278,8 @@ class TreeCalls:
 
     def _violations_of_state(self, state: object) -> list[Violation]:
         """Give the violations of the state's tree, if they account for the state's energy."""
-        reading = self._whole_reading(state)
-        violations = self._violations(self._decoded(reading) if reading.structure else None)
+        (reading,) = map(_whole, self._readings([state]))
+        violations = self._violations(next(self._decoded([reading])) if reading.structure else None)
         (energy,) = self._energies("cleanup", [state])
         listed = sum(violation.energy for violation in violations)
         if not math.isclose(energy, listed, rel_tol=1e-6, abs_tol=1e-4):
@@ -268,19 +289,52 @@ class TreeCalls:
             )
         return violations
 
-    def _constituents(self, tree: object) -> list[Constituent]:
-        return [] if tree is None else self.artifact.placer.constituents(as_tree(tree))
+    def _scores_nodes(self, readout: Readout, items: list[object]) -> bool:
+        """Tell whether these are trees whose energies take no states."""
+        is_direct = self.artifact.binding.lists_nodes and readout == "cleanup"
+        return is_direct and all(map(_is_tree, items))
 
-    def _state(self, item: object) -> tuple[Binding, State]:
-        """Give a state, or a tree's state, with the binding that reads it."""
-        binding, state = self.artifact.binding, as_state(item)
-        if state is None or not binding.is_state(state):
-            return binding, binding.encode(self._constituents(item))
-        check_maker(maker_of(state), self._maker(state))
-        return binding.reader_of(state), state
+    def _placed(self, trees: list[object]) -> Iterator[Placement]:
+        return self.artifact.placer.batches(map(as_placeable, trees))
+
+    def _structures(self, trees: list[object]) -> Iterator[list[Constituent]]:
+        batches = self._placed([tree for tree in trees if tree is not None])
+        found = (structure for placed in batches for structure in placed.structures)
+        return ([] if tree is None else next(found) for tree in trees)
+
+    def _states(self, items: list[object]) -> Iterator[tuple[Binding, State]]:
+        """Give each state, or each tree's state, with the binding that reads it."""
+        binding = self.artifact.binding
+        states = [
+            s if s is not None and binding.is_state(s) else None for s in map(as_state, items)
+        ]
+        structures = self._structures([i for i, s in zip(items, states, strict=True) if s is None])
+        for state in states:
+            if state is None:
+                yield binding, binding.encode(next(structures))
+            else:
+                check_maker(maker_of(state), self._maker(state))
+                yield binding.reader_of(state), state
+
+    def _batches(self, items: list[object]) -> Iterator[tuple[Binding, list[State]]]:
+        """Give the states in order, as many at a time as their binding takes."""
+        for binding, run in groupby(self._states(items), itemgetter(0)):
+            while states := [state for _, state in islice(run, binding.batch_size)]:
+                yield binding, states
 
     def _own(self, state: State) -> object:
         return made_by(self._maker(state), state)
 
     def _maker(self, state: State) -> bytes:
         return self.artifact.binding.reader_of(state).units_digest
+
+
+def _is_tree(item: object) -> bool:
+    return is_tree_object(item) or (item is not None and as_state(item) is None)
+
+
+def _whole(reading: Reading) -> Reading:
+    if not reading.complete:
+        message = f"this state leaves a residual of {reading.residual:.3g}: {reading.advice}"
+        raise UnreadableStateError(message)
+    return reading

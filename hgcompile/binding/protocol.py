@@ -22,6 +22,7 @@ Vectors = Mapping[str, ArrayLike]
 
 # No state or weight is larger, so that a product of four of them is still a float.
 LARGEST_NUMBER = 1e70
+STATES_A_BATCH = 256
 _SURE_DEVIATIONS = 6
 _ROUNDING = 1e-6
 
@@ -118,6 +119,11 @@ class Binding(Protocol):
     options: Options
 
     @property
+    def batch_size(self) -> int:
+        """Says how many states are best taken at once, given the memory that they fill."""
+        return 1
+
+    @property
     def units_digest(self) -> bytes:
         """This digest is the same for two bindings exactly if a state means the same to both."""
 
@@ -133,6 +139,14 @@ class Binding(Protocol):
 
     def energy(self, state: State, readout: str) -> float:
         """Gives the state's energy, by the "cleanup" or the "linear" read-out."""
+
+    def readings(self, states: Sequence[State]) -> list[Reading]:
+        """Does what `read` does, for up to `batch_size` states."""
+        return list(map(self.read, states))
+
+    def energies(self, states: Sequence[State], readout: str) -> list[float]:
+        """Does what `energy` does, for up to `batch_size` states."""
+        return [self.energy(state, readout) for state in states]
 
     def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
         """Measures each filler's activation at each position, in shape (positions, fillers)."""
@@ -153,6 +167,8 @@ class StoredBinding(Binding, Protocol):
 
     # This is true if the linear read-out gives every state its exact energy.
     is_exact: ClassVar[bool] = True
+    # This is true if a state only lists a tree's nodes, which can then be scored in its place.
+    lists_nodes: ClassVar[bool] = False
 
     @property
     def folded(self) -> FlatForm | None:

@@ -30,7 +30,7 @@ class SparseState:
     def units_of(self, constraints: Constraints) -> list[tuple[Constituent, float]]:
         """Gives the `pairs`, and refuses a state with units that this network lacks."""
         fillers, active = range(constraints.filler_count), self.pairs()
-        if not all(position >= ROOT and filler in fillers for (position, filler), _ in active):
+        if [at for (at, filler), _ in active if at < ROOT or filler not in fillers]:
             raise HgcompileError("this state has units that this network lacks")
         return active
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from hgcompile.binding.flat import Formulas, Model, arrays_of, check_depth
 from hgcompile.binding.folded import FoldedTensorProduct
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
+    STATES_A_BATCH,
     Options,
     Reading,
     Shortfall,
@@ -28,6 +30,7 @@ from hgcompile.harmony.mismatch import (
     Weights,
     among,
     down_to,
+    energies,
     entry_count,
     explicit_weights,
     flat_energy,
@@ -48,6 +51,12 @@ from hgcompile.support.arrays import Arrays, Floats
 @dataclass(frozen=True, eq=False)
 class LocalTensorProduct(TensorProduct):
     """Its states are sparse, and so hold trees of any depth. It reads flat vectors too."""
+
+    lists_nodes = True
+
+    @property
+    def batch_size(self) -> int:
+        return STATES_A_BATCH
 
     @classmethod
     def create(cls, constraints: Constraints, options: Options, own: OwnVectors) -> Self:
@@ -78,7 +87,7 @@ class LocalTensorProduct(TensorProduct):
         return LocalForm(self, depth)
 
     def encode(self, structure: Constituents) -> SparseState:
-        return SparseState((constituent, 1.0) for constituent in sorted(structure))
+        return SparseState(zip(sorted(structure), repeat(1.0)))
 
     def flatten(self, structure: Constituents, depth: int) -> Floats:
         units = unit_count(self.constraints, depth)
@@ -94,19 +103,25 @@ class LocalTensorProduct(TensorProduct):
 
     def read(self, state: State) -> Reading:
         active = self._active(state)
-        structure = frozenset(unit for unit, level in active if level > 0.5)
-        errors = [level - (level > 0.5) for _, level in active]
+        structure = frozenset([unit for unit, level in active if level > 0.5])
+        errors = [level - (level > 0.5) for _, level in active if level != 1]
         complete = all(abs(error) < 0.25 for error in errors)
         advice = "" if complete else "some units are neither on nor off"
         return Reading(structure, math.hypot(*errors), complete, advice)
 
     def energy(self, state: State, readout: str) -> float:
-        if readout != "linear" and not isinstance(state, SparseState):
-            return flat_energy(self.constraints, self._by_position(state).ravel())
-        active = self._active(state)
-        mismatch = among(self.constraints, [unit for unit, _ in active])
-        form = mismatch.weights() if readout == "linear" else mismatch
-        return form.energy(np.array([level for _, level in active]))
+        if readout == "linear":
+            active = self._active(state)
+            weights = among(self.constraints, [unit for unit, _ in active]).weights()
+            return weights.energy(np.array([level for _, level in active]))
+        if isinstance(state, SparseState):
+            return self.energies([state], readout)[0]
+        return flat_energy(self.constraints, self._by_position(state).ravel())
+
+    def energies(self, states: Sequence[State], readout: str) -> list[float]:
+        if readout == "linear" or not all(isinstance(state, SparseState) for state in states):
+            return super().energies(states, readout)
+        return list(energies(self.constraints, list(map(self._active, states))).tolist())
 
     def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
         if not isinstance(state, SparseState):

@@ -7,6 +7,7 @@ from hgcompile.cli import arguments
 from hgcompile.cli.terminal import Exit, say_rows, wrote
 from hgcompile.cli.verify import report_rows, report_status
 from hgcompile.support.choices import Basis, BindingName, CirculantName
+from hgcompile.support.extras import import_nltk_quickly
 
 
 def compile(
@@ -51,6 +52,8 @@ def compile(
     from hgcompile.api import network
 
     arguments.one_standard_input(grammar, strengths)
+    if not no_verify:
+        import_nltk_quickly()
     net = network.compile(
         grammar,
         binding=binding,

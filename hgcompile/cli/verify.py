@@ -6,6 +6,7 @@ from typer import Option
 
 from hgcompile.cli import arguments
 from hgcompile.cli.terminal import Exit, say_json, say_rows, wrote
+from hgcompile.support.extras import import_nltk_quickly
 
 if TYPE_CHECKING:
     from hgcompile.api.commands import Report
@@ -41,6 +42,7 @@ def verify(
 
     arguments.one_standard_input(net, sentences, trees, strengths)
     arguments.check_column(column, sentences)
+    import_nltk_quickly()
     network = open_network(net, start, normalize, encoding, strengths)
     report = network.verify(
         sentences,

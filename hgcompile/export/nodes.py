@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from hgcompile.errors import LimitError
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.structure import ROOT, Structure
+from hgcompile.harmony.structure import ROOT, Constituents
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 
 
-def end_to_end(structures: Sequence[Structure]) -> Arrays:
+def end_to_end(structures: Sequence[Constituents]) -> Arrays:
     """Puts all the trees' nodes into one table, and gives the `root` row of each tree."""
     tables = list(map(_node_table, structures))
     roots = np.cumsum([0, *map(len, tables)])[:-1]
@@ -25,7 +25,7 @@ def end_to_end(structures: Sequence[Structure]) -> Arrays:
 
 
 def model_inputs(
-    structures: Sequence[Structure], constraints: Constraints, soft: bool = False
+    structures: Sequence[Constituents], constraints: Constraints, soft: bool = False
 ) -> Arrays:
     """Pads the trees to shape (trees, nodes), root first; if `soft`, with one-hot fillers."""
     tables = list(map(_node_table, structures))
@@ -50,7 +50,7 @@ def state_table(*shape: int) -> Floats:
     return np.zeros(shape)
 
 
-def _node_table(structure: Structure) -> NDArray[np.int64]:
+def _node_table(structure: Constituents) -> NDArray[np.int64]:
     constituents = sorted(structure) or [(ROOT, NONE)]
     rows = {position: row for row, (position, _) in enumerate(constituents)}
     nodes = [(f, rows.get(2 * p, NONE), rows.get(2 * p + 1, NONE)) for p, f in constituents]

@@ -8,10 +8,10 @@ matrix C, and the root's need for the start is the target:
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -159,11 +159,16 @@ class TreeMismatch(Mismatch):
 
 def among(constraints: Constraints, units: Sequence[Constituent]) -> TreeMismatch:
     """The mismatch whose units are these constituents, at any depth."""
-    positions = [ROOT, *(at for p, _ in units for at in (p, 2 * p, 2 * p + 1))]
+    fillers = np.array([filler for _, filler in units], int)
+    return _wired(constraints, *_numbered([position for position, _ in units]), fillers)
+
+
+def _numbered(own: list[Position]) -> tuple[list[Position], Longs]:
+    """Lists the root, these positions and their children; a place is a first index in that list."""
+    positions = [ROOT, *(at for p in own for at in (p, 2 * p, 2 * p + 1))]
     firsts: dict[int | bytes, int] = {}
     places = list(map(firsts.setdefault, map(key_of, positions), count()))[1:]
-    fillers = np.array([filler for _, filler in units], int)
-    return _wired(constraints, positions, np.array(places, int).reshape(-1, 3).T, fillers)
+    return positions, np.array(places, int).reshape(-1, 3).T
 
 
 def down_to(constraints: Constraints, depth: int) -> TreeMismatch:
@@ -183,20 +188,29 @@ def _flat(constraints: Constraints, units: Longs) -> TreeMismatch:
 
 
 def _wired(
-    constraints: Constraints, positions: Sequence[Position], places: Longs, fillers: Longs
+    constraints: Constraints,
+    positions: Sequence[Position],
+    places: Longs,
+    fillers: Longs,
+    roots: ArrayLike = (0,),
 ) -> TreeMismatch:
     """Wires each unit to its slots.
 
-    `places` has each unit's own place and its children's, where the root's is 0.
+    `places` has each unit's own place and its children's, and `roots` those that need the start.
     """
     count = len(constraints.symbols)
     categories = np.array([rows[fillers] for rows in constraints.rows])
     keys = np.where(categories == NONE, NONE, places * count + categories)
-    slots, numbers = np.unique(np.append([NONE, constraints.start], keys), return_inverse=True)
+    starts = np.asarray(roots) * count + constraints.start
+    keys = np.concatenate([[NONE], starts, keys.ravel()])
+    # A tree's keys come in long runs, which a stable sort merges quickly.
+    order = keys.argsort(kind="stable")
+    is_new, numbers = np.diff(keys[order], prepend=NONE - 1) != 0, np.empty(len(keys), np.uint32)
+    slots, numbers[order] = keys[order[is_new]], is_new.cumsum() - 1
     slot_places, slot_categories = np.divmod(slots, count)
     return TreeMismatch(
-        Units._make(numbers[2:].astype(np.uint32).reshape(3, -1)),
-        target=(slots == constraints.start).astype(float),
+        Units._make(numbers[1 + len(starts) :].reshape(3, -1)),
+        target=np.bincount(numbers[1 : 1 + len(starts)], minlength=len(slots)).astype(float),
         strength=constraints.strength[slot_categories],
         penalty=constraints.penalty[fillers],
         positions=positions,
@@ -205,9 +219,43 @@ def _wired(
     )
 
 
+def tree_energies(
+    constraints: Constraints, fillers: Longs, left: Longs, right: Longs, roots: Longs
+) -> Floats:
+    """The energies of trees whose nodes are rows, where each tree's last row is its root."""
+    own = 3 * np.arange(len(fillers))
+    # A row has two spare places after its own, for the children that it lacks.
+    sides = (np.where(rows == NONE, own + at, 3 * rows) for at, rows in ((1, left), (2, right)))
+    mismatch = _wired(constraints, (), np.array([own, *sides]), fillers, 3 * roots)
+    trees = np.repeat(np.arange(len(roots)), np.diff(roots, prepend=-1))
+    owners = np.concatenate([trees[mismatch.places // 3], trees])
+    return np.asarray(np.bincount(owners, mismatch.terms(np.ones(len(fillers)))), float)
+
+
+def energies(
+    constraints: Constraints, states: Sequence[Collection[tuple[Constituent, float]]]
+) -> Floats:
+    """The energy of each state, which is given as its active units with their activations."""
+    pairs = list(chain.from_iterable(states))
+    positions = [position for (position, _), _ in pairs]
+    fillers = np.array([filler for (_, filler), _ in pairs], int)
+    if max(positions, default=ROOT) * len(states) * len(constraints.symbols) < 1 << 60:
+        own = np.array(positions, np.int64)
+        places = np.array([own, 2 * own, 2 * own + 1]) - ROOT
+    else:
+        places = _numbered(positions)[1]
+    span = int(places.max(initial=0)) + 1
+    owners = np.repeat(np.arange(len(states)), list(map(len, states)))
+    mismatch = _wired(
+        constraints, (), places + span * owners, fillers, span * np.arange(len(states))
+    )
+    terms = mismatch.terms(np.array([level for _, level in pairs], float))
+    owners = np.concatenate([np.maximum(mismatch.places // span, 0), owners])
+    return np.asarray(np.bincount(owners, terms), float)
+
+
 def energy(constraints: Constraints, activations: Activations) -> float:
-    levels = np.fromiter(activations.values(), float, len(activations))
-    return among(constraints, list(activations)).energy(levels)
+    return float(energies(constraints, [activations.items()])[0])
 
 
 def flat_energy(constraints: Constraints, vector: Floats) -> float:

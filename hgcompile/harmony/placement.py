@@ -1,38 +1,67 @@
-"""Turning any tree, grammatical or not, into the structure of least energy that it shows."""
+"""Turning any trees, grammatical or not, into the structures of least energy that they show."""
 
-from collections import defaultdict
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import cached_property
+from itertools import islice, pairwise
+from operator import is_
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hgcompile.errors import LimitError
-from hgcompile.grammar.model import NONE, Kind, Narrowed
+from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import UNKNOWN, Constraints, Filler, to_constraints
-from hgcompile.harmony.fillers import Fillers
-from hgcompile.harmony.mismatch import structure_energy
-from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure, depth_of
-from hgcompile.normal_forms.flexible import Branch, Transform, Use
+from hgcompile.harmony.identities import Identities
+from hgcompile.harmony.mismatch import tree_energies
+from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
+from hgcompile.normal_forms.flexible import Transform, Use
+from hgcompile.normal_forms.splitting import Branches
 from hgcompile.support import limits
-from hgcompile.support.arrays import Integers, Longs
-from hgcompile.text.trees import Node, Site, Tree, fold
+from hgcompile.support.arrays import Floats, Longs
+from hgcompile.text.trees import Node, Tree
 
-# Scores are complex numbers, which NumPy orders by the energy and then by the imaginary cost.
-Scores = NDArray[np.complex128]
-# Subtrees recur, and a tree is often placed again for its cost or its violations.
-_KEPT_TABLES = 4_096
-# At the same energy, a broken soft constraint tells the user more than a mismatch does.
-_PRICE_OF_A_MISMATCH = 1_000j
 _LAST_RESORT = 1e10
+# Larger batches are no faster, and take more memory.
+_TREES_A_BATCH = 256
 
 
-class Placed(NamedTuple):
-    position: Position
-    filler: Filler
-    site: Site
-    soft: Use | None
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """A batch of trees, with the filler of each row of their `branches`, and the `soft` uses."""
+
+    constraints: Constraints
+    branches: Branches
+    fillers: Longs
+    soft: dict[int, Use]
+
+    def energies(self) -> Floats:
+        _, left, right, _, roots, *_ = self.branches
+        return tree_energies(self.constraints, self.fillers, left, right, roots)
+
+    def costs(self) -> list[float]:
+        """-ln of the product of each tree's probabilities."""
+        costs = self.constraints.cost[self.fillers].tolist()
+        return [math.fsum(costs[begin:end]) for begin, end in self._bounds()]
+
+    def positions(self) -> list[Position]:
+        # The last entry takes what is written for an absent child.
+        positions = [ROOT] * (len(self.fillers) + 1)
+        rows = np.flatnonzero(self.branches.left != NONE)[::-1]
+        columns = rows, self.branches.left[rows], self.branches.right[rows]
+        for row, left, right in zip(*(column.tolist() for column in columns), strict=True):
+            positions[left] = first = 2 * positions[row]
+            positions[right] = first + 1
+        return positions[:-1]
+
+    @cached_property
+    def structures(self) -> list[list[Constituent]]:
+        """Each tree's structure as a sorted list, which is quicker than a set for a deep tree."""
+        constituents = list(zip(self.positions(), self.fillers.tolist(), strict=True))
+        return [sorted(constituents[begin:end]) for begin, end in self._bounds()]
+
+    def _bounds(self) -> Iterator[tuple[int, int]]:
+        return pairwise([0, *(self.branches.roots + 1).tolist()])
 
 
 class Placer:
@@ -40,67 +69,99 @@ class Placer:
 
     def __init__(self, constraints: Constraints, transform: Transform) -> None:
         self.constraints, self.transform = constraints, transform
-        free: list[Filler] = np.flatnonzero(constraints.penalty == 0)[::-1].tolist()
-        self._exact = {constraints.columns[filler]: filler for filler in free}
         self._strength = np.append(constraints.strength, 0)
+        free = np.flatnonzero(constraints.penalty == 0)
+        keys = self._key(*(rows[free].astype(np.int64) for rows in constraints.rows))
+        self._keys, first = np.unique(keys, return_index=True)
+        self._keyed = free[first]
+        # The same trees are often placed again, for their energies, costs or violations.
+        self._last: tuple[Sequence[object], Placement] | None = None
 
     def structure(self, tree: Tree) -> Structure:
-        return frozenset(self.constituents(tree))
+        return frozenset(self.place([tree]).structures[0])
 
-    def constituents(self, tree: Tree) -> list[Constituent]:
-        """The tree's structure as a list, which is quicker to make for a deep tree."""
-        return [(position, filler) for position, filler, _, _ in self.place(tree)]
+    def batches(self, trees: Iterable[object]) -> Iterator[Placement]:
+        remaining = iter(trees)
+        while batch := list(islice(remaining, _TREES_A_BATCH)):
+            yield self.place(batch)
 
-    def place(self, tree: Tree) -> list[Placed]:
-        flexible = self.transform.split(tree)
-        if not (self.transform.source.labels or self.transform.source.soft):
-            return self._placed(flexible)
-        ways = [self._placed(identities.resolved(flexible)) for identities in self._identities]
-        return min(ways, key=self._energy) if ways[1:] else ways[0]
-
-    def _energy(self, placed: list[Placed]) -> float:
-        return structure_energy(self.constraints, [(at.position, at.filler) for at in placed])
-
-    def _placed(self, flexible: Branch) -> list[Placed]:
-        placed: list[Placed] = []
-
-        def children_of(item: tuple[Position, Branch]) -> list[tuple[Position, Branch]]:
-            if depth_of(item[0]) > limits.NORMAL_FORM_DEPTH:
-                raise LimitError(
-                    f"this tree's normal form is deeper than the limit of "
-                    f"{limits.NORMAL_FORM_DEPTH:,} levels; each child of a node adds a level"
-                )
-            return list(enumerate(item[1].children, 2 * item[0]))
-
-        def choose(item: tuple[Position, Branch], categories: list[int]) -> int:
-            position, branch = item
-            left, right = (*categories, NONE, NONE)[:2]
-            filler, soft = branch.filler, branch.soft
-            if filler == NONE and soft:
-                filler = self._soft.get((branch.symbol, left, right, soft.rule), UNKNOWN)
-            elif filler == NONE:
-                filler = self._best_filler(branch.symbol, left, right)
-            placed.append(Placed(position, filler, branch.site, soft))
-            return self.constraints.columns[filler][0]
-
-        fold((ROOT, self.transform.reshaped(flexible)), children_of, choose)
+    def place(self, trees: Sequence[object]) -> Placement:
+        """Places one or more trees, each of which is a Tree or an nltk.Tree."""
+        if (last := self._last) and len(last[0]) == len(trees) and all(map(is_, last[0], trees)):
+            return last[1]
+        flexible, source = self.transform.split(trees), self.transform.source
+        if source.labels or source.soft:
+            placed = self._searched(flexible)
+        else:
+            placed = self._matched(*self.transform.reshaped(flexible))
+        _check_depth(placed.branches)
+        # An nltk.Tree may be changed before it comes again.
+        if all(isinstance(tree, Node) for tree in trees):
+            self._last = tuple(trees), placed
         return placed
 
+    def _searched(self, flexible: Branches) -> Placement:
+        """Takes each tree from the search that gives it the least energy, or else the first."""
+        choices = [identities.choices(flexible) for identities in self._identities]
+        if not choices[1:] or np.array_equal(*choices):
+            return self._resolved(flexible, choices[0])
+        best = np.argmin([self._resolved(flexible, way).energies() for way in choices], axis=0)
+        sizes = np.diff(flexible.roots, prepend=-1)
+        return self._resolved(flexible, np.choose(np.repeat(best, sizes), choices))
+
+    def _resolved(self, flexible: Branches, fillers: Longs) -> Placement:
+        """Converts the flexible form's fillers to those of the network's form."""
+        identities = self._identities[0]
+        soft = identities.soft_uses(flexible, fillers)
+        if self.transform.keeps_trees:
+            return Placement(self.constraints, flexible, fillers, soft)
+        return self._matched(*self.transform.reshaped(*identities.chosen(flexible, fillers), soft))
+
+    def _matched(self, branches: Branches, soft: dict[int, Use]) -> Placement:
+        """Looks all nodes up among the rules at once, and searches only in trees that miss one."""
+        symbols = np.append(branches.symbol, NONE)
+        keys = self._key(branches.symbol, symbols[branches.left], symbols[branches.right])
+        places = np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
+        fillers, is_missed = self._keyed[places], self._keys[places] != keys
+        is_missed[list(soft)] = True
+        columns = self.constraints.columns
+        for tree in set(branches.roots.searchsorted(np.flatnonzero(is_missed)).tolist()):
+            rows, found = branches.rows_of(tree), list[Filler]()
+            for row, (symbol, left, right, _) in enumerate(branches.nodes(rows), rows.start):
+                left, right = (c if c == NONE else columns[found[c]][0] for c in (left, right))
+                if row in soft:
+                    found.append(self._soft.get((symbol, left, right, soft[row].rule), UNKNOWN))
+                else:
+                    found.append(self._best_filler(symbol, left, right))
+            fillers[rows] = found
+        return Placement(self.constraints, branches, fillers, soft)
+
+    def _key(self, category: Longs, left: Longs, right: Longs) -> Longs:
+        """Makes one number of what a filler is and needs."""
+        base = len(self._strength)
+        # Python's integers take over where 64 bits would not hold the number.
+        category = category.astype(np.int64 if base**3 < 2**62 else object)
+        return (category * base + left) * base + right
+
     @cached_property
-    def _identities(self) -> list["_Identities"]:
+    def _identities(self) -> list[Identities]:
         """The searches that choose among categories with one label.
 
         They work in the flexible form, which still has every node of the tree.
         """
         transform = self.transform
         if transform.keeps_trees:
-            return [_Identities(self.constraints, transform)]
+            return [Identities(self.constraints, transform)]
         strength = np.delete(self.constraints.strength, np.s_[len(transform.flexible.symbols) : -1])
         # The strict form has no filler for a node that fits no rule, so a mismatch costs more
         # there. Soft rules are therefore also tried with mismatches as a last resort.
         scales = [1, _LAST_RESORT] if transform.source.soft else [1]
         tables = (to_constraints(transform.flexible, list(scale * strength)) for scale in scales)
-        return [_Identities(table, Transform(transform.source)) for table in tables]
+        return [Identities(table, Transform(transform.source)) for table in tables]
+
+    @cached_property
+    def _exact(self) -> dict[tuple[int, int, int], Filler]:
+        return {self.constraints.columns[filler]: filler for filler in self._keyed.tolist()}
 
     @cached_property
     def _soft(self) -> dict[tuple[int, ...], Filler]:
@@ -117,121 +178,23 @@ class Placer:
             return self._exact[category, left, right]
         if category == NONE or not (fillers := self.constraints.fillers_of[category]):
             return UNKNOWN
-        energies = np.zeros(len(fillers))
-        for needs, child in zip(self.constraints.rows[1:], (left, right), strict=True):
-            both = self._strength[needs[fillers]] + self._strength[child]
-            energies += np.where(needs[fillers] == child, 0, both)
+        energies, numbers = np.zeros(len(fillers)), np.array(fillers)
+        for rows, child in zip(self.constraints.rows[1:], (left, right), strict=True):
+            needs = rows[numbers]
+            energies += np.where(needs == child, 0, self._strength[needs] + self._strength[child])
         return fillers[int(energies.argmin())]
 
 
-@dataclass(eq=False, slots=True)
-class _NodeTable:
-    """A node's possible categories, in order; for each, its best filler and its children's rows."""
-
-    look: int
-    categories: Integers
-    fillers: Longs
-    scores: Scores
-    below: list[tuple["_NodeTable", Longs]]
-
-
-_Choice = tuple[Branch, _NodeTable, int]
-# The rules that a label allows, and those that it prefers.
-_Narrowing = tuple[frozenset[int], frozenset[int]]
-
-
-class _Identities:
-    """Chooses the best fillers where a label and its children allow several, by Viterbi's
-    algorithm.
-    """
-
-    def __init__(self, constraints: Constraints, flexible: Transform) -> None:
-        price = _PRICE_OF_A_MISMATCH if constraints.penalty.any() else 0
-        self._constraints, self._strength = constraints, np.append(constraints.strength + price, 0)
-        self._own = constraints.penalty + 1j * Fillers(constraints).price
-        numbers = range(-constraints.first_rule, constraints.filler_count - constraints.first_rule)
-        self._rules = np.array(list(map(flexible.source_rule, numbers)))
-        # A tag has thousands of fillers. Only those for the node's own word can beat the best.
-        self._every: dict[int, list[Filler]] = defaultdict(list)
-        self._fillers: dict[int, list[Filler]] = defaultdict(list)
-        self._for_word: dict[tuple[int, int], list[Filler]] = defaultdict(list)
-        unmet, first_alike = self._own + self._strength[constraints.rows[1]], flexible.looks.first
-        with_best: set[int] = set()
-        for filler in np.lexsort([unmet.imag, unmet.real]).tolist():
-            category, left, _ = constraints.columns[filler]
-            look = NONE if filler == UNKNOWN else first_alike[category]
-            is_lexical = left != NONE and constraints.symbols[left].kind is Kind.WORD
-            is_left_out = is_lexical and category in with_best
-            (self._for_word[look, left] if is_left_out else self._fillers[look]).append(filler)
-            self._every[look].append(filler)
-            with_best.update([category] * is_lexical)
-        self._table = lru_cache(_KEPT_TABLES)(self._new_table)
-
-    def resolved(self, root: Branch) -> Branch:
-        def children(item: _Choice) -> list[_Choice]:
-            branch, table, row = item
-            below = zip(branch.children, table.below, strict=True)
-            return [(child, options, int(rows[row])) for child, (options, rows) in below]
-
-        def build(item: _Choice, parts: list[Branch]) -> Branch:
-            branch, table, row = item
-            filler = int(table.fillers[row])
-            category, *needs = self._constraints.columns[filler]
-            if filler == UNKNOWN:
-                return Branch(branch.symbol, tuple(parts), branch.site, filler, fits=False)
-            fits = needs == [*(part.symbol for part in parts), NONE, NONE][:2]
-            is_soft = self._constraints.penalty[filler] > 0
-            soft = Use(int(self._rules[filler]), branch.site) if is_soft else None
-            return Branch(category, tuple(parts), branch.site, filler, fits, soft)
-
-        def table_of(branch: Branch, below: list[_NodeTable]) -> _NodeTable:
-            return self._table(branch.symbol, self._narrowing(branch), *below)
-
-        top = fold(root, lambda branch: branch.children, table_of)
-        _, (row,) = self._edge(np.array([self._constraints.start]), top)
-        return fold((root, top, int(row)), children, build)
-
-    def _new_table(
-        self, look: int, narrowing: _Narrowing | None, *children: _NodeTable
-    ) -> _NodeTable:
-        if narrowing:
-            fillers, own = self._allowed(look, *narrowing)
-        else:
-            own_word = self._for_word.get((look, children[0].look), []) if children else []
-            fillers = np.array(self._fillers.get(look, [UNKNOWN]) + own_word)
-            own = self._own[fillers]
-        categories, *needs = (rows[fillers] for rows in self._constraints.rows)
-        edges = list(map(self._edge, needs, children))
-        unmet = sum(self._strength[side] for side in needs[len(children) :])
-        scores: Scores = own + unmet + sum(score for score, _ in edges)
-        order = np.lexsort((fillers, scores.imag, scores.real, categories))
-        best = order[np.unique(categories[order], return_index=True)[1]]
-        below = [(child, rows[best]) for child, (_, rows) in zip(children, edges, strict=True)]
-        return _NodeTable(look, categories[best], fillers[best], scores[best], below)
-
-    def _narrowing(self, branch: Branch) -> _Narrowing | None:
-        """The rules that a node's label allows and prefers. A label says nothing about a helper."""
-        tree, fillers = branch.site.tree, self._every.get(branch.symbol, [UNKNOWN])
-        if isinstance(tree, Node) and isinstance(note := tree.note, Narrowed):
-            return None if self._rules[fillers[0]] == NONE else (note.allowed, note.preferred)
-        return None
-
-    def _allowed(
-        self, look: int, allowed: frozenset[int], preferred: frozenset[int]
-    ) -> tuple[Longs, Scores]:
-        """The fillers of these rules, with their own scores."""
-        fillers = np.array(self._every[look])
-        if not len(kept := fillers[np.isin(self._rules[fillers], list(allowed))]):
-            return np.array([UNKNOWN]), self._own[[UNKNOWN]]
-        is_second_best = ~np.isin(self._rules[kept], list(preferred))
-        return kept, self._own[kept] + 1j * is_second_best
-
-    def _edge(self, needs: Integers, child: _NodeTable) -> tuple[Scores, Longs]:
-        """For each need, the child's best score with the edge's own, and the row that gives it."""
-        as_stray = child.scores + self._strength[child.categories]
-        unmet = as_stray.min() + self._strength[needs]
-        rows = np.minimum(child.categories.searchsorted(needs), len(child.categories) - 1)
-        is_met = (child.categories[rows] == needs) & (child.scores[rows] <= unmet)
-        return np.where(is_met, child.scores[rows], unmet), np.where(
-            is_met, rows, as_stray.argmin()
-        )
+def _check_depth(branches: Branches) -> None:
+    if len(branches.symbol) <= limits.NORMAL_FORM_DEPTH:
+        return
+    sizes = np.diff(branches.roots, prepend=-1)
+    for tree in np.flatnonzero(sizes > limits.NORMAL_FORM_DEPTH).tolist():
+        heights: list[int] = []
+        for _, *children, _ in branches.nodes(branches.rows_of(tree)):
+            heights.append(max((1 + heights[c] for c in children if c != NONE), default=0))
+        if heights[-1] > limits.NORMAL_FORM_DEPTH:
+            raise LimitError(
+                f"this tree's normal form is deeper than the limit of "
+                f"{limits.NORMAL_FORM_DEPTH:,} levels; each child of a node adds a level"
+            )

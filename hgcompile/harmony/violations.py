@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
 
 from hgcompile.errors import listing
 from hgcompile.grammar.model import NONE, Narrowed, show_rule, show_symbol
-from hgcompile.harmony.constraints import UNKNOWN
+from hgcompile.harmony.constraints import UNKNOWN, Filler
 from hgcompile.harmony.mismatch import among
 from hgcompile.harmony.placement import Placer
-from hgcompile.harmony.structure import ROOT, key_of
+from hgcompile.harmony.structure import ROOT, Position, key_of
 from hgcompile.surfaces import Surface
-from hgcompile.text.trees import Node, Site, Tree, children_of
+from hgcompile.text.trees import Node, Site, Tree, children_of, fold
 
 
 class Violation(NamedTuple):
@@ -30,6 +31,12 @@ class Violation(NamedTuple):
 
     def __str__(self) -> str:
         return self.message
+
+
+class _Placed(NamedTuple):
+    position: Position
+    filler: Filler
+    site: Site
 
 
 def tidy(energy: float) -> float:
@@ -57,7 +64,10 @@ def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
     root down.
     """
     constraints, surface = placer.constraints, placer.transform.surface
-    placed = {key_of(at.position): at for at in placer.place(tree)}
+    placement, sites = placer.place([tree]), list[Site]()
+    fold(surface.fitted(tree), methodcaller("children"), lambda site, _: sites.append(site))
+    columns = placement.positions(), placement.fillers.tolist(), placement.branches.site.tolist()
+    placed = {key_of(p): _Placed(p, f, sites[s]) for p, f, s in zip(*columns, strict=True)}
     mismatch = among(constraints, [(at.position, at.filler) for at in placed.values()])
     squares = mismatch.terms(np.ones(len(placed)))[: len(mismatch.target)]
     blame: dict[Site | None, float] = defaultdict(float)
@@ -81,10 +91,10 @@ def find_violations(placer: Placer, tree: Tree) -> list[Violation]:
         for site, amount in blame.items()
         if site
     ]
-    for _, filler, _, soft in placed.values():
-        if soft and (penalty := float(constraints.penalty[filler])):
-            broken = soft_violations(surface, soft.rule, penalty, children_of(soft.site.tree))
-            nodes += [violation._replace(path=soft.site.path()) for _, violation in broken]
+    for row, (rule, at) in sorted(placement.soft.items()):
+        if penalty := float(constraints.penalty[placement.fillers[row]]):
+            broken = soft_violations(surface, rule, penalty, children_of(sites[at].tree))
+            nodes += [violation._replace(path=sites[at].path()) for _, violation in broken]
     return violations + sorted(nodes, key=lambda violation: violation.path or ())
 
 

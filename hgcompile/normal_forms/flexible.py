@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from operator import methodcaller
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from hgcompile.grammar.model import NONE, Chosen, Grammar, Kind, Rule, SoftRule, Symbol, spliced
+from hgcompile.normal_forms.splitting import Branches, Splitter
+from hgcompile.support.arrays import Flags
 from hgcompile.surfaces import surface_of
-from hgcompile.text.trees import Node, Site, Tree, fold
+from hgcompile.text.trees import Node, Tree, from_nested
 
 
 def to_flexible(grammar: Grammar) -> Grammar:
@@ -71,25 +72,10 @@ class Fragment(NamedTuple):
 
 
 class Use(NamedTuple):
-    """A use of the soft rule with this number, at a node of the user's tree."""
+    """A use of the soft rule with this number, at a `site` of some Branches."""
 
     rule: int
-    site: Site
-
-
-class Branch(NamedTuple):
-    """A node of a tree in normal form. `site` is the node of the user's tree that it belongs to.
-
-    If its symbol leaves a choice of fillers, `filler` is the one chosen in the flexible form. Then
-    `fits` says whether that filler's needs are met, and `soft` whether it is a soft rule's.
-    """
-
-    symbol: int
-    children: tuple["Branch", ...]
-    site: Site
-    filler: int = NONE
-    fits: bool = True
-    soft: Use | None = None
+    site: int
 
 
 class Looks(NamedTuple):
@@ -124,16 +110,19 @@ class Transform:
     def flexible(self) -> Grammar:
         return self.grammar
 
-    def split(self, tree: Tree) -> Branch:
-        """Split any tree into nodes of at most two children, as the flexible form splits rules.
+    def split(self, trees: Sequence[object]) -> Branches:
+        """Fit Trees or nltk.Trees to the surface, and split them as the flexible form does."""
+        return self._splitter.split(list(map(self._fitted, trees)))
 
-        Each node gets the first symbol that shows its label, or NONE if there is none.
+    def reshaped(
+        self, flexible: Branches, fits: Flags | None = None, soft: dict[int, Use] | None = None
+    ) -> tuple[Branches, dict[int, Use]]:
+        """Convert trees of the flexible form to this form.
+
+        If fillers were chosen there, `fits` says whose needs are met, and `soft` has the rows that
+        use soft rules. The result has those rows too.
         """
-        return fold(self.surface.fitted(tree), methodcaller("children"), self._flexible)
-
-    def reshaped(self, flexible: Branch) -> Branch:
-        """Convert a tree of the flexible form to this form."""
-        return flexible
+        return flexible, soft or {}
 
     @cached_property
     def looks(self) -> Looks:
@@ -190,35 +179,21 @@ class Transform:
     def symbol_of(self, tree: Tree, parent: Tree | None = None) -> int:
         """Return the first symbol that shows this label or word of a fitted tree, or NONE."""
         if isinstance(tree, Node):
-            return self._number(Kind.CATEGORY, self.surface.label_for(tree.label))
-        above = parent.label if isinstance(parent, Node) else None
-        return self._number(Kind.WORD, self.surface.word_for(tree, above))
+            return self._splitter.category(tree.label)
+        return self._splitter.word(tree, parent.label if isinstance(parent, Node) else None)
 
-    def _number(self, kind: Kind, name: str, *parts: int) -> int:
-        return self.looks.numbers.get(Symbol(kind, name, parts), NONE)
+    @cached_property
+    def _splitter(self) -> Splitter:
+        return Splitter(self.surface, self.looks.numbers)
 
-    def _flexible(self, site: Site, children: list[Branch]) -> Branch:
-        symbol = self.symbol_of(site.tree, site.parent.tree if site.parent else None)
-        grouped: list[Branch] = []
-        used = 0
-        for group, end in self.surface.helpers_over(symbol, [child.symbol for child in children]):
-            grouped = [self._split(group, grouped + children[used:end], site)]
-            used = end
-        return self._split(symbol, grouped + children[used:], site)
+    @cached_property
+    def _start_label(self) -> str:
+        return self.source.shown(self.source.start).name
 
-    def _split(self, symbol: int, children: list[Branch], site: Site) -> Branch:
-        if len(children) < 2:
-            return Branch(symbol, tuple(children), site)
-        left, *middle, last = [self._wrapped(child, site) for child in children]
-        for child in middle:
-            prefix = self._number(Kind.PREFIX, "", left.symbol, child.symbol)
-            left = Branch(prefix, (left, child), site)
-        return Branch(symbol, (left, last), site)
-
-    def _wrapped(self, child: Branch, site: Site) -> Branch:
-        if isinstance(child.site.tree, Node):
-            return child
-        if child.symbol == NONE:
-            return Branch(NONE, (child,), site)
-        word = self.source.symbols[child.symbol].name
-        return Branch(self._number(Kind.WRAPPER, word), (child,), site)
+    def _fitted(self, tree: Any) -> object:
+        if not isinstance(tree, Node | str):
+            # An nltk.Tree is not copied if the surface would leave it as it is.
+            if not self.surface.changes_trees and str(tree.label()) == self._start_label != "":
+                return tree
+            tree = from_nested(tree)
+        return self.surface.fitted(tree).tree

@@ -9,12 +9,16 @@ from functools import cached_property
 from itertools import compress, product
 from typing import NamedTuple
 
+import numpy as np
+
 from hgcompile.errors import LimitError, option
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import NONE, Grammar, Kind, Rule, SoftRule, Symbol
-from hgcompile.normal_forms.flexible import Branch, Fragment, Transform, to_flexible
+from hgcompile.normal_forms.flexible import Fragment, Transform, Use, to_flexible
 from hgcompile.normal_forms.probability import UnitChains, empty_logs, unbounded
+from hgcompile.normal_forms.splitting import Branches
 from hgcompile.support import limits
+from hgcompile.support.arrays import Flags
 from hgcompile.text.trees import Tree, fold
 
 
@@ -315,31 +319,40 @@ class Strict(Transform):
         numbered += [(rule, source) for rule, broken, source in flexible.soft if not broken]
         return dict(reversed(numbered))
 
-    def reshaped(self, flexible: Branch) -> Branch:
+    def reshaped(
+        self, flexible: Branches, fits: Flags | None = None, soft: dict[int, Use] | None = None
+    ) -> tuple[Branches, dict[int, Use]]:
         """Drop empty subtrees and collapse unit chains, where the flexible form allows them."""
-
-        def collapse(branch: Branch, mapped: list[Branch | None]) -> Branch | None:
-            # A filler of the flexible form means nothing in this one.
-            branch = branch._replace(filler=NONE)
-            if isinstance(branch.site.tree, str):
-                return branch
-            kept = tuple(child for child in mapped if child)
-            rule = Rule(branch.symbol, tuple(child.symbol for child in branch.children))
-            if not branch.fits or not (branch.soft or rule in self._unpenalised):
-                return Branch(NONE, kept, branch.site)
-            if not kept and not branch.soft:
-                return None
-            if branch.soft or len(kept) == 2 or isinstance(kept[0].site.tree, str):
-                return branch._replace(children=kept)
-            (only,) = kept
-            if only.symbol == NONE:
-                return only
-            return branch._replace(children=only.children, soft=only.soft)
-
-        root = fold(flexible, lambda b: b.children, collapse) or flexible._replace(
-            children=(), filler=NONE
-        )
-        new_start = self._number(Kind.START, self.source.symbols[self.source.start].name)
-        if new_start != NONE and root.symbol == self.source.start:
-            return root._replace(symbol=new_start)
-        return root
+        given, soft = flexible.symbol.tolist(), dict(soft or {})
+        is_word = flexible.is_word[flexible.site].tolist()
+        symbols, below, is_kept = list(given), list[list[int]](), [True] * len(given)
+        # The row that stands for each subtree, or NONE if the subtree is dropped.
+        mapped = list(range(len(given)))
+        for row, (symbol, *sides, _) in enumerate(flexible.nodes(slice(0, len(given)))):
+            children = [child for child in sides if child != NONE]
+            below.append(kept := [mapped[child] for child in children if mapped[child] != NONE])
+            is_rule = (symbol, tuple(given[child] for child in children)) in self._unpenalised
+            if is_word[row]:
+                continue
+            if not (fits is None or fits[row]) or not (row in soft or is_rule):
+                symbols[row] = NONE
+                soft.pop(row, None)
+            elif row in soft or len(kept) == 2 or (kept and is_word[kept[0]]):
+                continue
+            elif not kept or symbols[kept[0]] == NONE:
+                mapped[row], is_kept[row] = kept[0] if kept else NONE, False
+            else:
+                below[row], is_kept[kept[0]] = below[kept[0]], False
+                if kept[0] in soft:
+                    soft[row] = soft.pop(kept[0])
+        start = Symbol(Kind.START, self.source.symbols[self.source.start].name)
+        roots = [root if mapped[root] == NONE else mapped[root] for root in flexible.roots.tolist()]
+        for root in roots:
+            is_kept[root] = True
+            if symbols[root] == self.source.start:
+                symbols[root] = self.looks.numbers.get(start, symbols[root])
+        rows, renumbered = np.flatnonzero(is_kept), np.append(np.cumsum(is_kept) - 1, NONE)
+        left, right = renumbered[[[*below[row], NONE, NONE][:2] for row in rows.tolist()]].T
+        columns = np.array(symbols)[rows], left, right, flexible.site[rows], renumbered[roots]
+        uses = {int(renumbered[row]): use for row, use in soft.items()}
+        return Branches(*columns, flexible.is_word, flexible.notes), uses

@@ -1,62 +1,20 @@
-"""Numba compiles the parsers' hot loops."""
+"""Kernels are the parsers' hot loops. Numba compiles them, and is imported only when one is run."""
 
-import warnings
+import sys
+import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar, cast
+from functools import update_wrapper
+from types import FunctionType
+from typing import Any, ClassVar, ParamSpec, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core.caching import FunctionCache, NullCache
-from numba.core.runtime import rtsys
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
-# Entry points that nothing calls would take a third of the time to compile.
-_OPTIONS = {"nogil": True, "no_cfunc_wrapper": True}
-
-
-class _DispensableCache(FunctionCache):  # type: ignore[misc]
-    """This cache carries on after a damaged file or a full disk, where Numba's own would fail."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own method first sets up the whole compiler, and stored code needs only the
-        # runtime.
-        try:
-            rtsys.initialize(context)
-            return self._load_overload(signature, context)
-        except Exception:
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, *arguments: Any) -> None:
-        try:
-            super().save_overload(*arguments)
-        except Exception as error:
-            _NoCache.warn(f"{self.cache_path}: {getattr(error, 'strerror', None) or error}")
-
-
-class _NoCache(NullCache):  # type: ignore[misc]
-    """This cache only warns. It stands in where Numba has no folder that it may write to."""
-
-    _has_warned = False
-
-    def save_overload(self, *_: Any) -> None:
-        self.warn("it has no folder that it may write to")
-
-    @classmethod
-    def warn(cls, cause: str) -> None:
-        if not cls._has_warned:
-            cls._has_warned = True
-            warnings.warn(
-                f"Numba cannot keep the compiled parsers ({cause}), so every run spends seconds "
-                "compiling them again; set NUMBA_CACHE_DIR to a folder that you can write to",
-                RuntimeWarning,
-                stacklevel=1,
-            )
+# Python runs a light kernel on arrays with this many entries in all, until it has spent about as
+# long on such calls as loading Numba would take.
+_SMALL_INPUT, _SECONDS_IN_PYTHON = 5_000, 0.2
 
 
 def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -64,24 +22,72 @@ def kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Res
 
     Numba notices edits only in the kernel's own file, so a kernel calls no kernel of another.
     """
-    if numba.config.DISABLE_JIT:
-        return _interpreted(function)
-    compiled = numba.njit(function, **_OPTIONS)
-    # This is what cache=True does. It raises if there is no folder that Numba may write to.
-    try:
-        compiled._cache = _DispensableCache(function)
-    except RuntimeError:
-        compiled._cache = _NoCache()
-    return cast(Callable[_Arguments, _Result], compiled)
+    return _Kernel(function)
+
+
+def light_kernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Makes a kernel that does so little on small arrays that Python may run it there."""
+    return _Kernel(function, is_light=True)
 
 
 def subkernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Makes a kernel that only other kernels can call, and that is kept on disk as part of them."""
-    compiled = numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Callable[_Arguments, _Result], compiled)
+    return _Kernel(function, is_entry=False)
 
 
-# ---- Under NUMBA_DISABLE_JIT=1, Python runs the kernels, and must see what Numba would.
+class _Kernel:
+    _seconds_in_python: ClassVar[float] = 0.0
+
+    def __init__(self, function: Callable[..., Any], is_light: bool = False, is_entry: bool = True):
+        update_wrapper(self, function)
+        self._function = cast(FunctionType, function)
+        self._is_light, self._is_entry = is_light, is_entry
+        self._compiled: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        if self._compiled and self._is_entry:
+            return self._compiled(*arguments, **named)
+        if not self._is_entry:
+            return self._function(*arguments, **named)
+        if self._suits_python(arguments):
+            began = time.thread_time()
+            result = self._interpreted(*arguments, **named)
+            _Kernel._seconds_in_python += time.thread_time() - began
+            return result
+        return self._compile()(*arguments, **named)
+
+    def _suits_python(self, arguments: tuple[Any, ...]) -> bool:
+        has_time = _Kernel._seconds_in_python < _SECONDS_IN_PYTHON and "numba" not in sys.modules
+        return self._is_light and has_time and _size(arguments) <= _SMALL_INPUT
+
+    def _compile(self) -> Callable[..., Any]:
+        from hgcompile.support import machine_code
+
+        if machine_code.is_disabled():
+            return self._interpreted
+        if self._compiled is None:
+            # Numba finds the kernels that this one calls among its globals, so a copy of the
+            # function gets globals in which those are compiled too.
+            function = self._function
+            space = dict(function.__globals__)
+            for name in function.__code__.co_names:
+                if isinstance(callee := space.get(name), _Kernel):
+                    space[name] = callee._compile()
+            copy = FunctionType(function.__code__, space, argdefs=function.__defaults__)
+            self._compiled = machine_code.compiled(update_wrapper(copy, function), self._is_entry)
+        return self._compiled
+
+    def _interpreted(self, *arguments: Any, **named: Any) -> Any:
+        with np.errstate(invalid="ignore"):
+            result = self._function(*map(_with_attributes, arguments), **named)
+        return tuple(map(_plain, result)) if isinstance(result, tuple) else _plain(result)
+
+
+def _size(value: object) -> int:
+    return sum(map(_size, value)) if isinstance(value, tuple) else getattr(value, "size", 0)
+
+
+# ---- When Python runs a kernel, it must see what Numba would.
 
 
 class _Record(np.void):  # type: ignore[misc]
@@ -94,16 +100,6 @@ class _Record(np.void):  # type: ignore[misc]
 
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value
-
-
-def _interpreted(function: Callable[..., _Result]) -> Callable[..., _Result]:
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        with np.errstate(invalid="ignore"):
-            result = function(*map(_with_attributes, arguments))
-        return tuple(map(_plain, result)) if isinstance(result, tuple) else _plain(result)
-
-    return call
 
 
 def _with_attributes(value: Any) -> Any:

@@ -25,6 +25,8 @@ from hgcompile.text.vocabulary import Matched, Vocabulary, unknown_word
 class Surface:
     # Whether a sentence is raw text for the grammar's own lexer, and not words between spaces.
     takes_raw_text = False
+    # Whether `fitted` may change more of a tree than its root.
+    changes_trees = False
 
     def __init__(self, grammar: Grammar) -> None:
         self.grammar = grammar

@@ -72,7 +72,7 @@ def fold(
     while True:
         for child in waiting:
             if depth_limit is not None and len(stack) >= depth_limit:
-                raise LimitError(f"this tree is deeper than the limit of {depth_limit:,} levels")
+                raise too_deep(depth_limit)
             if below := children_of(child):
                 stack.append((item, waiting, results))
                 item, waiting, results = child, iter(below), []
@@ -84,6 +84,10 @@ def fold(
                 return result
             item, waiting, results = stack.pop()
             results.append(result)
+
+
+def too_deep(limit: int) -> LimitError:
+    return LimitError(f"this tree is deeper than the limit of {limit:,} levels")
 
 
 def children_of(tree: Tree) -> tuple[Tree, ...]:
@@ -113,40 +117,44 @@ def leaves(tree: Tree) -> list[str]:
     return [subtree for subtree in subtrees(tree) if isinstance(subtree, str)]
 
 
+def opened(item: Any) -> tuple[str, Sequence[Any] | None]:
+    """Return the label and children of an nltk.Tree, a list or a Node; or a word and None."""
+    if not isinstance(item, _BRANCHES):
+        return str(item), None
+    if isinstance(item, Node):
+        label, children = item.label, item.children
+    elif hasattr(item, "label"):
+        label, children = item.label(), item
+    elif any(type(child) is tuple for child in item):
+        raise HgcompileError("a tree's nodes are lists, [label, child, ...], and not tuples")
+    elif item and not isinstance(item[0], _BRANCHES):
+        label, children = item[0], item[1:]
+    else:
+        raise HgcompileError("a tree given as a list starts with its label: [label, child, ...]")
+    # A feature structure is a dict. Its repr is one line, while its str takes several.
+    return repr(label) if isinstance(label, dict) else str(label), children
+
+
 def from_nested(tree: Any) -> Tree:
     """Convert an `nltk.Tree`, or nested lists `[label, child, ...]`. Labels become strings."""
-
-    def is_branch(item: Any) -> bool:
-        return isinstance(item, _BRANCHES)
-
-    def children(item: Any) -> Sequence[Any]:
-        if isinstance(item, Node):
-            return item.children
-        if not is_branch(item):
-            return ()
-        if hasattr(item, "label"):
-            return list(item)
-        if any(type(child) is tuple for child in item):
-            raise HgcompileError("a tree's nodes are lists, [label, child, ...], and not tuples")
-        return list(item[1:])
-
-    def convert(item: Any, converted: list[Tree]) -> Tree:
-        if not is_branch(item):
-            return str(item)
-        if isinstance(item, Node):
-            label = item.label
-        elif hasattr(item, "label"):
-            label = item.label()
-        elif item and not is_branch(item[0]):
-            label = item[0]
+    stack: list[tuple[str, Iterator[Any], list[Tree]]] = []
+    label, waiting, converted = "", iter([tree]), list[Tree]()
+    while True:
+        for item in waiting:
+            if len(stack) > limits.TREE_DEPTH:
+                raise too_deep(limits.TREE_DEPTH)
+            name, children = opened(item)
+            if children is not None:
+                stack.append((label, waiting, converted))
+                label, waiting, converted = name, iter(children), []
+                break
+            converted.append(name)
         else:
-            raise HgcompileError(
-                "a tree given as a list starts with its label: [label, child, ...]"
-            )
-        # A feature structure is a dict. Its repr is one line, while its str takes several.
-        return Node(repr(label) if isinstance(label, dict) else str(label), tuple(converted))
-
-    return without_outer_bracket(fold(tree, children, convert, limits.TREE_DEPTH))
+            if not stack:
+                return without_outer_bracket(converted[0])
+            node = Node(label, tuple(converted))
+            label, waiting, converted = stack.pop()
+            converted.append(node)
 
 
 def without_outer_bracket(tree: Tree) -> Tree:

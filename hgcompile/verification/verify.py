@@ -96,7 +96,7 @@ def verify(
         tally.add(outcome)
     most_trees = _TREES_A_GENERATED_SENTENCE if sentences is None else MAX_TREES
     tally.parses.notes.append(f"Up to {most_trees} trees a sentence, spread over its parses.")
-    tally.touched.update(*(judge.touched_by(case.tree) for case in covered if case.licensed))
+    tally.touched.update(coverage.touched or ())
 
     if missed := len(judge.usable - tally.touched):
         coverage.notes.append(f"Usable rules that no checked tree has: {missed:,}.")

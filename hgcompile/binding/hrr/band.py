@@ -10,20 +10,22 @@ nothing cancels.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
 
 from hgcompile.binding import seeded
-from hgcompile.binding.hrr.roles import Roles
+from hgcompile.binding.hrr.roles import ArrayCache, Roles
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
+from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.mismatch import Activations
 from hgcompile.harmony.structure import Constituent, Position
 from hgcompile.support.arrays import Longs
 
 _TERMS_A_CHUNK = 1 << 18
+_CACHE_BYTES = 16_000_000
 
 
 class Band:
@@ -34,7 +36,7 @@ class Band:
         self.frequencies = frequencies
         self.outside = np.delete(np.arange(dim // 2 + 1), self.frequencies)
         self._roles = Roles(seed, dim, self.frequencies)
-        self._categories: dict[int, Phases] = {}
+        self._vectors, self._penalties = ArrayCache(_CACHE_BYTES), constraints.penalty.tolist()
         self._sizes = np.sqrt(constraints.strength).tolist()
 
     def __len__(self) -> int:
@@ -70,28 +72,31 @@ class Band:
         """Sums the terms in the band of each constituent, times its activation."""
         total, active = np.zeros(len(self), complex), iter(activations.items())
         while len(self) and (chunk := list(islice(active, _TERMS_A_CHUNK // len(self) + 1))):
-            places, vectors, levels = zip(*self._terms(chunk), strict=True)
-            phases = np.array(list(map(self._roles.position, places)))
-            phases += np.array(vectors)
-            total += np.einsum("t,tk->k", levels, PHASORS.take(phases).view(float)).view(complex)
+            positions, vectors, levels = zip(*self._terms(chunk), strict=True)
+            phases = self._roles.positions(positions)
+            phases += self._vectors.rows(vectors, self._vector)
+            total += seeded.weighted_sum(phases, np.array(levels))
         return total
 
     def power(self, spectrum: Spectra) -> float:
         """Gives the squared length of the vector that has only these terms, in the band."""
         return 2 * float(np.vdot(spectrum, spectrum).real) / self.dim
 
-    def _terms(
-        self, active: list[tuple[Constituent, float]]
-    ) -> Iterator[tuple[Position, Phases, float]]:
+    def _terms(self, active: list[tuple[Constituent, float]]) -> list[tuple[Position, int, float]]:
+        """Lists each term's position, vector and size. No term is cancelled before it is added."""
+        terms, columns, sizes = [], self.constraints.columns, self._sizes
         for (position, filler), level in active:
-            category = self.constraints.columns[filler][0]
-            yield position, self._category(category), level * self._sizes[category]
-            for child, need in self.constraints.needs(position, filler):
-                yield child, self._category(need), -level * self._sizes[need]
-            if penalty := self.constraints.penalty[filler]:
-                yield position, self.penalty_phases([filler])[0], level * math.sqrt(penalty)
+            category, left, right = columns[filler]
+            terms.append((position, category, level * sizes[category]))
+            if left != NONE:
+                terms.append((2 * position, left, -level * sizes[left]))
+            if right != NONE:
+                terms.append((2 * position + 1, right, -level * sizes[right]))
+            if penalty := self._penalties[filler]:
+                terms.append((position, ~filler, level * math.sqrt(penalty)))
+        return terms
 
-    def _category(self, category: int) -> Phases:
-        if category not in self._categories:
-            self._categories[category] = self.category_phases([category])[0]
-        return self._categories[category]
+    def _vector(self, number: int) -> Phases:
+        """Gives a category's phases, or for the number ~f those of filler f's penalty."""
+        table = self.category_phases([number]) if number >= 0 else self.penalty_phases([~number])
+        return np.asarray(table[0])

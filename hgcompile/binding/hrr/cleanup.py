@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hgcompile.binding.hrr.codebook import Codebook
+from hgcompile.binding.hrr.descent import descend
 from hgcompile.binding.hrr.message_passing import Beliefs
 from hgcompile.binding.hrr.pursuit import Pursuit, best_matches
 from hgcompile.binding.protocol import Reading
@@ -28,6 +29,7 @@ _LARGEST_NOISE = 0.8
 _ODDS_AGAINST_CHANCE = 1e9
 _PLACES_A_NODE = 16
 _ROUNDING = 1e-12
+_EXACT = 1e-6
 
 
 class Cleaned(NamedTuple):
@@ -36,6 +38,24 @@ class Cleaned(NamedTuple):
     reading: Reading
     activations: dict[Constituent, float] | None = None
     unexplained: float = 0.0
+
+
+def clean_up_all(codebook: Codebook, vectors: Floats) -> list[Cleaned]:
+    """Cleans up each row. A guess that accounts for all of a vector saves the search."""
+    spectra = np.fft.rfft(vectors)[:, codebook.band.outside]
+    # The user's own vectors need not be spread over the frequencies that a guess goes by.
+    guesses = [None] * len(vectors) if codebook.own else descend(codebook, spectra)
+    return [
+        (guess and _confirmed(codebook, vector, guess)) or clean_up(codebook, vector)
+        for vector, guess in zip(vectors, guesses, strict=True)
+    ]
+
+
+def _confirmed(codebook: Codebook, vector: Floats, guess: list[Constituent]) -> Cleaned | None:
+    residual = float(np.linalg.norm(vector - codebook.state(guess)))
+    if residual >= min(_EXACT, tolerance(codebook, len(guess)) / 2):
+        return None
+    return Cleaned(Reading(frozenset(guess), residual, True), dict.fromkeys(guess, 1.0), residual)
 
 
 def clean_up(codebook: Codebook, vector: Floats) -> Cleaned:

@@ -5,6 +5,7 @@ There circular convolution is a product, so that binding and unbinding need no f
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from hgcompile.harmony.mismatch import fully_active
 from hgcompile.harmony.structure import Constituent, Constituents, Position, depth_of
 from hgcompile.support.arrays import Floats
 
+Item = TypeVar("Item")
 # A table for matching has spectra in single precision, with real and imaginary parts side by side.
 Table = NDArray[np.float32]
 
@@ -28,7 +30,7 @@ _TERMS_A_CHUNK = 1 << 19
 _SMALL_CACHE, _LARGE_CACHE = 32_000_000, 180_000_000
 # The mean of |term|^4 is 1 for a unitary vector, 2 for a Gaussian one, and D for a constant one.
 MAX_PEAKED = 4
-_SINGLE_PHASORS = PHASORS.astype(np.complex64)
+SINGLE_PHASORS = PHASORS.astype(np.complex64)
 
 
 class Codebook:
@@ -49,6 +51,7 @@ class Codebook:
         self.measure[[0, -1] if dim % 2 == 0 else [0]] = 1 / dim
         self._every = range(self.frequencies)
         self._roles = Roles(self.seed, band.dim, band.outside)
+        self._phases = ArrayCache(_SMALL_CACHE // 2)
         self._fillers, self._tables = ArrayCache(_SMALL_CACHE), ArrayCache(_LARGE_CACHE)
 
     def parity_of(self, position: Position) -> int:
@@ -69,12 +72,19 @@ class Codebook:
     def roles(self, depth: int) -> Spectra:
         return PHASORS.take(self._roles.steps(depth))
 
+    def role_phases(self, depth: int) -> Phases:
+        return self._roles.steps(depth)
+
     def position(self, position: Position) -> Spectra:
         return PHASORS.take(self._roles.position(position))
 
     def filler_phases(self, fillers: Iterable[Filler], parity: int, count: int = 0) -> Phases:
         names = [self._names[filler] for filler in fillers]
         return seeded.phases(self.seed, self.uses[parity], names, self.dim, count)
+
+    def kept_phases(self, keys: Sequence[tuple[int, Filler]]) -> Phases:
+        """Gives the phases of each (parity, filler), one a row, and caches them."""
+        return self._phases.rows(keys, lambda key: self.filler_phases(key[1:], key[0])[0])
 
     def fillers(self, fillers: Sequence[Filler], parity: int) -> Spectra:
         """Gives the fillers' spectra, one a row."""
@@ -83,7 +93,7 @@ class Codebook:
             spectra[rows] = self._own_spectra([fillers[row] for row in rows], parity)
         return spectra
 
-    def chunks(self, fillers: Sequence[Filler]) -> Iterator[Sequence[Filler]]:
+    def chunks(self, fillers: Sequence[Item]) -> Iterator[Sequence[Item]]:
         """Splits fillers into runs so short that their spectra take little room."""
         step = max(1, _TERMS_A_CHUNK // self.frequencies)
         return (fillers[first : first + step] for first in range(0, len(fillers), step))
@@ -108,8 +118,15 @@ class Codebook:
 
     def code(self, constituents: Iterable[Constituent]) -> Spectra:
         total = np.zeros(self.frequencies, complex)
-        for constituent in sorted(constituents):
-            total += self.bound(*constituent)
+        for run in self.chunks(sorted(constituents)):
+            if self.own:
+                total += self.each_bound(run).sum(0)
+                continue
+            phases = self._roles.positions([position for position, _ in run])
+            has_parity = len(self.uses) > 1
+            keys = [(self.parity_of(p) if has_parity else 0, filler) for p, filler in run]
+            phases += self.kept_phases(keys)
+            total += seeded.weighted_sum(phases, np.ones(len(run)))
         return total
 
     def state(self, structure: Constituents) -> Floats:
@@ -133,7 +150,7 @@ class Codebook:
         def make() -> Table:
             phases = self.filler_phases(fillers, parity, band.stop)
             # Unlike `take`, indexing does not first widen the whole table of phases to 8 bytes.
-            spectra = _SINGLE_PHASORS[phases[:, band.start :]]
+            spectra = SINGLE_PHASORS[phases[:, band.start :]]
             for rows in self.chunks(self._own_rows(fillers)):
                 own = self._own_spectra([fillers[row] for row in rows], parity)
                 spectra[rows] = own[:, band.start : band.stop]

@@ -14,7 +14,7 @@ from hgcompile.binding.hrr.cleanup import (
     DIMENSIONS_A_GRAMMATICAL_NODE,
     DIMENSIONS_A_NODE,
     Cleaned,
-    clean_up,
+    clean_up_all,
     dim_for,
 )
 from hgcompile.binding.hrr.codebook import Codebook
@@ -23,6 +23,7 @@ from hgcompile.binding.hrr.pairwise import SummedCirculant
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.protocol import (
     LARGEST_NUMBER,
+    STATES_A_BATCH,
     ErrorBar,
     Fault,
     Options,
@@ -36,7 +37,7 @@ from hgcompile.binding.protocol import (
 from hgcompile.binding.seeded import Spectra
 from hgcompile.errors import HgcompileError, LimitError, UnreadableStateError, option
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.mismatch import energy
+from hgcompile.harmony.mismatch import energies
 from hgcompile.harmony.structure import Constituent, Constituents, Position
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
@@ -46,6 +47,7 @@ DEFAULT_NODES = 100
 # Single-precision matching cannot tell closer vectors apart.
 _LEAST_DISTANCE = 0.01
 _PICTURED_UNITS = 128
+_NUMBERS_A_BATCH = 1 << 20
 CIRCULANTS: dict[str, type[CirculantForm]] = {
     "cancelling": CancellingCirculant,
     "summed": SummedCirculant,
@@ -65,7 +67,7 @@ class Holographic(StoredBinding):
             lambda d: circulant.at_depth(d)
         )
         # A state's energy and its tree are often asked for in turn.
-        self._clean_up = lru_cache(maxsize=1)(lambda data: clean_up(codebook, np.frombuffer(data)))
+        self._last_batch: dict[bytes, Cleaned] = {}
 
     @classmethod
     def create(cls, constraints: Constraints, options: Options, own: OwnVectors) -> Self:
@@ -112,19 +114,32 @@ class Holographic(StoredBinding):
         check_depth(structure, depth)
         return self.encode(structure)
 
+    @property
+    def batch_size(self) -> int:
+        return min(STATES_A_BATCH, _NUMBERS_A_BATCH // self.dim + 1)
+
     def read(self, state: State) -> Reading:
-        return self._cleaned(state).reading
+        return self.readings([state])[0]
+
+    def readings(self, states: Sequence[State]) -> list[Reading]:
+        return [cleaned.reading for cleaned in self._cleaned(states)]
 
     def energy(self, state: State, readout: str) -> float:
+        return self.energies([state], readout)[0]
+
+    def energies(self, states: Sequence[State], readout: str) -> list[float]:
         """By clean-up, the energy is E(the activations found) + |what they leave unexplained|^2."""
         if readout == "linear":
-            return self.circulant.weights().energy(self._vector(state))
-        reading, activations, unexplained = self._cleaned(state)
-        if activations is None:
-            raise UnreadableStateError(
-                f"this state leaves a residual of {reading.residual:.3g}: {reading.advice}"
-            )
-        return energy(self.constraints, activations) + round(unexplained**2, 15)
+            return [self.circulant.weights().energy(self._vector(state)) for state in states]
+        found, rests = [], []
+        for reading, activations, unexplained in self._cleaned(states):
+            if activations is None:
+                raise UnreadableStateError(
+                    f"this state leaves a residual of {reading.residual:.3g}: {reading.advice}"
+                )
+            found.append(activations.items())
+            rests.append(round(unexplained**2, 15))
+        return list((energies(self.constraints, found) + rests).tolist())
 
     def correlate(self, state: State, positions: Sequence[Position]) -> Floats:
         codebook = self.codebook
@@ -182,8 +197,14 @@ class Holographic(StoredBinding):
             "row is the one above it, moved one place to the right."
         )
 
-    def _cleaned(self, state: State) -> Cleaned:
-        return self._clean_up(self._vector(state).tobytes())
+    def _cleaned(self, states: Sequence[State]) -> list[Cleaned]:
+        keys, known = [self._vector(state).tobytes() for state in states], self._last_batch
+        if new := [key for key in dict.fromkeys(keys) if key not in known]:
+            vectors = np.frombuffer(b"".join(new)).reshape(len(new), self.dim)
+            known = {key: known[key] for key in keys if key in known}
+            known.update(zip(new, clean_up_all(self.codebook, vectors), strict=True))
+            self._last_batch = known
+        return [known[key] for key in keys]
 
     def _vector(self, state: State) -> Floats:
         if len(state) != self.dim:

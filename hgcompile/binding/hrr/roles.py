@@ -1,6 +1,6 @@
 """Each depth has a left and a right role, and a position's vector convolves those on its path."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from hgcompile.binding import seeded
 from hgcompile.binding.seeded import Phases
 from hgcompile.harmony.structure import ROOT, Position, depth_of
 
+Key = TypeVar("Key", bound=Hashable)
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
@@ -23,6 +24,14 @@ class ArrayCache:
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._arrays
+
+    def rows(self, keys: Sequence[Key], make: Callable[[Key], Phases]) -> Phases:
+        """Gives the phases under some keys as one table, which may be changed."""
+        rows: list[Any] = list(map(self._arrays.get, keys))
+        for at in [at for at, row in enumerate(rows) if row is None]:
+            rows[at] = self.get(keys[at], partial(make, keys[at]))
+        # Joining bytes is several times as fast as stacking arrays.
+        return np.frombuffer(bytearray().join(rows), np.uint8).reshape(len(keys), -1)
 
     def get(self, key: Hashable, make: Callable[[], Array]) -> Array:
         array: Array | None = self._arrays.get(key)
@@ -59,6 +68,9 @@ class Roles:
             return role_phases(self._seed, self._dim, depth).take(self._frequencies, axis=1)
 
         return self._cache.get(("steps", depth), make)
+
+    def positions(self, positions: Sequence[Position]) -> Phases:
+        return self._cache.rows(positions, self.position)
 
     def position(self, position: Position) -> Phases:
         """Convolves the roles on a position's path. The root's vector is the identity."""

@@ -17,7 +17,7 @@ from hgcompile.parsers.chart.sums import STEP_BITS, WIDE, WideWeights, to_log, t
 from hgcompile.parsers.chart.tables import Tables
 from hgcompile.support import limits
 from hgcompile.support.arrays import Integers, Records
-from hgcompile.support.jit import kernel
+from hgcompile.support.jit import light_kernel
 
 _EXACT_IN_A_FLOAT = 2**53
 _MODULUS_BITS = 31
@@ -93,7 +93,7 @@ def _from_residues(residues: Sequence[int], moduli: Sequence[int]) -> int:
     return number
 
 
-@kernel
+@light_kernel
 def _count_column(
     categories: Records,
     moduli: NDArray[np.int64],

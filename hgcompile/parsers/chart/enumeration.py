@@ -20,7 +20,7 @@ from hgcompile.parsers.chart.filling import Chart
 from hgcompile.parsers.chart.tables import HIGHEST_PRICE, NOTHING, Edge, Tables
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Integers, Records, record
-from hgcompile.support.jit import kernel
+from hgcompile.support.jit import light_kernel
 
 # An edge, given as a wait and the child item that meets it, with the price of its cheapest tree.
 PRICED = record("wait", "child", price=np.float64)
@@ -114,7 +114,7 @@ class Forest:
         return [(price, self._edge(wait, child)) for price, wait, child in found[:count].tolist()]
 
 
-@kernel
+@light_kernel
 def _find_cheapest(
     categories: Records,
     prices: Floats,
@@ -159,7 +159,7 @@ def _find_cheapest(
                 item += max(size, 1)
 
 
-@kernel
+@light_kernel
 def _find_edges(
     prices: Floats,
     points: Records,

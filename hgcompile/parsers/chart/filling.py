@@ -29,7 +29,7 @@ from hgcompile.grammar.model import NONE
 from hgcompile.parsers.chart.tables import Tables
 from hgcompile.support import limits
 from hgcompile.support.arrays import Integers, Records, record, trimmed, with_room
-from hgcompile.support.jit import kernel, subkernel
+from hgcompile.support.jit import light_kernel, subkernel
 from hgcompile.text.lattice import Lattice, Token
 
 Bytes = NDArray[np.uint8]
@@ -68,7 +68,7 @@ class Scratch(NamedTuple):
         return cls(blocks.view(np.uint8), blocks, marks, chains, np.zeros(goal_count, np.uint8))
 
 
-@kernel
+@light_kernel
 def advance(
     categories: Records,
     links: Records,
@@ -411,7 +411,7 @@ def _check_size(record_count: int, item_count: int, points_done: int, length: in
         )
 
 
-@kernel
+@light_kernel
 def _root(start: int, points: Records, goals: Records, items: Integers) -> int:
     """Find the item of the start that spans the whole sentence, or return NONE.
 

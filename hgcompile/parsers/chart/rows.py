@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hgcompile.grammar.model import NONE
 from hgcompile.support.arrays import Integers, Records, record
-from hgcompile.support.jit import kernel, subkernel
+from hgcompile.support.jit import light_kernel, subkernel
 
 Scores = NDArray[np.int64]
 
@@ -90,7 +90,7 @@ class ChartRow(NamedTuple):
         return cls(lanes, np.empty(shape, np.int64), np.empty(shape, np.int32), notes)
 
 
-@kernel
+@light_kernel
 def fill_row(
     moves: Moves,
     tokens: Records,

@@ -11,7 +11,7 @@ from hgcompile.parsers.chart.filling import Chart
 from hgcompile.parsers.chart.tables import Tables
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Integers, Records, record
-from hgcompile.support.jit import kernel, subkernel
+from hgcompile.support.jit import light_kernel, subkernel
 
 # A wide number is mantissa * 2^(128 exponent). With steps so long, most terms of a sum have the
 # same exponent, and whole numbers stay exact as far as they do in a float.
@@ -81,7 +81,7 @@ def add_up(
     )  # fmt: skip
 
 
-@kernel
+@light_kernel
 def _add_up(
     categories: Records,
     weights: Records,
@@ -123,7 +123,7 @@ def _add_up(
                 )
 
 
-@kernel
+@light_kernel
 def add_needs(
     weights: Records,
     goals: Records,
@@ -148,7 +148,7 @@ def add_needs(
             )
 
 
-@kernel
+@light_kernel
 def pass_on(turns: Records, arcs: Records, values: Records) -> None:
     """Turn by turn: value(source) *= scale, and then value(target) += weight * value(source)."""
     for turn in range(len(turns) - 1):

@@ -37,6 +37,8 @@ class _FittedSite(Site):
 
 
 class AnnotatedSurface(Surface):
+    changes_trees = True
+
     @cached_property
     def classes(self) -> WordClasses:
         return WordClasses(frozenset(self.grammar.names(Kind.WORD)))

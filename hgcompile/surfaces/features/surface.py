@@ -88,6 +88,8 @@ _Restricted = tuple[_ReadNode, set[_Reading] | None]
 
 
 class FeatureSurface(Surface):
+    changes_trees = True
+
     def __init__(self, grammar: Grammar) -> None:
         super().__init__(grammar)
         self.features = cast(Features, grammar.surface_data)

@@ -77,10 +77,10 @@ def examine(network: type[Subject], artifact: Artifact, case: SentenceCase) -> O
     count = _count(forests)
     outcome.grammatical = count > 0
     trees = (tree for forest in forests for tree in forest.trees(case.most_trees))
-    for tree in map(judge.shown, islice(trees, case.most_trees)):
-        outcome.example = outcome.example or to_brackets(tree)
-        if (energy := outcome.parses.score(net, judge, tree).energy) is not None:
-            outcome.energies.append(energy)
+    shown = list(map(judge.shown, islice(trees, case.most_trees)))
+    outcome.example = to_brackets(shown[0]) if shown else ""
+    scored = outcome.parses.score(net, judge, shown)
+    outcome.energies = [one.energy for one in scored if one.energy is not None]
     outcome.productions.update(*map(judge.touched_in, forests))
     outcome.parser.record(fault and f"{describe(sentence)}: {fault}")
     if sentence.grammatical is not None:

@@ -43,12 +43,13 @@ def check_strengths(
     for number in range(len(grammar.all_rules)):
         rule, penalty = production_of(grammar, number), _penalty(grammar, number)
         prices[rule] = min(penalty, prices.get(rule, penalty))
-    labelling, scored = CheapestLabelling(grammar, prices), []
+    labelling = CheapestLabelling(grammar, prices)
     admitting = replace(grammar, rules=grammar.all_rules, probabilities=None, soft=())
     trees = covering_trees(admitting, artifact.options.seed) if grammar.soft else ()
     unlicensed = (tree for tree in islice(trees, 50 * MAX_SOFT_TREES) if not judge.licenses(tree))
-    for tree in track(islice(unlicensed, MAX_SOFT_TREES), "Breaking soft constraints"):
-        scored.append(case := check.score(net, judge, tree))
+    soft = track(islice(unlicensed, MAX_SOFT_TREES), "Breaking soft constraints")
+    for case in (scored := check.score(net, judge, soft)):
+        tree = case.tree
         most, _ = labelling.cheapest(tree) or (math.inf, tree)
         if case.energy is not None and case.energy > most + TOLERANCE:
             check.record(

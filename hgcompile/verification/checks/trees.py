@@ -2,8 +2,10 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
@@ -12,12 +14,13 @@ from hgcompile.artifact.file import Artifact
 from hgcompile.binding.protocol import Shortfall, State
 from hgcompile.errors import LimitError, UnreadableStateError, spelling
 from hgcompile.grammar.model import Kind
+from hgcompile.harmony.structure import Constituents
 from hgcompile.parsers.results import Parse
 from hgcompile.support.choices import Method, Readout
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import track
 from hgcompile.text.tree_text import to_brackets
-from hgcompile.text.trees import Tree, from_nested
+from hgcompile.text.trees import Tree, from_nested, without_outer_bracket
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.judges.least_energy import LeastEnergyJudge
 from hgcompile.verification.judges.plain import Judge
@@ -54,6 +57,16 @@ class Scored(NamedTuple):
     tree: Tree
     licensed: bool
     energy: float | None
+    # The tree's structure, if it has been placed.
+    structure: Constituents | None = None
+
+
+class _Verdict(NamedTuple):
+    """What the judge says of a tree. Only a licensed tree of a weighted grammar has a `cost`."""
+
+    tree: Tree
+    licensed: bool
+    cost: float | None
 
 
 @dataclass
@@ -61,6 +74,8 @@ class TreeCheck(Check):
     """A check that says what the trees that it could not read would need."""
 
     shortfall: Shortfall | None = None
+    # If this is a set, it collects the rules that the licensed trees use.
+    touched: set[Hashable] | None = None
 
     def absorb(self, other: Check) -> None:
         super().absorb(other)
@@ -77,30 +92,64 @@ class TreeCheck(Check):
     def outcome(self) -> str:
         return super().outcome + (f" ({self.shortfall.message})" if self.shortfall else "")
 
-    def score(self, net: Subject, judge: Judge, tree: Tree) -> Scored:
-        """Scores a tree and records any fault.
+    def score(self, net: Subject, judge: Judge, trees: Iterable[Tree]) -> list[Scored]:
+        """Scores trees in batches, and records any fault."""
+        remaining, scored = iter(trees), list[Scored]()
+        while batch := list(islice(remaining, net.artifact.binding.batch_size)):
+            scored += self._tried(net, judge, [self._judged(net, judge, tree) for tree in batch])
+        return scored
 
-        A tree that the state cannot hold counts as unread, since that says nothing on the weights.
-        """
-        licensed = judge.licenses(tree)
+    def _judged(self, net: Subject, judge: Judge, tree: Tree) -> _Verdict:
+        """Asks all about one tree in turn, since the judge keeps only its last derivation."""
+        licensed, artifact = judge.licenses(tree), net.artifact
+        if licensed and self.touched is not None:
+            self.touched |= judge.touched_by(tree)
+        has_cost = licensed and artifact.constraints.weighted and artifact.transform.keeps_trees
+        return _Verdict(tree, licensed, judge.cost(tree) if has_cost else None)
+
+    def _tried(self, net: Subject, judge: Judge, cases: list[_Verdict]) -> list[Scored]:
+        """A tree that a state cannot hold counts as unread, as that says nothing on the weights."""
         try:
-            state = net.encode(tree)
-            energy = net.energy(state)
-            fault = energy_fault(
-                licensed, energy, net.artifact.constraints.least_strength - TOLERANCE
-            )
-            if licensed and not fault:
-                fault = _decoding_fault(net, judge, tree, from_nested(net.decode(state)))
-            elif not fault:
-                fault = _choice_fault(net.artifact, tree, energy)
+            outcomes = list(_outcomes(net, judge, cases))
         except (LimitError, UnreadableStateError):
+            if cases[1:]:
+                return [one for case in cases for one in self._tried(net, judge, [case])]
             self.unread += 1
-            structure = net.artifact.placer.structure(tree)
+            structure = net.artifact.placer.structure(cases[0].tree)
             with spelling(flags=True):
                 self.fall_short(net.artifact.binding.shortfall(structure))
-            return Scored(tree, licensed, None)
-        self.record(fault and f"{to_brackets(tree)} {fault}")
-        return Scored(tree, licensed, energy)
+            return [Scored(cases[0].tree, cases[0].licensed, None)]
+        for case, fault in outcomes:
+            self.record(fault and f"{to_brackets(case.tree)} {fault}")
+        return [case for case, _ in outcomes]
+
+
+def _outcomes(
+    net: Subject, judge: Judge, cases: list[_Verdict]
+) -> Iterator[tuple[Scored, str | None]]:
+    """Sends a batch through each call once, and yields each tree's result with its fault."""
+    artifact, trees = net.artifact, [case.tree for case in cases]
+    states = list(net.encode(trees))
+    structures = artifact.placer.place([without_outer_bracket(t) for t in trees]).structures
+    energies = list(map(float, net.energy(states)))
+    # Where a tree is scored without its state, that way is checked too.
+    direct = net.energy(trees) if artifact.binding.lists_nodes else energies
+    costs = net.cost(trees) if any(case.cost is not None for case in cases) else [None] * len(cases)
+    least = artifact.constraints.least_strength - TOLERANCE
+    faults = [energy_fault(c.licensed, e, least) for c, e in zip(cases, energies, strict=True)]
+    sound = [at for at, case in enumerate(cases) if case.licensed and not faults[at]]
+    for at, found in zip(sound, net.decode([states[at] for at in sound]), strict=True):
+        faults[at] = _decoding_fault(net, judge, trees[at], from_nested(found))
+        due, cost = cases[at].cost, costs[at]
+        if due is not None and (cost is None or not math.isclose(cost, due, abs_tol=1e-9)):
+            faults[at] = faults[at] or f"has cost {cost}, but NLTK's probabilities give {due:.12g}"
+    for at, (tree, licensed, _) in enumerate(cases):
+        fault, energy = faults[at], energies[at]
+        if not (fault or licensed):
+            fault = _choice_fault(artifact, tree, energy)
+        if not (fault or math.isclose(direct[at], energy, rel_tol=1e-9, abs_tol=TOLERANCE)):
+            fault = f"has energy {direct[at]:.6g}, but its state has {energy:.6g}"
+        yield Scored(tree, licensed, energy, structures[at]), fault
 
 
 def parses_check() -> TreeCheck:
@@ -108,10 +157,12 @@ def parses_check() -> TreeCheck:
     return TreeCheck("parses", claim, reason="no sentence had a parse")
 
 
-def check_coverage(net: Subject, judge: Judge, trees: Sequence[Tree]) -> tuple[Check, list[Scored]]:
+def check_coverage(
+    net: Subject, judge: Judge, trees: Sequence[Tree]
+) -> tuple[TreeCheck, list[Scored]]:
     claim = "trees that are made to cover the rules have zero energy and decode to themselves"
-    check = TreeCheck("coverage", claim, reason="the grammar derives nothing")
-    scored = [check.score(net, judge, tree) for tree in track(trees, "Covering the rules")]
+    check = TreeCheck("coverage", claim, reason="the grammar derives nothing", touched=set())
+    scored = check.score(net, judge, track(trees, "Covering the rules"))
     for case in scored:
         if not case.licensed:
             check.record(f"{to_brackets(case.tree)} was generated, but NLTK does not license it")
@@ -138,7 +189,7 @@ def check_mutants(
         mutants[to_brackets(mutant)] = mutant
     for original in originals[:_VARIED]:
         mutants |= {to_brackets(variant): variant for variant in judge.variants(original)}
-    scored = [check.score(net, judge, one) for one in track(mutants.values(), "Checking mutants")]
+    scored = check.score(net, judge, track(mutants.values(), "Checking mutants"))
     if still := sum(case.licensed for case in scored):
         check.notes.append(f"Still grammatical, and so held to zero energy: {still:,}.")
     return check, scored
@@ -149,7 +200,7 @@ def check_given_trees(
 ) -> tuple[Check, list[Scored]]:
     claim = "a given tree has zero energy exactly when NLTK's productions license it"
     check = TreeCheck("trees", claim, reason="no tree could be tried")
-    scored = [check.score(net, judge, tree) for tree in track(trees, "Checking the given trees")]
+    scored = check.score(net, judge, track(trees, "Checking the given trees"))
     check.notes.append(f"Grammatical: {sum(case.licensed for case in scored):,}.")
     return check, scored
 
@@ -171,18 +222,15 @@ def _choice_fault(artifact: Artifact, tree: Tree, energy: float) -> str | None:
 
 def _decoding_fault(net: Subject, judge: Judge, tree: Tree, decoded: Tree) -> str | None:
     artifact = net.artifact
+    with suppress(RecursionError):
+        if decoded == tree:
+            return None
     if artifact.transform.keeps_trees:
         same = judge.same(decoded, tree)
     else:
         first, second = (_shape(artifact, one) for one in (decoded, tree))
         same = judge.licenses(decoded) and first == second
-    if not same:
-        return f"decodes to {to_brackets(decoded)}"
-    if artifact.constraints.weighted and artifact.transform.keeps_trees:
-        cost, expected = net.cost(tree), judge.cost(tree)
-        if cost is None or not math.isclose(cost, expected, abs_tol=1e-9):
-            return f"has cost {cost}, but NLTK's probabilities give {expected:.12g}"
-    return None
+    return None if same else f"decodes to {to_brackets(decoded)}"
 
 
 def _shape(artifact: Artifact, tree: Tree) -> set[tuple[int, int]]:

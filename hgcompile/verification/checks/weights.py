@@ -16,7 +16,7 @@ from hgcompile.binding.flat import FlatForm
 from hgcompile.errors import LimitError, WeightsWarning, listing, spelling
 from hgcompile.export.nodes import end_to_end, model_inputs
 from hgcompile.harmony.constraints import Constraints
-from hgcompile.harmony.structure import Structure, depth_of, position_count, show_structure
+from hgcompile.harmony.structure import Constituents, depth_of, position_count, show_structure
 from hgcompile.support.arrays import Arrays, Floats, Longs
 from hgcompile.support.progress import announce
 from hgcompile.text.tree_text import to_brackets
@@ -51,7 +51,7 @@ _CLOSE_LOOKS = 30
 
 class _Placed(NamedTuple):
     case: Scored
-    structure: Structure
+    structure: Constituents
 
 
 @dataclass
@@ -120,7 +120,9 @@ def check_weights(net: Subject, cases: Sequence[Scored], file: ExportedFile | No
         check.record(f"{file.name}: {tie}")
     if check.failed > failed:
         return check
-    trees = [_Placed(case, artifact.placer.structure(case.tree)) for case in cases]
+    batches = artifact.placer.batches(case.tree for case in cases if case.structure is None)
+    placed = (structure for batch in batches for structure in batch.structures)
+    trees = [_Placed(case, case.structure or next(placed)) for case in cases]
     _check_factors(check, file, trees, constraints)
     if "role_root" in file.arrays:
         _check_five_factors(check, net, file, trees)
@@ -198,7 +200,7 @@ def _check_five_factors(
         reading = binding.reader_of(state).read(state)
         own = _unlike(net.energy(state, "linear"), value, "the file")
         fault = own or _unlike(weights.energy(state), value, "the file")
-        if reading.complete and reading.structure != tree.structure:
+        if reading.complete and reading.structure != set(tree.structure):
             fault = "is read as another tree"
         check.record_tree(tree.case, "its folded vector", fault)
 
@@ -351,7 +353,7 @@ def _look_closely(check: WeightsCheck, net: Subject, file: ExportedFile, tree: _
     check.record_tree(case, "the linear read-out", fault)
 
 
-def _nodes(trees: list[_Placed], *first: Structure) -> Arrays:
+def _nodes(trees: list[_Placed], *first: Constituents) -> Arrays:
     return end_to_end([*first, *(tree.structure for tree in trees)])
 
 

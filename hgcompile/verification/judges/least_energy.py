@@ -13,9 +13,8 @@ import numpy as np
 from hgcompile.artifact.file import Artifact
 from hgcompile.grammar.model import NONE, Narrowed
 from hgcompile.harmony.constraints import UNKNOWN
-from hgcompile.normal_forms.flexible import Branch
 from hgcompile.support.arrays import Floats, Integers
-from hgcompile.text.trees import Node, Tree, fold
+from hgcompile.text.trees import Tree
 
 # Each category that a subtree's root can have, with the energy that it takes above the least.
 _Excess = tuple[tuple[int, float], ...]
@@ -41,16 +40,17 @@ class LeastEnergyJudge:
         transform = self._transform
         if not transform.keeps_trees and (transform.source.labels or transform.source.soft):
             return None
-        root = transform.reshaped(transform.split(tree))
-        least, excess = fold(root, lambda branch: branch.children, self._combine)
-        return least + float(self._edge(np.array([self._constraints.start]), excess)[0])
-
-    def _combine(self, branch: Branch, below: list[tuple[float, _Excess]]) -> tuple[float, _Excess]:
-        note = branch.site.tree.note if isinstance(branch.site.tree, Node) else None
-        allowed = note.allowed if isinstance(note, Narrowed) else None
-        left, right, *_ = *(excess for _, excess in below), _NO_CHILD, _NO_CHILD
-        own, excess = self._over(branch.symbol, allowed, left, right)
-        return own + sum(least for least, _ in below), excess
+        branches, _ = transform.reshaped(transform.split([tree]))
+        least, excesses = 0.0, list[_Excess]()
+        for look, left, right, site in branches.nodes(branches.rows_of(0)):
+            note = branches.notes.get(site)
+            below = (_NO_CHILD if child == NONE else excesses[child] for child in (left, right))
+            own, excess = self._over(
+                look, note.allowed if isinstance(note, Narrowed) else None, *below
+            )
+            least += own
+            excesses.append(excess)
+        return least + float(self._edge(np.array([self._constraints.start]), excesses[-1])[0])
 
     def _least_over(
         self, look: int, allowed: frozenset[int] | None, left: _Excess, right: _Excess

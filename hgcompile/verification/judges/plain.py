@@ -4,7 +4,7 @@ import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -23,6 +23,7 @@ from hgcompile.verification.judges.productions import Production
 
 MAX_LEFT_CORNERS = 3_000_000
 _ROUNDS_FOR_THE_TOTAL = 300
+_KEPT_SYMBOLS = 100_000
 
 
 class GaveUpError(Exception):
@@ -54,6 +55,9 @@ class Judge:
         self._strategy = charts.LC_STRATEGY if fast else charts.BU_LC_STRATEGY
         self._cfg = nltk.CFG(_nltk_symbol(self.start), rules, calculate_leftcorners=fast)
         self._local_parsers: dict[Symbol, nltk.ChartParser] = {}
+        self._last: tuple[Tree, list[Production]] = ("", [])
+        self._category_of = lru_cache(_KEPT_SYMBOLS)(self._read_label)
+        self._word_of = lru_cache(_KEPT_SYMBOLS)(self._read_leaf)
 
     @cached_property
     def productions(self) -> dict[Production, float]:
@@ -139,10 +143,10 @@ class Judge:
         return "" if count == own else f"the parser counts {count} parses, and NLTK {own}"
 
     def licenses(self, tree: Tree) -> bool:
-        tree = self.prepared(tree)
-        if isinstance(tree, str) or self._production(tree)[0].name != self.start.name:
+        rules, known = self.productions_of(tree), self.productions
+        if not rules or rules[0][0].name != self.start.name:
             return False
-        return all(self._licenses_node(node) for node in subtrees(tree) if isinstance(node, Node))
+        return all(rule in known or self._group_productions(rule) for rule in rules)
 
     def cost(self, tree: Tree) -> float:
         """Return -ln of a licensed tree's probability. The grammar must have no EBNF groups."""
@@ -150,8 +154,10 @@ class Judge:
 
     def productions_of(self, tree: Tree) -> list[Production]:
         """List each node's label with those of its children, parents first."""
-        nodes = subtrees(self.prepared(tree))
-        return [self._production(node) for node in nodes if isinstance(node, Node)]
+        if (last := self._last)[0] is not tree:
+            nodes = subtrees(self.prepared(tree))
+            last = self._last = tree, [self._production(n) for n in nodes if isinstance(n, Node)]
+        return last[1]
 
     def words_of(self, tree: Tree) -> tuple[str, ...]:
         """Return the grammar's word for each leaf. A Lark grammar's leaves are raw text."""
@@ -195,16 +201,18 @@ class Judge:
         return frozenset(self._grammar.looks(Kind.CATEGORY))
 
     def _production(self, node: Node) -> Production:
-        def symbol(child: Tree) -> Symbol:
-            if isinstance(child, Node):
-                return Symbol(Kind.CATEGORY, self._surface.label_for(child.label))
-            return Symbol(Kind.WORD, self._surface.word_for(child, node.label))
+        label, children, _ = node
+        right = [
+            self._word_of(child, label) if isinstance(child, str) else self._category_of(child[0])
+            for child in children
+        ]
+        return self._category_of(label), tuple(right)
 
-        return symbol(node), tuple(map(symbol, node.children))
+    def _read_label(self, label: str) -> Symbol:
+        return Symbol(Kind.CATEGORY, self._surface.label_for(label))
 
-    def _licenses_node(self, node: Node) -> bool:
-        production = self._production(node)
-        return production in self.productions or bool(self._group_productions(production))
+    def _read_leaf(self, leaf: str, parent: str) -> Symbol:
+        return Symbol(Kind.WORD, self._surface.word_for(leaf, parent))
 
     def _group_productions(self, local_tree: Production) -> set[Production]:
         """Return the productions by which EBNF groups derive a node's children, if any do."""
