@@ -48,7 +48,8 @@ MAX_GENERATED, MAX_CHANGED = 2_000, 100
 _TREES_A_GENERATED_SENTENCE = 10
 # Settling is tried on the first few sentences that are this short.
 _SETTLED, _SETTLED_WORDS = 10, 10
-_MOST_COVERINGS = 1_000
+# A few sentences cover the rules of a small grammar, so those are covered again until it has more.
+_FEWEST_GENERATED, _FEW_COVERINGS, _MOST_COVERINGS = 50, 20, 1_000
 _ORIGINALS, _EXPANDED_TREES = 100, 500
 
 
@@ -82,8 +83,8 @@ def verify(
         return map_in_order(job, artifact, _some_settled(cases), jobs, chunk_size=8)
 
     tally = Tally(random.Random(seed), sentences is None, len(judge.usable))
-    # Asked for more sentences than it takes to cover the rules, cover them again.
-    again = range(seed + 1, seed + 1 + (_MOST_COVERINGS if samples and covering else 0))
+    coverings = _MOST_COVERINGS if samples else _FEW_COVERINGS
+    again = range(seed + 1, seed + 1 + (coverings if covering else 0))
     further = chain.from_iterable(covering_trees(artifact.grammar, other) for other in again)
     generated = _cases_of(chain(covering, further), _TREES_A_GENERATED_SENTENCE)
     if sentences is not None:
@@ -91,7 +92,8 @@ def verify(
     elif samples is not None:
         outcomes = run(islice(generated, samples))
     else:
-        outcomes = _within(_WORK_FOR_ALL_GENERATED, run(islice(generated, MAX_GENERATED)))
+        cases = islice(generated, min(max(len(covering), _FEWEST_GENERATED), MAX_GENERATED))
+        outcomes = _within(_WORK_FOR_ALL_GENERATED, run(cases))
     for outcome in track(outcomes, "Parsing with NLTK", samples):
         tally.add(outcome)
     most_trees = _TREES_A_GENERATED_SENTENCE if sentences is None else MAX_TREES

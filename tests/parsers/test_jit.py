@@ -17,7 +17,7 @@ def thrice(x):
     return 3 * x
 """
 EVERY_KERNEL = f"""
-import itertools, hgcompile
+import itertools, numba, hgcompile
 english = hgcompile.compile({str(GRAMMARS / "english.pcfg")!r})
 knotted = hgcompile.compile(hgcompile.Grammar.fromstring(
     "S -> S S [0.3] | A [0.3] | 'a' [0.4]\\nA -> S [0.5] | 'b' E [0.5]\\nE -> [0.9] | 'c' [0.1]"
@@ -77,7 +77,7 @@ import importlib, pathlib, twice
 def fresh():
     function = importlib.reload(twice).twice
     assert function(2) == 4
-    return bool(function.stats.cache_hits)
+    return bool(function._compiled.stats.cache_hits)
 assert [fresh(), fresh()] == [False, True]
 for ending in ("nbi", "nbc"):
     (path,) = pathlib.Path().rglob("*." + ending)

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
@@ -20,6 +20,7 @@ from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.judges.closure import usable
 from hgcompile.verification.judges.forest import NltkForest
 from hgcompile.verification.judges.productions import Production
+from hgcompile.verification.judges.sentence_grammar import Productions, SentenceGrammar
 
 MAX_LEFT_CORNERS = 3_000_000
 _ROUNDS_FOR_THE_TOTAL = 300
@@ -191,10 +192,15 @@ class Judge:
         """
         if "" in words:
             raise GaveUpError("NLTK's chart builds wrong trees over an empty word")
-        chart = bounded(charts.Chart, most_work)
-        parser = nltk.ChartParser(self._cfg, self._strategy, chart_class=chart, max_time=None)
+        grammar = SentenceGrammar(self._indexed, words)
+        chart = bounded(charts.Chart, most_work, spared=grammar.spared)
+        parser = nltk.ChartParser(grammar, self._strategy, chart_class=chart, max_time=None)
         filled = parser.chart_parse(words)
         return NltkForest(filled, whole_edges(filled, self._cfg.start()), _symbol, filled.work)
+
+    @cached_property
+    def _indexed(self) -> Productions:
+        return Productions(self._cfg, self._strategy is charts.LC_STRATEGY)
 
     @cached_property
     def _labels(self) -> frozenset[str]:
@@ -247,20 +253,27 @@ class Judge:
         return self._local_parsers[category]
 
 
-def bounded(chart_class: Any, most_work: int, weight: int = 1) -> Any:
+def bounded(
+    chart_class: Any, most_work: int, weight: int = 1, spared: Callable[[Any], int] | None = None
+) -> Any:
     """Make a subclass of an NLTK chart that counts its `work`, and gives up past `most_work`.
 
-    Each entry counts as `weight`.
+    Each entry counts as `weight`. A new complete edge also counts the entries that were `spared`,
+    so that work means about the same however many productions a sentence leaves out.
     """
 
     class BoundedChart(chart_class):  # type: ignore[misc]
         work = 0
 
-        def insert(self, edge: object, *ways: object) -> bool:
+        def insert(self, edge: Any, *ways: object) -> bool:
             self.work += weight * len(ways)
             if self.work > most_work:
                 raise GaveUpError("NLTK's chart for it grows too large")
-            return bool(super().insert(edge, *ways))
+            before = self.num_edges()
+            is_changed = bool(chart_class.insert(self, edge, *ways))
+            if spared and self.num_edges() > before and edge.is_complete():
+                self.work += spared(edge)
+            return is_changed
 
     return BoundedChart
 
@@ -303,6 +316,8 @@ def _read(source: Source, weighted: bool) -> Any:
 
 
 def _has_few_left_corners(grammar: Grammar) -> bool:
+    if sum(map(bool, grammar.rules_of)) * len(grammar.symbols) <= MAX_LEFT_CORNERS:
+        return True
     firsts = [{rule.children[0] for rule in rules if rule.children} for rules in grammar.rules_of]
     total = 0
     for corners in firsts:
