@@ -15,6 +15,7 @@ from hgcompile.export.spiking import count_neurons, semantic_pointers
 from hgcompile.export.spiking.detectors import neurons_at, to_mismatches
 from hgcompile.harmony.mismatch import structure_energy
 from hgcompile.parsers.spiking.neurons import NEURONS_A_STEP
+from hgcompile.support import limits
 
 nengo = pytest.importorskip("nengo")
 
@@ -102,6 +103,17 @@ def test_the_band_scores_trees_of_any_depth():
     assert np.allclose(simulate(net.to_nengo(), net.encode(trees)), [0, 1, 2, 1, 0], atol=0.4)
 
 
+def test_the_band_reads_up_to_a_hundred_violations():
+    net = compiled(circulant="cancelling", dim=1024)
+    whole = net.read(net.encode(SMALL)).structure
+    places = np.random.default_rng(0).choice(np.arange(64, 4096), 100, replace=False).tolist()
+    strays = [{(place, 1 + place % 3) for place in places[:count]} for count in (20, 40, 100)]
+    states = np.array([net.artifact.binding.encode(whole | more) for more in strays])
+    exact = net.energy(states, "linear")
+    assert exact[-1] > 85
+    assert np.allclose(simulate(net.to_nengo(), states), exact, rtol=0.05)
+
+
 @pytest.mark.parametrize(
     ("circulant", "output"), [("summed", "energy"), ("cancelling", "violations")]
 )
@@ -164,13 +176,21 @@ def test_crosstalk_is_stated_and_widens_the_neurons_range(capsys):
     assert leaky.ensembles[0].radius > exact.ensembles[0].radius
 
 
+def test_the_remedy_for_crosstalk_is_one_that_is_not_refused(capsys, monkeypatch):
+    # Depth 4 has 279 constituents, which now fit at D = 256 but not at 512.
+    monkeypatch.setattr(limits, "DETECTOR_INPUT_WEIGHTS", 100_000)
+    compiled(dim=256).to_nengo()
+    assert "depth=3, dim=256 would leak nothing" in capsys.readouterr().err
+    assert compiled(depth=3, dim=256).to_nengo().crosstalk == 0
+
+
 @pytest.mark.parametrize(
     ("options", "asked", "message"),
     [
         ({"depth": 12}, {}, "the largest depth that fits is 9"),
         ({}, {"max_neurons": 10}, "no depth fits"),
         ({"depth": 8, "dim": 16_384}, {}, "input weights"),
-        ({"dim": 32}, {}, "512 separates them all"),
+        ({"dim": 32}, {}, "dim=512, which separates them all"),
     ],
 )
 def test_what_does_not_fit_is_refused(options, asked, message):

@@ -79,19 +79,27 @@ def to_unbinding(binding: Holographic) -> Unbinding:
             crosstalk = 0.0 if len(exact) == len(every) else _crosstalk(matrix, vectors)
             if crosstalk < MAX_CROSSTALK:
                 return Unbinding(matrix * scale, crosstalk)
-    dim = exact_dim(binding, len(every))
-    if binding.codebook.own and dim <= binding.dim:
+    if binding.codebook.own and _exact_dim(binding, depth) <= binding.dim:
         raise HgcompileError("the given vectors lie too close for neurons to tell them apart")
     raise LimitError(
         f"D = {binding.dim:,} is too small for neurons to tell apart the {len(every):,} "
         f"constituents down to depth {depth}, of which grammatical trees use {len(usable):,}; "
-        f"compile with a lower depth or a larger dim ({dim:,} separates them all exactly)"
+        f"compile with {exact_remedy(binding)}, which separates them all exactly"
     )
 
 
-def exact_dim(binding: Holographic, constituents: int) -> int:
-    """Gives the power of two at which so many constituents can be unbound exactly."""
-    numbers = math.ceil(constituents / _COMFORTABLE_FILL)
+def exact_remedy(binding: Holographic) -> str:
+    """Names the options that make unbinding exact, at the greatest depth that the limit allows."""
+    for depth in range(binding.options.depth, -1, -1):
+        dim = _exact_dim(binding, depth)
+        if unit_count(binding.constraints, depth) * dim <= limits.DETECTOR_INPUT_WEIGHTS:
+            return f"dim={dim}" if depth == binding.options.depth else f"depth={depth}, dim={dim}"
+    return "a smaller grammar"
+
+
+def _exact_dim(binding: Holographic, depth: int) -> int:
+    """Gives the power of two at which all constituents down to a depth can be unbound exactly."""
+    numbers = math.ceil(unit_count(binding.constraints, depth) / _COMFORTABLE_FILL)
     return 1 << (binding.circulant.dim_leaving(numbers) - 1).bit_length()
 
 

@@ -17,7 +17,7 @@ from hgcompile.export.spiking.detectors import (
     add_detectors,
     check_room,
     count_neurons,
-    exact_dim,
+    exact_remedy,
     neurons_at,
     to_mismatches,
     to_unbinding,
@@ -31,7 +31,7 @@ from hgcompile.support.arrays import Floats
 from hgcompile.support.extras import require
 
 # The neurons saturate at about this many violations of the greatest strength.
-_SATURATION = 15
+_SATURATION = 100
 
 if TYPE_CHECKING:
     import nengo
@@ -111,7 +111,7 @@ class EnergyNetwork(nengo.Network):  # type: ignore[misc]
         if self.crosstalk:
             tell(
                 f"at D = {binding.dim:,} a stray constituent leaks up to {self.crosstalk:.2f} "
-                f"into others; dim={exact_dim(binding, len(self.unbinding))} would leak nothing",
+                f"into others; {exact_remedy(binding)} would leak nothing",
                 self._quiet,
             )
         with self:

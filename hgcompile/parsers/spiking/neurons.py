@@ -4,7 +4,7 @@ No neuron fires near 0, so a unit that is off adds no noise, however many there 
 layer's units are one ensemble, which Nengo builds and runs far faster than one for each.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ THRESHOLD = 0.5
 _RATES = (200.0, 400.0)
 _STEP_NOISE, _SQUARE_NOISE = 0.02, 0.001
 _STEP_SAMPLES, _SQUARE_SAMPLES = 21, 150
-# A term of the band has a standard deviation of sqrt(n / 2) for n violations.
-SQUARE_RADIUS = 6.0
+# A term of the band has a standard deviation of sqrt(n / 2) for n violations, so this covers 100.
+_SQUARE_RANGE = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +48,16 @@ def add_squares(units: int, label: str, generator: np.random.Generator) -> Neuro
     """Adds units that square their input. Half of a unit's neurons answer to each sign."""
     half = NEURONS_A_SQUARE // 2
     # Both the neurons and the samples lie closest near 0, where verdicts are decided.
-    intercepts = SQUARE_RADIUS * _spaced(0.1, 0.95, (2 * units, half), generator) ** 2
-    inputs = SQUARE_RADIUS * np.linspace(0, 1, _SQUARE_SAMPLES) ** 2
-    ensemble = _ensemble(intercepts, SQUARE_RADIUS, label, generator)
+    intercepts = _SQUARE_RANGE * _spaced(0.13, 0.9, (2 * units, half), generator) ** 3
+    inputs = _SQUARE_RANGE * np.linspace(0, 1, _SQUARE_SAMPLES) ** 3
+    # Each neuron has a radius of its own, or those near 0 would fire too seldom to be read.
+    radii = 2 + 2 * intercepts
+    ensemble = _ensemble(intercepts / radii, 1, label, generator)
     care = 1 / (0.3 + inputs)
-    rates = _rates(ensemble, inputs, half) * care[:, None, None]
+    rates = _rates(ensemble, inputs[:, None] / radii.ravel(), half) * care[:, None, None]
     decoders = _least_squares(rates, inputs**2 * care, _SQUARE_NOISE)
-    return _layer(ensemble, np.repeat([1.0, -1.0], half), decoders)
+    layer = _layer(ensemble, np.repeat([1.0, -1.0], half), decoders)
+    return replace(layer, encoders=layer.encoders / radii.reshape(-1, 1))
 
 
 def connect(source: Any, target: Any, matrix: Any, synapse: Any = None) -> None:
