@@ -106,7 +106,7 @@ def test_the_pages_that_the_code_names_exist():
     assert [path for path in named if not (ROOT / path).exists()] == []
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
-    assert [path for path in paths if f"({path})" not in readme] == []
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    paths = [page.relative_to(index.parent).as_posix() for page in PAGES[1:] if page != index]
+    assert [path for path in paths if f"({path})" not in index.read_text("utf-8")] == []
