@@ -29,7 +29,7 @@ from hgcompile.harmony.structure import (
     position_count,
 )
 from hgcompile.support import limits
-from hgcompile.support.arrays import Floats, Longs, Matrix, from_tensor
+from hgcompile.support.arrays import Floats, Integers, Longs, Matrix, from_tensor
 from hgcompile.support.progress import announce
 
 Activations = Mapping[Constituent, float]
@@ -223,13 +223,17 @@ def tree_energies(
     constraints: Constraints, fillers: Longs, left: Longs, right: Longs, roots: Longs
 ) -> Floats:
     """The energies of trees whose nodes are rows, where each tree's last row is its root."""
-    own = 3 * np.arange(len(fillers))
-    # A row has two spare places after its own, for the children that it lacks.
-    sides = (np.where(rows == NONE, own + at, 3 * rows) for at, rows in ((1, left), (2, right)))
-    mismatch = _wired(constraints, (), np.array([own, *sides]), fillers, 3 * roots)
-    trees = np.repeat(np.arange(len(roots)), np.diff(roots, prepend=-1))
-    owners = np.concatenate([trees[mismatch.places // 3], trees])
-    return np.asarray(np.bincount(owners, mismatch.terms(np.ones(len(fillers)))), float)
+    categories = np.append(constraints.category[fillers], NONE)
+    strength = np.append(constraints.strength, 0)
+
+    def squares(rows: Longs, needs: Integers | int) -> Floats:
+        """With one filler a position, a slot's mismatch is 1 or -1 unless the need is met."""
+        return np.where(categories[rows] == needs, 0, strength[categories[rows]] + strength[needs])
+
+    terms = constraints.penalty[fillers] + squares(left, constraints.need_left[fillers])
+    terms += squares(right, constraints.need_right[fillers])
+    terms[roots] += squares(roots, constraints.start)
+    return np.add.reduceat(terms, np.append(0, roots[:-1] + 1))
 
 
 def energies(

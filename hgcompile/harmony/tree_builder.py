@@ -35,16 +35,18 @@ class Derivation(NamedTuple):
                 f"this state is not one tree: several fillers share position {shared}"
             )
         filler_at.setdefault(ROOT, NONE)
-        for position, _ in structure:
+        for position in [p for p in filler_at if p // 2 not in filler_at]:
             while position > ROOT and (position := position // 2) not in filler_at:
                 filler_at[position] = NONE
         fillers, counts, pending = [], [], [ROOT]
         while pending:
-            position = pending.pop()
-            children = [child for child in (2 * position + 1, 2 * position) if child in filler_at]
+            position, waiting = pending.pop(), len(pending)
+            if (left := 2 * position) + 1 in filler_at:
+                pending.append(left + 1)
+            if left in filler_at:
+                pending.append(left)
             fillers.append(filler_at[position])
-            counts.append(len(children))
-            pending += children
+            counts.append(len(pending) - waiting)
         return cls(tuple(fillers), tuple(texts), tuple(counts))
 
     def cost(self, constraints: Constraints) -> float | None:
@@ -59,14 +61,27 @@ class TreeBuilder:
 
     def __init__(self, constraints: Constraints, transform: Transform) -> None:
         self._constraints, self._transform = constraints, transform
+        # In most grammars, most fillers give just one node with their category's name.
+        is_plain = transform.keeps_trees and not transform.source.labels
+        symbols = (constraints.symbols[category] for category in constraints.category.tolist())
+        self._plain_nodes = {
+            filler: symbol
+            for filler, symbol in enumerate(symbols if is_plain else ())
+            if symbol.kind is Kind.CATEGORY
+        }
 
     def tree(self, derivation: Derivation) -> Tree:
         constraints, texts = self._constraints, list(derivation.texts)
         runs: list[list[Tree]] = []
+        counts, plain = derivation.child_counts, self._plain_nodes
         for place in reversed(range(len(derivation.fillers))):
-            filler, counts = derivation.fillers[place], derivation.child_counts
+            filler = derivation.fillers[place]
             count = counts[place] if counts else len(constraints.rule(filler).children)
-            parts = [runs.pop() for _ in range(count)]
+            parts = runs[: -count - 1 : -1] if count else []
+            del runs[len(runs) - count :]
+            if filler in plain:
+                runs.append(spliced(plain[filler], parts))
+                continue
             category = constraints.columns[filler][0]
             kind, name, _ = constraints.symbols[category]
             if filler == NONE:

@@ -31,7 +31,7 @@ _MUTANTS, _VARIED = 500, 30
 _LARGE_CODEBOOK, _MUTANTS_OF_A_LARGE_CODEBOOK = 4_000_000, 150
 _UNREAD = "Not tried, since "
 TOLERANCE = 1e-6
-_least_energies: WeakKeyDictionary[Artifact, LeastEnergyJudge] = WeakKeyDictionary()
+_judges: WeakKeyDictionary[Artifact, LeastEnergyJudge] = WeakKeyDictionary()
 
 
 class Subject(Protocol):
@@ -143,10 +143,11 @@ def _outcomes(
         due, cost = cases[at].cost, costs[at]
         if due is not None and (cost is None or not math.isclose(cost, due, abs_tol=1e-9)):
             faults[at] = faults[at] or f"has cost {cost}, but NLTK's probabilities give {due:.12g}"
+    wrong = [at for at, case in enumerate(cases) if not (case.licensed or faults[at])]
+    for at, due in zip(wrong, _least_energies(artifact, [trees[at] for at in wrong]), strict=True):
+        faults[at] = _choice_fault(energies[at], due)
     for at, (tree, licensed, _) in enumerate(cases):
         fault, energy = faults[at], energies[at]
-        if not (fault or licensed):
-            fault = _choice_fault(artifact, tree, energy)
         if not (fault or math.isclose(direct[at], energy, rel_tol=1e-9, abs_tol=TOLERANCE)):
             fault = f"has energy {direct[at]:.6g}, but its state has {energy:.6g}"
         yield Scored(tree, licensed, energy, structures[at]), fault
@@ -211,10 +212,13 @@ def energy_fault(licensed: bool, energy: float, least: float) -> str | None:
     return f"has energy {energy:.6g}, but NLTK finds it {'' if licensed else 'un'}grammatical"
 
 
-def _choice_fault(artifact: Artifact, tree: Tree, energy: float) -> str | None:
-    if artifact not in _least_energies:
-        _least_energies[artifact] = LeastEnergyJudge(artifact)
-    least = _least_energies[artifact].of(tree)
+def _least_energies(artifact: Artifact, trees: list[Tree]) -> list[float | None]:
+    if trees and artifact not in _judges:
+        _judges[artifact] = LeastEnergyJudge(artifact)
+    return _judges[artifact].of(trees) if trees else []
+
+
+def _choice_fault(energy: float, least: float | None) -> str | None:
     if least is None or math.isclose(energy, least, rel_tol=1e-9, abs_tol=TOLERANCE):
         return None
     return f"has energy {energy:.6g}, but the least that its labels allow is {least:.6g}"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -40,6 +41,12 @@ class AnnotatedJudge(Judge):
 
     def licenses(self, tree: Tree) -> bool:
         return bool(self.productions_of(tree))
+
+    def same(self, found: Tree, given: Tree) -> bool:
+        with suppress(RecursionError):
+            if self._reading.has_root_over(given, found):
+                return True
+        return super().same(found, given)
 
     def productions_of(self, tree: Tree) -> list[Production]:
         """List the productions of the tree's cheapest derivation, or nothing if it has none."""

@@ -279,7 +279,9 @@ def bounded(
 
 
 def whole_edges(chart: Any, start: Any) -> list[Any]:
-    return list(chart.select(start=0, end=chart.num_leaves(), lhs=start, is_complete=True))
+    # The chart has an index for these three already, and would build another for the end.
+    edges = chart.select(start=0, lhs=start, is_complete=True)
+    return [edge for edge in edges if edge.end() == chart.num_leaves()]
 
 
 def cost_of(probability: float) -> float:

@@ -67,6 +67,11 @@ class TreebankReading:
                 return only
         return tree
 
+    def has_root_over(self, whole: Tree, only: Tree) -> bool:
+        """Tell whether `whole` is just `only` under the root, which users may leave out."""
+        is_root = isinstance(only, str) or only.label in (_ROOT, *ROOT_LABELS)
+        return self._has_root and not is_root and whole == Node(_ROOT, (only,))
+
     def _spoken_children(self, item: Tree) -> list[Tree]:
         label = "" if isinstance(item, str) else item.label
         follows_a_word = any(isinstance(child, str) for child in children_of(item)[:1])
