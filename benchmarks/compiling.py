@@ -3,6 +3,8 @@
 import json
 import tempfile
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import nltk
@@ -15,6 +17,7 @@ from benchmarks.measuring import (
     large_grammar,
     nltk_grammar,
     process,
+    published_sentences,
     pyformlang_grammar,
     seconds,
     sentence_file,
@@ -35,6 +38,7 @@ NLTK_SCRIPT = (
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         yield from _in_process(Path(scratch))
+        yield from _scoring()
         yield from _as_processes(Path(scratch))
         yield from _at_ten_times_the_size(Path(scratch))
 
@@ -77,6 +81,24 @@ def _in_process(scratch: Path) -> Iterator[Row]:
         seconds(lambda: their_grammars.pop().to_normal_form()),
         3,
     )
+
+
+def _scoring() -> Iterator[Row]:
+    net, rules = hgcompile.compile(large_grammar("atis")), set(nltk_grammar("atis").productions())
+    results = (net.parse(one.text) for one in published_sentences("atis") if one.parses)
+    trees = [tree for result in results for tree in islice(result, 40)][:1400]
+    yield share(
+        f"`net.energy` on {len(trees):,} ATIS parses",
+        seconds(lambda: net.energy(trees), repeats=9),
+        "`set(tree.productions()) <= rules`",
+        seconds(lambda: [set(tree.productions()) <= rules for tree in trees], repeats=9),
+        0.6,
+    )
+    hrr = hgcompile.compile(net.grammar, binding="hrr")
+    for name, energy, some in (("tpr", net.energy, trees), ("hrr", hrr.energy, trees[::5])):
+        one, ten = (seconds(partial(energy, n * some), repeats=2) for n in (1, 10))
+        work = f"`net.energy` on {10 * len(some):,} ATIS parses, {name}"
+        yield share(work, ten, f"{len(some):,} of them", one, 12)
 
 
 def _command(*arguments: object, repeats: int = 1, **environment: str):

@@ -10,7 +10,7 @@ lists. That comes last, since a batch is a list too.
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, Literal, overload
 
@@ -43,6 +43,7 @@ from hgcompile.harmony.placement import Placement
 from hgcompile.harmony.structure import Constituent
 from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.harmony.violations import Violation, find_violations, tidy
+from hgcompile.support.arrays import in_batches
 from hgcompile.support.choices import Readout, check_choice
 from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.trees import to_nltk
@@ -206,11 +207,11 @@ class TreeCalls:
     def _encoded(self, depth: int | None, flat: bool, trees: list[object]) -> Iterator[object]:
         binding = self.artifact.binding
         form = binding.flat() if flat else binding
-        for structure in self._structures(trees):
-            if depth is None:
-                yield self._own(form.encode(structure))
-            else:
-                yield self._own(binding.flatten(frozenset(structure), depth))
+        structures = self._structures(trees)
+        if depth is not None:
+            return (self._own(binding.flatten(frozenset(one), depth)) for one in structures)
+        batches = in_batches(structures, binding.batch_size)
+        return (self._own(state) for batch in batches for state in form.states(batch))
 
     def _stacked(self, states: list[Any]) -> object:
         is_dense = all(isinstance(state, np.ndarray) for state in states)
@@ -309,9 +310,11 @@ class TreeCalls:
             s if s is not None and binding.is_state(s) else None for s in map(as_state, items)
         ]
         structures = self._structures([i for i, s in zip(items, states, strict=True) if s is None])
+        batches = in_batches(structures, binding.batch_size)
+        encoded = chain.from_iterable(map(binding.states, batches))
         for state in states:
             if state is None:
-                yield binding, binding.encode(next(structures))
+                yield binding, next(encoded)
             else:
                 check_maker(maker_of(state), self._maker(state))
                 yield binding.reader_of(state), state
@@ -319,7 +322,7 @@ class TreeCalls:
     def _batches(self, items: list[object]) -> Iterator[tuple[Binding, list[State]]]:
         """Give the states in order, as many at a time as their binding takes."""
         for binding, run in groupby(self._states(items), itemgetter(0)):
-            while states := [state for _, state in islice(run, binding.batch_size)]:
+            for states in in_batches((state for _, state in run), binding.batch_size):
                 yield binding, states
 
     def _own(self, state: State) -> object:

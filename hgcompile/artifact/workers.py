@@ -1,5 +1,6 @@
 """Doing one job for many sentences, in order, on whichever joblib back end is active."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
@@ -27,8 +28,8 @@ def map_in_order(
     if jobs == 0:
         raise HgcompileError("the number of jobs is 1 or more, or -1 for one a processor")
     alone = (job(artifact, item) for item in items)
-    # Importing joblib takes longer than parsing a sentence.
-    if jobs == 1:
+    # Importing joblib takes longer than parsing a sentence, and until then no back end is active.
+    if jobs == 1 or (jobs is None and "joblib" not in sys.modules):
         yield from alone
         return
     import joblib

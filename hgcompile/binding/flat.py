@@ -4,7 +4,7 @@ A tensor product has a folded form, and an explicit one for each depth. An HRR h
 Exports ask a form what to write, and never which form it is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -66,6 +66,10 @@ class FlatForm(Protocol):
         if self.depth_held is not None:
             check_depth(structure, self.depth_held)
         return self.vector(structure)
+
+    def states(self, structures: Sequence[Constituents]) -> list[Floats]:
+        """Does what `encode` does, for a batch."""
+        return list(map(self.encode, structures))
 
     def from_sparse(self, state: SparseState) -> Floats:
         """Makes the vector of a sparse state, which only the local basis has."""

@@ -140,6 +140,10 @@ class Binding(Protocol):
     def energy(self, state: State, readout: str) -> float:
         """Gives the state's energy, by the "cleanup" or the "linear" read-out."""
 
+    def states(self, structures: Sequence[Constituents]) -> list[State]:
+        """Does what `encode` does, for up to `batch_size` structures."""
+        return list(map(self.encode, structures))
+
     def readings(self, states: Sequence[State]) -> list[Reading]:
         """Does what `read` does, for up to `batch_size` states."""
         return list(map(self.read, states))

@@ -23,8 +23,6 @@ Phases = NDArray[np.uint8]
 Spectra = NDArray[np.complex128]
 
 LEVELS = 256
-# So many terms stay in the processor's cache between being looked up and being added.
-_TERMS_IN_THE_CACHE = 16_384
 _HALF_TURN = [cmath.rect(1, 2 * math.pi * step / LEVELS) for step in range(LEVELS // 2)]
 PHASORS: Spectra = np.array(_HALF_TURN + [-phasor for phasor in _HALF_TURN])
 
@@ -51,15 +49,6 @@ def phases(seed: int, use: str, names: Sequence[bytes], dim: int, count: int = 0
     if dim == 2 * (count - 1):
         table[:, -1] &= LEVELS // 2
     return table
-
-
-def weighted_sum(table: Phases, weights: Floats) -> Spectra:
-    """Adds up the spectra that have these rows of phases, each times its weight."""
-    total = np.zeros(2 * table.shape[1])
-    step = max(1, _TERMS_IN_THE_CACHE // table.shape[1])
-    for rows in (slice(first, first + step) for first in range(0, len(table), step)):
-        total += weights[rows] @ PHASORS.take(table[rows], mode="wrap").view(float)
-    return total.view(complex)
 
 
 def unitary(seed: int, use: str, dim: int) -> Spectra:

@@ -200,7 +200,7 @@ class Experiment:
     def reads(self, structure: Structure, dim: int, seed: int) -> bool:
         options = Options("hrr", dim=dim, depth=0, seed=seed, circulant=self.circulant)
         codebook = to_codebook(self.constraints, options, self.own)
-        reading = clean_up(codebook, codebook.state(structure)).reading
+        reading = clean_up(codebook, codebook.states([structure])[0]).reading
         return reading.complete and reading.structure == structure
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 from operator import is_
 
 import numpy as np
@@ -18,7 +18,7 @@ from hgcompile.harmony.structure import ROOT, Constituent, Position, Structure
 from hgcompile.normal_forms.flexible import Transform, Use
 from hgcompile.normal_forms.splitting import Branches
 from hgcompile.support import limits
-from hgcompile.support.arrays import Floats, Longs
+from hgcompile.support.arrays import Floats, Longs, in_batches
 from hgcompile.text.trees import Node, Tree
 
 _LAST_RESORT = 1e10
@@ -81,9 +81,7 @@ class Placer:
         return frozenset(self.place([tree]).structures[0])
 
     def batches(self, trees: Iterable[object]) -> Iterator[Placement]:
-        remaining = iter(trees)
-        while batch := list(islice(remaining, _TREES_A_BATCH)):
-            yield self.place(batch)
+        return map(self.place, in_batches(trees, _TREES_A_BATCH))
 
     def place(self, trees: Sequence[object]) -> Placement:
         """Places one or more trees, each of which is a Tree or an nltk.Tree."""

@@ -1,9 +1,13 @@
 """Structures, which put fillers at positions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from itertools import chain
+
+import numpy as np
 
 from hgcompile.errors import listing
 from hgcompile.harmony.constraints import Constraints, Filler
+from hgcompile.support.arrays import Longs
 
 # Positions are numbered as in a heap: the children of p are 2p and 2p + 1.
 Position = int
@@ -21,6 +25,14 @@ def depth_of(position: Position) -> int:
 
 def deepest(structure: Constituents) -> int:
     return depth_of(max(structure)[0]) if structure else 0
+
+
+def in_columns(structures: Sequence[Constituents]) -> tuple[Longs, list[Position], Longs]:
+    """Lists, for all the constituents, their structures' numbers, positions and fillers."""
+    constituents = list(chain.from_iterable(structures))
+    owners = np.repeat(np.arange(len(structures)), list(map(len, structures)))
+    fillers = np.array([filler for _, filler in constituents], int)
+    return owners, [position for position, _ in constituents], fillers
 
 
 def key_of(position: Position) -> int | bytes:

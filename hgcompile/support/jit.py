@@ -35,6 +35,10 @@ def subkernel(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _
     return _Kernel(function, is_entry=False)
 
 
+def is_numba_loaded() -> bool:
+    return "numba" in sys.modules
+
+
 class _Kernel:
     _seconds_in_python: ClassVar[float] = 0.0
 
@@ -57,7 +61,7 @@ class _Kernel:
         return self._compile()(*arguments, **named)
 
     def _suits_python(self, arguments: tuple[Any, ...]) -> bool:
-        has_time = _Kernel._seconds_in_python < _SECONDS_IN_PYTHON and "numba" not in sys.modules
+        has_time = _Kernel._seconds_in_python < _SECONDS_IN_PYTHON and not is_numba_loaded()
         return self._is_light and has_time and _size(arguments) <= _SMALL_INPUT
 
     def _compile(self) -> Callable[..., Any]:

@@ -89,3 +89,25 @@ assert not fresh()
 """
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+
+
+def test_a_short_sentence_is_parsed_without_numba_and_a_long_one_with_it(tmp_path):
+    program = f"""
+import sys, hgcompile
+net = hgcompile.compile({str(GRAMMARS / "english.pcfg")!r})
+for phrases in (1, 60):
+    count = net.parse("she saw the dog" + " with a telescope" * phrases).count
+    print(count > 1, "numba" in sys.modules)
+"""
+    assert python(program, tmp_path).stdout == "True False\nTrue True\n"
+
+
+def test_the_command_imports_nltk_without_scipys_statistics_and_leaves_them_usable(tmp_path):
+    program = """
+import importlib.util, sys
+from hgcompile.support.extras import import_nltk_quickly
+import_nltk_quickly()
+print("nltk" in sys.modules, "scipy.stats" in sys.modules, end=" ")
+print(bool(importlib.util.find_spec("scipy.stats")))
+"""
+    assert python(program, tmp_path).stdout == "True False True\n"

@@ -9,22 +9,19 @@ by sqrt(strength). A penalised filler also adds sqrt(penalty) times a vector of 
 nothing cancels.
 """
 
-import math
 from collections.abc import Iterable, Sequence
-from itertools import islice
 
 import numpy as np
 
 from hgcompile.binding import seeded
 from hgcompile.binding.hrr.roles import ArrayCache, Roles
+from hgcompile.binding.hrr.summing import Terms, add_terms
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
-from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Constraints, Filler
 from hgcompile.harmony.mismatch import Activations
-from hgcompile.harmony.structure import Constituent, Position
-from hgcompile.support.arrays import Longs
+from hgcompile.harmony.structure import Constituents, in_columns
+from hgcompile.support.arrays import Floats, Longs
 
-_TERMS_A_CHUNK = 1 << 18
 _CACHE_BYTES = 16_000_000
 
 
@@ -36,8 +33,8 @@ class Band:
         self.frequencies = frequencies
         self.outside = np.delete(np.arange(dim // 2 + 1), self.frequencies)
         self._roles = Roles(seed, dim, self.frequencies)
-        self._vectors, self._penalties = ArrayCache(_CACHE_BYTES), constraints.penalty.tolist()
-        self._sizes = np.sqrt(constraints.strength).tolist()
+        self._vectors = ArrayCache(_CACHE_BYTES)
+        self._sizes = np.append(np.sqrt(constraints.strength), 0)
 
     def __len__(self) -> int:
         return len(self.frequencies)
@@ -70,31 +67,30 @@ class Band:
 
     def code(self, activations: Activations) -> Spectra:
         """Sums the terms in the band of each constituent, times its activation."""
-        total, active = np.zeros(len(self), complex), iter(activations.items())
-        while len(self) and (chunk := list(islice(active, _TERMS_A_CHUNK // len(self) + 1))):
-            positions, vectors, levels = zip(*self._terms(chunk), strict=True)
-            phases = self._roles.positions(positions)
-            phases += self._vectors.rows(vectors, self._vector)
-            total += seeded.weighted_sum(phases, np.array(levels))
-        return total
+        levels = np.fromiter(activations.values(), float, len(activations))
+        return np.asarray(self.codes([activations], levels)[0])
+
+    def codes(self, structures: Sequence[Constituents], levels: Floats | float = 1.0) -> Spectra:
+        """Gives each structure's terms as a row. No term is cancelled before it is added."""
+        totals = np.zeros((len(structures), len(self)), complex)
+        if not len(self):
+            return totals
+        owners, own, fillers = in_columns(structures)
+        # A constituent has up to four terms: what it is, its two needs, and its penalty.
+        vectors = np.column_stack([*(rows[fillers] for rows in self.constraints.rows), ~fillers])
+        sizes = self._sizes[vectors[:, :3]] * [1, -1, -1]
+        sizes = np.column_stack([sizes, np.sqrt(self.constraints.penalty[fillers])])
+        nodes, kinds = np.nonzero(sizes)
+        at = np.array(own, object)
+        positions = np.column_stack([at, 2 * at, 2 * at + 1, at])[nodes, kinds].tolist()
+        levels = (sizes.T * levels).T[nodes, kinds]
+        terms = Terms(owners[nodes], positions, vectors[nodes, kinds].tolist(), levels)
+        add_terms(totals, terms, self._roles, lambda keys: self._vectors.rows(keys, self._vector))
+        return totals
 
     def power(self, spectrum: Spectra) -> float:
         """Gives the squared length of the vector that has only these terms, in the band."""
         return 2 * float(np.vdot(spectrum, spectrum).real) / self.dim
-
-    def _terms(self, active: list[tuple[Constituent, float]]) -> list[tuple[Position, int, float]]:
-        """Lists each term's position, vector and size. No term is cancelled before it is added."""
-        terms, columns, sizes = [], self.constraints.columns, self._sizes
-        for (position, filler), level in active:
-            category, left, right = columns[filler]
-            terms.append((position, category, level * sizes[category]))
-            if left != NONE:
-                terms.append((2 * position, left, -level * sizes[left]))
-            if right != NONE:
-                terms.append((2 * position + 1, right, -level * sizes[right]))
-            if penalty := self._penalties[filler]:
-                terms.append((position, ~filler, level * math.sqrt(penalty)))
-        return terms
 
     def _vector(self, number: int) -> Phases:
         """Gives a category's phases, or for the number ~f those of filler f's penalty."""

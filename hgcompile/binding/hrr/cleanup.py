@@ -45,17 +45,14 @@ def clean_up_all(codebook: Codebook, vectors: Floats) -> list[Cleaned]:
     spectra = np.fft.rfft(vectors)[:, codebook.band.outside]
     # The user's own vectors need not be spread over the frequencies that a guess goes by.
     guesses = [None] * len(vectors) if codebook.own else descend(codebook, spectra)
-    return [
-        (guess and _confirmed(codebook, vector, guess)) or clean_up(codebook, vector)
-        for vector, guess in zip(vectors, guesses, strict=True)
-    ]
-
-
-def _confirmed(codebook: Codebook, vector: Floats, guess: list[Constituent]) -> Cleaned | None:
-    residual = float(np.linalg.norm(vector - codebook.state(guess)))
-    if residual >= min(_EXACT, tolerance(codebook, len(guess)) / 2):
-        return None
-    return Cleaned(Reading(frozenset(guess), residual, True), dict.fromkeys(guess, 1.0), residual)
+    guessed = {row: guess for row, guess in enumerate(guesses) if guess}
+    rests = np.linalg.norm(vectors[list(guessed)] - codebook.states([*guessed.values()]), axis=1)
+    confirmed = {
+        row: Cleaned(Reading(frozenset(guess), rest, True), dict.fromkeys(guess, 1.0), rest)
+        for (row, guess), rest in zip(guessed.items(), rests.tolist(), strict=True)
+        if rest < min(_EXACT, tolerance(codebook, len(guess)) / 2)
+    }
+    return [confirmed.get(row) or clean_up(codebook, vector) for row, vector in enumerate(vectors)]
 
 
 def clean_up(codebook: Codebook, vector: Floats) -> Cleaned:

@@ -5,7 +5,7 @@ There circular convolution is a product, so that binding and unbinding need no f
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import TypeVar
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,14 @@ from numpy.typing import NDArray
 from hgcompile.binding import seeded
 from hgcompile.binding.hrr.band import Band
 from hgcompile.binding.hrr.roles import ArrayCache, Roles
+from hgcompile.binding.hrr.summing import Terms, add_terms
 from hgcompile.binding.own_vectors import OwnVectors
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.constraints import Filler
-from hgcompile.harmony.mismatch import fully_active
-from hgcompile.harmony.structure import Constituent, Constituents, Position, depth_of
+from hgcompile.harmony.structure import Constituent, Constituents, Position, depth_of, in_columns
 from hgcompile.support.arrays import Floats
 
-Item = TypeVar("Item")
 # A table for matching has spectra in single precision, with real and imaginary parts side by side.
 Table = NDArray[np.float32]
 
@@ -93,7 +92,7 @@ class Codebook:
             spectra[rows] = self._own_spectra([fillers[row] for row in rows], parity)
         return spectra
 
-    def chunks(self, fillers: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    def chunks(self, fillers: Sequence[Filler]) -> Iterator[Sequence[Filler]]:
         """Splits fillers into runs so short that their spectra take little room."""
         step = max(1, _TERMS_A_CHUNK // self.frequencies)
         return (fillers[first : first + step] for first in range(0, len(fillers), step))
@@ -117,21 +116,25 @@ class Codebook:
         return spectra
 
     def code(self, constituents: Iterable[Constituent]) -> Spectra:
-        total = np.zeros(self.frequencies, complex)
-        for run in self.chunks(sorted(constituents)):
-            if self.own:
-                total += self.each_bound(run).sum(0)
-                continue
-            phases = self._roles.positions([position for position, _ in run])
-            has_parity = len(self.uses) > 1
-            keys = [(self.parity_of(p) if has_parity else 0, filler) for p, filler in run]
-            phases += self.kept_phases(keys)
-            total += seeded.weighted_sum(phases, np.ones(len(run)))
-        return total
+        return np.asarray(self._codes([sorted(constituents)])[0])
 
-    def state(self, structure: Constituents) -> Floats:
-        in_band = self.band.code(fully_active(structure))
-        return self.to_states(self.code(structure), in_band)
+    def states(self, structures: Sequence[Constituents]) -> Floats:
+        """Makes each structure's vector, one a row."""
+        ordered = list(map(sorted, structures))
+        return self.to_states(self._codes(ordered), self.band.codes(ordered))
+
+    def _codes(self, structures: Sequence[Constituents]) -> Spectra:
+        totals = np.zeros((len(structures), self.frequencies), complex)
+        owners, positions, fillers = in_columns(structures)
+        if self.own:
+            for owner, *constituent in zip(owners, positions, fillers.tolist(), strict=True):
+                totals[owner] += self.bound(*constituent)
+            return totals
+        parities = map(self.parity_of, positions) if self.uses[1:] else repeat(0)
+        keys = list(zip(parities, fillers.tolist(), strict=False))
+        terms = Terms(owners, positions, keys, np.ones(len(keys)))
+        add_terms(totals, terms, self._roles, self.kept_phases)
+        return totals
 
     def probe(self, spectrum: Spectra, position: Position) -> Table:
         """Unbinds a position, such that `table @ probe` gives the inner products with fillers."""

@@ -1,11 +1,12 @@
 """An HRR's flat form is a circulant W. Each kind of circulant also lays out the vectors."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
 
-from hgcompile.binding.flat import FlatForm, Formulas, Model
+from hgcompile.binding.flat import FlatForm, Formulas, Model, check_depth
 from hgcompile.binding.hrr.band import Band
 from hgcompile.binding.hrr.circulant import Circulant
 from hgcompile.binding.hrr.codebook import Codebook
@@ -73,7 +74,13 @@ class CirculantForm(FlatForm):
         return len(self.column)
 
     def vector(self, structure: Constituents) -> Floats:
-        return self.codebook.state(structure)
+        return np.asarray(self.codebook.states([structure])[0])
+
+    def states(self, structures: Sequence[Constituents]) -> list[Floats]:
+        if self.depth_held is not None:
+            for structure in structures:
+                check_depth(structure, self.depth_held)
+        return list(self.codebook.states(structures))
 
     def weights(self) -> Weights:
         return Weights(self.matrix, self.bias, self.constraints.constant, self.note, self.caveat)

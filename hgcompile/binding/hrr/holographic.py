@@ -108,7 +108,10 @@ class Holographic(StoredBinding):
         return self._at_depth(depth)
 
     def encode(self, structure: Constituents) -> Floats:
-        return self.codebook.state(structure)
+        return np.asarray(self.codebook.states([structure])[0])
+
+    def states(self, structures: Sequence[Constituents]) -> list[Floats]:
+        return list(self.codebook.states(structures))
 
     def flatten(self, structure: Constituents, depth: int) -> Floats:
         check_depth(structure, depth)

@@ -202,7 +202,7 @@ def _shortlists(
         for first in range(0, count, step):
             run = range(first, min(first + step, count))
             scores[first : run.stop] += codebook.table(run, run, parity, band) @ heads
-    best = np.argpartition(-scores, min(length, count) - 1, axis=0)[:length]
+    best = np.argpartition(np.negative(scores.T, order="C"), min(length, count) - 1).T[:length]
     if own := codebook.own.fillers:
         # The user's vectors need not be spread evenly over the frequencies.
         winners = (codebook.own_table(parity) @ probes.T).argmax(axis=0)

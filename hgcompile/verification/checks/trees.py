@@ -5,7 +5,6 @@ import random
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakKeyDictionary
@@ -16,6 +15,7 @@ from hgcompile.errors import LimitError, UnreadableStateError, spelling
 from hgcompile.grammar.model import Kind
 from hgcompile.harmony.structure import Constituents
 from hgcompile.parsers.results import Parse
+from hgcompile.support.arrays import in_batches
 from hgcompile.support.choices import Method, Readout
 from hgcompile.support.files import PathLike
 from hgcompile.support.progress import track
@@ -94,8 +94,8 @@ class TreeCheck(Check):
 
     def score(self, net: Subject, judge: Judge, trees: Iterable[Tree]) -> list[Scored]:
         """Scores trees in batches, and records any fault."""
-        remaining, scored = iter(trees), list[Scored]()
-        while batch := list(islice(remaining, net.artifact.binding.batch_size)):
+        scored = []
+        for batch in in_batches(trees, net.artifact.binding.batch_size):
             scored += self._tried(net, judge, [self._judged(net, judge, tree) for tree in batch])
         return scored
 

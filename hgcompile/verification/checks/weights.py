@@ -298,8 +298,9 @@ def _scored(
     file: ExportedFile, flat: FlatForm, trees: list[_Placed]
 ) -> Iterator[tuple[list[_Placed], Floats, list[float]]]:
     """Yields batches of trees, each with its states and the energies that the file gives them."""
-    for batch in _batches(len(trees), flat.width):
-        states = np.array([flat.encode(tree.structure) for tree in trees[batch]])
+    # Making a state and multiplying it by W takes several times its own room.
+    for batch in _batches(len(trees), 2 * flat.width):
+        states = np.array(flat.states([tree.structure for tree in trees[batch]]))
         yield trees[batch], states, file.state_energies(states).tolist()
 
 
