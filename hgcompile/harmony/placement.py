@@ -101,7 +101,7 @@ class Placer:
     def _searched(self, flexible: Branches) -> Placement:
         """Takes each tree from the search that gives it the least energy, or else the first."""
         choices = [identities.choices(flexible) for identities in self._identities]
-        if not choices[1:] or np.array_equal(*choices):
+        if not choices[1:] or np.array_equal(choices[0], choices[1]):
             return self._resolved(flexible, choices[0])
         best = np.argmin([self._resolved(flexible, way).energies() for way in choices], axis=0)
         sizes = np.diff(flexible.roots, prepend=-1)

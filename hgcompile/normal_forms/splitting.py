@@ -157,14 +157,15 @@ def _walk(trees: Sequence[object], deepest: int) -> tuple[list[str], Longs, Long
     A word's number is NONE. The result also has the roots' places, and the nodes' notes by place.
     """
     names, counts, roots, notes = list[str](), list[int](), list[int](), dict[int, Any]()
-    nltk_type, as_list = None, list[Any].copy
+    nltk_type: object = None
+    as_list = list[Any].copy
     # Going from parents to children and from right to left gives that order backwards.
     for tree in reversed(trees):
         roots.append(len(names))
         pending: list[Any] = [tree]
         # This loop is most of the time that scoring takes, so the commonest items come first.
         for step in count(1):
-            item = pending.pop()
+            item: Any = pending.pop()
             if type(item) is nltk_type and type(name := item.label()) is str:
                 pending += (below := as_list(item))
                 counts.append(len(below))
@@ -200,4 +201,5 @@ def _children(counts: Longs) -> Longs:
     keys = (1 - counts).cumsum() * total + np.arange(total)
     ranks = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     ordered = np.sort(keys)
-    return ordered[ordered.searchsorted(np.repeat(keys, counts) + ranks * total) - 1] % total
+    places = ordered.searchsorted(np.repeat(keys, counts) + ranks * total) - 1
+    return np.asarray(ordered[places] % total)

@@ -39,6 +39,13 @@ def is_numba_loaded() -> bool:
     return "numba" in sys.modules
 
 
+def can_compile() -> bool:
+    """Loads Numba, and tells whether it is switched on."""
+    from hgcompile.support import machine_code
+
+    return not machine_code.is_disabled()
+
+
 class _Kernel:
     _seconds_in_python: ClassVar[float] = 0.0
 
@@ -67,7 +74,7 @@ class _Kernel:
     def _compile(self) -> Callable[..., Any]:
         from hgcompile.support import machine_code
 
-        if machine_code.is_disabled():
+        if not can_compile():
             return self._interpreted
         if self._compiled is None:
             # Numba finds the kernels that this one calls among its globals, so a copy of the

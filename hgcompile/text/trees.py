@@ -121,6 +121,7 @@ def opened(item: Any) -> tuple[str, Sequence[Any] | None]:
     """Return the label and children of an nltk.Tree, a list or a Node; or a word and None."""
     if not isinstance(item, _BRANCHES):
         return str(item), None
+    children: Sequence[Any]
     if isinstance(item, Node):
         label, children = item.label, item.children
     elif hasattr(item, "label"):

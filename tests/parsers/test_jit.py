@@ -16,6 +16,8 @@ def twice(x):
 def thrice(x):
     return 3 * x
 """
+# Numba picks its folder here, and compiles on the first call.
+PREPARE = "kernels.twice._compile(); kernels.thrice._compile()"
 EVERY_KERNEL = f"""
 import itertools, numba, hgcompile
 english = hgcompile.compile({str(GRAMMARS / "english.pcfg")!r})
@@ -45,7 +47,7 @@ def python(program, folder, **variables):
     [
         ("", "", None),
         ("block('cache'); block('__pycache__'); block('home')", "", "no folder that it may write"),
-        ("", "shutil.rmtree('cache'); block('cache')", "cache"),
+        ("", f"{PREPARE}; shutil.rmtree('cache'); block('cache')", "cache"),
     ],
     ids=["writable", "no folder", "failed write"],
 )

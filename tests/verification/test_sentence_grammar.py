@@ -26,6 +26,5 @@ def test_the_forest_is_the_whole_grammars_and_counts_as_no_more_work(grammar):
 
 
 def test_a_small_grammar_is_checked_on_more_sentences_than_cover_its_rules():
-    assert (
-        hgcompile.compile(GRAMMARS / "english.pcfg").verify().to_json()["sentences"]["count"] == 30
-    )
+    report = hgcompile.compile(GRAMMARS / "english.pcfg").verify()
+    assert report.to_json()["sentences"]["count"] == 30

@@ -9,7 +9,7 @@ from hgcompile.binding.hrr.roles import Roles
 from hgcompile.binding.seeded import PHASORS, Phases, Spectra
 from hgcompile.harmony.structure import Position
 from hgcompile.support.arrays import Floats, Longs
-from hgcompile.support.jit import is_numba_loaded, kernel
+from hgcompile.support.jit import can_compile, is_numba_loaded, kernel
 
 _BYTES_A_CHUNK = 1 << 23
 # NumPy adds fewer phasors than this in a few hundredths of a second, so Numba is not loaded.
@@ -30,7 +30,7 @@ def add_terms(
 ) -> None:
     """Adds the terms to their rows of `totals` in order, so a batch's size changes no digit."""
     is_large = len(terms.sums) * totals.shape[1] > _WORTH_A_KERNEL
-    add = _add if is_large or is_numba_loaded() else _add_plainly
+    add = _add if (is_large or is_numba_loaded()) and can_compile() else _add_plainly
     step = _BYTES_A_CHUNK // totals.shape[1] + 1
     for run in (slice(first, first + step) for first in range(0, len(terms.sums), step)):
         positions, places = _distinct(terms.positions[run])

@@ -339,7 +339,7 @@ def _look_closely(check: WeightsCheck, net: Subject, file: ExportedFile, tree: _
     if binding.is_exact:
         expected = tree_energies(file.arrays, _nodes([tree]))[0]
     elif "column" in file.arrays:
-        if (rebuilt := exported_circulant(file).state(structure)) is not None:
+        if (rebuilt := exported_circulant(file).state(frozenset(structure))) is not None:
             same = np.allclose(rebuilt, state, rtol=0, atol=1e-9)
             check.record_tree(case, "the vectors", None if same else "is not its state")
         if binding.flat(int(file.arrays["depth"][0])).depth_held not in (

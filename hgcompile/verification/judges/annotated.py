@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ class _Derivation(NamedTuple):
 
 # For one part of a tree, the cheapest derivation from each symbol that has one.
 _Derivations = dict[Symbol, _Derivation]
+# A production's two sides, and its cost.
+_Priced = tuple[Symbol, tuple[Symbol, ...], float]
 
 
 def _label_symbol(symbol: Symbol) -> Symbol:
@@ -77,10 +79,11 @@ class AnnotatedJudge(Judge):
         return [fold(tree, children_of, dress)]
 
     @cached_property
-    def _by_labels(self) -> dict[tuple[str, tuple[Symbol, ...]], list[Production]]:
-        table = defaultdict(list)
-        for left, right in self.productions:
-            table[label_in(left.name), tuple(map(_label_symbol, right))].append((left, right))
+    def _by_labels(self) -> dict[tuple[str, tuple[Symbol, ...]], list[_Priced]]:
+        table, label_symbol = defaultdict(list), cache(_label_symbol)
+        for (left, right), probability in self.productions.items():
+            labels = label_symbol(left).name, tuple(map(label_symbol, right))
+            table[labels].append((left, right, cost_of(probability)))
         return dict(table)
 
     @cached_property
@@ -108,10 +111,10 @@ class AnnotatedJudge(Judge):
         self, label: str, looks: tuple[Symbol, ...], parts: list[_Derivations]
     ) -> _Derivations:
         ways: _Derivations = {}
-        for left, right in self._by_labels.get((label, looks), ()):
+        for left, right, own in self._by_labels.get((label, looks), ()):
             if all(map(dict.__contains__, parts, right)):
-                below = [part[symbol] for part, symbol in zip(parts, right, strict=True)]
-                cost = cost_of(self.productions[left, right]) + sum(way.cost for way in below)
+                below = list(map(dict.__getitem__, parts, right))
+                cost = own + sum([way.cost for way in below])
                 if left not in ways or cost < ways[left].cost:
                     ways[left] = _Derivation(cost, (left, right), below)
         return ways

@@ -90,4 +90,4 @@ class LeastEnergyJudge:
             return np.where(needs == child[0][0], 0.0, energies)
         as_met = np.full(len(strength), math.inf)
         as_met[[own for own, _ in child]] = [excess for _, excess in child]
-        return np.minimum(as_met[needs], energies)
+        return np.asarray(np.minimum(as_met[needs], energies))

@@ -318,8 +318,6 @@ def _read(source: Source, weighted: bool) -> Any:
 
 
 def _has_few_left_corners(grammar: Grammar) -> bool:
-    if sum(map(bool, grammar.rules_of)) * len(grammar.symbols) <= MAX_LEFT_CORNERS:
-        return True
     firsts = [{rule.children[0] for rule in rules if rule.children} for rules in grammar.rules_of]
     total = 0
     for corners in firsts:
