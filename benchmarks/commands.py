@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import compiling, inducing
-from benchmarks.measuring import GRAMMARS, Process, Row, large_grammar, process, share
+from benchmarks.measuring import GRAMMARS, Process, Row, large_grammar, process, seconds, share
 
 ENGLISH, SENTENCE = GRAMMARS / "english.pcfg", "she saw the dog with a telescope"
 NLTK_SCRIPT = (
@@ -70,7 +70,8 @@ def _atis(folder: Path) -> Iterator[Row]:
 
 def _induced(folder: Path) -> Row:
     grammar = folder / "wsj.pcfg"
-    unchecked = _command("induce", *inducing.files(), "-o", grammar).seconds
-    unchecked += _command("compile", grammar, "--no-verify", "-o", folder).seconds
+    _command("induce", *inducing.files(), "-o", grammar)
+    unchecked = seconds(lambda: inducing.compiled(inducing.files()), repeats=2)
     checked = _command("compile", grammar, "-o", folder)
-    return _checked("induced grammar", checked, "`induce` and `compile --no-verify`", unchecked, 8)
+    peer = "inducing and compiling it unchecked"
+    return _checked("induced grammar", checked, peer, unchecked, 8)

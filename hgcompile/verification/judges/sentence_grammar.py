@@ -72,6 +72,8 @@ class SentenceGrammar:
 
     def spared(self, edge: Any) -> int:
         """Counts the further entries that a complete edge would begin under the whole grammar."""
+        if len(self.productions(edge.lhs())) == len(self._whole.cfg.productions(rhs=edge.lhs())):
+            return 0
         if (key := (edge.lhs(), edge.end())) not in self._spared:
             whole, first, following = self._whole, edge.lhs(), self._words[edge.end()]
             kept = whole.predicted(second_symbols(self.productions(first)), following)
