@@ -89,7 +89,7 @@ class ExportCalls:
         kind: Literal["parser"],
         words: int = 20,
         temperature: float = 1.0,
-        normalize: bool = False,
+        normalize: bool = True,
         max_units: int = ...,
         quiet: bool = False,
     ) -> "TorchParser": ...

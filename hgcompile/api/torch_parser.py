@@ -1,15 +1,19 @@
-"""The PyTorch parser as users get it. It lies here since it gives back the public Grammar."""
+"""The PyTorch parser as users get it. It lies here since it takes and gives public types."""
 
+from torch import Tensor
+
+from hgcompile.api.given import Trees, as_trees
 from hgcompile.api.grammars import Grammar
 from hgcompile.artifact.file import Artifact
 from hgcompile.parsers.options import checked_temperature, tell
 from hgcompile.parsers.torch import module
 from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.support.files import PathLike
+from hgcompile.support.tensors import TensorLike
 
 
 class TorchParser(module.TorchParser):
-    """A torch.nn.Module that parses scores of words, and whose rule weights can learn.
+    """A torch.nn.Module that parses scores of words and spans, and whose rule weights can learn.
 
     It computes in float64 unless it is converted.
 
@@ -17,6 +21,27 @@ class TorchParser(module.TorchParser):
     >>> parser(*parser.inputs(["dogs bark"])).harmony.exp().item()
     0.375...
     """
+
+    def log_prob(
+        self,
+        trees: Trees,
+        scores: TensorLike,
+        lengths: TensorLike,
+        *,
+        span_scores: TensorLike | None = None,
+        weights: TensorLike | None = None,
+    ) -> Tensor:
+        """Give each tree's log probability among its sentence's trees, in shape (batch,).
+
+        A tree that the grammar does not license gets -inf, and adds nothing to any gradient.
+
+        >>> parser = net.to_torch(kind="parser", words=2, quiet=True)
+        >>> trees = ["(S (NP dogs) (VP bark))", "(S (VP dogs) (NP bark))"]
+        >>> parser.log_prob(trees, *parser.inputs(["dogs bark"] * 2)).exp().tolist()
+        [1.0, 0.0]
+        """
+        batch = self._batch(scores, lengths, span_scores, weights)
+        return self._log_prob(as_trees(trees) or [], batch)
 
     def to_grammar(self, path: PathLike | None = None) -> Grammar:
         """Give your rules with the probabilities of the weights, and write them to any `path`.
@@ -30,7 +55,7 @@ class TorchParser(module.TorchParser):
 def torch_parser(
     artifact: Artifact,
     temperature: float = 1.0,
-    normalize: bool = False,
+    normalize: bool = True,
     quiet: bool = False,
     **sizes: int,
 ) -> TorchParser:

@@ -1,6 +1,7 @@
 """The energy is given as a PyTorch module, or as a program that runs without hgcompile."""
 
 import io
+import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,7 +20,7 @@ from hgcompile.harmony.structure import Structure
 from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.extras import require
 from hgcompile.support.files import PathLike
-from hgcompile.support.tensors import TensorLike, as_tensor
+from hgcompile.support.tensors import TensorLike, as_tensor, can_look_at
 
 if TYPE_CHECKING:
     import torch
@@ -44,7 +45,10 @@ class TorchProgram(NamedTuple):
     free_axes: tuple[str, ...]
 
     def to_bytes(self, texts: dict[str, str]) -> bytes:
-        """Writes a file for `torch.export.load`, with these texts as its extra files."""
+        """Writes a file for `torch.export.load`, with these texts as its extra files.
+
+        Only a near release of PyTorch can open it, so one more text names this release.
+        """
         shapes = (dict(enumerate(map(torch.export.Dim, self.free_axes))),) * len(self.example)
         # Older releases are strict by default, and then cannot follow a named tuple.
         program = torch.export.export(
@@ -52,7 +56,8 @@ class TorchProgram(NamedTuple):
         )
         # PyTorch's writer aborts the whole process if a write fails, as on a full disk.
         stream = io.BytesIO()
-        torch.export.save(program, stream, extra_files=texts)
+        release = {"torch_version": json.dumps(str(torch.__version__))}
+        torch.export.save(program, stream, extra_files=texts | release)
         return stream.getvalue()
 
 
@@ -243,6 +248,8 @@ class _CirculantEnergy(_PairwiseEnergy):
     def _times_w(self, states: torch.Tensor) -> Any:
         if not states.numel():  # The FFT refuses an empty batch.
             return states
+        if states.dtype.itemsize < 4:  # The FFT has no half precision.
+            return self._times_w(states.float()).to(states.dtype)
         # PyTorch 2.4 exports the complex transform for any batch, but not the real one.
         spectrum = torch.fft.fft(torch.complex(states, torch.zeros_like(states)))
         return torch.fft.ifft(spectrum * self.eigenvalues).real
@@ -297,7 +304,7 @@ class TreeEnergy(torch.nn.Module):
 
 def _indices(name: str, numbers: torch.Tensor, count: int) -> torch.Tensor:
     if numbers.is_floating_point() or (
-        not numbers.is_meta and ((numbers < NONE) | (numbers >= count)).any()
+        can_look_at(numbers) and ((numbers < NONE) | (numbers >= count)).any()
     ):
         raise HgcompileError(f"{name} are whole numbers from -1 to {count - 1}")
     return numbers.long()

@@ -1,14 +1,18 @@
 """The lengths that `TorchParser.inputs` gives carry the sentences' words as they were written."""
 
 from collections.abc import Callable, Sequence
+from multiprocessing.reduction import ForkingPickler
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from hgcompile.text.lattice import Lattice, Token
+from hgcompile.text.lattice import Lattice
 
-# These operations copy the whole batch in its order, so the words still belong to the result.
+# Each token of a sentence is its beginning, its end, the grammar's word and the user's text.
+Written = tuple[tuple[int, int, str, str], ...]
+
+# These operations copy the whole batch in its order.
 _COPIES = (Tensor.to, Tensor.cpu, Tensor.cuda, Tensor.pin_memory, Tensor.clone, Tensor.detach)
 
 
@@ -16,17 +20,17 @@ class Lengths(Tensor):
     """This tensor of sentence lengths also has the sentences, for the leaves of their trees.
 
     The grammar may know a word only as its class or its terminal, which is all that scores show.
-    A copy keeps the sentences, on any device, in another process and through `torch.save`. Any
-    other operation, such as a slice, gives a plain tensor.
+    The sentences stay with lengths that are copied, indexed, stacked or saved, as by a
+    `DataLoader`. Any other operation gives a plain tensor.
     """
 
-    lattices: tuple[Lattice, ...]
+    written: tuple[Written, ...]
 
     @classmethod
-    def of(cls, lengths: Tensor, lattices: tuple[Lattice, ...]) -> Self:
+    def of(cls, lengths: Tensor, written: tuple[Written, ...]) -> Self:
         """Joins the lengths to the sentences that they were counted from."""
         joined = lengths.as_subclass(cls)
-        joined.lattices = lattices
+        joined.written = written
         return joined
 
     @classmethod
@@ -40,12 +44,40 @@ class Lengths(Tensor):
         # PyTorch's default would make a `Lengths` of everything that is computed from one.
         with torch._C.DisableTorchFunctionSubclass():
             result = function(*args, **(kwargs or {}))
-        is_copy = function in _COPIES and isinstance(args[0], cls)
-        return cls.of(result, args[0].lattices) if is_copy else result
+            written = _carried(function, *args) if args else None
+        return result if written is None else cls.of(result, written)
 
     def __deepcopy__(self, memo: dict[int, object]) -> Tensor:
         return self.clone()
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        # By default `torch.load` builds no class of ours, but it keeps a plain tensor's attributes.
+        plain = self.as_subclass(Tensor)
+        vars(plain).update(written=self.written)
+        return plain.__reduce_ex__(protocol)  # type: ignore[no-untyped-call]
 
-# By default `torch.load` builds only the classes that it has been told of.
-torch.serialization.add_safe_globals([Lengths, Lattice, Token])
+
+# Between processes, PyTorch would drop a plain tensor's attributes.
+ForkingPickler.register(Lengths, lambda one: (Lengths.of, (one.as_subclass(Tensor), one.written)))
+
+
+def as_written(lattice: Lattice) -> Written:
+    return tuple((int(t.begin), int(t.end), str(t.word), str(t.text)) for t in lattice.tokens)
+
+
+def written_of(lengths: object) -> tuple[Written, ...] | None:
+    """Gives the sentences of lengths that came from `inputs`, directly or through a file."""
+    return getattr(lengths, "written", None)
+
+
+def _carried(function: Callable[..., Any], first: Any, *others: Any) -> tuple[Written, ...] | None:
+    """Gives the sentences that belong to an operation's result, in its order, if any do."""
+    if function in (torch.stack, torch.cat):
+        is_known = all(isinstance(part, Lengths) for part in first)
+        return tuple(one for part in first for one in part.written) if is_known else None
+    if not isinstance(first, Lengths):
+        return None
+    if function is Tensor.__getitem__:
+        rows = torch.arange(first.numel(), device=first.device).view(first.shape)[others[0]]
+        return tuple(first.written[row] for row in rows.flatten().tolist())
+    return first.written if function in _COPIES else None

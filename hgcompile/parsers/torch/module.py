@@ -2,35 +2,40 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hgcompile.errors import HgcompileError, LimitError, listing, plural
+from hgcompile.errors import HgcompileError, LimitError, listing, option, plural
 from hgcompile.grammar.model import NONE, Grammar
 from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.parsers.options import Sentence, checked_temperature, lattice_of
 from hgcompile.parsers.parser import Parser
-from hgcompile.parsers.torch.learned import learned_grammar
-from hgcompile.parsers.torch.lengths import Lengths
-from hgcompile.parsers.torch.stages import can_look_at
-from hgcompile.parsers.torch.sweeps import Sweeps
+from hgcompile.parsers.torch.given_trees import GivenTrees
+from hgcompile.parsers.torch.learned import learned_grammar, match_rules, rule_keys
+from hgcompile.parsers.torch.lengths import Lengths, Written, as_written, written_of
+from hgcompile.parsers.torch.pieces import Outputs, Pieces
+from hgcompile.parsers.torch.stages import IMPOSSIBLE
+from hgcompile.parsers.torch.sweeps import Scoring, Sweeps
 from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.support import limits
 from hgcompile.support.arrays import Longs, from_tensor
 from hgcompile.support.files import PathLike
-from hgcompile.support.tensors import TensorLike, as_tensor
+from hgcompile.support.tensors import TensorLike, as_tensor, can_look_at
 from hgcompile.surfaces import surface_of
 from hgcompile.text.lattice import Lattice, UnsplittableError
-from hgcompile.text.nltk_types import NltkTree
-from hgcompile.text.trees import to_nltk
+from hgcompile.text.nltk_types import Labelled, NltkTree
+from hgcompile.text.trees import Tree, from_nested, leaves, to_nltk
 from hgcompile.text.vocabulary import quoted
 
 # A text that cannot be split becomes one place with no word in it.
 _NO_WORDS = Lattice(1, ())
+# A batch is swept in pieces, each of which has at most `max_units` over this many units and slots.
+_PIECES = 4
 
 
 class Parsed(NamedTuple):
@@ -44,16 +49,27 @@ class Parsed(NamedTuple):
     """Each of `parser.rules` is expected so often; the shape is (batch, rules)."""
     words: Tensor
     """Each word has this probability in each place; the shape is that of the scores."""
+    labels: Tensor
+    """Each of `parser.labels` is expected so often on a span; the shape is the span scores'."""
     fillers: Tensor | None = None
     """At temperature 0, each active span has this rule, and any other has -1."""
     splits: Tensor | None = None
     """At temperature 0, each active span's left child ends at this point, and any other has -1."""
-    lattices: tuple[Lattice, ...] | None = None
+    written: tuple[Written, ...] | None = None
     """These are the sentences as they were written, if the lengths came from `parser.inputs`."""
 
 
+class _Batch(NamedTuple):
+    """A caller's inputs have been checked. The answers are to have the type `dtype`."""
+
+    scoring: Scoring
+    lengths: Tensor
+    written: tuple[Written, ...] | None
+    dtype: torch.dtype
+
+
 class TorchParser(Sweeps):
-    """This parser is one fixed network, differentiable in its words' scores and rules' weights.
+    """This parser is one fixed network, differentiable in its scores and its rules' weights.
 
     `net.to_torch(kind="parser")` makes it. It computes in float64 unless it is converted.
 
@@ -68,11 +84,13 @@ class TorchParser(Sweeps):
     units: int
     """The network has this many units for a sentence of that length."""
     max_units: int
-    """A batch with more units and slots than this is refused."""
+    """A batch is swept in pieces well below this size, and refused if its outputs are larger."""
     vocabulary: list[str]
     """These words are the columns of the scores."""
     categories: list[str]
     """These categories are the columns of `Parsed.spans`."""
+    labels: list[str]
+    """These labels of your trees are the columns of the span scores and of `Parsed.labels`."""
 
     def __init__(
         self,
@@ -88,14 +106,19 @@ class TorchParser(Sweeps):
         self.units = wiring.unit_count(self.words)
         self.vocabulary = list(wiring.vocabulary)
         self.categories = list(map(constraints.show_category, wiring.phrases.tolist()))
+        self.labels = list(wiring.labels)
+        self.register_buffer("rule_keys", rule_keys(constraints))
 
     @property
     def rules(self) -> list[str]:
         """Names the filler that each entry of `weight` belongs to."""
         return list(self._context.constraints.filler_names)
 
-    def inputs(self, sentences: Iterable[Sentence] | str) -> tuple[Tensor, Lengths]:
-        """Makes the scores and the lengths. A word that is there scores 0, and any other -inf."""
+    def inputs(self, sentences: Iterable[Sentence | Labelled] | str) -> tuple[Tensor, Lengths]:
+        """Makes the scores and the lengths. A word that is there scores 0, and any other -inf.
+
+        An `nltk.Tree` stands for its words, without any traces that the grammar leaves out.
+        """
         lattices = tuple(self._lattices(sentences))
         shape = self._wiring.scores_shape(self.words)
         self._check_room(len(lattices), math.prod(shape))
@@ -107,32 +130,33 @@ class TorchParser(Sweeps):
                     at = (begin, end - begin - 1) if self._wiring.wide_words else (begin,)
                     row[*at, columns[word]] = 0
         lengths = as_tensor(np.array([one.length for one in lattices], np.int64), self.weight)
-        return as_tensor(scores, self.weight), Lengths.of(lengths, lattices)
+        return as_tensor(scores, self.weight), Lengths.of(lengths, tuple(map(as_written, lattices)))
 
-    def forward(  # type: ignore[override]
-        self, scores: TensorLike, lengths: TensorLike, by_span: bool = False
+    def forward(
+        self,
+        scores: TensorLike,
+        lengths: TensorLike,
+        by_span: bool = False,
+        *,
+        span_scores: TensorLike | None = None,
+        weights: TensorLike | None = None,
     ) -> Parsed:
         """Parses a batch, given log-scores of shape (batch, positions, vocabulary) and lengths.
 
-        It answers in the scores' type. With `by_span`, `rules` is (batch, begin, end, rules).
+        Each node adds its entry of `span_scores` (batch, begin, end, labels) to a tree's score.
+        `weights` (batch, rules) take the place of `weight`. The answers are in the scores' type.
+        With `by_span`, `rules` is (batch, begin, end, rules).
         """
-        lattices = lengths.lattices if isinstance(lengths, Lengths) else None
-        scores, lengths = as_tensor(scores, self.weight), as_tensor(lengths, self.weight)
-        checked_temperature(self.temperature)
-        longest = self._longest(scores, lengths)
-        if can_look_at(lengths):
-            of_rules = (scores.shape[1] + 1) ** 2 * len(self.weight) if by_span else 0
-            self._check_room(len(lengths), self._wiring.size(longest, scores.shape[1]) + of_rules)
-        lengths = lengths.to(scores.device, torch.int64)
-        found = self.sweep(scores.to(self.weight.dtype), lengths, longest, by_span)
-        answers = {k: v.to(scores.dtype) if v.is_floating_point() else v for k, v in found.items()}
-        return Parsed(**answers, lattices=lattices)
+        batch = self._batch(scores, lengths, span_scores, weights)
+        found = self._outputs(batch, Parsed._fields, by_span)
+        answers = {k: v.to(batch.dtype) if v.is_floating_point() else v for k, v in found.items()}
+        return Parsed(**answers, written=batch.written)
 
     if TYPE_CHECKING:
         __call__ = forward
 
     def trees(
-        self, parsed: Parsed, sentences: Iterable[Sentence] | None = None
+        self, parsed: Parsed, sentences: Iterable[Sentence | Labelled] | None = None
     ) -> list[NltkTree | None]:
         """Reads each sentence's best tree, or None, off the units that are active at temperature 0.
 
@@ -145,22 +169,23 @@ class TorchParser(Sweeps):
                 "and run the parser again"
             )
         count = len(parsed.harmony)
-        lattices = parsed.lattices if sentences is None else tuple(self._lattices(sentences))
-        if lattices is not None and len(lattices) != count:
-            raise HgcompileError(f"this output is for {count:,} sentences, not {len(lattices):,}")
+        written = parsed.written
+        if sentences is not None:
+            written = tuple(map(as_written, self._lattices(sentences)))
+        if written is not None and len(written) != count:
+            raise HgcompileError(f"this output is for {count:,} sentences, not {len(written):,}")
         if count and parsed.rules.flatten(1).sum(1).max() > limits.TREE_NODES:
             raise LimitError(f"a tree is past the limit of {limits.TREE_NODES:,} nodes")
         tables = zip(from_tensor(parsed.fillers), from_tensor(parsed.splits), strict=True)
         return [
-            self._tree(fillers, splits, lattice)
-            for (fillers, splits), lattice in zip(
-                tables, lattices or [_NO_WORDS] * count, strict=True
-            )
+            self._tree(fillers, splits, tokens)
+            for (fillers, splits), tokens in zip(tables, written or [()] * count, strict=True)
         ]
 
     def to_grammar(self, path: PathLike | None = None) -> Grammar:
         """Gives your rules with the probabilities of the weights, and writes them to any `path`."""
-        grammar = learned_grammar(self._context, self._wiring, from_tensor(self.weights_in_use()))
+        weights = from_tensor(self.in_use(self.weight[None])[0])
+        grammar = learned_grammar(self._context, self._wiring, weights)
         if path is not None:
             surface_of(grammar).save(path)
         return grammar
@@ -171,15 +196,70 @@ class TorchParser(Sweeps):
             f"temperature={self.temperature:g}, normalize={self.normalize})"
         )
 
-    def _lattices(self, sentences: Iterable[Sentence] | str) -> Iterator[Lattice]:
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *others: Any) -> None:
+        if match_rules(state, prefix, self.get_buffer("rule_keys"), self.rules, errors=others[-1]):
+            super()._load_from_state_dict(state, prefix, *others)
+
+    @cached_property
+    def _given_trees(self) -> GivenTrees:
+        return GivenTrees(self._context.transform, self._wiring)
+
+    def _log_prob(self, trees: Sequence[Tree], batch: _Batch) -> Tensor:
+        self._require_labels()
+        if len(trees) != len(batch.lengths):
+            raise HgcompileError(
+                f"each sentence needs one tree, but there are {len(trees):,} for "
+                f"{len(batch.lengths):,}"
+            )
+        whole = self._outputs(batch, ["harmony"])["harmony"] / (self.temperature or 1)
+        own = self._given_trees.harmony(
+            trees, batch.scoring, batch.lengths.tolist(), batch.written, self.temperature
+        )
+        is_impossible = (own < IMPOSSIBLE / 2) | whole.isinf()
+        return torch.where(is_impossible, -math.inf, own - whole).to(batch.dtype)
+
+    def _outputs(self, batch: _Batch, wanted: Collection[str], by_span: bool = False) -> Outputs:
+        """Sweeps a batch, in pieces if it is large."""
+        scoring, lengths, wiring = batch.scoring, batch.lengths, self._wiring
+        sweep = partial(self.sweep, temperature=self.temperature, by_span=by_span)
+        positions = scoring.scores.shape[1]
+        if not can_look_at(lengths) or not len(lengths):
+            return sweep(scoring, lengths, positions)
+        slots = wiring.slot_count(positions) + by_span * (positions + 1) ** 2 * len(self.barred)
+
+        def size(length: int) -> int:
+            closures = 0 if scoring.span_scores is None else wiring.closure_count(length)
+            return slots + wiring.unit_count(length) + closures
+
+        longest = max(int(lengths.max()), 1)
+        self._check_room(1, size(longest))
+        self._check_room(len(lengths) if "spans" in wanted else 1, slots)
+        room = self.max_units // _PIECES
+        if len(lengths) * size(longest) <= room:
+            return sweep(scoring, lengths, longest)
+        if not all(can_look_at(part) for part in scoring if part is not None):
+            # The transforms of `torch.func` cannot follow a piece that is computed again.
+            self._check_room(len(lengths), size(longest))
+            return sweep(scoring, lengths, longest)
+        return Pieces(sweep, lengths, size, room).outputs(scoring, wanted)
+
+    def _words_of(self, sentence: Any) -> Any:
+        """Gives a tree's words. A Lark grammar's tree lacks the ignored text, so it has none."""
+        if not _is_tree(sentence) or self._wiring.wide_words:
+            return sentence
+        spoken = self._context.surface.spoken(from_nested(sentence))
+        return [] if spoken is None else leaves(spoken)
+
+    def _lattices(self, sentences: Iterable[Sentence | Labelled] | str) -> Iterator[Lattice]:
         if not isinstance(sentences, Iterable):
             raise HgcompileError(f"expected a list of sentences, not {sentences!r:.60}")
         unknown: list[str] = []
         for number, sentence in enumerate(
-            [sentences] if isinstance(sentences, str) else sentences, 1
+            [sentences] if isinstance(sentences, str) or _is_tree(sentences) else sentences, 1
         ):
             try:
-                lattice = lattice_of(self._context, sentence, self.words, f"sentence {number:,}")
+                words = self._words_of(sentence)
+                lattice = lattice_of(self._context, words, self.words, f"sentence {number:,}")
                 lacking = self._context.surface.vocabulary.unknown_words(lattice)
             except UnsplittableError as error:
                 lattice, lacking = _NO_WORDS, [error.piece]
@@ -190,8 +270,45 @@ class TorchParser(Sweeps):
         if unknown:
             warnings.warn(f"unknown words, which leave no parse: {listing(unknown)}", stacklevel=3)
 
-    def _longest(self, scores: Tensor, lengths: Tensor) -> int:
-        """Checks the inputs, and gives the greatest length, past which nothing is swept."""
+    def _batch(
+        self,
+        scores: TensorLike,
+        lengths: TensorLike,
+        span_scores: TensorLike | None,
+        weights: TensorLike | None,
+    ) -> _Batch:
+        """Checks a caller's inputs, and converts them to the parser's type."""
+        checked_temperature(self.temperature)
+        written, like = written_of(lengths), self.weight
+        scores, lengths = as_tensor(scores, like), as_tensor(lengths, like)
+        self._check_words(scores, lengths)
+        count, points, rules = len(lengths), scores.shape[1] + 1, len(self.barred)
+        weights = as_tensor(self.weight if weights is None else weights, like)
+        if weights.shape not in ((rules,), (1, rules), (count, rules)):
+            raise HgcompileError(
+                f"weights have shape ({rules},) or (batch, rules), which is here {(count, rules)}, "
+                f"not {tuple(weights.shape)}"
+            )
+        if span_scores is not None:
+            self._require_labels()
+            span_scores = as_tensor(span_scores, like).to(like.dtype)
+            if span_scores.shape != (shape := (count, points, points, len(self.labels))):
+                raise HgcompileError(
+                    f"span_scores have shape (batch, positions + 1, positions + 1, labels), which "
+                    f"is here {shape}, not {tuple(span_scores.shape)}"
+                )
+        weights = self.in_use(weights.to(like.dtype).reshape(-1, rules))
+        scoring = Scoring(scores.to(like.dtype), span_scores, weights)
+        return _Batch(scoring, lengths.to(scores.device, torch.int64), written, scores.dtype)
+
+    def _require_labels(self) -> None:
+        if not self._context.transform.keeps_trees:
+            raise HgcompileError(
+                "the strict normal form merges trees and drops nodes, so it can score neither "
+                f"spans nor given trees; compile with {option('normal_form', 'flexible')}"
+            )
+
+    def _check_words(self, scores: Tensor, lengths: Tensor) -> None:
         if self.weight.dtype not in (torch.float32, torch.float64):
             raise HgcompileError(
                 f"the parser computes in float32 or float64, not {self.weight.dtype}"
@@ -207,12 +324,10 @@ class TorchParser(Sweeps):
             )
         if not scores.is_floating_point():
             raise HgcompileError(f"scores are log-scores in floating point, not {scores.dtype}")
-        if not can_look_at(lengths) or not len(lengths):
-            return positions
-        least, most = torch.stack([lengths.min(), lengths.max()]).tolist()
-        if lengths.is_floating_point() or not 0 <= least <= most <= positions:
+        if lengths.is_floating_point() or (
+            can_look_at(lengths) and ((lengths < 0) | (lengths > positions)).any()
+        ):
             raise HgcompileError(f"lengths are whole numbers from 0 to {positions}")
-        return max(int(most), 1)
 
     def _check_room(self, batch: int, size: int) -> None:
         if batch * size > self.max_units:
@@ -222,12 +337,12 @@ class TorchParser(Sweeps):
                 f"{self.max_units:,}; there is room for {fit:,} {plural('sentence', fit)} at a time"
             )
 
-    def _tree(self, fillers: Longs, splits: Longs, lattice: Lattice) -> NltkTree | None:
+    def _tree(self, fillers: Longs, splits: Longs, tokens: Written) -> NltkTree | None:
         constraints, column_of = self._context.constraints, self._wiring.phrases.searchsorted
         ends = np.flatnonzero(fillers[0, :, column_of(constraints.start)] != NONE)
         if not len(ends):
             return None
-        written = {token[:3]: token.text for token in reversed(lattice.tokens)}
+        written = {token[:3]: token[3] for token in reversed(tokens)}
         found: list[int] = []
         texts: list[str] = []
         pending = [(constraints.start, 0, int(ends[-1]))]
@@ -245,3 +360,7 @@ class TorchParser(Sweeps):
             ]
         derivation = Derivation(tuple(found), tuple(texts))
         return to_nltk(self._context.trees.tree(derivation))
+
+
+def _is_tree(value: object) -> bool:
+    return hasattr(value, "label")

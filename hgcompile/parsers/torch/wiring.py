@@ -14,7 +14,7 @@ import numpy as np
 
 from hgcompile.errors import LimitError, plural, whole_number
 from hgcompile.grammar.graph import RuleGraph, components
-from hgcompile.grammar.model import NONE
+from hgcompile.grammar.model import NONE, Kind
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.fillers import Fillers
 from hgcompile.parsers.options import checked_words, reach
@@ -36,7 +36,8 @@ class Width(NamedTuple):
 
     `splits` join two narrower spans. They find their children in a table of all narrower spans'
     `lefts`, and one of their `rights`. The `links` then have a `first` child in this table, and a
-    `second` in that of width 0, where the last row stands for no child. Width 0 has only links.
+    `second` in that of width 0, where the last row stands for no child. They see that table twice:
+    at the span's beginning, and then at its end. Width 0 has only links, and sees itself once.
     """
 
     categories: Longs
@@ -66,6 +67,10 @@ class SweepWiring:
         self.vocabulary = [constraints.symbols[word].name for word in self.words]
         self.phrases = np.flatnonzero(~fillers.is_word)
         self.word_fillers = np.array([constraints.fillers_of[w][0] for w in self.words], int)
+        # The strict form drops nodes of the user's trees, so it could not count all their scores.
+        source = context.transform.source
+        self.labels = source.looks(Kind.CATEGORY) if context.transform.keeps_trees else []
+        self.label_of = _label_columns(constraints, self.labels)
         graph = RuleGraph(
             list(map(constraints.rule, self.rules.tolist())), fillers.is_word.tolist()
         )
@@ -97,8 +102,19 @@ class SweepWiring:
 
     def size(self, length: int, padded: int) -> int:
         """Counts the units and slots of one sentence, whose scores have `padded` positions."""
-        slots = (padded + 1) ** 2 * len(self.phrases) + math.prod(self.scores_shape(padded))
-        return self.unit_count(length) + slots
+        return self.unit_count(length) + self.slot_count(padded)
+
+    def slot_count(self, padded: int) -> int:
+        return (padded + 1) ** 2 * len(self.phrases) + math.prod(self.scores_shape(padded))
+
+    def closure_count(self, length: int) -> int:
+        """Counts the steps of closing each cycle on each span, which span scores call for."""
+        return sum(
+            (length + 1 - width) * len(np.unique(stage.units["parent"])) ** 3
+            for width, layout in enumerate(self.widths[: length + 1])
+            for stage in layout.links
+            if stage.cyclic
+        )
 
     def scores_shape(self, positions: int) -> tuple[int, ...]:
         """Gives the shape of one sentence's scores. A wide word has a beginning and a width."""
@@ -141,6 +157,9 @@ class SweepWiring:
         self._left_count += len(lefts)
         self._right_count += len(rights)
         links = [_renumbered(stage, rows, self._empty_rows) for stage in stages]
+        for units, _ in links:
+            # An empty child lies at the span's end if the left child has the words.
+            units["second"][units["split"] > 0] += len(self.widths[0].categories)
         return Width(categories, splits, links, lefts, rights)
 
     def _links_over(self, present: Flags, width: int) -> Iterator[Stage]:
@@ -196,6 +215,12 @@ class SweepWiring:
         rows = np.full(len(self.constraints.symbols) + 1, NONE)
         rows[categories] = np.arange(len(categories))
         return rows
+
+
+def _label_columns(constraints: Constraints, labels: list[str]) -> Longs:
+    """Gives each category's column of the span scores. One that shows no label gets the next."""
+    columns = {(Kind.CATEGORY, label): column for column, label in enumerate(labels)}
+    return np.array([columns.get(shown[:2], len(labels)) for shown in constraints.shown_symbols])
 
 
 def _usable(constraints: Constraints, rules: Integers, graph: RuleGraph) -> Integers:
