@@ -15,7 +15,6 @@ from hgcompile.parsers.torch.stages import (
     is_finite,
     pool,
     register,
-    zeros,
 )
 from hgcompile.support.arrays import Longs, Records
 from hgcompile.support.tensors import can_look_at
@@ -153,37 +152,23 @@ class Cycle(Links):
         return table
 
     def _correction(self, table: Tensor, entering: Tensor, sweep: Sweep) -> Tensor:
-        """Gives what `_newton`'s totals lack, if they are near 1, as `grammar/totals.py` finds it.
+        """Gives what makes `_newton`'s totals exactly 1, where the rules' probabilities say so.
 
-        A grammar's probabilities can have a double root only there. `_newton` gets half of its
-        digits, and each cycle above would halve them again. So the steps go on from x - 1.
+        At a double root `_newton` gets half of the digits, and each cycle above would halve them
+        again. Probabilities have one only at 1. The test is that of `grammar/totals.py`.
         """
-        table, entering = table.detach(), entering.detach()
-        found = total = table.index_select(0, self.parents)
-        is_open = is_near = (total.abs() < _NEAR_ONE).all(0)
+        total = table.detach().index_select(0, self.parents)
+        is_near = total.abs() < _NEAR_ONE
         if can_look_at(is_near) and not is_near.any():
             return torch.zeros_like(total)
-        rounding = _ROUNDING * torch.finfo(table.dtype).eps
-        at_one = table.index_fill(0, self.parents, 0)
-        weights = torch.cat([entering, self._harmony(at_one, sweep)[self.size :]]).detach().exp()
-        excess = zeros(self.size, total).index_add(0, self.group, weights) - 1
-        excess = excess.masked_fill(excess.abs() < rounding, 0)
-        # Probabilities give totals of exactly 1, unless J's spectral radius there is above 1.
+        rounding, at_one = (
+            _ROUNDING * torch.finfo(table.dtype).eps,
+            table.index_fill(0, self.parents, 0),
+        )
+        weights = torch.cat([entering, self._harmony(at_one, sweep)[self.size :]])
+        sums_to_one = pool(weights, self.group, self.size)[0].abs() < rounding
         fades = (self._closure(at_one, sweep, rounding) < ENDLESS / 2).all(0)
-        is_one = ((excess == 0) & fades).all(0)
-        is_open = is_open & ~is_one
-        for _ in range(_NEWTON_STEPS):
-            if can_look_at(is_open) and not is_open.any():
-                break
-            logs = torch.zeros_like(table).index_copy(0, self.parents, total)
-            gains = (weights * (logs[self.first] + logs[self.second]).expm1())[self.size :]
-            lacking = excess.index_add(0, self.group[self.size :], gains) - total.expm1()
-            closure = self._closure(table.index_copy(0, self.parents, total), sweep).detach()
-            step = (closure.exp() * lacking).sum(1)
-            is_open = is_open & (step.abs() < _NEAR_ONE).all(0)
-            total = torch.where(is_open, (total.expm1() + step).log1p(), total)
-            is_open = is_open & (step.abs() > rounding * total.abs()).any(0)
-        return torch.where(is_near, total.masked_fill(is_one, 0) - found, 0)
+        return torch.where((is_near & sums_to_one & fades).all(0), -total, 0)
 
 
 def _through(closure: Tensor, entering: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from hgcompile.support.tensors import can_look_at
 from hgcompile.text.lattice import Lattice
 
 # Each token of a sentence is its beginning, its end, the grammar's word and the user's text.
@@ -44,7 +45,7 @@ class Lengths(Tensor):
         # PyTorch's default would make a `Lengths` of everything that is computed from one.
         with torch._C.DisableTorchFunctionSubclass():
             result = function(*args, **(kwargs or {}))
-            written = _carried(function, *args) if args else None
+            written = _carried(function, result, *args) if args else None
         return result if written is None else cls.of(result, written)
 
     def __deepcopy__(self, memo: dict[int, object]) -> Tensor:
@@ -70,14 +71,16 @@ def written_of(lengths: object) -> tuple[Written, ...] | None:
     return getattr(lengths, "written", None)
 
 
-def _carried(function: Callable[..., Any], first: Any, *others: Any) -> tuple[Written, ...] | None:
+def _carried(
+    function: Callable[..., Any], result: Any, first: Any, *others: Any
+) -> tuple[Written, ...] | None:
     """Gives the sentences that belong to an operation's result, in its order, if any do."""
     if function in (torch.stack, torch.cat):
-        is_known = all(isinstance(part, Lengths) for part in first)
+        is_known = result.ndim == 1 and all(isinstance(part, Lengths) for part in first)
         return tuple(one for part in first for one in part.written) if is_known else None
     if not isinstance(first, Lengths):
         return None
-    if function is Tensor.__getitem__:
+    if function is Tensor.__getitem__ and can_look_at(first):
         rows = torch.arange(first.numel(), device=first.device).view(first.shape)[others[0]]
         return tuple(first.written[row] for row in rows.flatten().tolist())
     return first.written if function in _COPIES else None

@@ -215,6 +215,10 @@ class TorchParser(Sweeps):
         own = self._given_trees.harmony(
             trees, batch.scoring, batch.lengths.tolist(), batch.written, self.temperature
         )
+        if can_look_at(whole) and (whole == math.inf).any():
+            # Otherwise a caller would mask these trees as if the grammar did not license them.
+            message = "under these scores a cycle of unary or empty rules has an infinite sum"
+            warnings.warn(f"{message}, which leaves a tree no probability", stacklevel=3)
         is_impossible = (own < IMPOSSIBLE / 2) | whole.isinf()
         return torch.where(is_impossible, -math.inf, own - whole).to(batch.dtype)
 

@@ -29,7 +29,7 @@ class Pieces(NamedTuple):
     def outputs(self, scoring: Scoring, wanted: Collection[str]) -> Outputs:
         """Gives at least the `wanted` outputs of the whole batch, in its own order."""
         scoring = scoring._replace(weights=scoring.weights.expand(len(self.lengths), -1))
-        names, *values = _Swept.apply(self, {*wanted, *_GRADIENTS}, *scoring)  # type: ignore[no-untyped-call]
+        names, *values = _Swept.apply(self, {*wanted, *_GRADIENTS}, *scoring)
         return dict(zip(names, values, strict=True))
 
     def swept(self, scoring: Scoring) -> Iterator[tuple[list[int], Scoring, Outputs]]:
@@ -78,13 +78,13 @@ def _recomputed(
     """Gives the `needed` parts' gradients, by autograd within one piece at a time."""
     totals = {at: torch.zeros_like(scoring[at]) for at in needed}
     keeps_graph = torch.is_grad_enabled()
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         for rows, own, found in pieces.swept(scoring):
             # At temperature 0 the activations are constants.
             if names := [name for name in given if found[name].requires_grad]:
                 parts = torch.autograd.grad(
                     [found[name] for name in names],
-                    [own[at] for at in needed],  # type: ignore[misc]
+                    [own[at] for at in needed],  # type: ignore[arg-type]
                     [given[name][rows] for name in names],
                     create_graph=keeps_graph,
                     materialize_grads=True,

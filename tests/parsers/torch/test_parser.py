@@ -45,9 +45,9 @@ def network(source, **options):
     return hgcompile.compile(grammar, **options)
 
 
-def parser_of(source, words=5, **options):
+def parser_of(source, words=5, normalize=False, **options):
     net = source if isinstance(source, hgcompile.Network) else network(source)
-    return net.to_torch(kind="parser", words=words, quiet=True, **options)
+    return net.to_torch(kind="parser", words=words, normalize=normalize, quiet=True, **options)
 
 
 def run(parser, sentences, **options):
@@ -189,11 +189,26 @@ def test_a_low_temperature_nears_the_best_tree():
     assert torch.allclose(cold.harmony, frozen.harmony, atol=1e-2)
 
 
-@pytest.mark.parametrize("rules", ["E E [0.5] | [0.5]", "E E E [0.25] | E [0.25] | [0.5]"])
-def test_empty_trees_on_the_brink_of_an_endless_sum(rules):
-    assert run(parser_of(f"S -> 'a' E [1.0]\nE -> {rules}"), ["a"]).harmony.item() == pytest.approx(
-        0, abs=1e-6
-    )
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32])
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ("E E [0.5] | F [0.5]", 1),
+        ("E E E [0.25] | E [0.25] | F [0.5]", 1),
+        ("E E [0.51] | F [0.49]", None),
+    ],
+)
+def test_empty_trees_on_the_brink_of_an_endless_sum(rules, expected, dtype):
+    levels = [
+        f"E -> {rules}".replace("E", f"E{level}").replace("F", f"E{level + 1}" * (level < 2))
+        for level in range(3)
+    ]
+    net = network("\n".join(["S -> 'a' E0 [1.0]", *levels]))
+    harmony = run(parser_of(net, normalize=True).to(dtype), ["a"]).harmony
+    error = 1e-12 if dtype == torch.float64 else 1e-6
+    if expected is None:
+        expected, error = net.parse("a").probability, 1000 * error
+    assert harmony.exp().item() == pytest.approx(expected, abs=error)
 
 
 def test_a_cycle_that_gains_has_no_best_tree_and_one_that_breaks_even_has():
@@ -248,7 +263,24 @@ def test_a_rule_of_probability_zero_is_in_no_tree():
     out = run(parser, ["a", "b"])
     assert out.harmony.tolist() == [-math.inf, 0]
     out.harmony[1].backward()
-    assert parser.weight.grad.isfinite().all()
+    torch.optim.SGD(parser.parameters(), lr=0.1, weight_decay=0.1).step()
+    assert parser.weight.isfinite().all()
+    assert run(parser, ["a", "b"]).harmony.tolist() == [-math.inf, 0]
+
+
+def test_the_defaults_learn_probabilities():
+    parser = network("S -> 'a' S | 'a'").to_torch(kind="parser", words=3, quiet=True)
+    optimizer = torch.optim.SGD(parser.parameters(), lr=0.3)
+    for _ in range(20):
+        optimizer.zero_grad()
+        (-run(parser, ["a a a"]).harmony).backward()
+        optimizer.step()
+    assert run(parser, ["a a a"]).harmony.exp().item() == pytest.approx(4 / 27, abs=1e-6)
+
+
+def test_normalising_keeps_probabilities_that_sum_to_less_than_one():
+    parser = parser_of("S -> 'a' [0.333] | 'b' [0.666]", normalize=True)
+    assert run(parser, ["a", "b"]).harmony.exp().tolist() == pytest.approx([0.333, 0.666])
 
 
 def test_a_filler_that_is_no_rule_is_left_out(monkeypatch):
@@ -295,15 +327,22 @@ def through_a_worker(inputs):
     return batch
 
 
+def through_a_data_set(inputs):
+    rows = torch.utils.data.TensorDataset(*inputs)
+    (batch,) = torch.utils.data.DataLoader(rows, batch_size=2, num_workers=1)
+    return batch
+
+
 @pytest.mark.parametrize(
     "carry",
     [
+        through_a_data_set,
         through_a_file,
         through_a_worker,
         copy.deepcopy,
         lambda inputs: [tensor.to("cpu", copy=True).detach().clone() for tensor in inputs],
     ],
-    ids=["file", "worker", "deepcopy", "copy"],
+    ids=["data set", "file", "worker", "deepcopy", "copy"],
 )
 def test_the_written_words_travel_with_the_inputs(carry):
     parser = parser_of(ENGLISH, temperature=0)
@@ -312,15 +351,37 @@ def test_the_written_words_travel_with_the_inputs(carry):
     assert tree.leaves() == ["Zoë", "dozed"]
 
 
+def test_the_written_words_follow_their_rows():
+    parser = parser_of(ENGLISH, temperature=0)
+    texts = ["Ann", "Bo", "Cy"]
+    scores, lengths = parser.inputs(
+        [Lattice(2, (Token(0, 1, "Kim", text), Token(1, 2, "slept", "slept"))) for text in texts]
+    )
+    picked = torch.cat([lengths[[2, 0]], lengths[1:2]])
+    assert [tree.leaves()[0] for tree in parser.trees(parser(scores, picked))] == [
+        "Cy",
+        "Ann",
+        "Bo",
+    ]
+
+
+@pytest.mark.slow
+def test_saved_inputs_load_without_hgcompile(tmp_path):
+    torch.save(parser_of(ENGLISH).inputs(["she slept"]), tmp_path / "inputs.pt")
+    script = "import sys, torch; sys.modules['hgcompile'] = None; print(torch.load('inputs.pt')[1])"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.stdout.strip() == b"tensor([2])", done.stderr
+
+
 def test_what_is_computed_from_the_lengths_is_a_plain_tensor():
     parser = parser_of(ENGLISH, temperature=0)
     scores, lengths = parser.inputs(["she slept", "Kim slept"])
     results = [
         lengths.flip(0),
-        lengths[:1],
+        torch.stack([lengths, lengths], 1),
         lengths + 1,
         scores.to(lengths),
-        *parser(scores, lengths)[:6],
+        *parser(scores, lengths)[:7],
     ]
     assert {type(result) for result in results} == {torch.Tensor}
 
@@ -340,7 +401,7 @@ def test_a_lark_grammars_text_may_split_in_several_ways(tmp_path):
 
 
 def test_it_states_its_units_and_names_unknown_words(capsys):
-    parser = network("S -> S S | 'a'").to_torch(kind="parser", words=3)
+    parser = network("S -> S S | 'a'").to_torch(kind="parser", words=3, normalize=False)
     assert capsys.readouterr().err == "hgcompile: 7 units for sentences of up to 3 words\n"
     with pytest.warns(UserWarning, match="'z' in sentence 2"):
         assert run(parser, ["a", "a z"]).harmony.tolist() == [0, -math.inf]
@@ -357,13 +418,25 @@ def test_it_runs_on_another_device(temperature):
 
 def test_copies_keep_what_was_learned():
     parser = parser_of(ENGLISH)
-    assert list(parser.state_dict()) == ["weight"]
     with torch.no_grad():
         parser.weight -= 0.5
     longer = parser_of(ENGLISH, words=7)
     longer.load_state_dict(parser.state_dict())
     for other in (copy.deepcopy(parser), pickle.loads(pickle.dumps(parser)), longer):
         assert run(other, ["she slept"]).harmony == run(parser, ["she slept"]).harmony
+
+
+def test_stored_weights_find_their_own_rules():
+    state = parser_of("S -> 'a' [0.2] | 'b' 'a' [0.8]").state_dict()
+    reordered = parser_of("S -> 'b' 'a' [0.5] | 'a' [0.5]")
+    torch.nn.Sequential(reordered).load_state_dict({f"0.{k}": v for k, v in state.items()})
+    assert run(reordered, ["a", "b a"]).harmony.exp().tolist() == pytest.approx([0.2, 0.8])
+    with pytest.raises(RuntimeError, match="another grammar: they lack S -> 'b'"):
+        parser_of("S -> 'b' [0.5] | 'b' 'a' [0.5]").load_state_dict(state)
+    # Release 0.2.0 stored the weights alone.
+    same = parser_of("S -> 'a' [0.5] | 'b' 'a' [0.5]")
+    same.load_state_dict({"weight": state["weight"]})
+    assert run(same, ["a"]).harmony.exp().item() == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize(
@@ -396,7 +469,7 @@ def test_bad_options(options, message):
         (lambda p: p(torch.zeros(1, 3, 24, dtype=int), [1]), "floating point"),
         (lambda p: run(p.half(), ["she slept"]), "float32 or float64"),
         (lambda p: p.trees(run(p, ["she slept"])), "temperature = 0"),
-        (lambda p: run(p, ["she saw the old dog"] * 20), "room for 9 sentences at a time"),
+        (lambda p: run(p, ["she saw the old dog"] * 20), r"room for 1\d sentences at a time"),
     ],
 )
 def test_bad_use(use, message):
