@@ -72,6 +72,7 @@ MEANINGS = {
     "scores_shape": "the shape of one sentence's scores",
     "vocabulary": "the word of each column of the scores",
     "span_categories": "the category of each column of the spans",
+    "span_labels": "the label of each column of the span scores, and of the output labels",
 }
 
 _OF_A_PARSER = """\
@@ -84,8 +85,16 @@ scores[b, i, w - 1] is for those from i to i + w. It gives a dict:
   spans           (batch, begin, end, span_categories): how often each is expected in a tree
   rules           (batch, fillers): the same for each filler
   words           the same for each word in each place, shaped as the scores are
+  labels          (batch, begin, end, span_labels): the same for each label of the user's trees
   fillers, splits at temperature 0 only, shaped as the spans are: an active span's filler, and
-                  the point at which its left child ends; elsewhere -1"""
+                  the point at which its left child ends; elsewhere -1
+
+torch.func.functional_call(module, {"span_scores": s}, (scores, lengths)) adds s[b, i, j, label] for
+each node from point i to point j. Likewise "weight", of shape (batch, fillers), replaces -cost."""
+
+_OF_A_PROGRAM = """\
+Only the release of PyTorch that wrote this file, or a near one, can load it. The file is a zip
+archive, in which the entry extra/torch_version names that release."""
 
 _ANY_TREE = """\
 tree_nodes takes any bracketed tree of the grammar's labels and words, grammatical or not. For a
@@ -134,6 +143,7 @@ def around_notes(
         _OF_A_CIRCULANT if "column" in names else "",
         _OF_A_FOLDED_W if "role_root" in names and "depth" not in names else "",
         _OF_A_PARSER if is_parser else _ANY_TREE if any_tree else _OWN_RULES,
+        _OF_A_PROGRAM if suffix == ".pt2" else "",
         _OF_A_MODEL if takes else "",
         "\n".join(entries),
         f"{CODE_HEADING} {opened}:",

@@ -312,6 +312,7 @@ TEXTS = (
     "names",
     "trees",
     "vocabulary",
+    "span_labels",
 )
 _TABLES = ("W", "factors", "roles", "role_left", "role_right", "duals", "states")
 # A parser's `takes` is the first of these at temperature 0, and the second above it.

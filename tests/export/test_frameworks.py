@@ -1,4 +1,5 @@
 import sys
+import zipfile
 from functools import partial
 
 import numpy as np
@@ -65,6 +66,39 @@ def test_the_module_moves_between_devices_and_types(net):
     module = net.to_torch().float().to("meta")
     energies = module(torch.zeros(3, module.units, device="meta"))
     assert (energies.device.type, energies.shape) == ("meta", (3,))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("binding", ["tpr", "hrr"])
+def test_half_precision(binding, dtype):
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg", binding=binding)
+    states = torch.tensor(net.encode(TREES[:2], flat=True), dtype=dtype, requires_grad=True)
+    energies = net.to_torch().to(dtype)(states)
+    assert (energies.dtype, energies.tolist()) == (dtype, pytest.approx([0, 1], abs=0.02))
+    assert torch.autograd.grad(energies.sum(), states)[0].isfinite().all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("soft", [False, True])
+def test_the_tree_energy_can_be_exported_compiled_and_mapped(soft):
+    net = hgcompile.compile(GRAMMARS / "blouw2015.cfg")
+    module, expected = net.to_torch(kind="tree"), net.energy(TREES[:3]).tolist()
+    inputs = module.inputs(TREES[:3], soft)
+    assert torch.export.export(module, inputs).module()(*inputs).tolist() == expected
+    assert torch.compile(module, fullgraph=True, backend="eager")(*inputs).tolist() == expected
+    assert torch.vmap(module)(*(one[:, None] for one in inputs))[:, 0].tolist() == expected
+
+
+def test_a_pt2_file_that_does_not_load_names_the_pytorch_that_wrote_it(tmp_path, monkeypatch):
+    net, path = hgcompile.compile(GRAMMARS / "blouw2015.cfg"), tmp_path / "old.pt2"
+    with monkeypatch.context() as patch:
+        patch.setattr(torch, "__version__", "2.4.1")
+        (whole,) = net.export(tmp_path / "net.pt2", kind="tree")
+    with zipfile.ZipFile(whole) as source, zipfile.ZipFile(path, "w") as archive:
+        for name in (name for name in source.namelist() if "/extra/" in name):
+            archive.writestr(name, source.read(name))
+    with pytest.raises(HgcompileError, match=r"PyTorch 2\.4\.1 wrote it"):
+        net.verify(export=path)
 
 
 def test_onnx_energies_equal_numpys(net, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 
 from hgcompile.artifact.file import Artifact
 from hgcompile.errors import HgcompileError
+from hgcompile.grammar.model import Kind
 from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.support.arrays import Arrays
 from hgcompile.support.progress import track
@@ -24,6 +25,8 @@ from hgcompile.verification.judges.plain import GaveUpError, Judge, cost_of
 MAX_SENTENCES = 60
 _WORK_A_SENTENCE = 100_000
 _SMALLEST_SUM = 1e-290
+# Span scores are tried up to this size, at which the harmony is still close to linear in them.
+_NUDGE = 0.01
 
 Words = tuple[str, ...]
 
@@ -84,6 +87,33 @@ def _faults(
             yield f"{shown}, which is no tree of it by NLTK's productions"
         elif has_costs and not math.isclose(judge.cost(tree), -harmony, abs_tol=TOLERANCE):
             yield f"{to_brackets(tree)}, whose cost is not the harmony's negative"
+    if file.arrays.get("span_labels"):
+        yield from _span_faults(artifact, file, forest.words, out)
+
+
+def _span_faults(
+    artifact: Artifact, file: ExportedFile, words: Words, out: Arrays
+) -> Iterator[str]:
+    """Ties the labels to the spans, and the span scores to the labels.
+
+    The harmony is convex in the span scores, and the labels are its gradient. So its change lies
+    between what the labels predict before it and after it.
+    """
+    shown = [artifact.constraints.shown_symbols[one] for one in file.arrays["span_categories"]]
+    names = [symbol.name if symbol.kind is Kind.CATEGORY else "" for symbol in shown]
+    expected = out["spans"] @ np.equal.outer(names, file.arrays["span_labels"])
+    if not np.allclose(out["labels"], expected, atol=TOLERANCE):
+        yield "labels that are not those of its spans"
+    # Lower scores cannot make a cycle's sum endless.
+    scores = np.random.default_rng(0).uniform(-_NUDGE, 0, expected.shape)
+    try:
+        _, moved = file.parse(words, span_scores=scores)
+    except HgcompileError as error:
+        yield str(error)
+        return
+    least, most = ((one["labels"] * scores).sum() for one in (out, moved))
+    if not least - TOLERANCE <= moved["harmony"] - out["harmony"] <= most + TOLERANCE:
+        yield "a harmony that does not follow its span scores"
 
 
 def _harmony_bounds(

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,14 +43,14 @@ class ExportedFile(NamedTuple):
     def is_parser(self) -> bool:
         return "scores" in self.inputs
 
-    def parse(self, words: Sequence[str]) -> tuple[Floats, Arrays]:
+    def parse(self, words: Sequence[str], **buffers: Floats) -> tuple[Floats, Arrays]:
         """Run an exported parser. Returns its input, as a one-hot array, and its outputs."""
         vocabulary, heard = self.arrays["vocabulary"], np.zeros(self.arrays["input_shape"])
         try:
             for place, word in enumerate(words):
                 heard[place].reshape(-1, len(vocabulary))[0, vocabulary.index(word)] = 1
             scores = np.where(heard, 0, -np.inf)[None]
-            outputs = self.run(scores, np.array([len(words)])) if self.run else {}
+            outputs = self.run(scores, np.array([len(words)]), **buffers) if self.run else {}
         except Exception as error:
             # Whatever stops the program is a fault of the file.
             raise HgcompileError(f"an error: {error}") from None
@@ -163,11 +164,20 @@ def _onnx(path: Path) -> ExportedFile:
 def _pt2(path: Path) -> ExportedFile:
     # PyTorch fills in every stored text, but only if the dictionary is not empty.
     torch, texts = require("torch"), {"readme": ""}
-    program = torch.export.load(path, extra_files=texts)
+    try:
+        program = torch.export.load(path, extra_files=texts)
+    except Exception as error:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if name.endswith("/torch_version")]
+            writer = json.loads(archive.read(names[0])) if names else torch.__version__
+        if writer == torch.__version__:
+            raise
+        raise ValueError(f"PyTorch {writer} wrote it, and this is {torch.__version__}") from error
     module = program.module()
 
-    def run(*inputs: Any) -> Any:
-        outputs = module(*map(torch.tensor, inputs))
+    def run(*inputs: Any, **buffers: Floats) -> Any:
+        given = {name: torch.tensor(array) for name, array in buffers.items()}
+        outputs = torch.func.functional_call(module, given, tuple(map(torch.tensor, inputs)))
         if isinstance(outputs, dict):
             return {name: from_tensor(tensor) for name, tensor in outputs.items()}
         return from_tensor(outputs)

@@ -20,7 +20,6 @@ from support import GRAMMARS, WORDS, grammars
 import hgcompile
 from hgcompile.errors import GrammarWarning, HgcompileError
 from hgcompile.export.parser_program import tables
-from hgcompile.parsers.torch import sweeps
 from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.text.tree_text import read_tree
 from hgcompile.verification.checks.check import Check
@@ -38,9 +37,10 @@ def network(text, **options):
     return hgcompile.compile(hgcompile.Grammar.fromstring(text), **options)
 
 
-def shaken(net, shift=0.0, **options):
+def shaken(net, shift=0.0, normalize=False):
     """A parser whose weights, the helpers' and the words' too, have all been moved."""
-    parser = net.to_torch(kind="parser", words=3, quiet=True, **options).requires_grad_(False)
+    parser = net.to_torch(kind="parser", words=3, normalize=normalize, quiet=True)
+    parser.requires_grad_(False)
     noise = torch.rand(len(parser.weight), generator=torch.Generator().manual_seed(0))
     parser.weight += shift - noise
     return parser
@@ -74,7 +74,12 @@ def test_the_learned_grammar_gives_the_same_distribution(grammar, normalize):
     logs = torch.tensor([learned.parse(words).log_probability for words in STRINGS], dtype=float)
     assert torch.equal(harmony.isfinite(), logs.isfinite())
     gaps = (harmony - logs)[logs.isfinite()].tolist()
-    assert gaps == pytest.approx([0 if normalize else gaps[0] for _ in gaps], abs=1e-6)
+    assert gaps == pytest.approx([gaps[0] for _ in gaps], abs=1e-6)
+
+
+def test_no_probability_is_left_to_endless_trees():
+    parser = network("S -> S S [0.75] | 'a' [0.25]").to_torch(kind="parser", words=1, quiet=True)
+    assert parser.to_grammar().probabilities == pytest.approx([0.25, 0.75])
 
 
 def test_the_file_is_in_the_users_rules_and_nltk_reads_it(tmp_path):
@@ -156,24 +161,34 @@ def test_verify_runs_the_program(program):
 
 @pytest.mark.slow
 def test_the_program_takes_any_batch_and_has_gradients(program):
-    module = torch.export.load(program).module()
+    module = torch.export.load(program, extra_files=(stored := {"readme": ""})).module()
     parser = network(SMALL).to_torch(kind="parser", words=2, temperature=0, quiet=True)
+    assert json.loads(stored["torch_version"]) == torch.__version__
     for batch in (1, 5):
         scores, lengths = torch.randn(batch, 2, 2).double().requires_grad_(), torch.arange(2, 7) % 3
         out, expected = module(scores, lengths[:batch]), parser(scores, lengths[:batch])
         assert all(torch.allclose(out[name], getattr(expected, name)) for name in out)
         assert torch.allclose(*torch.autograd.grad(out["harmony"].sum(), scores), out["words"])
+    spans, weights = -torch.rand(5, 3, 3, 3).double(), parser.weight - torch.rand(5, 1)
+    given = {"span_scores": spans, "weight": weights}
+    out = torch.func.functional_call(module, given, (scores, lengths))
+    parser.normalize = False
+    expected = parser(scores, lengths, span_scores=spans, weights=weights)
+    assert all(torch.allclose(out[name], getattr(expected, name)) for name in out)
 
 
 def checked(temperature, fault):
-    """The parser check on a file whose program is the live module, with a fault in its outputs."""
+    """The parser check on a file whose program is the live module, with a fault planted."""
     net = network(SMALL)
     parser = net.to_torch(kind="parser", words=2, temperature=temperature, quiet=True)
 
-    def run(*inputs):
-        out = sweeps.Sweeps.forward(parser, *map(torch.tensor, inputs))
-        out = {name: tensor.detach().numpy() for name, tensor in out.items()}
-        return out | ({fault[0]: fault[1](out[fault[0]])} if fault else {})
+    def faulty(name, value):
+        return fault[1](value) if fault and fault[0] == name else value
+
+    def run(*inputs, span_scores=None):
+        given = None if span_scores is None else faulty("span_scores", span_scores[None])
+        out = parser(*inputs, span_scores=given)._asdict()
+        return {k: faulty(k, v.detach().numpy()) for k, v in out.items() if v is not None}
 
     constraints = net.artifact.constraints
     arrays = constraints.factors() | tables(SweepWiring(net.artifact.parser, 2), temperature)
@@ -196,6 +211,9 @@ def checked(temperature, fault):
         (1, ("words", lambda x: x[..., ::-1]), "each word once"),
         (1, ("rules", lambda x: x * 1.01), "just what they need"),
         (1, ("spans", lambda x: x * 1.01), "just what they need"),
+        (1, ("labels", lambda x: x[..., ::-1]), "not those of its spans"),
+        (1, ("span_scores", lambda x: x * 0), "does not follow its span scores"),
+        (0, ("span_scores", lambda x: x.swapaxes(1, 2).copy()), "does not follow its span scores"),
         (0, ("splits", lambda x: x * 0), "no tree of it"),
     ],
 )
