@@ -21,6 +21,7 @@ PARTS = [
     "settling",
     "hrr",
     "parser",
+    "spans",
     "spiking",
 ]
 

@@ -19,6 +19,8 @@ import torch
 import hgcompile
 from benchmarks import measuring
 from benchmarks.measuring import GRAMMARS, Row, speedup
+from hgcompile.reading.sources import trees_of_all
+from hgcompile.treebank.evalb import Bracketing
 
 ENGLISH = GRAMMARS / "english.pcfg"
 WORDS, SPEEDUP, LEARNING_ERROR, SEEDS = 20, 3, 0.02, 10
@@ -161,7 +163,7 @@ def atis_row(device: str) -> Row:
     lines = [(s.text.split(), s.parses) for s in measuring.published_sentences("atis")]
     cases = [case for case in lines if net.artifact.constraints.words.keys() >= set(case[0])]
     longest = max(len(words) for words, _ in cases)
-    parser = net.to_torch(kind="parser", words=longest, quiet=True).to(device)
+    parser = net.to_torch(kind="parser", words=longest, normalize=False, quiet=True).to(device)
     right, began = 0, time.process_time() if device == "cpu" else time.perf_counter()
     with torch.no_grad():
         for words, count in cases:
@@ -188,10 +190,38 @@ def learning_row() -> Row:
     )
 
 
+def train_on_long_sentences() -> None:
+    """Takes one step on 32 trees of up to 40 words, with their negative log probability."""
+    from benchmarks import inducing
+
+    trees = trees_of_all(inducing.files(), None)
+    parser = inducing.compiled(trees).to_torch(kind="parser", words=40, quiet=True)
+    fitting = [tree for tree in trees if len(Bracketing.of(tree).words) <= 40]
+    golds = sorted(fitting, key=lambda tree: len(Bracketing.of(tree).words))[-32:]
+    inputs = parser.inputs(golds)
+    span_scores = torch.randn(32, 41, 41, len(parser.labels), requires_grad=True)
+    loss = -parser.log_prob(golds, *inputs, span_scores=span_scores).mean()
+    loss.backward()
+    if not (loss.isfinite() and span_scores.grad.any() and parser.weight.grad.isfinite().all()):
+        raise RuntimeError("the step gave no usable gradient")
+
+
+def memory_row() -> Row:
+    code = "from benchmarks.parser import train_on_long_sentences as step; step()"
+    run = measuring.process(["-c", code])
+    return Row(
+        "PyTorch parser, induced grammar, one training step on 32 trees of 40 words",
+        f"{run.megabytes:,.0f} MB, in {run.seconds:.3g} s for the whole process",
+        target="under 4,000 MB",
+        met=run.megabytes < 4000,
+    )
+
+
 def rows() -> Iterator[Row]:
     yield from speed_rows("cpu", [8, 64])
     yield atis_row("cpu")
     yield learning_row()
+    yield memory_row()
 
 
 def main() -> None:
