@@ -63,7 +63,7 @@ def test_repair_gives_a_tree_without_a_penalty(binding, tree):
 
 def test_the_parser_in_pytorch():
     pytest.importorskip("torch")
-    parser = small().to_torch(kind="parser", words=2, temperature=0)
+    parser = small().to_torch(kind="parser", words=2, temperature=0, normalize=False)
     out = parser(*parser.inputs(["they are", "it are", "is it"]))
     assert parser.trees(out) == [*nltks("they are"), None, None]
     parser.temperature = 1
