@@ -42,6 +42,15 @@ class _Unit(NamedTuple):
     end: int
 
 
+class _Node(NamedTuple):
+    """A node of a tree in normal form has earlier nodes as `children`. Only a leaf has a `text`."""
+
+    symbol: int
+    children: list[int]
+    text: str | None
+    note: object
+
+
 class _Part(NamedTuple):
     """A subtree has these slots, by category, beginning and end."""
 
@@ -71,71 +80,80 @@ class GivenTrees:
         units: list[_Unit] = []
         roots, strangers = [], []
         for row, (tree, length) in enumerate(zip(trees, lengths, strict=True)):
-            top = self._transform.split(tree)
-            places = self._places(top, scoring.scores[row], written[row] if written else None)
+            nodes = self._nodes(tree)
+            places = self._places(nodes, scoring.scores[row], written[row] if written else None)
             if length not in (end for _, end in places[-1]):
                 strangers.append(f"tree {row + 1:,}")
             whole = self._wiring.constraints.start, 0, length
-            roots.append(self._add_units(top, places, row, length, units).get(whole, _NO_TREE))
+            roots.append(self._add_units(nodes, places, row, length, units).get(whole, _NO_TREE))
         if strangers:
             message = f"the leaves are not the sentence's words in {listing(strangers)}"
             warnings.warn(message, stacklevel=4)
         return self._sweep(sorted(units), scoring, temperature)[roots]
 
+    def _nodes(self, tree: Tree) -> list[_Node]:
+        """Lists a tree's nodes in normal form, from left to right, with children first."""
+        nodes: list[_Node] = []
+
+        def add(branch: Branch, children: list[int]) -> int:
+            own = branch.site.tree
+            text, note = (None, own.note) if isinstance(own, Node) else (own, None)
+            nodes.append(_Node(branch.symbol, children, text, note))
+            return len(nodes) - 1
+
+        fold(self._transform.split(tree), attrgetter("children"), add)
+        return nodes
+
     def _places(
-        self, top: Branch, scores: Tensor, written: Written | None
+        self, nodes: list[_Node], scores: Tensor, written: Written | None
     ) -> list[list[tuple[int, int]]]:
         """Lists the empty span at point 0, and then for each leaf the spans that it may cover."""
-        leaves: list[Branch] = []
-        fold(top, attrgetter("children"), lambda b, _: leaves.extend([b] * _is_leaf(b)))
+        words = [node for node in nodes if node.text is not None]
         if not self._wiring.wide_words:
-            return [[(0, 0)], *([(at, at + 1)] for at in range(len(leaves)))]
+            return [[(0, 0)], *([(at, at + 1)] for at in range(len(words)))]
         places, texts = [[(0, 0)]], {token[:3]: token[3] for token in written or ()}
-        for leaf in leaves:
+        for leaf in words:
             column, ends = self._word_columns.get(leaf.symbol), {end for _, end in places[-1]}
             places.append([])
             if column is not None:
                 word = self._wiring.vocabulary[column]
                 for begin, last in (scores[..., column] > IMPOSSIBLE / 2).nonzero().tolist():
-                    end, text = begin + last + 1, leaf.site.tree
+                    end, text = begin + last + 1, leaf.text
                     if begin in ends and text in (word, texts.get((begin, end, word), text)):
                         places[-1].append((begin, end))
         return places
 
     def _add_units(
         self,
-        top: Branch,
+        nodes: list[_Node],
         places: list[list[tuple[int, int]]],
         row: int,
         length: int,
         units: list[_Unit],
     ) -> dict[tuple[int, int, int], int]:
         """Adds the units that agree with one tree, and gives the slots of its root."""
-        passed = 0
-
-        def add(branch: Branch, below: list[_Part]) -> _Part:
-            nonlocal passed
-            passed += _is_leaf(branch)
-            part = _Part({}, max((child.height + 1 for child in below), default=0))
+        passed, parts = 0, list[_Part]()
+        for node in nodes:
+            passed += node.text is not None
+            below = [parts[child] for child in node.children]
+            parts.append(part := _Part({}, max((child.height + 1 for child in below), default=0)))
             spans = [span for span in places[passed] if span[1] <= length]
-            for filler, begin, end, *children in self._ways(branch, below, spans):
+            for filler, begin, end, left, right in self._ways(node, below, spans):
                 category = self._wiring.constraints.columns[filler][0]
                 slot = part.slots.setdefault((category, begin, end), len(units) + 2)
-                units.append(_Unit(part.height, slot, *children, filler, row, begin, end))  # type: ignore[call-arg]
-            return part
-
-        return fold(top, attrgetter("children"), add).slots
+                units.append(_Unit(part.height, slot, left, right, filler, row, begin, end))
+        return parts[-1].slots
 
     def _ways(
-        self, branch: Branch, below: list[_Part], spans: list[tuple[int, int]]
+        self, node: _Node, below: list[_Part], spans: list[tuple[int, int]]
     ) -> Iterator[tuple[int, int, int, int, int]]:
         """Yields each filler that fits a node, with its span and its children's slots.
 
         `spans` are those of this leaf, or of the last leaf so far.
         """
         constraints = self._wiring.constraints
-        if _is_leaf(branch):
-            words = constraints.fillers_of[branch.symbol] if branch.symbol != NONE else []
+        if node.text is not None:
+            words = constraints.fillers_of[node.symbol] if node.symbol != NONE else []
             yield from ((f, *span, _NO_CHILD, _NO_CHILD) for f, span in product(words, spans))
             return
         lefts = below[0].slots if below else {(NONE, end, end): _NO_CHILD for _, end in spans}
@@ -145,15 +163,14 @@ class GivenTrees:
         for (category, begin, split), left in lefts.items():
             if not below[1:]:
                 rights[NONE, split] = [(split, _NO_CHILD)]
-            for filler in self._rules.get((branch.symbol, category), ()):
+            for filler in self._rules.get((node.symbol, category), ()):
                 for end, right in rights.get((constraints.columns[filler][2], split), ()):
-                    if self._allows(branch, filler):
+                    if self._allows(node, filler):
                         yield filler, begin, end, left, right
 
-    def _allows(self, branch: Branch, filler: int) -> bool:
+    def _allows(self, node: _Node, filler: int) -> bool:
         """Tells whether a label's features allow a filler. They say nothing about a helper."""
-        node = branch.site.tree
-        if not (isinstance(node, Node) and isinstance(node.note, Narrowed)):
+        if not isinstance(node.note, Narrowed):
             return True
         rule = self._transform.source_rule(filler - self._wiring.constraints.first_rule)
         return rule == NONE or rule in node.note.allowed
@@ -187,7 +204,3 @@ class GivenTrees:
             at = np.flatnonzero(label < len(wiring.labels))
             own[at] += scaled(scoring.span_scores[row[at], begin[at], end[at], label[at]], scale)
         return own
-
-
-def _is_leaf(branch: Branch) -> bool:
-    return isinstance(branch.site.tree, str)
