@@ -2,8 +2,9 @@
 
 from torch import Tensor
 
-from hgcompile.api.given import Trees, as_trees
+from hgcompile.api.given import Trees
 from hgcompile.api.grammars import Grammar
+from hgcompile.api.treebanks import all_trees
 from hgcompile.artifact.file import Artifact
 from hgcompile.parsers.options import checked_temperature, tell
 from hgcompile.parsers.torch import module
@@ -41,7 +42,7 @@ class TorchParser(module.TorchParser):
         [1.0, 0.0]
         """
         batch = self._batch(scores, lengths, span_scores, weights)
-        return self._log_prob(as_trees(trees) or [], batch)
+        return self._log_prob(all_trees(trees, None), batch)
 
     def to_grammar(self, path: PathLike | None = None) -> Grammar:
         """Give your rules with the probabilities of the weights, and write them to any `path`.

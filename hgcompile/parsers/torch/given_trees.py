@@ -81,8 +81,9 @@ class GivenTrees:
         roots, strangers = [], []
         for row, (tree, length) in enumerate(zip(trees, lengths, strict=True)):
             nodes = self._nodes(tree)
-            places = self._places(nodes, scoring.scores[row], written[row] if written else None)
-            if length not in (end for _, end in places[-1]):
+            tokens = written[row] if written else ()
+            places = self._places(nodes, scoring.scores[row], tokens)
+            if length not in (end for _, end in places[-1]) or self._differs(nodes, tokens):
                 strangers.append(f"tree {row + 1:,}")
             whole = self._wiring.constraints.start, 0, length
             roots.append(self._add_units(nodes, places, row, length, units).get(whole, _NO_TREE))
@@ -105,13 +106,13 @@ class GivenTrees:
         return nodes
 
     def _places(
-        self, nodes: list[_Node], scores: Tensor, written: Written | None
+        self, nodes: list[_Node], scores: Tensor, tokens: Written
     ) -> list[list[tuple[int, int]]]:
         """Lists the empty span at point 0, and then for each leaf the spans that it may cover."""
         words = [node for node in nodes if node.text is not None]
         if not self._wiring.wide_words:
             return [[(0, 0)], *([(at, at + 1)] for at in range(len(words)))]
-        places, texts = [[(0, 0)]], {token[:3]: token[3] for token in written or ()}
+        places, texts = [[(0, 0)]], {token[:3]: token[3] for token in tokens}
         for leaf in words:
             column, ends = self._word_columns.get(leaf.symbol), {end for _, end in places[-1]}
             places.append([])
@@ -122,6 +123,14 @@ class GivenTrees:
                     if begin in ends and text in (word, texts.get((begin, end, word), text)):
                         places[-1].append((begin, end))
         return places
+
+    def _differs(self, nodes: list[_Node], tokens: Written) -> bool:
+        """Tells whether the tree has one of the grammar's words where the sentence has another."""
+        if self._wiring.wide_words or not tokens:
+            return False
+        heard, symbols = {(t[0], t[2]) for t in tokens}, self._wiring.constraints.symbols
+        words = enumerate(node.symbol for node in nodes if node.text is not None)
+        return any(word != NONE and (at, symbols[word].name) not in heard for at, word in words)
 
     def _add_units(
         self,

@@ -126,6 +126,7 @@ def test_a_tree_sums_over_the_categories_that_its_labels_allow():
     assert logs.exp().tolist() == pytest.approx([2 / 3, 1 / 3, 1 / 3, 0])
 
 
+@pytest.mark.filterwarnings("error:the leaves")
 def test_an_induced_grammar_takes_a_treebanks_own_trees():
     net = hgcompile.compile(hgcompile.induce(path := GRAMMARS / "little_treebank.mrg"))
     golds = list(map(to_nltk, trees_in(path)[:4]))
@@ -200,12 +201,12 @@ def test_a_batch_in_pieces_equals_the_whole(loss, monkeypatch):
 
 def test_an_unlicensed_tree_has_no_probability_and_no_gradient():
     parser = parser_of("S -> S S [0.4] | 'a' [0.6] | 'b' [0.0]")
-    golds = ["(S (S a) (S (S a) (S a)))", "(S a a)", "(X a)", "(S b)", "(S z)", "(S a)"]
-    scores, lengths = parser.inputs(["a a a", "a a", "a", "b", "z", "a a"])
-    span_scores = span_noise(parser, 6).requires_grad_()
-    with pytest.warns(UserWarning, match="not the sentence's words in tree 6"):
+    golds = ["(S (S a) (S (S a) (S a)))", "(S a a)", "(X a)", "(S b)", "(S z)", "(S a)", "(S a)"]
+    scores, lengths = parser.inputs(["a a a", "a a", "a", "b", "z", "a a", "b"])
+    span_scores = span_noise(parser, 7).requires_grad_()
+    with pytest.warns(UserWarning, match=r"not the sentence's words in tree 6(,| and) tree 7$"):
         logs = parser.log_prob(golds, scores.requires_grad_(), lengths, span_scores=span_scores)
-    assert logs[0] > -2 and logs[1:].tolist() == [-math.inf] * 5
+    assert logs[0] > -2 and logs[1:].tolist() == [-math.inf] * 6
     logs.sum().backward()
     assert all(one.grad.isfinite().all() for one in (scores, span_scores, parser.weight))
     assert span_scores.grad[0].any() and not span_scores.grad[1:].any()
@@ -214,7 +215,7 @@ def test_an_unlicensed_tree_has_no_probability_and_no_gradient():
 def test_span_scores_that_make_a_cycle_endless_give_a_warning():
     parser = parser_of("S -> S [0.5] | 'a' [0.5]", words=1)
     with pytest.warns(UserWarning, match="infinite sum"):
-        logs = parser.log_prob(["(S a)"], *parser.inputs("a"), span_scores=torch.ones(1, 2, 2, 1))
+        logs = parser.log_prob("(S a)", *parser.inputs("a"), span_scores=torch.ones(1, 2, 2, 1))
     assert logs.item() == -math.inf
 
 
