@@ -21,7 +21,7 @@ class Branches(NamedTuple):
 
     `left` and `right` are the children's rows, or NONE, and each tree ends at one of the `roots`.
     A row belongs to a `site`, which numbers the user's nodes and words in the same order.
-    `is_word` and the nodes' `notes` are by site.
+    Their labels or words (`names`), `is_word` and the nodes' `notes` are listed by site.
     """
 
     symbol: Longs
@@ -29,6 +29,7 @@ class Branches(NamedTuple):
     right: Longs
     site: Longs
     roots: Longs
+    names: list[str]
     is_word: Flags
     notes: dict[int, Any]
 
@@ -83,7 +84,7 @@ class Splitter:
             self._grouped(nodes) if self._has_groups else nodes
         )
         roots = site.searchsorted(roots, "right") - 1
-        return Branches(symbol, left, right, site, roots, is_word, notes)
+        return Branches(symbol, left, right, site, roots, names, is_word, notes)
 
     def _category(self, label: str) -> int:
         return self._numbers.get(Symbol(Kind.CATEGORY, self._surface.label_for(label)), NONE)

@@ -355,4 +355,4 @@ class Strict(Transform):
         left, right = renumbered[[[*below[row], NONE, NONE][:2] for row in rows.tolist()]].T
         columns = np.array(symbols)[rows], left, right, flexible.site[rows], renumbered[roots]
         uses = {int(renumbered[row]): use for row, use in soft.items()}
-        return Branches(*columns, flexible.is_word, flexible.notes), uses
+        return Branches(*columns, flexible.names, flexible.is_word, flexible.notes), uses
