@@ -8,7 +8,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +16,13 @@ from torch import Tensor
 
 from hgcompile.errors import listing
 from hgcompile.grammar.model import NONE, Narrowed
-from hgcompile.normal_forms.flexible import Branch, Transform
+from hgcompile.normal_forms.flexible import Transform
 from hgcompile.parsers.torch.lengths import Written
 from hgcompile.parsers.torch.stages import IMPOSSIBLE, bounded, highest, pool, scaled
 from hgcompile.parsers.torch.sweeps import Scoring
 from hgcompile.parsers.torch.wiring import SweepWiring
 from hgcompile.support.arrays import Longs
-from hgcompile.text.trees import Node, Tree, fold
+from hgcompile.text.trees import Tree
 
 # The table of harmonies begins with these two slots: for no child, and for no derivation.
 _NO_CHILD, _NO_TREE = 0, 1
@@ -94,16 +93,16 @@ class GivenTrees:
 
     def _nodes(self, tree: Tree) -> list[_Node]:
         """Lists a tree's nodes in normal form, from left to right, with children first."""
-        nodes: list[_Node] = []
-
-        def add(branch: Branch, children: list[int]) -> int:
-            own = branch.site.tree
-            text, note = (None, own.note) if isinstance(own, Node) else (own, None)
-            nodes.append(_Node(branch.symbol, children, text, note))
-            return len(nodes) - 1
-
-        fold(self._transform.split(tree), attrgetter("children"), add)
-        return nodes
+        branches = self._transform.split([tree])
+        return [
+            _Node(
+                symbol,
+                [child for child in children if child != NONE],
+                branches.names[site] if branches.is_word[site] else None,
+                branches.notes.get(site),
+            )
+            for symbol, *children, site in branches.nodes(branches.rows_of(0))
+        ]
 
     def _places(
         self, nodes: list[_Node], scores: Tensor, tokens: Written
