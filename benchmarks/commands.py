@@ -61,7 +61,7 @@ def _atis(folder: Path) -> Iterator[Row]:
             _command("compile", atis, "--binding", "hrr", "-o", folder),
             _run("-c", compiling.NLTK_SCRIPT, atis),
         )
-        for _ in range(3)
+        for _ in range(2)
     ]
     tpr, hrr, nltk = map(min, zip(*rounds, strict=True))
     yield _checked("ATIS", tpr, "a script in which NLTK reads and converts it", nltk.seconds, 1.5)
