@@ -28,9 +28,10 @@ _NAMES = {
     "harmony.mismatch": ["Weights"],
     "harmony.violations": ["Violation"],
     "learning.fit_result": ["Estimate", "Fit", "Judged"],
+    "learning.regression": ["Effect"],
     "parsers.incremental.plot": ["plot_steps"],
     "parsers.incremental.prefix": ["Prefix"],
-    "parsers.incremental.surprisal": ["Step", "Steps"],
+    "parsers.incremental.steps": ["Step", "Steps"],
     "parsers.results": ["Expectation", "Parse", "Ranked"],
     "parsers.settling.trajectory": ["Trajectory", "Unit"],
     "programs.network": ["ProgramNetwork"],
@@ -80,10 +81,11 @@ if TYPE_CHECKING:
     from hgcompile.learning.fit_result import Estimate as Estimate
     from hgcompile.learning.fit_result import Fit as Fit
     from hgcompile.learning.fit_result import Judged as Judged
+    from hgcompile.learning.regression import Effect as Effect
     from hgcompile.parsers.incremental.plot import plot_steps as plot_steps
     from hgcompile.parsers.incremental.prefix import Prefix as Prefix
-    from hgcompile.parsers.incremental.surprisal import Step as Step
-    from hgcompile.parsers.incremental.surprisal import Steps as Steps
+    from hgcompile.parsers.incremental.steps import Step as Step
+    from hgcompile.parsers.incremental.steps import Steps as Steps
     from hgcompile.parsers.results import Expectation as Expectation
     from hgcompile.parsers.results import Parse as Parse
     from hgcompile.parsers.results import Ranked as Ranked

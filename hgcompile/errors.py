@@ -91,6 +91,10 @@ class CellWarning(UserWarning):
     """A cell of a table was written with a backslash before it, so that it stays text."""
 
 
+class WordWarning(UserWarning):
+    """A tree's state holds the class of an unknown word, and not the word itself."""
+
+
 class RepairWarning(UserWarning):
     """The tree that repair gives is grammatical, but may be far from the state."""
 

@@ -10,6 +10,7 @@ from hgcompile.api.batches import run_batch
 from hgcompile.api.grammars import GrammarLike
 from hgcompile.api.network import Network, compile, load
 from hgcompile.api.scoring import Score
+from hgcompile.api.treebanks import text_of
 from hgcompile.artifact.folder import file_in, is_artifact, keeps_reports
 from hgcompile.errors import HgcompileError, InputError, Problem, option
 from hgcompile.harmony.violations import Violation
@@ -75,15 +76,20 @@ def save_report(report: "Report", verified: str, folder: Path | None) -> list[Pa
 
 
 def induce_from_files(
-    paths: Sequence[str], plain: bool, encoding: str | None, output: Path | None
+    paths: Sequence[str],
+    plain: bool,
+    words: str | None,
+    column: str | None,
+    encoding: str | None,
+    output: Path | None,
 ) -> induction.Induced:
     """Induce a grammar that is bound for `output`, which must not be one of the tree files."""
     files = tree_files(paths, encoding)
     if output and os.path.realpath(output) in map(os.path.realpath, files):
         raise HgcompileError(f"{output}: the grammar would take the place of these trees")
-    trees = trees_of_all(files, encoding)
+    text, trees = text_of(words, encoding, column), trees_of_all(files, encoding)
     announce("Inducing")
-    return induction.induce(trees, plain)
+    return induction.induce(trees, plain, text)
 
 
 class Assessed(NamedTuple):

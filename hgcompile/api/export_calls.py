@@ -72,6 +72,7 @@ class ExportCalls:
             as_depth(depth), kind, soft, as_trees(trees, encoding), words, temperature
         )
         exported = export(self.artifact, path, request)
+        self.artifact.surface.warn_of_lost_words(request.trees or ())
         for warning in exported.warnings:
             warn(warning, WeightsWarning)
         written = Written(exported.paths)

@@ -1,11 +1,12 @@
 """The public Grammar, and the calls that make, fit or print a grammar without compiling it."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from hgcompile.api.given import Trees
-from hgcompile.api.treebanks import all_trees
+from hgcompile.api.given import Trees, Words
+from hgcompile.api.treebanks import all_trees, text_of
 from hgcompile.errors import GrammarWarning, HgcompileError, warn
 from hgcompile.export.tables import TABLE_FORMATS
 from hgcompile.grammar import model
@@ -74,15 +75,24 @@ class Grammar(model.Grammar):
 GrammarLike = PathLike | Grammar | NltkGrammar
 
 
-def induce(trees: Trees, *, plain: bool = False, encoding: str | None = None) -> Grammar:
+def induce(
+    trees: Trees,
+    *,
+    plain: bool = False,
+    words: PathLike | Iterable[Words] | None = None,
+    column: str | None = None,
+    encoding: str | None = None,
+) -> Grammar:
     """Make a weighted grammar from trees, or from their files or folders.
 
-    It has annotated names and classes for unknown words, unless it is to be `plain`.
+    It has annotated names and classes for unknown words, unless it is to be `plain`. `words` are
+    your own sentences, or a file of them, whose words then get fillers of their own.
 
     >>> hgcompile.induce(["(S a)", "(S a)", "(S a)", "(S b)"], plain=True).probabilities
     (0.75, 0.25)
     """
-    return Grammar.of(induction.induce(all_trees(trees, encoding), plain).grammar)
+    text = text_of(words, encoding, column)
+    return Grammar.of(induction.induce(all_trees(trees, encoding), plain, text).grammar)
 
 
 def fit(

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from html import escape
@@ -18,7 +19,7 @@ from hgcompile.artifact import folder
 from hgcompile.artifact.file import Artifact
 from hgcompile.binding.protocol import Options, Vectors
 from hgcompile.binding.role_vectors import DEFAULT_DIM
-from hgcompile.errors import GrammarWarning, HgcompileError, option, warn
+from hgcompile.errors import GrammarWarning, HgcompileError, WordWarning, option, warn
 from hgcompile.grammar.analysis import depth_for_a_tree
 from hgcompile.harmony.constraints import constraints_of
 from hgcompile.normal_forms import to_normal_form
@@ -158,7 +159,8 @@ class Network(TreeCalls, SentenceCalls, ExportCalls):
 
         knows, cases = self.artifact.surface.knows, as_trees(trees, encoding)
         lines = None if sentences is None else as_sentences(sentences, encoding, knows, column)
-        return verify(self, lines, cases, samples=samples, jobs=jobs, export=export)
+        with warnings.catch_warnings(action="ignore", category=WordWarning):
+            return verify(self, lines, cases, samples=samples, jobs=jobs, export=export)
 
     def save(self, path: PathLike, *, keep_report: bool = True) -> Path:
         """Write the artifact to a path that ends in .safetensors, or else into that folder.

@@ -3,7 +3,7 @@
 The word-by-word calls import their module when they run, since it needs Numba.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, overload
@@ -13,14 +13,17 @@ from hgcompile.api.batches import run_batch
 from hgcompile.api.given import Trees, Words, as_sentences
 from hgcompile.artifact.file import Artifact
 from hgcompile.errors import HgcompileError, WrongTypeError, warn
+from hgcompile.learning.reading_times import TimeColumns, read_times
 from hgcompile.support.choices import FIGURES, Figure, Method, check_choice
+from hgcompile.support.files import PathLike
 from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.sentences import Sentence
 from hgcompile.treebank.evalb import Scores
 
 if TYPE_CHECKING:
+    from hgcompile.learning.regression import Effect
     from hgcompile.parsers.incremental.prefix import Prefix
-    from hgcompile.parsers.incremental.surprisal import Steps
+    from hgcompile.parsers.incremental.steps import Steps
     from hgcompile.parsers.results import Parse as Parse
 
 
@@ -133,6 +136,34 @@ class SentenceCalls:
         from hgcompile.api import word_by_word
 
         return word_by_word.surprisal(self.artifact, sentence, as_written, loose, likeliest)
+
+    def regress(
+        self,
+        times: PathLike,
+        sentences: PathLike | None = None,
+        *,
+        column: str = "sentence",
+        region_column: str = "region",
+        time_column: str = "ms",
+        controls: Sequence[str] = (),
+        loose: bool = False,
+        encoding: str | None = None,
+    ) -> "Effect":
+        """Fit the effect of surprisal on a table of reading `times`, a row for a region.
+
+        If that table lacks the text, `sentences` is a table that has it and shares other columns
+        with it. `controls` name columns of numbers, such as log frequency.
+
+        >>> little = hgcompile.compile(hgcompile.induce("grammars/little_treebank.mrg"))
+        >>> round(little.regress("examples/synthetic-reading-times.csv").slope)
+        3
+        """
+        from hgcompile.api import word_by_word
+
+        names = [controls] if isinstance(controls, str) else controls
+        columns = TimeColumns(column, region_column, time_column, names)
+        read = read_times(times, sentences, columns, encoding, self.artifact.surface.knows)
+        return word_by_word.regress(self.artifact, read, loose)
 
     def prefix(
         self, words: Words = (), *, as_written: bool = False, loose: bool = False

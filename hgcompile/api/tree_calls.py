@@ -177,6 +177,7 @@ class TreeCalls:
         """
 
         def blended(items: list[object]) -> Iterator[object]:
+            self._warn_of_lost_words(items)
             for binding, state in map(self._state, items):
                 yield self._own(blend_word(binding, state, word, other, share))
 
@@ -199,11 +200,16 @@ class TreeCalls:
     def _encoded(self, depth: int | None, flat: bool, trees: list[object]) -> Iterator[object]:
         binding = self.artifact.binding
         form = binding.flat() if flat else binding
+        self._warn_of_lost_words(trees)
         for structure in map(self._constituents, trees):
             if depth is None:
                 yield self._own(form.encode(structure))
             else:
                 yield self._own(binding.flatten(frozenset(structure), depth))
+
+    def _warn_of_lost_words(self, items: list[object]) -> None:
+        trees = (as_tree(item) for item in items if item is not None and as_state(item) is None)
+        self.artifact.surface.warn_of_lost_words(trees)
 
     def _stacked(self, states: list[Any]) -> object:
         is_dense = all(isinstance(state, np.ndarray) for state in states)
@@ -244,7 +250,8 @@ class TreeCalls:
         structure = self._constituents(item) if is_tree else self._whole_reading(item).structure
         if not constraints.weighted or structure_energy(constraints, structure):
             return None
-        return structure_cost(constraints, structure)
+        spelling = self.artifact.surface.spelling_cost_of(as_tree(item)) if is_tree else 0
+        return structure_cost(constraints, structure) + spelling
 
     def _violations(self, item: object) -> list[Violation]:
         if as_state(item) is not None:

@@ -2,16 +2,17 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from hgcompile.api.batches import Compiled, run_batch
-from hgcompile.api.given import Trees, as_tree, is_tree_object, is_tree_text
+from hgcompile.api.given import Trees, Words, as_sentences, as_tree, is_tree_object, is_tree_text
 from hgcompile.artifact.file import Artifact
-from hgcompile.errors import HgcompileError, WrongTypeError, whole_number
+from hgcompile.errors import HgcompileError, WrongTypeError, option, whole_number
 from hgcompile.reading.sources import tree_files, trees_of_all
 from hgcompile.support.choices import Method
+from hgcompile.text.sentences import Sentence
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Tree
 from hgcompile.treebank.evalb import Bracketing, compare
@@ -50,6 +51,23 @@ def all_trees(source: Any, encoding: str | None) -> list[Tree]:
         else:
             trees.append(as_tree(item))
     return trees + trees_of_all(tree_files(paths, encoding), encoding)
+
+
+def text_of(source: object, encoding: str | None, column: str | None) -> list[Words] | None:
+    """Read the sentences whose words an induced grammar is to have, if there are any."""
+    if source is None:
+        if column is not None:
+            raise HgcompileError(f"{option('column')} belongs to the table of {option('words')}")
+        return None
+    text: list[Words] = []
+    for line in as_sentences(source, encoding, lambda _: False, column):
+        if isinstance(line, Sentence) and line.fault:
+            raise HgcompileError(f"line {line.line} of {option('words')}: {line.fault}")
+        one = line.text if isinstance(line, Sentence) else line
+        if not isinstance(one, Sequence) or not all(isinstance(word, str) for word in one):
+            raise WrongTypeError(f"a sentence is a string or a list of words, not {one!r:.60}")
+        text.append(one)
+    return text
 
 
 def gold_bracketings(

@@ -20,15 +20,17 @@ from hgcompile.generation.language import all_sentences
 from hgcompile.generation.neighbours import Neighbours, usable_words
 from hgcompile.generation.sampling import sample
 from hgcompile.harmony.tree_builder import Derivation
+from hgcompile.learning.reading_times import Times
+from hgcompile.learning.regression import Effect, fit_effect
 from hgcompile.parsers.chart.result import ChartParser
 from hgcompile.parsers.incremental.plot import MAX_SENTENCES as MAX_SENTENCES
 from hgcompile.parsers.incremental.plot import plot_steps as plot_steps
 from hgcompile.parsers.incremental.prefix import Prefix
 from hgcompile.parsers.incremental.probabilities import probabilities_of
-from hgcompile.parsers.incremental.surprisal import Step as Step
-from hgcompile.parsers.incremental.surprisal import Steps as Steps
+from hgcompile.parsers.incremental.steps import Step as Step
+from hgcompile.parsers.incremental.steps import Steps as Steps
+from hgcompile.parsers.incremental.steps import shown_word as shown_word
 from hgcompile.parsers.incremental.surprisal import find_steps
-from hgcompile.parsers.incremental.surprisal import shown_word as shown_word
 from hgcompile.support.limits import SENTENCE_WORDS
 from hgcompile.text.lattice import Lattice, UnsplittableError
 from hgcompile.text.nltk_types import NltkTree
@@ -58,6 +60,13 @@ def steps_of_line(
         raise BadLineError(str(error)) from None
 
 
+def regress(artifact: Artifact, times: Times, loose: bool) -> Effect:
+    check_measurable(artifact)
+    _warn(caveats(artifact))
+    parser = artifact.parser
+    return fit_effect(times, lambda text: find_steps(parser, text, False, loose, 0).by_region())
+
+
 def prefix(artifact: Artifact, words: Words, as_written: bool, loose: bool) -> Prefix:
     _warn(caveats(artifact, as_written))
     return Prefix.of(artifact.parser, words, as_written, loose)
@@ -79,6 +88,12 @@ def with_neighbours(
     artifact: Artifact, sentences: Iterable[Sequence[str]], seed: int
 ) -> Iterator[tuple[Sequence[str], list[str] | None]]:
     """Pair each sentence with an ungrammatical one an edit away, or None if none was found."""
+    if artifact.surface.parses_anything:
+        raise HgcompileError(
+            f"{option('pairs', True)} needs ungrammatical sentences, and an induced grammar parses "
+            "any words; compare the acceptability that parse gives, or induce a grammar with "
+            f"{option('plain', True)}"
+        )
     neighbours = Neighbours(artifact.parser, whole_number("seed", seed))
     return ((words, neighbours.of(words)) for words in sentences)
 
@@ -147,12 +162,14 @@ def _drawn(
 ) -> Iterator[Derivation]:
     count, seed = whole_number("count", count), whole_number("seed", seed)
     longest = SENTENCE_WORDS if max_words is None else _checked_length(max_words)
-    return islice(sample(probabilities_of(artifact.parser), seed, longest), count)
+    probabilities, placeholders = probabilities_of(artifact.parser), artifact.surface.placeholders
+    return islice(sample(probabilities, seed, longest, placeholders), count)
 
 
 def _listed(artifact: Artifact, max_words: int | None) -> list[list[str]]:
     longest = None if max_words is None else _checked_length(max_words)
-    return all_sentences(artifact.parser.part(ChartParser).tables, longest)
+    every = all_sentences(artifact.parser.part(ChartParser).tables, longest)
+    return list(filter(set(artifact.surface.placeholders).isdisjoint, every))
 
 
 def _checked_length(max_words: int) -> int:

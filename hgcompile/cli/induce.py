@@ -20,12 +20,19 @@ def induce(
     plain: Annotated[
         bool, Option("--plain", help="The textbook PCFG: no annotation, no unknown words.")
     ] = False,
+    words: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Your sentences, whose words each get a filler of their own."),
+    ] = None,
+    column: arguments.Column = None,
     encoding: arguments.Encoding = None,
 ) -> None:
     """Write a weighted grammar from a treebank."""
+    arguments.one_standard_input(words, *dict.fromkeys(trees))
+    arguments.check_not_an_input(output, {"file of words": words})
     from hgcompile.api.commands import induce_from_files
 
-    text, _, summary = induce_from_files(trees, plain, encoding, output)
+    text, _, summary = induce_from_files(trees, plain, words, column, encoding, output)
     if output is None or str(output) == "-":
         say(text, end="")
         complain("; ".join(f"{label}: {value}" for label, value in summary))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _Figure = TypeVar("_Figure")
 _EXITS = {"grammatical": Exit.DONE, "ungrammatical": Exit.FAILED, "undecided": Exit.UNDECIDED}
 _HEADINGS = ["status", "energy", "count", "cost", "probability", "log_probability"]
-_HEADINGS += ["unknown_words", "violations", "tree"]
+_HEADINGS += ["unknown_words", "violations", "tree", "acceptability"]
 
 
 class ParseRequest(NamedTuple):
@@ -120,6 +120,7 @@ class _Output:
             "count": None if self._count is None else count_text(self._count),
             "probability": None if log is None else json_number(result.probability),
             "log_probability": None if log == -math.inf else json_number(log),
+            "acceptability": None if log == -math.inf else self._acceptability(),
             "costs": None if self._cost is None else [json_number(cost) for _, cost in trees],
             "violations": [
                 {"message": violation.message, "energy": violation.energy, "span": violation.span}
@@ -158,11 +159,15 @@ class _Output:
             "cost": self._cost,
             "probability": None if log is None else result.probability,
             "log_probability": log,
+            "acceptability": self._acceptability(),
             "unknown_words": " ".join(result.unknown_words),
             "violations": "; ".join(map(str, self._violations or ())),
             "tree": "".join(trees),
             "error": "; ".join(self.refusals),
         }
+
+    def _acceptability(self) -> float | None:
+        return None if self._log_probability is None else self._result.acceptability
 
     def _analysis(self) -> Tree | None:
         is_wanted = self._violations and self._request.trees
@@ -174,7 +179,10 @@ class _Output:
 
     def _headline(self) -> Iterator[str]:
         result, steps = self._result, self._result.steps
-        yield result.status + ("" if steps is None else f" after {steps:,} {plural('step', steps)}")
+        after = "" if steps is None else f" after {steps:,} {plural('step', steps)}"
+        yield result.verdict + after
+        if result.verdict == "parsed" and (acceptability := self._acceptability()) is not None:
+            yield f"acceptability {acceptability:.2f}"
         if self._count:
             yield describe_count(self._count, longest=math.inf)
         if self._energy:

@@ -16,6 +16,9 @@ def surprisal(
     ] = None,
     sentences: arguments.SentenceFile = None,
     column: arguments.Column = None,
+    by_region: Annotated[
+        bool, Option("--by-region", help="Give one row for each piece between spaces.")
+    ] = False,
     likeliest: Annotated[
         int, Option("--next", min=0, metavar="N", help="Show the likeliest words for each place.")
     ] = 0,
@@ -51,5 +54,5 @@ def surprisal(
     # Each word and the end may come next, so more columns than that would stay empty.
     likeliest = min(likeliest, len(network.artifact.constraints.words) + 1)
     lines = sentence_lines(network, sentence, sentences, encoding, column)
-    request = SurprisalRequest(as_written, loose, likeliest, form)
+    request = SurprisalRequest(as_written, loose, likeliest, form, by_region)
     return measure_all(network, lines, request, plot, jobs if sentences else 1)

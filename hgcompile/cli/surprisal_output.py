@@ -27,6 +27,7 @@ from hgcompile.text.sentences import Sentence
 
 _HEADINGS = ["position", "word", "is_end", "surprisal", "entropy", "rank", "reanalysis"]
 _HEADINGS += ["given_up", "taken_as", "problem"]
+_HEADINGS += ["region", "syntactic", "lexical", "opens", "closes"]
 
 
 class SurprisalRequest(NamedTuple):
@@ -34,6 +35,7 @@ class SurprisalRequest(NamedTuple):
     loose: bool
     likeliest: int
     form: Form
+    by_region: bool
 
 
 def measure_all(
@@ -51,7 +53,8 @@ def measure_all(
 
 
 def _steps(request: SurprisalRequest, net: Network, line: Sentence) -> Steps:
-    return steps_of_line(net.artifact, line, request.as_written, request.loose, request.likeliest)
+    steps = steps_of_line(net.artifact, line, request.as_written, request.loose, request.likeliest)
+    return steps.by_region() if request.by_region else steps
 
 
 def _answer(request: SurprisalRequest, net: Network, sentence: Sentence) -> Answer:
@@ -88,8 +91,8 @@ def _row(record: dict[str, Any]) -> dict[str, Any]:
 
 def _json(sentence: Sentence, record: dict[str, Any]) -> str:
     likeliest = [{"word": word, "probability": p} for word, p in record["likeliest"]]
-    changed = {"surprisal": json_number(record["surprisal"]), "likeliest": likeliest}
-    return json_line(identity(sentence) | record | changed)
+    bits = {name: json_number(record[name]) for name in ("surprisal", "syntactic")}
+    return json_line(identity(sentence) | record | bits | {"likeliest": likeliest})
 
 
 def _lines(sentence: Sentence, steps: Steps) -> Iterator[str]:

@@ -7,7 +7,7 @@ of having each number of words. So recursion cannot run away, and rare lengths c
 import math
 import random
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +16,7 @@ from hgcompile.errors import HgcompileError, LimitError, plural
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.parsers.chart.sums import WIDE, to_logs
+from hgcompile.parsers.chart.tables import Tables
 from hgcompile.parsers.incremental.probabilities import Probabilities
 from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Integers, Records, record, starts_of
@@ -28,8 +29,11 @@ _DRAWS_A_TREE = 10
 _CHOICES_KEPT = 5_000
 
 
-def sample(probabilities: Probabilities, seed: int, max_words: int) -> Iterator[Derivation]:
-    sampler = _Sampler(probabilities, seed)
+def sample(
+    probabilities: Probabilities, seed: int, max_words: int, placeholders: Collection[str] = ()
+) -> Iterator[Derivation]:
+    """Draw without end. A tag's real words share the probability of its `placeholders`."""
+    sampler = _Sampler(probabilities, seed, placeholders)
     while True:
         yield sampler.derivation(sampler.length(max_words))
 
@@ -78,9 +82,23 @@ def _join(rules: Records, table: Floats, longest: Integers, length: int, sums: R
         sums[rule.category].mantissa += rule.probability * total
 
 
+def _hand_over(rules: Records, tables: Tables, placeholders: Collection[str]) -> None:
+    """Give the placeholders' probability to the real words of the same tag, if it has any."""
+    ranks = [tables.word_ranks[word] for word in placeholders if word in tables.word_ranks]
+    is_lexical = tables.categories["is_word"][rules["left"]] == 1
+    is_real = is_lexical & ~np.isin(rules["left"], ranks)
+    tags, shares = rules["category"], rules["probability"]
+    every, real = (np.bincount(tags, shares * kept)[tags] for kept in (is_lexical, is_real))
+    changed = is_lexical & (real > 0) & (real < every)
+    shares[changed] *= is_real[changed] * every[changed] / real[changed]
+
+
 class _Sampler:
-    def __init__(self, probabilities: Probabilities, seed: int) -> None:
+    def __init__(
+        self, probabilities: Probabilities, seed: int, placeholders: Collection[str]
+    ) -> None:
         self._tables, self._lengths = probabilities.tables, _Lengths(probabilities)
+        _hand_over(self._lengths.rules, self._tables, placeholders)
         self._total = math.exp(probabilities.log_total)
         # Python promises the same numbers in every release only for `random()`, not its other
         # methods.

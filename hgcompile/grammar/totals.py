@@ -162,7 +162,7 @@ def log_totals(rules: Sequence[Rule], logs: Sequence[float], given: Sequence[boo
         if cyclic:
             found = _cycle_logs(inner, terms, unspent)
         else:
-            found = [math.log1p(-unspent[0]) if abs(unspent[0]) < _NEAR_ONE else _log_sum(terms)]
+            found = [math.log1p(-unspent[0]) if abs(unspent[0]) < _NEAR_ONE else log_sum(terms)]
         for member, total in zip(members, found, strict=True):
             totals[member] = total
     return totals
@@ -181,7 +181,7 @@ def _unspent(pairs: list[tuple[float, float]]) -> float:
     return below if abs(lost) < ROUNDING else lost + below
 
 
-def _log_sum(logs: list[float]) -> float:
+def log_sum(logs: list[float]) -> float:
     if math.isinf(most := max(logs, default=-math.inf)):
         return most
     return most + math.log(math.fsum(math.exp(log - most) for log in logs))

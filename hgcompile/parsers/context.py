@@ -48,7 +48,7 @@ class Context:
     def words_of(self, sentence: object, loose: bool = False) -> Matched:
         """Make a lattice of what a caller gave. Raw text may raise UnsplittableError."""
         if isinstance(sentence, Lattice):
-            return Matched(_checked(sentence, loose), [])
+            return Matched.as_it_is(_checked(sentence, loose))
         return self.surface.matched(
             sentence if isinstance(sentence, str) else self._word_list(sentence), loose
         )

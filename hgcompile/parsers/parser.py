@@ -28,7 +28,7 @@ class Parser(Context):
         """
         _check_options(method, steps, trajectory)
         try:
-            lattice, ignored = self.words_of(sentence, loose)
+            lattice, ignored, *_ = self.words_of(sentence, loose)
         except UnsplittableError as error:
             return UnsplitParse(self, method, error)
         if method == "chart":

@@ -14,6 +14,7 @@ from hgcompile.errors import LimitError
 from hgcompile.harmony.tree_builder import Derivation
 from hgcompile.harmony.violations import Violation, tidy
 from hgcompile.parsers.context import Context
+from hgcompile.parsers.frequencies import Frequencies
 from hgcompile.support.choices import Figure, Method
 from hgcompile.text.drawing import to_svg
 from hgcompile.text.lattice import Lattice, UnsplittableError
@@ -96,15 +97,14 @@ class Parse:
     @property
     def cost(self) -> float | None:
         """The best tree's -ln p, in a weighted grammar."""
-        if not self._context.constraints.weighted:
-            return None
-        best = next(self._all_derivations(), None)
-        return best.cost(self._context.constraints) if best else None
+        best = next(self._all_derivations(), None) if self._context.constraints.weighted else None
+        return best and self._cost_of(best)
 
     @cached_property
     def log_probability(self) -> float | None:
         """The natural logarithm of `probability`, which does not underflow as that does."""
-        return self._log_probability() if self._context.constraints.weighted else None
+        log = self._log_probability() if self._context.constraints.weighted else None
+        return None if log is None else log - self._spelling_cost
 
     @property
     def probability(self) -> float | None:
@@ -114,6 +114,25 @@ class Parse:
         with suppress(OverflowError):
             return math.exp(self.log_probability)
         return math.inf
+
+    @cached_property
+    def acceptability(self) -> float | None:
+        """The bits a word by which a weighted grammar beats its own word frequencies (SLOR)."""
+        if (log := self.log_probability) is None or not self._lattice.length:
+            return None
+        if log == -math.inf:
+            return log
+        frequencies = self._context.part(Frequencies)
+        if frequencies.log_total == math.inf:
+            return None
+        # Frequencies would pay for the same spellings.
+        gain = log + self._spelling_cost - frequencies.log_total - frequencies.log_of(self._lattice)
+        return gain / self._lattice.length / math.log(2)
+
+    @property
+    def verdict(self) -> str:
+        """The status in words. It is "parsed" where the grammar would parse anything."""
+        return "parsed" if self and self._context.surface.parses_anything else self.status
 
     @property
     def energy(self) -> float | None:
@@ -169,9 +188,8 @@ class Parse:
 
     def plain_trees(self) -> Iterator[PlainRanked]:
         """Give what `ranked` does as tuples, so that a command need not wait for NLTK to load."""
-        constraints, trees = self._context.constraints, self._context.trees
         for derivation in self._all_derivations():
-            yield PlainRanked(trees.tree(derivation), derivation.cost(constraints))
+            yield PlainRanked(self._context.trees.tree(derivation), self._cost_of(derivation))
 
     def __iter__(self) -> Iterator[NltkTree]:
         return (tree for tree, _ in self.ranked())
@@ -193,7 +211,7 @@ class Parse:
             return Expectation(True, remark if sentence.parses and count is None else "")
         if sentence.parses is None or count is None:
             expected = "a grammatical" if sentence.grammatical else "an ungrammatical"
-            fault = f"expected {expected} sentence, but it is {self.status}"
+            fault = f"expected {expected} sentence, but it is {self.verdict}"
         else:
             fault = f"expected {describe_count(sentence.parses)}, but found {describe_count(count)}"
         return Expectation(False, f"{fault}: {sentence.text.strip()!r}")
@@ -232,6 +250,14 @@ class Parse:
         self._context = context
         return self
 
+    @cached_property
+    def _spelling_cost(self) -> float:
+        return self._context.surface.spelling_cost(self._lattice.tokens)
+
+    def _cost_of(self, derivation: Derivation) -> float | None:
+        cost = derivation.cost(self._context.constraints)
+        return None if cost is None else cost + self._spelling_cost
+
     def _unknown_word(self, text: str, place: int) -> Violation | None:
         if text not in self.near_spellings:
             return None
@@ -240,7 +266,7 @@ class Parse:
         return Violation(message, 1, span=(place, place + 1))
 
     def _summary(self) -> str:
-        parts: list[str] = [self.status]
+        parts = [self.verdict]
         if self.status == GRAMMATICAL:
             with suppress(LimitError):
                 parts += [] if self.count is None else [describe_count(self.count)]

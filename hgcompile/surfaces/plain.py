@@ -3,7 +3,7 @@
 It is also the base class: every other surface overrides what differs for its kind of grammar.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from hgcompile.grammar.printing import to_text
 from hgcompile.support.files import PathLike, write_bytes
 from hgcompile.text.conventions import TRACE_LABEL, Conventions
 from hgcompile.text.decoding import composed
-from hgcompile.text.lattice import Lattice, within_limit
+from hgcompile.text.lattice import Lattice, Token, within_limit
 from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Site, Tree
 from hgcompile.text.vocabulary import Matched, Vocabulary, unknown_word
@@ -46,7 +46,7 @@ class Surface:
         `loose` ignores letter case, and splits punctuation off words.
         """
         lattice = self.split(sentence)
-        return self.vocabulary.loosely(lattice.texts) if loose else Matched(lattice, [])
+        return self.vocabulary.loosely(lattice.texts) if loose else Matched.as_it_is(lattice)
 
     def continued(self, earlier: Sequence[str], text: str, loose: bool) -> tuple[Lattice, int]:
         """Return a lattice that ends with `text`, and the point at which `text` begins in it.
@@ -68,6 +68,27 @@ class Surface:
     def stand_ins(self, lattice: Lattice) -> dict[str, str]:
         """Map each token that the grammar lacks to the word or class that was used in its place."""
         return {}
+
+    @property
+    def placeholders(self) -> Collection[str]:
+        """The grammar's words that are no real words, but stand for those that it lacks."""
+        return ()
+
+    @property
+    def parses_anything(self) -> bool:
+        """Whether any words have a tree, so that a parse is no judgment of grammaticality."""
+        return False
+
+    def spelling_cost(self, tokens: Iterable[Token]) -> float:
+        """Give -ln P(the tokens' texts, given their words), which is 0 but for placeholders."""
+        return 0.0
+
+    def spelling_cost_of(self, tree: Tree) -> float:
+        """Give the `spelling_cost` of the words of a user's tree."""
+        return 0.0
+
+    def warn_of_lost_words(self, trees: Iterable[Tree]) -> None:
+        """Warn if the states of a user's trees have only a placeholder for some word."""
 
     def unknown_words(self, lattice: Lattice) -> list[str]:
         """List the words that the grammar lacks, whether or not a class stood in for them."""

@@ -41,6 +41,9 @@ class Row(NamedTuple):
     cells: tuple[tuple[str, str], ...]
     fault: str = ""
 
+    def has(self, column: str) -> bool:
+        return any(_key(heading) == _key(column) for heading, _ in self.cells)
+
     def heading(self, column: str) -> str:
         """Return a column's heading in the letter case that the table uses."""
         return next(heading for heading, _ in self.cells if _key(heading) == _key(column))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from hgcompile.errors import option
 from hgcompile.text.decoding import composed
@@ -23,10 +23,21 @@ _MAX_PIECES_A_WORD = 12
 
 
 class Matched(NamedTuple):
-    """A sentence in the grammar's own spellings, and the punctuation that was `ignored`."""
+    """A sentence in the grammar's own spellings, and the punctuation that was `ignored`.
+
+    Its `pieces` are what stood between the spaces. The token that begins at point n came from the
+    piece whose number, from 1, is `regions[n]`.
+    """
 
     lattice: Lattice
     ignored: list[str]
+    pieces: Sequence[str]
+    regions: Sequence[int]
+
+    @classmethod
+    def as_it_is(cls, lattice: Lattice) -> Self:
+        """Take a lattice whose tokens are the pieces."""
+        return cls(lattice, [], lattice.texts, range(1, lattice.length + 1))
 
 
 def quoted(text: str) -> str:
@@ -59,23 +70,26 @@ class Vocabulary:
     def near_spellings(self, words: Iterable[str]) -> dict[str, list[str]]:
         return {w: self._spelling_hints(w) if n < MAX_SEARCHES else [] for n, w in enumerate(words)}
 
-    def loosely(self, words: Iterable[str]) -> Matched:
-        """Split punctuation off the words, and match the pieces in any letter case."""
-        return self.in_any_case([piece for word in words for piece in self._split_at_signs(word)])
+    def loosely(self, pieces: Sequence[str]) -> Matched:
+        """Split punctuation off the words, and match the parts in any letter case."""
+        numbered = enumerate(map(self._split_at_signs, pieces), 1)
+        return self.in_any_case(pieces, [(n, part) for n, parts in numbered for part in parts])
 
     def matches_loosely(self, word: str) -> bool:
         return not self.unknown_words(self.loosely([word]).lattice)
 
-    def in_any_case(self, pieces: Sequence[str]) -> Matched:
-        is_ignored = {p: p in _PUNCTUATION and _folded(p) not in self._by_folded for p in pieces}
-        kept = [piece for piece in pieces if not is_ignored[piece]]
+    def in_any_case(self, pieces: Sequence[str], parts: Sequence[tuple[int, str]]) -> Matched:
+        """Match the parts of some pieces, each of which comes with its piece's number."""
+        lacking = {sign for sign in _PUNCTUATION if _folded(sign) not in self._by_folded}
+        kept = [(region, part) for region, part in parts if part not in lacking]
         tokens = (
             Token(at, at + 1, spelling, spelling)
-            for at, piece in enumerate(kept)
-            for spelling in self._by_folded.get(_folded(piece), [piece])
+            for at, (_, part) in enumerate(kept)
+            for spelling in self._by_folded.get(_folded(part), [part])
         )
         lattice = within_limit(Lattice(len(kept), tuple(tokens)))
-        return Matched(lattice, list(filter(is_ignored.get, pieces)))
+        ignored = [part for _, part in parts if part in lacking]
+        return Matched(lattice, ignored, pieces, [region for region, _ in kept])
 
     def _split_at_signs(self, word: str) -> Iterator[str]:
         """Split a word at its punctuation, but keep whole any piece that is a word, such as U.S.

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from hgcompile.errors import GrammarWarning, HgcompileError, listing, plural, warn
+from hgcompile.errors import GrammarWarning, HgcompileError, listing, option, plural, warn
 from hgcompile.grammar.model import Grammar, Kind
 from hgcompile.reading import read_string
 from hgcompile.surfaces.annotated.names import (
@@ -23,7 +23,7 @@ from hgcompile.surfaces.annotated.word_classes import is_class
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.text.trees import Node, Tree
 from hgcompile.treebank.counts import Item, Name, Weights, annotated_counts, nodes_of, plain_counts
-from hgcompile.treebank.smoothing import smooth
+from hgcompile.treebank.smoothing import Text, add_words, smooth
 
 _LEGEND = [
     "# NP^S is an NP under an S. After that may come its first tag, and flat if it has only tags.",
@@ -42,7 +42,13 @@ class Induced(NamedTuple):
     summary: list[tuple[str, str]]
 
 
-def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
+def induce(given: Sequence[Tree], plain: bool = False, text: Text | None = None) -> Induced:
+    """Induce a grammar. The words of the `text` are added, with the tags of their classes."""
+    if plain and text is not None:
+        raise HgcompileError(
+            f"{option('words')} gives a word the tags of its class, and a grammar that is induced "
+            f"with {option('plain', True)} has no classes"
+        )
     cleaner, left_out = Cleaner(), list[tuple[str, Tree]]()
     cleaned = [cleaner.cleaned(tree, left_out) for tree in given]
     trees = [tree for tree in cleaned if isinstance(tree, Node)]
@@ -56,6 +62,7 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
     weights = plain_counts(trees) if plain else annotated_counts(trees)
     if not plain:
         smooth(weights, trees)
+    added = 0 if text is None else add_words(weights, text)
     items = {item for rules in weights.values() for right in rules for item in right}
     words = {item for item in items if isinstance(item, str)}
     if "" in words or any(not name.label for name in weights):
@@ -72,9 +79,9 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
         lines.append(DIRECTIVE)
     lines.append(f"%start {_written(start)}")
     lines += _rule_lines(weights, start, exact=plain)
-    text = "\n".join([*lines, ""])
+    written = "\n".join([*lines, ""])
     # Read the grammar back from the text, so that the file and the object cannot differ.
-    grammar = read_string(text, name="<induced>")
+    grammar = read_string(written, name="<induced>")
     if lost := words.symmetric_difference(grammar.names(Kind.WORD)):
         raise HgcompileError(f"a grammar file cannot hold {listing(map(repr, sorted(lost)))}")
     classes = 0 if plain else sum(map(is_class, words))
@@ -86,8 +93,9 @@ def induce(given: Sequence[Tree], plain: bool = False) -> Induced:
         ("rules", f"{sum(map(len, weights.values())):,}"),
         ("categories", f"{len(weights):,} with the helpers, for {labels:,} labels"),
         ("words", f"{len(words) - classes:,}, and {classes:,} classes for unknown words"),
+        *([] if text is None else [("added", f"{added:,} of those words, from your text")]),
     ]
-    return Induced(text, grammar, summary)
+    return Induced(written, grammar, summary)
 
 
 def warn_of_bracketed_words(trees: Iterable[Tree], labels: Collection[str] = ()) -> None:

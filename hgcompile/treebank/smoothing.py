@@ -1,10 +1,20 @@
 """Smooths counts, to allow for unknown words, unseen tags of words, and sentences in pieces."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from hgcompile.surfaces.annotated.names import ROOT
-from hgcompile.surfaces.annotated.word_classes import WordClasses, class_name, endings_of, shape_of
+from hgcompile.surfaces.annotated.spelling import Spelling
+from hgcompile.surfaces.annotated.tokens import Tokenizer
+from hgcompile.surfaces.annotated.word_classes import (
+    WordClasses,
+    class_name,
+    endings_of,
+    is_class,
+    shape_of,
+)
+from hgcompile.text.decoding import composed
 from hgcompile.text.trees import Node, subtrees
 from hgcompile.treebank.counts import Item, Name, Weights
 
@@ -21,7 +31,11 @@ _SMALLEST = 0.02
 _LAST_RESORT = 0.001
 # The count of the rules for a sentence in pieces, as a share of the number of sentences.
 _IN_PIECES = 1e-4
+# A word's cost within its class is capped, or a very long one would get probability 0.
+_DEAREST = 500
 
+# Sentences, each as typed or as a list of words.
+Text = Iterable[str | Sequence[str]]
 # For each word, its count under each tag.
 Lexicon = dict[str, dict[Name, float]]
 
@@ -53,6 +67,33 @@ def smooth(weights: Weights, trees: Sequence[Node]) -> None:
                 if number >= _SMALLEST or tag in own or (label in labels and tag in pieces):
                     weights[tag][word,] = number
     _add_glue_rules(weights, pieces, len(trees))
+
+
+def add_words(weights: Weights, text: Text) -> int:
+    """Give each unknown word of a text rules of its own, in place, and count those words.
+
+    A word takes from its class just the share that its spelling gave it. So the text's own
+    frequencies do not leak into the surprisals that are measured on it.
+    """
+    items = (item for rules in weights.values() for right in rules for item in right)
+    known = dict.fromkeys(item for item in items if isinstance(item, str))
+    classes, tokenizer = WordClasses(known), Tokenizer(known)
+    spelling, shares = Spelling(known, classes), defaultdict[str, dict[str, float]](dict)
+    for sentence in text:
+        if isinstance(sentence, str):
+            words = [word for _, word in tokenizer.tokens(composed(sentence).split())]
+        else:
+            words = list(map(composed, sentence))
+        for at, word in enumerate(words):
+            if is_class(name := classes.word_for(word, at == 0)) and name != word:
+                shares[name][word] = math.exp(-min(spelling.cost(word, name, at == 0), _DEAREST))
+    for rules in weights.values():
+        for name, own in shares.items():
+            if number := rules.get((name,)):
+                for word, share in own.items():
+                    rules[word,] += number * share
+                rules[name,] *= max(1 - math.fsum(own.values()), _LAST_RESORT)
+    return len({word for own in shares.values() for word in own})
 
 
 def _first_word(tree: Node) -> str:

@@ -37,6 +37,7 @@ from hgcompile.verification.checks.trees import (
 from hgcompile.verification.checks.weights import check_weights
 from hgcompile.verification.judges.choice import judge_of
 from hgcompile.verification.judges.exported import open_export
+from hgcompile.verification.judges.plain import Judge
 from hgcompile.verification.report import Report
 
 # Work is counted in entries of NLTK's chart.
@@ -85,7 +86,7 @@ def verify(
     # Asked for more sentences than it takes to cover the rules, cover them again.
     again = range(seed + 1, seed + 1 + (_MOST_COVERINGS if samples and covering else 0))
     further = chain.from_iterable(covering_trees(artifact.grammar, other) for other in again)
-    generated = _cases_of(chain(covering, further), _TREES_A_GENERATED_SENTENCE)
+    generated = _cases_of(judge, chain(covering, further), _TREES_A_GENERATED_SENTENCE)
     if sentences is not None:
         outcomes = run(_given_case(artifact, sentence) for sentence in sentences)
     elif samples is not None:
@@ -104,7 +105,7 @@ def verify(
     examples = [read_tree(text) for text in tally.examples]
     originals = examples + covering[:: len(covering) // _ORIGINALS + 1]
     mutants, changed = check_mutants(net, judge, originals, seed)
-    wrong = _cases_of((case.tree for case in changed if not case.licensed), most_trees=0)
+    wrong = _cases_of(judge, (case.tree for case in changed if not case.licensed), most_trees=0)
     _add_rejections(tally.parser, _within(_WORK_FOR_ALL_CHANGED, run(islice(wrong, MAX_CHANGED))))
     given, scored = (None, []) if trees is None else check_given_trees(net, judge, trees)
     parsed = [Scored(tree, True, None) for tree in examples]
@@ -148,11 +149,11 @@ def _given_case(artifact: Artifact, sentence: Sentence | Sequence[str]) -> Sente
     return SentenceCase(Sentence(" ".join(words)), words, _WORK_A_GIVEN_SENTENCE)
 
 
-def _cases_of(trees: Iterable[Tree], most_trees: int) -> Iterator[SentenceCase]:
+def _cases_of(judge: Judge, trees: Iterable[Tree], most_trees: int) -> Iterator[SentenceCase]:
     """A case for each different sentence among the trees."""
     seen = set()
     for tree in trees:
-        if (words := tuple(leaves(tree))) not in seen:
+        if (words := judge.respelled(leaves(tree))) not in seen:
             seen.add(words)
             yield SentenceCase(
                 Sentence(" ".join(words)), words, _WORK_A_GENERATED_SENTENCE, most_trees

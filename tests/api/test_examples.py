@@ -5,7 +5,7 @@ import importlib
 import shutil
 
 import pytest
-from support import GRAMMARS, ROOT
+from support import ROOT
 
 from hgcompile.errors import MissingExtraError
 
@@ -29,7 +29,8 @@ def run_in_order(module, names):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_examples_run(name, tmp_path, monkeypatch):
-    shutil.copytree(GRAMMARS, tmp_path / "grammars")
+    for folder in ("grammars", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     # The package's own docstring makes the `net` that the others use.
     run_in_order(importlib.import_module("hgcompile"), names := {})

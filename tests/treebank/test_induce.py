@@ -3,6 +3,7 @@ import io
 import json
 import math
 import re
+import warnings
 
 import nltk
 import pytest
@@ -12,6 +13,7 @@ from support import GRAMMARS
 
 import hgcompile
 from hgcompile import Grammar, HgcompileError
+from hgcompile.errors import WordWarning
 from hgcompile.surfaces.annotated.names import Cleaner
 from hgcompile.text.decoding import composed
 from hgcompile.text.trees import from_nested, leaves, to_nltk
@@ -90,6 +92,7 @@ def test_treebank_trees_score_zero_as_they_lie_and_unseen_text_is_parsed(nltk_da
         assert (net.energy(state), net.decode(state)) == (0, stripped(tree))
     scores = net.evaluate(unseen)
     assert (scores.unparsed, scores.f1 > 75) == (0, True)
+    assert not any(step.reanalysis for step in net.surprisal("He saw the woman."))
 
 
 @pytest.mark.parametrize("plain", [False, True])
@@ -295,3 +298,38 @@ def test_typed_brackets_are_the_treebanks():
     assert (result.taken_as, result.unknown_words) == ({"(": "-LRB-", ")": "-RRB-"}, [])
     assert [tag.label() for tag in result.best] == ["-LRB-", "N", "-RRB-"]
     assert net.energy(result.best) == 0
+
+
+def test_an_induced_grammar_grades_and_does_not_judge(run, little, tmp_path):
+    little.grammar.save(tmp_path / "g.pcfg")
+    salad, sentence = little.parse("fell the the dog"), little.parse("The dog fell.")
+    assert sentence.acceptability > 0 > salad.acceptability
+    done = run("parse", "g.pcfg", "fell the the dog")
+    assert done.stdout.startswith(f"parsed, acceptability {salad.acceptability:.2f}, ")
+    record = json.loads(run("parse", "g.pcfg", "The dog fell.", "--json").stdout)
+    assert record["acceptability"] == sentence.acceptability
+    plain = hgcompile.compile(hgcompile.induce(LITTLE, plain=True))
+    assert plain.parse("The dog fell .").verdict == "grammatical"
+
+
+def test_generated_sentences_have_real_words_and_no_neighbours(little):
+    trees = little.generate(150) + little.generate(None, max_words=1)
+    assert not [word for tree in trees for word in tree.leaves() if word.startswith("<unk")]
+    with pytest.raises(HgcompileError, match="parses any words"):
+        little.generate(1, pairs=True)
+
+
+def test_the_users_words_get_fillers_and_keep_their_surprisal(run, little, tmp_path):
+    texts = ["The mole chased the rat.", "The rat chased the mole."]
+    trees = [little.parse(text).best for text in texts]
+    with pytest.warns(WordWarning, match="lacks 'mole', 'rat'"):
+        first, second = little.encode(trees)
+    assert first.activations == second.activations
+    (tmp_path / "items.csv").write_text(f"item,text\n1,{texts[0]}\n")
+    run("induce", LITTLE, "--words", "items.csv", "--column", "text", "-o", "g.pcfg")
+    net = hgcompile.compile(tmp_path / "g.pcfg")
+    with warnings.catch_warnings(action="error", category=WordWarning):
+        assert net.decode(net.encode(trees)) == trees
+    bits = [[step.surprisal for step in one.surprisal(texts[1])] for one in (net, little)]
+    assert bits[0] == pytest.approx(bits[1], abs=1e-3)
+    assert run("induce", LITTLE, "--words", "items.csv", "--plain").exit_code == 2

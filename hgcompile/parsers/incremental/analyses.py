@@ -6,8 +6,7 @@ right.
 """
 
 import math
-from collections import Counter
-from typing import NamedTuple
+from copy import copy
 
 import numpy as np
 
@@ -22,19 +21,9 @@ from hgcompile.support import limits
 from hgcompile.support.arrays import Floats, Records, record
 from hgcompile.support.jit import kernel
 from hgcompile.text.trees import Node, Tree, fold
-from hgcompile.text.vocabulary import quoted
 
 # The last step of a goal's cheapest spine: its parent goal, the link, and any item on its left.
 DESCENT = record("parent", "link", "sibling", price=np.float64)
-
-
-class Constituent(NamedTuple):
-    """A node of an analysis that covers at least one word, with its parent's label."""
-
-    parent: str | None
-    label: str
-    begin: int
-    end: int
 
 
 class PrefixAnalyses:
@@ -90,6 +79,12 @@ class PrefixAnalyses:
     def whole(self) -> Tree:
         """Return the best tree of all the words as a complete sentence."""
         return (self._subtree(self._forward.chart.root) or [self.partial(0)])[0]
+
+    def best_parse(self) -> Tree:
+        """Return the `whole` tree as a user sees it, with its subtrees that have no words."""
+        full = copy(self)
+        full._finished, full._with_empties = {}, True
+        return self._context.surface.shown(full.whole())
 
     def _open(self, rank: int) -> list[Tree]:
         """Make the node for an open category.
@@ -163,41 +158,3 @@ def _find_descents(
                 if price < own.price:
                     own.price, cheaper = price, True
                     own.parent, own.link, own.sibling = corner.parent, corner.link, NOTHING
-
-
-class Outline(NamedTuple):
-    """An analysis's words and constituents. Later constituents come first, and so do outer ones."""
-
-    words: list[str]
-    constituents: list[Constituent]
-
-    @classmethod
-    def of(cls, tree: Tree) -> "Outline":
-        words: list[str] = []
-        found = []
-        # Each node is popped twice. The second time, it has the point at which it began.
-        pending: list[tuple[Tree, str | None, int]] = [(tree, None, NONE)]
-        while pending:
-            node, parent, begin = pending.pop()
-            if isinstance(node, str):
-                words.append(node)
-            elif begin == NONE:
-                pending.append((node, parent, len(words)))
-                pending += [(child, node.label, NONE) for child in reversed(node.children)]
-            elif begin < len(words):
-                found.append(Constituent(parent, node.label, begin, len(words)))
-        return cls(words, found[::-1])
-
-    def given_up_in(self, later: "Outline") -> str | None:
-        """Describe the widest constituent that a later analysis lacks, or return None.
-
-        One under another parent's label counts as lacking. A constituent may grow by the later
-        words, and nodes may be added, as in adjunction.
-        """
-        length = len(self.words)
-        kept = Counter((*node[:3], min(node.end, length)) for node in later.constituents)
-        lost = Counter(self.constituents) - kept  # type: ignore[operator]
-        if not lost:
-            return None
-        parent, label, begin, end = max(lost, key=lambda node: node.end - node.begin)
-        return f"{label} {quoted(' '.join(self.words[begin:end]))} under {parent}"

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from hgcompile.grammar.model import NONE
+from hgcompile.grammar.totals import log_sum
 from hgcompile.parsers.chart.filling import GrowingChart
 from hgcompile.parsers.chart.sums import WIDE, add_needs, add_up, to_log, to_logs
 from hgcompile.parsers.incremental.probabilities import Probabilities
@@ -67,7 +68,14 @@ class ForwardChart:
     def log_of(self, tokens: Sequence[Token]) -> float:
         """Return the log-probability that one of these tokens' words comes next."""
         logs = [self.word_log(word) for word in dict.fromkeys(token.word for token in tokens)]
-        return float(np.logaddexp.reduce(logs))
+        return log_sum(logs)
+
+    def log_of_tags(self, tokens: Sequence[Token]) -> float:
+        """Return the log-probability that the next word has a tag of one of these tokens' words."""
+        tags = dict(pair for token in tokens for pair in self.probabilities.tags_of(token.word))
+        ahead = self._ahead.take(list(tags)).tolist()
+        logs = [log + to_log(*own) for log, own in zip(tags.values(), ahead, strict=True)]
+        return log_sum(logs) - self._log_weight
 
     def after(self, tokens: Sequence[Token]) -> Self | None:
         """Return the chart with one more word, which is any of these; None if none can follow."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from hgcompile.parsers.incremental.surprisal import Step, shown_word
+from hgcompile.parsers.incremental.steps import Step, shown_word
 from hgcompile.support.files import PathLike
 from hgcompile.support.plots import save_plot
 

@@ -11,11 +11,12 @@ import numpy as np
 from hgcompile.errors import BadLineError, WrongTypeError
 from hgcompile.grammar.model import NONE
 from hgcompile.parsers.chart.filling import fill
-from hgcompile.parsers.incremental.analyses import Outline, PrefixAnalyses
+from hgcompile.parsers.incremental.analyses import PrefixAnalyses
 from hgcompile.parsers.incremental.forward import ForwardChart
 from hgcompile.parsers.incremental.probabilities import probabilities_of
+from hgcompile.parsers.incremental.reanalysis import Outline
+from hgcompile.parsers.incremental.steps import likeliest_first
 from hgcompile.parsers.parser import Parser
-from hgcompile.support.arrays import Floats, Longs
 from hgcompile.text.lattice import Lattice, Token
 from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.trees import to_nltk
@@ -117,15 +118,6 @@ class NextWords(Mapping[str, float]):
         return repr(dict(self))
 
 
-def likeliest_first(logs: Floats, count: int) -> Longs:
-    """Return the indexes of the `count` greatest logs. Those equal but for rounding keep order."""
-    keys = -np.round(logs, 10)
-    places = np.arange(len(keys))
-    if 0 < count < len(keys):
-        places = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
-    return places[np.argsort(keys[places], kind="stable")[:count]]
-
-
 class Prefix:
     """A sentence's first `words`. It never changes, so one prefix can be advanced in many ways.
 
@@ -175,7 +167,9 @@ class Prefix:
     @property
     def log_probability(self) -> float:
         """The natural logarithm of `probability`, which does not underflow as that does."""
-        return self._forward.log_probability if self._forward else -math.inf
+        if not (forward := self._forward):
+            return -math.inf
+        return forward.log_probability - self._parser.surface.spelling_cost(forward.tokens)
 
     @property
     def probability(self) -> float:

@@ -10,13 +10,14 @@ import numpy as np
 from hgcompile.errors import HgcompileError
 from hgcompile.grammar.graph import RuleGraph
 from hgcompile.grammar.model import NONE, Rule
-from hgcompile.grammar.totals import DivergenceError, log_totals
+from hgcompile.grammar.totals import DivergenceError
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.parsers.chart.enumeration import Prices
 from hgcompile.parsers.chart.result import ChartParser
 from hgcompile.parsers.chart.sums import WideWeights, wide_weights
 from hgcompile.parsers.chart.tables import NOTHING, Tables
 from hgcompile.parsers.context import Context
+from hgcompile.parsers.frequencies import totals_of
 from hgcompile.parsers.incremental.paths import Paths
 from hgcompile.support.arrays import Flags, Floats, Integers
 
@@ -98,6 +99,25 @@ class Probabilities:
         opening = links + _in_grains(self.open_logs)[self.tables.links["need"]]
         return AnalysisPrices(fillers, links, opening)
 
+    def tags_of(self, word: str) -> list[tuple[int, float]]:
+        """List the ranks of a word's *tags*, which are the categories with a rule for it.
+
+        With each comes the log-probability that it is a single word.
+        """
+        if (rank := self.tables.word_ranks.get(word)) is None:
+            return []
+        own = slice(*self.tables.categories["first_link"][rank : rank + 2])
+        tags = self.tables.links["parent"][own][self._link_logs[own] > -math.inf]
+        return list(zip(tags.tolist(), self._word_rule_logs[tags].tolist(), strict=True))
+
+    @cached_property
+    def _word_rule_logs(self) -> Floats:
+        links, categories = self.tables.links, self.tables.categories
+        is_lexical = categories["is_word"][links["child"]] == 1
+        totals = np.full(len(categories), -math.inf)
+        np.logaddexp.at(totals, links["parent"][is_lexical], self._link_logs[is_lexical])
+        return totals
+
     def _with_siblings(self, link_logs: Floats) -> Floats:
         links = self.tables.links
         siblings = self.empty_logs[links["sibling"]]
@@ -106,9 +126,8 @@ class Probabilities:
 
     def _totals(self) -> Floats:
         fillers = self.tables.fillers
-        rules = list(map(self.tables.constraints.rule, fillers.rules.tolist()))
-        totals = log_totals(rules, self.rule_logs[fillers.rules].tolist(), fillers.is_word.tolist())
-        return np.array(totals)[self.tables.category_at]
+        totals = totals_of(fillers, fillers.rules, self.rule_logs[fillers.rules])
+        return totals[self.tables.category_at]
 
     def _have_words(self, link_logs: Floats) -> Flags:
         """Find which categories can begin with a word.

@@ -95,17 +95,21 @@ class TorchParser(Sweeps):
         return list(self._context.constraints.filler_names)
 
     def inputs(self, sentences: Iterable[Sentence] | str) -> tuple[Tensor, Lengths]:
-        """Makes the scores and the lengths. A word that is there scores 0, and any other -inf."""
+        """Makes the scores and the lengths. A word that is there scores 0, and any other -inf.
+
+        A class that stands for an unknown word scores the log-probability of its spelling.
+        """
         lattices = tuple(self._lattices(sentences))
         shape = self._wiring.scores_shape(self.words)
         self._check_room(len(lattices), math.prod(shape))
         scores = np.full((len(lattices), *shape), -np.inf)
         columns = {word: column for column, word in enumerate(self.vocabulary)}
         for row, lattice in zip(scores, lattices, strict=True):
-            for begin, end, word, _ in lattice.tokens:
+            for token in lattice.tokens:
+                begin, end, word, _ = token
                 if word in columns:
                     at = (begin, end - begin - 1) if self._wiring.wide_words else (begin,)
-                    row[*at, columns[word]] = 0
+                    row[*at, columns[word]] = 0 - self._context.surface.spelling_cost([token])
         lengths = as_tensor(np.array([one.length for one in lattices], np.int64), self.weight)
         return as_tensor(scores, self.weight), Lengths.of(lengths, lattices)
 

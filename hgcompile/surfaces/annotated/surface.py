@@ -1,26 +1,32 @@
 """The surface of an annotated grammar. It takes trees straight from a treebank, and any word."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
 
+from hgcompile.errors import WordWarning, listing, option, warn
 from hgcompile.grammar.model import NONE, Grammar, Kind, Source, Symbol
 from hgcompile.surfaces.annotated.names import (
     DIRECTIVE,
+    HELPER_MARK,
     NOTATION,
     ROOT,
     Cleaner,
     digits,
     written_word,
 )
+from hgcompile.surfaces.annotated.spelling import Spelling
+from hgcompile.surfaces.annotated.tokens import Tokenizer
 from hgcompile.surfaces.annotated.word_classes import WordClasses, is_class
 from hgcompile.surfaces.plain import Surface
-from hgcompile.text.conventions import Conventions
-from hgcompile.text.lattice import Lattice
+from hgcompile.text.conventions import TRACE_LABEL, Conventions
+from hgcompile.text.decoding import composed
+from hgcompile.text.lattice import Lattice, Token
 from hgcompile.text.tree_text import ROOT_LABELS
-from hgcompile.text.trees import Node, Site, Tree, fold, is_tag
-from hgcompile.text.vocabulary import Matched
+from hgcompile.text.trees import Node, Site, Tree, fold, is_tag, leaves
+from hgcompile.text.vocabulary import Matched, quoted
 
 
 class _FittedSite(Site):
@@ -41,14 +47,72 @@ class AnnotatedSurface(Surface):
     def classes(self) -> WordClasses:
         return WordClasses(frozenset(self.grammar.names(Kind.WORD)))
 
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling(self.grammar.names(Kind.WORD), self.classes)
+
+    @cached_property
+    def placeholders(self) -> frozenset[str]:
+        return frozenset(filter(is_class, self.grammar.names(Kind.WORD)))
+
+    @cached_property
+    def parses_anything(self) -> bool:
+        has_glue = Symbol(Kind.GROUP, HELPER_MARK + ROOT) in self.grammar.numbers
+        return has_glue and self._has_root and bool(self.placeholders)
+
     def matched(self, sentence: str | Sequence[str], loose: bool = False) -> Matched:
-        lattice = self.split(sentence)
-        if isinstance(sentence, str):
-            lattice = self.split(self.classes.parted(lattice.texts))
-        found = Matched(lattice, [])
-        if loose:
-            found = self.vocabulary.in_any_case(self.classes.parted(lattice.texts))
+        found = Matched.as_it_is(self.split(sentence))
+        if loose or isinstance(sentence, str):
+            parts = list(self._tokenizer.tokens(found.pieces))
+            if loose:
+                found = self.vocabulary.in_any_case(found.pieces, parts)
+            else:
+                lattice = self.split([text for _, text in parts])
+                found = found._replace(lattice=lattice, regions=[region for region, _ in parts])
         return found._replace(lattice=self.classes.applied_to(found.lattice))
+
+    def continued(self, earlier: Sequence[str], text: str, loose: bool) -> tuple[Lattice, int]:
+        if text in self.vocabulary:
+            return super().continued(earlier, text, loose)
+        # The earlier words tell whether a quote opens or closes.
+        parts = self._tokenizer.tokens([*earlier, *self.split(text).texts])
+        last, words = list(earlier[-1:]), [part for n, part in parts if n > len(earlier)]
+        return self.matched(last + words, loose).lattice, self.matched(last, loose).lattice.length
+
+    def spelling_cost(self, tokens: Iterable[Token]) -> float:
+        return math.fsum(
+            self.spelling.cost(token.text, token.word, is_first=token.begin == 0)
+            for token in self._classed(tokens)
+        )
+
+    def spelling_cost_of(self, tree: Tree) -> float:
+        return self.spelling_cost(self._tokens_of(tree))
+
+    def warn_of_lost_words(self, trees: Iterable[Tree]) -> None:
+        tokens = (token for tree in trees for token in self._classed(self._tokens_of(tree)))
+        if lost := dict.fromkeys(token.text for token in tokens):
+            warn(
+                f"the grammar lacks {listing(map(quoted, lost))}, so a state holds only a class, "
+                "which other words share; to tell them apart, induce the grammar with your text "
+                f"as {option('words')}",
+                WordWarning,
+            )
+
+    def _classed(self, tokens: Iterable[Token]) -> list[Token]:
+        return [t for t in tokens if t.word in self.placeholders and t.word != t.text]
+
+    def _tokens_of(self, tree: Tree) -> Sequence[Token]:
+        # Most trees have no unknown word but their traces, and need no cleaning to show it.
+        pending, words = [tree], list[str]()
+        for item in pending:
+            if isinstance(item, str):
+                words.append(item)
+            elif item.label != TRACE_LABEL or TRACE_LABEL in self.labels:
+                pending += item.children
+        if all(map(self.vocabulary.__contains__, words)):
+            return ()
+        words = [] if (spoken := self.spoken(tree)) is None else leaves(spoken)
+        return self.classes.applied_to(Lattice.of_words(list(map(composed, words)))).tokens
 
     def stand_ins(self, lattice: Lattice) -> dict[str, str]:
         return {token.text: token.word for token in lattice.tokens if token.word != token.text}
@@ -112,6 +176,10 @@ class AnnotatedSurface(Surface):
         changed = replace(self.grammar, probabilities=probabilities, warnings=())
         source = Source("<learned>", AnnotatedSurface(changed).text(), NOTATION)
         return replace(changed, source=source)
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer(frozenset(self.grammar.names(Kind.WORD)))
 
     @cached_property
     def _shown_symbols(self) -> list[Symbol]:

@@ -1,15 +1,12 @@
 """Classes for unknown words, by shape and ending. `<unk:Aa:ing>` holds Harding and Beijing."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from hgcompile.text.lattice import Lattice
 
 _CLASS = re.compile(r"<unk(?::([^:]+)(?::(.+))?)?>")
-_INITIALS = re.compile(r"\.[^\W\d]*\.$")
-_SHORTEST_STEM, _LONGEST_PARTED = 2, 200
-# Treebanks always split these signs off a word. A full stop or an apostrophe may belong to one.
-_OPENING, _CLOSING = '¿¡«“"([', ',;:!?…»”")]'
+SHORTEST_STEM = 2
 # Treebanks cannot write a bracket as a word, so they use these names.
 _BRACKETS = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
 
@@ -42,7 +39,7 @@ def shape_of(word: str, is_first: bool) -> str:
 
 def endings_of(word: str, longest: int) -> list[str]:
     """List the endings of a word that consist of letters, longest first."""
-    lengths = range(min(longest, len(word) - _SHORTEST_STEM), 0, -1)
+    lengths = range(min(longest, len(word) - SHORTEST_STEM), 0, -1)
     return list(filter(str.isalpha, (word[-length:].lower() for length in lengths)))
 
 
@@ -51,29 +48,8 @@ class WordClasses:
 
     def __init__(self, words: Collection[str]) -> None:
         self._words = words
-        endings = (match[2] or "" for match in map(_CLASS.fullmatch, words) if match)
-        self._longest_ending = max(map(len, endings), default=0)
-
-    def parted(self, typed: Sequence[str]) -> list[str]:
-        """Split punctuation off typed words. Otherwise "fell," would count as an unknown word."""
-        last = len(typed) - 1
-        return [piece for at, word in enumerate(typed) for piece in self._pieces(word, at == last)]
-
-    def _pieces(self, word: str, is_last: bool) -> list[str]:
-        begin, end = 0, len(word)
-        while end - begin > 1 and not self._stays_whole(rest := word[begin:end]):
-            # A full stop on the last word ends the sentence, unless it has others, as in "S.p.A."
-            ends_sentence = is_last and rest[-1] == "." and not _INITIALS.search(rest)
-            if rest[-1] in _CLOSING or (ends_sentence and "." in self._words):
-                end -= 1
-            elif rest[0] in _OPENING:
-                begin += 1
-            else:
-                break
-        return [*word[:begin], word[begin:end], *word[end:]]
-
-    def _stays_whole(self, text: str) -> bool:
-        return text in self._words or len(text) > _LONGEST_PARTED or not any(map(str.isalnum, text))
+        self.endings = {match[2] for match in map(_CLASS.fullmatch, words) if match and match[2]}
+        self._longest_ending = max(map(len, self.endings), default=0)
 
     def applied_to(self, lattice: Lattice) -> Lattice:
         tokens = (t._replace(word=self.word_for(t.word, t.begin == 0)) for t in lattice.tokens)
@@ -89,8 +65,21 @@ class WordClasses:
         return self.class_of(text, is_first) or text
 
     def class_of(self, text: str, is_first: bool) -> str | None:
-        shape = shape_of(text, is_first)
-        names = [class_name(shape, ending) for ending in endings_of(text, self._longest_ending)]
-        return next(
-            filter(self._words.__contains__, [*names, class_name(shape), class_name()]), None
-        )
+        endings = endings_of(text, self._longest_ending)
+        return self.narrowest(shape_of(text, is_first), endings[0] if endings else "")
+
+    def narrowest(self, shape: str, ending: str) -> str | None:
+        """Find the class of this shape that has the most of this ending."""
+        for at in range(len(ending)):
+            if (name := f"<unk:{shape}:{ending[at:]}>") in self._words:
+                return name
+        return next(filter(self._words.__contains__, [class_name(shape), class_name()]), None)
+
+    def known_spellings(self, words: Collection[str], is_first: bool) -> list[str]:
+        """List the usual ways to write these words that are taken as them."""
+        found = [*words, *(sign for sign, name in _BRACKETS.items() if name in self._words)]
+        if is_first:
+            found += [w.capitalize() for w in words if w.capitalize().lower() == w]
+            # A longer word is too improbable in capitals to matter.
+            found += [w.upper() for w in words if len(w) <= 4 and w.upper().lower() == w]
+        return list(dict.fromkeys(found))

@@ -46,6 +46,10 @@ class Lexer:
 
     def split(self, text: str) -> Lattice:
         """Return every way to split the text. Ignored text belongs to the token that follows it."""
+        return self.located(text)[0]
+
+    def located(self, text: str) -> tuple[Lattice, list[int]]:
+        """Split the text, and give the offset at which the tokens from each point begin."""
         with time_limit(
             limits.LARK_SPLIT_SECONDS, "splitting this text by the grammar's terminals"
         ):
@@ -106,7 +110,7 @@ class Lexer:
     def _compiled_ignored(self) -> list[re.Pattern[str]]:
         return [compile_regex(regex) for regex in self.ignored]
 
-    def _lattice(self, text: str) -> Lattice:
+    def _lattice(self, text: str) -> tuple[Lattice, list[int]]:
         # Points are offsets in the text here, until `_trimmed` renumbers them.
         starts = {0: self._past_ignored(text, 0)}
         tokens: list[Token] = []
@@ -124,9 +128,10 @@ class Lexer:
         # A lattice cannot hold both the empty path and others. If all the text can be ignored, the
         # empty path wins where the grammar accepts it, or where there is no other.
         if 0 in last_points and (self.accepts_empty or len(last_points) == 1):
-            return Lattice(0, ())
+            return Lattice(0, ()), []
         tokens += [token._replace(end=len(text)) for token in tokens if token.end in last_points]
-        return _trimmed(tokens, len(text))
+        lattice, kept = _trimmed(tokens, len(text))
+        return lattice, [starts[point][-1] for point in kept[:-1]]
 
     def _past_ignored(self, text: str, offset: int) -> list[int]:
         """List, in order, this offset and all that can be reached from it over ignored text."""
@@ -146,8 +151,11 @@ class Lexer:
                     yield Token(point, match.end(), word, match.group())
 
 
-def _trimmed(tokens: list[Token], end: int) -> Lattice:
-    """Keep the distinct tokens that lie on a path to the end, and number their points from 0."""
+def _trimmed(tokens: list[Token], end: int) -> tuple[Lattice, list[int]]:
+    """Keep the distinct tokens that lie on a path to the end, and number their points from 0.
+
+    Also give the points as they were.
+    """
     live = {end}
     kept: dict[tuple[int, int, str], str] = {}
     for token in sorted(tokens, key=lambda token: -token.begin):
@@ -157,7 +165,7 @@ def _trimmed(tokens: list[Token], end: int) -> Lattice:
     numbers = {point: number for number, point in enumerate(sorted(live))}
     spans = sorted(kept.items())
     renumbered = (Token(numbers[at], numbers[to], word, text) for (at, to, word), text in spans)
-    return Lattice(len(numbers) - 1, tuple(renumbered))
+    return Lattice(len(numbers) - 1, tuple(renumbered)), list(numbers)
 
 
 def _matches_alone(regex: str, text: str) -> bool:

@@ -1,5 +1,7 @@
 """The surface of a Lark grammar. Its words are the names of terminals, and its leaves are text."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
@@ -26,12 +28,16 @@ class LarkSurface(Surface):
         return within_limit(Lattice.of_words(list(map(str, sentence))))
 
     def matched(self, sentence: str | Sequence[str], loose: bool = False) -> Matched:
-        lattice = self.split(sentence)
         if loose:
             raise HgcompileError(
                 f"{option('loose', True)} is for words; a Lark grammar's terminals split its text"
             )
-        return Matched(lattice, [])
+        if not isinstance(sentence, str):
+            return Matched.as_it_is(self.split(sentence))
+        lattice, offsets = self.lexer.located(sentence)
+        begins = [piece.start() for piece in re.finditer(r"\S+", sentence)]
+        regions = [max(1, bisect_right(begins, offset)) for offset in offsets]
+        return Matched(within_limit(lattice), [], sentence.split(), regions)
 
     def continued(self, earlier: Sequence[str], text: str, loose: bool) -> tuple[Lattice, int]:
         return self.matched([text] if text in self.vocabulary else text, loose).lattice, 0

@@ -145,9 +145,12 @@ def _parser_fault(
         if case.settle:
             with suppress(LimitError):
                 results.append(net.parse(_input(case), "settle", steps=_SETTLING_STEPS))
-        faults = (_disagreement(net, judge, result, forests) for result in results)
-        fault = next(filter(None, faults), None)
-        return fault or (_surprisal_fault(net, judge, case, forests) if case.settle else None)
+        texts = net.artifact.parser.words_of(_input(case)).lattice.texts if forests else []
+        spelling = judge.spelling_cost(texts)
+        faults = (_disagreement(net, judge, result, forests, spelling) for result in results)
+        if (fault := next(filter(None, faults), None)) or not case.settle:
+            return fault
+        return _surprisal_fault(net, judge, case, forests, spelling)
     except LimitError:
         raise
     except HgcompileError as error:
@@ -155,7 +158,7 @@ def _parser_fault(
 
 
 def _surprisal_fault(
-    net: Subject, judge: Judge, case: SentenceCase, forests: list[NltkForest]
+    net: Subject, judge: Judge, case: SentenceCase, forests: list[NltkForest], spelling: float
 ) -> str | None:
     """A sentence's surprisals add up to its share of the probability of all sentences."""
     artifact = net.artifact
@@ -164,6 +167,7 @@ def _surprisal_fault(
     if not (has_chances or artifact.constraints.weighted) or not 0 < _count(forests) < math.inf:
         return None
     own, (total, is_exact) = sum(f.probability(judge.chances) for f in forests), judge.total_chance
+    own *= math.exp(-spelling)
     if min(own, total) < _SMALLEST_PROBABILITY:
         return None
     with warnings.catch_warnings(action="ignore", category=GrammarWarning):
@@ -183,7 +187,7 @@ def _count(forests: list[NltkForest]) -> int | float:
 
 
 def _disagreement(
-    net: Subject, judge: Judge, result: Parse, forests: list[NltkForest]
+    net: Subject, judge: Judge, result: Parse, forests: list[NltkForest], spelling: float
 ) -> str | None:
     artifact, count = net.artifact, _count(forests)
     parser = "the parser" if result.method == "chart" else "settling"
@@ -191,7 +195,7 @@ def _disagreement(
         return None
     if (result.status == "grammatical") != (count > 0):
         return f"{parser} finds it {result.status}, but NLTK's count of parses is {count}"
-    if count and (fault := _tree_fault(net, judge, result, forests)):
+    if count and (fault := _tree_fault(net, judge, result, forests, spelling)):
         return f"{parser} gives {fault}"
     if count == math.inf or result.method != "chart":
         return None
@@ -202,12 +206,15 @@ def _disagreement(
         return fault
     if artifact.constraints.weighted and count:
         total = sum(forest.probability(judge.productions) for forest in forests)
+        total *= math.exp(-spelling)
         if not math.isclose(result.probability or 0.0, total, rel_tol=1e-6, abs_tol=1e-290):
             return f"the parser gives it probability {result.probability}, and NLTK {total}"
     return None
 
 
-def _tree_fault(net: Subject, judge: Judge, result: Parse, forests: list[NltkForest]) -> str | None:
+def _tree_fault(
+    net: Subject, judge: Judge, result: Parse, forests: list[NltkForest], spelling: float
+) -> str | None:
     tree = from_nested(result.best)
     words = judge.words_of(tree)
     if not (judge.licenses(tree) and any(words == forest.words for forest in forests)):
@@ -216,9 +223,9 @@ def _tree_fault(net: Subject, judge: Judge, result: Parse, forests: list[NltkFor
         cost = judge.cost(tree)
         if not math.isclose(result.cost, cost, abs_tol=1e-9):
             return f"its tree the cost {result.cost:.12g}, and NLTK {cost:.12g}"
-        best = max(forest.probability(judge.productions, max) for forest in forests)
-        if result.optimal is not False and cost > cost_of(best) + TOLERANCE:
-            return f"a tree of cost {cost:.12g}, but NLTK has one of {cost_of(best):.12g}"
+        best = spelling + cost_of(max(f.probability(judge.productions, max) for f in forests))
+        if result.optimal is not False and cost > best + TOLERANCE:
+            return f"a tree of cost {cost:.12g}, but NLTK has one of {best:.12g}"
     return None
 
 

@@ -1,17 +1,21 @@
 """The judge of an annotated grammar, whose trees show labels and not categories."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from hgcompile.grammar.model import Grammar, Kind, Symbol
+from hgcompile.surfaces.annotated.surface import AnnotatedSurface
 from hgcompile.text.trees import Node, Tree, children_of, fold, is_tag, leaves
 from hgcompile.verification.judges.plain import Judge, cost_of
 from hgcompile.verification.judges.productions import Production
+from hgcompile.verification.judges.spelling import SpellingJudge
 from hgcompile.verification.judges.treebank_reading import TreebankReading, label_in
 
+_CLASS = re.compile("<unk(:.+)?>")
 _TRACE = Node("NP", (Node("-NONE-", ("gap",)),))
 _NEW_WORDS = ("zorbing", "Zorbs", "ZORB", "1,987", "zorb-like", "zorbed")
 
@@ -28,6 +32,10 @@ _Derivations = dict[Symbol, _Derivation]
 
 def _label_symbol(symbol: Symbol) -> Symbol:
     return symbol if symbol.kind is Kind.WORD else symbol._replace(name=label_in(symbol.name))
+
+
+def _new_word(word: str) -> str:
+    return _NEW_WORDS[len(word) % len(_NEW_WORDS)] if _CLASS.fullmatch(word) else word
 
 
 class AnnotatedJudge(Judge):
@@ -51,6 +59,20 @@ class AnnotatedJudge(Judge):
             self._last = tree, [way.production for way in pending if way.production]
         return self._last[1]
 
+    def cost(self, tree: Tree) -> float:
+        self._reading.fitted(tree, texts := list[str]())
+        return super().cost(tree) + self.spelling_cost(texts)
+
+    def spelling_cost(self, texts: Sequence[str]) -> float:
+        cost, claims = 0.0, cast(AnnotatedSurface, self._surface)
+        for at, text in enumerate(texts):
+            if (word := self._reading.word(text, at == 0)) != text and _CLASS.fullmatch(word):
+                cost += self._spelling.cost(text, at == 0, claims.spelling.total(word, at == 0))
+        return cost
+
+    def respelled(self, words: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(_new_word, words))
+
     def words_of(self, tree: Tree) -> tuple[str, ...]:
         return tuple(leaves(self._reading.fitted(tree)))
 
@@ -62,12 +84,17 @@ class AnnotatedJudge(Judge):
 
         def dress(item: Tree, below: list[Tree]) -> Tree:
             if isinstance(item, str):
-                return _NEW_WORDS[len(item) % len(_NEW_WORDS)] if item.startswith("<unk") else item
+                return _new_word(item)
             if is_tag(item):
                 return Node(item.label, tuple(below))
             return Node(item.label if item is tree else f"{item.label}-SBJ=1", (*below, _TRACE))
 
         return [fold(tree, children_of, dress)]
+
+    @cached_property
+    def _spelling(self) -> SpellingJudge:
+        real = sorted(word for word in self.words if not _CLASS.fullmatch(word))
+        return SpellingJudge(real, self._reading.word)
 
     @cached_property
     def _by_labels(self) -> dict[tuple[str, tuple[Symbol, ...]], list[Production]]:

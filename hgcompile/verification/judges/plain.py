@@ -148,6 +148,14 @@ class Judge:
         """Return -ln of a licensed tree's probability. The grammar must have no EBNF groups."""
         return math.fsum(cost_of(self.productions[rule]) for rule in self.productions_of(tree))
 
+    def spelling_cost(self, texts: Sequence[str]) -> float:
+        """Return -ln of the probability of a sentence's words, given the classes of any."""
+        return 0.0
+
+    def respelled(self, words: Sequence[str]) -> tuple[str, ...]:
+        """Put words that the grammar lacks in the places of its classes, if it has any."""
+        return tuple(words)
+
     def productions_of(self, tree: Tree) -> list[Production]:
         """List each node's label with those of its children, parents first."""
         nodes = subtrees(self.prepared(tree))

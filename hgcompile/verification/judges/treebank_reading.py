@@ -38,8 +38,11 @@ class TreebankReading:
                 self._repeated.add(label)
         self._words = {word for _, word in self._tagged}
 
-    def fitted(self, tree: Tree) -> Tree:
-        """Clean the tree, replace unknown words by their classes, and put it under the root."""
+    def fitted(self, tree: Tree, texts: list[str] | None = None) -> Tree:
+        """Clean the tree, replace unknown words by their classes, and put it under the root.
+
+        The words as they were are added to `texts`.
+        """
         spoken = fold(tree, self._spoken_children, _over) if not self._is_silent(tree, "") else None
         cut, places = spoken is not None and has_lemmas(spoken), count()
 
@@ -47,7 +50,9 @@ class TreebankReading:
             if isinstance(item, Node):
                 return self._node(item.label, tuple(below))
             word = without_lemma(item) if cut and item not in self._words else item
-            return self._word(_composed(word), is_first=next(places) == 0)
+            if texts is not None:
+                texts.append(_composed(word))
+            return self.word(_composed(word), is_first=next(places) == 0)
 
         top = tree if spoken is None else fold(spoken, children_of, fit)
         if not self._has_root or isinstance(top, str):
@@ -100,7 +105,7 @@ class TreebankReading:
                 return only
         return Node(label, children)
 
-    def _word(self, text: str, is_first: bool) -> str:
+    def word(self, text: str, is_first: bool) -> str:
         """Return the first of a word's spellings, and then of its classes, that the grammar has."""
         digit = "0" if any(c.isdigit() for c in text) else ""
         hyphen = "-" if "-" in text else ""

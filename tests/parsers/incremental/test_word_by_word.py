@@ -308,8 +308,8 @@ def test_garden_paths_are_marked_and_their_controls_are_not(sentence, marked, fo
 
 
 def test_the_end_can_force_a_reanalysis():
-    net = network("S -> A 'b' [0.9] | B [0.1]\nA -> 'a' [1.0]\nB -> 'a' [1.0]")
-    assert [step.given_up for step in net.surprisal("a")] == [None, "A 'a' under S"]
+    net = network("S -> A 'b' [0.9] | B [0.1]\nA -> 'a' 'a' [1.0]\nB -> 'a' 'a' [1.0]")
+    assert [step.given_up for step in net.surprisal("a a")] == [None, None, "A 'a a' under S"]
 
 
 def test_equally_probable_attachments_go_low():
@@ -352,7 +352,7 @@ def test_words_are_taken_as_the_parser_takes_them(monkeypatch):
             t if t.word == "a" else t._replace(word="LATER" if t.begin else "FIRST")
             for t in lattice.tokens
         )
-        return Matched(lattice._replace(tokens=tuple(tokens)), [])
+        return Matched.as_it_is(lattice._replace(tokens=tuple(tokens)))
 
     monkeypatch.setattr(Surface, "matched", with_classes)
     net = network("S -> 'FIRST' 'a' 'LATER' [1.0]")
