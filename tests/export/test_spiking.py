@@ -239,3 +239,20 @@ def test_any_word_gets_a_name_of_its_own_that_nengo_spa_accepts():
         vocabulary.add(name, vector)
         assert np.array_equal(vocabulary[name].v, own[meanings[name]])
     assert sorted(meanings.values()) == sorted(own)
+
+
+def test_the_pointers_of_some_trees_are_enough_for_their_states():
+    vocabulary = pytest.importorskip("nengo_spa").Vocabulary(1024)
+    net = compiled("english.pcfg", dim=1024, circulant="cancelling")
+    tree = "(S (NP (Pro she)) (VP (V slept)))"
+    every, some = semantic_pointers(net.artifact), semantic_pointers(net.artifact, [tree])
+    assert len(some.vectors) < len(every.vectors) / 10
+    assert some.meanings.items() <= every.meanings.items()
+    for name, vector in some.vectors.items():
+        vocabulary.add(name, vector)
+    branch = "(FILLER_{0}_to_{1} + LEFT_2 * (FILLER_{1}_to_{2} + LEFT_3 * FILLER_{2}))".format
+    left, right = branch("NP", "Pro", "she"), branch("VP", "V", "slept")
+    state = vocabulary.parse(
+        f"CATEGORY_S + FILLER_S_to_NP_VP + LEFT_1 * {left} + RIGHT_1 * {right}"
+    )
+    assert np.allclose(state.v, net.encode(tree))

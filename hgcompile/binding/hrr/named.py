@@ -1,5 +1,6 @@
 """An HRR's vectors are written out as tables, for exports and for nengo-spa."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,15 @@ MAX_EXPORTED_NUMBERS = 10_000_000
 
 
 class VectorTables(NamedTuple):
-    """The three tables hold every filler, these `categories`, and the roles down to a `depth`."""
+    """The three tables hold every filler, these `categories`, and the roles down to a `depth`.
+
+    `names` and `vectors` can be kept to `only` some fillers.
+    """
 
     codebook: Codebook
-    categories: range
+    categories: Sequence[int]
     depth: int
+    only: Sequence[int] | None = None
 
     @property
     def are_large(self) -> bool:
@@ -28,15 +33,19 @@ class VectorTables(NamedTuple):
 
     def names(self) -> list[str]:
         """Names the rows of all three tables, in order."""
-        constraints = self.codebook.constraints
+        constraints, fillers = self.codebook.constraints, self.codebook.constraints.filler_names
         return [
-            *(f"{use}: {name}" for use in self.codebook.uses for name in constraints.filler_names),
+            *(f"{use}: {fillers[f]}" for use in self.codebook.uses for f in self._fillers),
             *(f"category: {constraints.category_names[c]}" for c in self.categories),
             *(f"{side}: {level}" for level in range(1, self.depth + 1) for side in SIDES),
         ]
 
     def by_name(self) -> dict[str, Floats]:
         return dict(zip(self.names(), np.vstack(self.vectors()), strict=True))
+
+    @property
+    def _fillers(self) -> Sequence[int]:
+        return range(self.codebook.constraints.filler_count) if self.only is None else self.only
 
     def vectors(self) -> tuple[Floats, Floats, Floats]:
         """Gives the vectors of the fillers, the categories and the roles, one a row."""
@@ -45,7 +54,7 @@ class VectorTables(NamedTuple):
         fillers = [
             codebook.to_states(codebook.fillers(chunk, parity), band.penalties(chunk))
             for parity in codebook.parities
-            for chunk in codebook.chunks(range(codebook.constraints.filler_count))
+            for chunk in codebook.chunks(self._fillers)
         ]
         in_band = band.categories(self.categories)
         categories = codebook.to_states(np.zeros((len(in_band), 1), complex), in_band)
@@ -80,7 +89,7 @@ class VectorTables(NamedTuple):
 
     @property
     def _rows(self) -> int:
-        fillers = len(self.codebook.uses) * self.codebook.constraints.filler_count
+        fillers = len(self.codebook.uses) * len(self._fillers)
         return fillers + len(self.categories) + 2 * self.depth
 
     def _check_size(self, width: int, item_bytes: int, most: int) -> None:
