@@ -16,6 +16,7 @@ PARTS = [
     "chart",
     "words",
     "inducing",
+    "reading",
     "features",
     "ratings",
     "settling",
