@@ -113,7 +113,7 @@ def _checked_region(row: Row, region: float | None, pieces: list[str]) -> int:
     rule = "regions are the pieces between spaces, numbered from 1"
     if region is None or region not in range(1, len(pieces) + 1):
         shown = "a blank" if region is None else f"{region:g}"
-        raise ValueError(f"{rule}, so this sentence's run up to {len(pieces)}, not {shown}")
+        raise ValueError(f"{rule}; this sentence's last is {len(pieces)}, and this is {shown}")
     piece = pieces[int(region) - 1]
     if row.has(_WORD) and (word := _letters(row.cell(_WORD))) and word != _letters(piece):
         raise ValueError(f"{rule}, so region {region:g} is {piece!r}, not {row.cell(_WORD)!r}")
