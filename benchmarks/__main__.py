@@ -22,6 +22,7 @@ PARTS = [
     "settling",
     "hrr",
     "parser",
+    "spans",
     "spiking",
 ]
 
