@@ -183,6 +183,7 @@ class TreeCalls:
         """
 
         def blended(items: list[object]) -> Iterator[object]:
+            self._warn_of_lost_words(items)
             for binding, state in self._states(items):
                 yield self._own(blend_word(binding, state, word, other, share))
 
@@ -207,11 +208,16 @@ class TreeCalls:
     def _encoded(self, depth: int | None, flat: bool, trees: list[object]) -> Iterator[object]:
         binding = self.artifact.binding
         form = binding.flat() if flat else binding
+        self._warn_of_lost_words(trees)
         structures = self._structures(trees)
         if depth is not None:
             return (self._own(binding.flatten(frozenset(one), depth)) for one in structures)
         batches = in_batches(structures, binding.batch_size)
         return (self._own(state) for batch in batches for state in form.states(batch))
+
+    def _warn_of_lost_words(self, items: list[object]) -> None:
+        trees = (as_tree(item) for item in items if _is_tree(item))
+        self.artifact.surface.warn_of_lost_words(trees)
 
     def _stacked(self, states: list[Any]) -> object:
         is_dense = all(isinstance(state, np.ndarray) for state in states)
@@ -254,19 +260,23 @@ class TreeCalls:
                 yield score(binding, state, readout, structure)
 
     def _costs(self, items: list[object]) -> Iterator[float | None]:
-        constraints = self.artifact.constraints
-        for are_trees, run in groupby(items, _is_tree):
+        constraints, surface = self.artifact.constraints, self.artifact.surface
+        for are_trees, alike in groupby(items, _is_tree):
+            run = list(alike)
             if are_trees:
-                batches = self._placed(list(run))
+                batches = self._placed(run)
                 pairs = (p for at in batches for p in zip(at.energies(), at.costs(), strict=True))
             else:
-                found = (_whole(reading).structure for reading in self._readings(list(run)))
+                found = (_whole(reading).structure for reading in self._readings(run))
                 pairs = (
                     (structure_energy(constraints, s), structure_cost(constraints, s))
                     for s in found
                 )
-            for energy, cost in pairs:
-                yield cost if constraints.weighted and not energy else None
+            for item, (energy, cost) in zip(run, pairs, strict=True):
+                if energy or not constraints.weighted:
+                    yield None
+                else:
+                    yield cost + (surface.spelling_cost_of(as_tree(item)) if are_trees else 0)
 
     def _violations(self, item: object) -> list[Violation]:
         if as_state(item) is not None:

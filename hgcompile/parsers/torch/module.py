@@ -118,6 +118,7 @@ class TorchParser(Sweeps):
         """Makes the scores and the lengths. A word that is there scores 0, and any other -inf.
 
         An `nltk.Tree` stands for its words, without any traces that the grammar leaves out.
+        A class that stands for an unknown word scores the log-probability of its spelling.
         """
         lattices = tuple(self._lattices(sentences))
         shape = self._wiring.scores_shape(self.words)
@@ -125,10 +126,11 @@ class TorchParser(Sweeps):
         scores = np.full((len(lattices), *shape), -np.inf)
         columns = {word: column for column, word in enumerate(self.vocabulary)}
         for row, lattice in zip(scores, lattices, strict=True):
-            for begin, end, word, _ in lattice.tokens:
+            for token in lattice.tokens:
+                begin, end, word, _ = token
                 if word in columns:
                     at = (begin, end - begin - 1) if self._wiring.wide_words else (begin,)
-                    row[*at, columns[word]] = 0
+                    row[*at, columns[word]] = 0 - self._context.surface.spelling_cost([token])
         lengths = as_tensor(np.array([one.length for one in lattices], np.int64), self.weight)
         return as_tensor(scores, self.weight), Lengths.of(lengths, tuple(map(as_written, lattices)))
 
