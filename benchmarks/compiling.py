@@ -95,10 +95,12 @@ def _scoring() -> Iterator[Row]:
         0.6,
     )
     hrr = hgcompile.compile(net.grammar, binding="hrr")
-    for name, energy, some in (("tpr", net.energy, trees), ("hrr", hrr.energy, trees[::5])):
-        one, ten = (seconds(partial(energy, n * some), repeats=2) for n in (1, 10))
-        work = f"`net.energy` on {10 * len(some):,} ATIS parses, {name}"
-        yield share(work, ten, f"{len(some):,} of them", one, 12)
+    # An HRR keeps its last batch, so each list is timed once, after the tables have been made.
+    hrr.energy(trees)
+    for name, energy, many in (("tpr", net.energy, 10 * trees), ("hrr", hrr.energy, trees)):
+        one, ten = (seconds(partial(energy, some), repeats=1) for some in (many[::10], many))
+        work = f"`net.energy` on {len(many):,} ATIS parses, {name}"
+        yield share(work, ten, "a tenth of them", one, 12)
 
 
 def _command(*arguments: object, repeats: int = 1, **environment: str):

@@ -30,6 +30,7 @@ _ODDS_AGAINST_CHANCE = 1e9
 _PLACES_A_NODE = 16
 _ROUNDING = 1e-12
 _EXACT = 1e-6
+_FEW_FREQUENCIES = 512
 
 
 class Cleaned(NamedTuple):
@@ -42,17 +43,23 @@ class Cleaned(NamedTuple):
 
 def clean_up_all(codebook: Codebook, vectors: Floats) -> list[Cleaned]:
     """Cleans up each row. A guess that accounts for all of a vector saves the search."""
-    spectra = np.fft.rfft(vectors)[:, codebook.band.outside]
+    spectra, done = np.fft.rfft(vectors)[:, codebook.band.outside], dict[int, Cleaned]()
+    counts = {min(_FEW_FREQUENCIES, codebook.frequencies), codebook.frequencies}
     # The user's own vectors need not be spread over the frequencies that a guess goes by.
-    guesses = [None] * len(vectors) if codebook.own else descend(codebook, spectra)
-    guessed = {row: guess for row, guess in enumerate(guesses) if guess}
-    rests = np.linalg.norm(vectors[list(guessed)] - codebook.states([*guessed.values()]), axis=1)
-    confirmed = {
-        row: Cleaned(Reading(frozenset(guess), rest, True), dict.fromkeys(guess, 1.0), rest)
-        for (row, guess), rest in zip(guessed.items(), rests.tolist(), strict=True)
-        if rest < min(_EXACT, tolerance(codebook, len(guess)) / 2)
-    }
-    return [confirmed.get(row) or clean_up(codebook, vector) for row, vector in enumerate(vectors)]
+    for count in () if codebook.own else sorted(counts):
+        rows = [row for row in range(len(vectors)) if row not in done]
+        found = zip(rows, descend(codebook, spectra[rows], count), strict=True)
+        guesses = {row: guess for row, guess in found if guess}
+        rests = vectors[list(guesses)] - codebook.states(list(guesses.values()))
+        for (row, guess), rest in zip(guesses.items(), rests, strict=True):
+            length = math.sqrt(rest @ rest)
+            if length < min(_EXACT, tolerance(codebook, len(guess)) / 2):
+                reading = Reading(frozenset(guess), length, True)
+                done[row] = Cleaned(reading, dict.fromkeys(guess, 1.0), length)
+        # One vector that is left is searched as quickly as it is guessed again.
+        if len(done) >= len(vectors) - 1:
+            break
+    return [done.get(row) or clean_up(codebook, vector) for row, vector in enumerate(vectors)]
 
 
 def clean_up(codebook: Codebook, vector: Floats) -> Cleaned:

@@ -1,6 +1,6 @@
 """A quick first try at reading many vectors, which finds most grammatical trees.
 
-It goes down all the trees together, one level at a time, and looks only at the lowest frequencies.
+It goes down all the trees together, one level at a time, at the lowest frequencies.
 Its results are guesses: clean-up keeps one only if it encodes back to the whole vector.
 """
 
@@ -13,14 +13,13 @@ from hgcompile.binding.seeded import Spectra
 from hgcompile.grammar.model import NONE
 from hgcompile.harmony.structure import ROOT, Constituent
 
-_FREQUENCIES = 512
 # A true match is 1, so one below this shows that the descent has gone astray.
 _WEAKEST_MATCH = 0.3
 
 
-def descend(codebook: Codebook, spectra: Spectra) -> list[list[Constituent] | None]:
-    """Guesses the grammatical tree that each row of `spectra` holds, or gives None for it."""
-    constraints, band = codebook.constraints, range(min(_FREQUENCIES, codebook.frequencies))
+def descend(codebook: Codebook, spectra: Spectra, count: int) -> list[list[Constituent] | None]:
+    """Guesses the grammatical tree in each row of `spectra`, from its first `count` terms."""
+    constraints, band = codebook.constraints, range(count)
     # The squared length is near the number of nodes, and a crowded vector is not worth a try.
     nodes = np.abs(spectra) ** 2 @ codebook.measure
     room = np.where(nodes < len(band) / 2, 1.5 * nodes + 4, -1)

@@ -69,7 +69,9 @@ class AnnotatedJudge(Judge):
         return self._last[1]
 
     def cost(self, tree: Tree) -> float:
-        self._reading.fitted(tree, texts := list[str]())
+        texts: list[str] = []
+        if not self.words.issuperset(leaves(tree)):
+            self._reading.fitted(tree, texts)
         return super().cost(tree) + self.spelling_cost(texts)
 
     def spelling_cost(self, texts: Sequence[str]) -> float:
