@@ -48,6 +48,7 @@ class Codebook:
         # <a, b> = sum of measure Re(conj(A) B): all terms but the real ones stand for two.
         self.measure = np.full(self.frequencies, 2 / dim)
         self.measure[[0, -1] if dim % 2 == 0 else [0]] = 1 / dim
+        self._order = np.append(band.outside, band.frequencies).argsort()
         self._every = range(self.frequencies)
         self._roles = Roles(self.seed, band.dim, band.outside)
         self._phases = ArrayCache(_SMALL_CACHE // 2)
@@ -58,9 +59,9 @@ class Codebook:
 
     def to_states(self, spectra: Spectra, in_band: Spectra | float = 0.0) -> Floats:
         """Makes whole vectors from their terms outside the band and their terms in it."""
-        whole = np.empty((*spectra.shape[:-1], self.band.dim // 2 + 1), complex)
-        whole[..., self.band.outside], whole[..., self.band.frequencies] = spectra, in_band
-        return np.fft.irfft(whole, self.band.dim)
+        terms = np.empty((*spectra.shape[:-1], len(self._order)), complex)
+        terms[..., : self.frequencies], terms[..., self.frequencies :] = spectra, in_band
+        return np.fft.irfft(terms.take(self._order, -1), self.band.dim)
 
     def to_vectors(self, spectra: Spectra) -> Floats:
         return np.fft.irfft(spectra, self.dim)

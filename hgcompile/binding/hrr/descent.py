@@ -31,7 +31,6 @@ def descend(codebook: Codebook, spectra: Spectra, count: int) -> list[list[Const
     roles, depth = np.zeros((len(owners), len(band)), np.uint8), 0
     while len(owners):
         parity, fillers = depth % len(codebook.uses), np.zeros(len(owners), int)
-        bases = SINGLE_PHASORS.take(roles)
         order = needs.argsort(kind="stable")
         categories, firsts = np.unique(needs[order], return_index=True)
         for category, run in zip(categories.tolist(), pairwise([*firsts, None]), strict=True):
@@ -39,17 +38,19 @@ def descend(codebook: Codebook, spectra: Spectra, count: int) -> list[list[Const
             if len(rivals) == 1:
                 fillers[rows] = rivals[0]
             elif rivals:
-                probes = (residual[owners[rows]] * bases[rows].conj()).view(np.float32)
+                probes = (residual[owners[rows]] * SINGLE_PHASORS.take(-roles[rows])).view(
+                    np.float32
+                )
                 scores = probes @ codebook.table(category, rivals, parity, band).T
                 fillers[rows] = [rivals[best] for best in scores.argmax(1).tolist()]
                 room[owners[rows[scores.max(1) < _WEAKEST_MATCH * len(band)]]] = -1
         phases = codebook.kept_phases([(parity, filler) for filler in fillers.tolist()])
-        terms = SINGLE_PHASORS.take(phases[:, : len(band)] + roles)
+        terms = phases[:, : len(band)] + roles
         for owner, position, filler, term in zip(
             owners.tolist(), positions, fillers.tolist(), terms, strict=True
         ):
             found[owner].append((position, filler))
-            residual[owner] -= term
+            residual[owner] -= SINGLE_PHASORS.take(term)
         room -= np.bincount(owners, minlength=len(room))
         below = np.array([constraints.need_left[fillers], constraints.need_right[fillers]])
         sides, rows = np.nonzero((below != NONE) & (room[owners] >= 0))

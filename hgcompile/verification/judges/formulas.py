@@ -53,14 +53,15 @@ def folded_energies(arrays: Arrays, nodes: Arrays) -> Floats:
     """Score trees as `folded_energy` does, but from only the rows that each of them uses."""
     roles, filler, roots = node_roles(arrays, nodes), nodes["filler"], nodes["root"]
     tree = np.searchsorted(roots, np.arange(len(filler)), "right") - 1
-    factors = ("is", "need_left", "need_right")
-    categories = [np.append(arrays[name], -1)[filler] for name in factors]
-    terms = [roles, *(-roles @ arrays[f"role_{side}"].T for side in _SIDES)]
+    owners, categories = [np.arange(len(roots))], [np.repeat(arrays["start"], len(roots))]
+    terms = [np.tile(-arrays["role_root"], (len(roots), 1))]
+    for name, side in (("is", None), ("need_left", "left"), ("need_right", "right")):
+        rows = np.flatnonzero(np.append(arrays[name], -1)[filler] >= 0)
+        owners.append(tree[rows])
+        categories.append(arrays[name][filler[rows]])
+        terms.append(roles[rows] @ -arrays[f"role_{side}"].T if side else roles[rows])
     mismatches = _weighed_squares(
-        np.concatenate([tree, tree, tree, np.arange(len(roots))]),
-        np.concatenate([*categories, np.repeat(arrays["start"], len(roots))]),
-        np.vstack([*terms, np.tile(-arrays["role_root"], (len(roots), 1))]),
-        arrays["strength"],
+        np.concatenate(owners), np.concatenate(categories), np.vstack(terms), arrays["strength"]
     )
     if not arrays["penalty"].any():
         return mismatches
