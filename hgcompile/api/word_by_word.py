@@ -7,7 +7,6 @@ from itertools import islice
 from hgcompile.api.given import Words
 from hgcompile.artifact.file import Artifact
 from hgcompile.errors import (
-    BadLineError,
     GrammarWarning,
     HgcompileError,
     LimitError,
@@ -32,7 +31,7 @@ from hgcompile.parsers.incremental.steps import Steps as Steps
 from hgcompile.parsers.incremental.steps import shown_word as shown_word
 from hgcompile.parsers.incremental.surprisal import find_steps
 from hgcompile.support.limits import SENTENCE_WORDS
-from hgcompile.text.lattice import Lattice, UnsplittableError
+from hgcompile.text.lattice import Lattice
 from hgcompile.text.nltk_types import NltkTree
 from hgcompile.text.sentences import Sentence, is_writable
 from hgcompile.text.trees import Tree, leaves, to_nltk
@@ -54,10 +53,7 @@ def steps_of_line(
     artifact: Artifact, line: Sentence, as_written: bool, loose: bool, likeliest: int
 ) -> Steps:
     """Measure a line of a batch, whose caller has checked the grammar and told the caveats."""
-    try:
-        return find_steps(artifact.parser, line.sound_text(), as_written, loose, likeliest)
-    except UnsplittableError as error:
-        raise BadLineError(str(error)) from None
+    return find_steps(artifact.parser, line.sound_text(), as_written, loose, likeliest)
 
 
 def regress(artifact: Artifact, times: Times, loose: bool) -> Effect:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple, Self
 
-from hgcompile.errors import HgcompileError, LimitError
+from hgcompile.errors import BadLineError, LimitError
 from hgcompile.support import limits
 
 
@@ -40,7 +40,7 @@ def within_limit(lattice: Lattice) -> Lattice:
     return lattice
 
 
-class UnsplittableError(HgcompileError):
+class UnsplittableError(BadLineError):
     """No terminal matches `piece`, which stands at `offset` in the text."""
 
     def __init__(self, offset: int, piece: str) -> None:

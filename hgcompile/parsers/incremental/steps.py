@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hgcompile.errors import listing
+from hgcompile.parsers.context import Context
 from hgcompile.support.arrays import Floats, Longs
 from hgcompile.text.lattice import Token
 from hgcompile.text.vocabulary import Matched, quoted
@@ -155,6 +156,22 @@ class Outcomes(NamedTuple):
         order = likeliest_first(self.logs, count)
         words = self.words[self.places[order]]
         return list(zip(words, np.exp(self.logs[order]).tolist(), strict=True))
+
+
+def in_parts(step: Step, log_of_tags: float) -> Step:
+    """Split a step's surprisal into that of its word's tags, and the rest."""
+    if step.surprisal is None or step.surprisal == math.inf:
+        return step._replace(syntactic=step.surprisal)
+    syntactic = min(bits(-log_of_tags), step.surprisal)
+    lexical = bits((step.surprisal - syntactic) * math.log(2))
+    return step._replace(syntactic=syntactic, lexical=lexical)
+
+
+def why_impossible(parser: Context, token: Token, place: int, loose: bool) -> str:
+    if token.word in parser.constraints.words:
+        return f"{quoted(token.text)} cannot be word {place + 1}"
+    hints = parser.surface.vocabulary.near_spellings([token.text])[token.text]
+    return parser.surface.unknown_word(token.text, place, hints, loose)
 
 
 def likeliest_first(logs: Floats, count: int) -> Longs:

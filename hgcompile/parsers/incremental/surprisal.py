@@ -13,11 +13,17 @@ from hgcompile.parsers.incremental.forward import ForwardChart
 from hgcompile.parsers.incremental.prefix import read
 from hgcompile.parsers.incremental.probabilities import probabilities_of
 from hgcompile.parsers.incremental.reanalysis import Outline
-from hgcompile.parsers.incremental.steps import Outcomes, Step, Steps, bits, placed_steps
+from hgcompile.parsers.incremental.steps import (
+    Outcomes,
+    Step,
+    Steps,
+    in_parts,
+    placed_steps,
+    why_impossible,
+)
 from hgcompile.parsers.parser import Parser
 from hgcompile.text.lattice import Token
 from hgcompile.text.trees import Tree, is_tag
-from hgcompile.text.vocabulary import quoted
 
 
 def find_steps(
@@ -32,16 +38,16 @@ def find_steps(
         if before:
             outcomes, spelling = _outcomes(before), parser.surface.spelling_cost([token])
             step = outcomes.measured(before.log_of(tokens), likeliest, spelling)
-            step = _in_parts(step, before.log_of_tags(tokens))
+            step = in_parts(step, before.log_of_tags(tokens))
             if not after:
-                fault = _fault(parser, token, len(measured), loose)
+                fault = why_impossible(parser, token, len(measured), loose)
                 step = step._replace(problem=f"{fault} ({outcomes.offer()})")
         measured.append((token, step))
         last, ending = after or last, after
     end = Step(None)
     if ending:
         outcomes = _outcomes(ending)
-        end = _in_parts(outcomes.measured(ending.end_log, likeliest), ending.end_log)
+        end = in_parts(outcomes.measured(ending.end_log, likeliest), ending.end_log)
         if end.surprisal == math.inf:
             end = end._replace(problem=f"the sentence cannot end here ({outcomes.offer()})")
     steps = placed_steps(measured, end, matched)
@@ -58,21 +64,6 @@ def _outcomes(forward: ForwardChart) -> Outcomes:
     if forward.end_log > -math.inf:
         places, logs = np.append(places, len(words) - 1), np.append(logs, forward.end_log)
     return Outcomes(words, places, logs)
-
-
-def _in_parts(step: Step, log_of_tags: float) -> Step:
-    if step.surprisal is None or step.surprisal == math.inf:
-        return step._replace(syntactic=step.surprisal)
-    syntactic = min(bits(-log_of_tags), step.surprisal)
-    lexical = bits((step.surprisal - syntactic) * math.log(2))
-    return step._replace(syntactic=syntactic, lexical=lexical)
-
-
-def _fault(parser: Parser, token: Token, place: int, loose: bool) -> str:
-    if token.word in parser.constraints.words:
-        return f"{quoted(token.text)} cannot be word {place + 1}"
-    hints = parser.surface.vocabulary.near_spellings([token.text])[token.text]
-    return parser.surface.unknown_word(token.text, place, hints, loose)
 
 
 def _mark_reanalyses(steps: Steps, analyses: PrefixAnalyses) -> None:
