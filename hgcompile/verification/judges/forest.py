@@ -13,6 +13,12 @@ from hgcompile.text.trees import Node, Tree, fold
 
 Edge = Any
 
+_ROUNDS_OF_A_CYCLE = 10_000
+
+
+class GaveUpError(Exception):
+    """NLTK cannot judge a sentence, or not within the work that one sentence is allowed."""
+
 
 class NltkForest:
     def __init__(
@@ -32,7 +38,7 @@ class NltkForest:
                         numbers[child] = len(self._edges)
                         self._edges.append(child)
                 self._ways[-1].append(tuple(numbers[child] for child in way))
-        self._cyclic = False
+        self._cyclic, self._all_ways = False, list(map(list, self._ways))
         try:
             graph = {edge: {c for way in ways for c in way} for edge, ways in enumerate(self._ways)}
             self._order = list(TopologicalSorter(graph).static_order())
@@ -57,17 +63,21 @@ class NltkForest:
     def probability(
         self, productions: Mapping[Any, float], total: Callable[[list[float]], float] = sum
     ) -> float:
-        """Sum the probabilities of all trees, which must be finitely many.
+        """Sum the probabilities of all trees; `max` gives the best one.
 
-        `max` gives the best one.
+        With cycles, the sums are repeated until they stay as they are.
         """
         inside = [0.0] * len(self._edges)
-        for number in self._order:
-            ways = [math.prod(inside[child] for child in way) for way in self._ways[number]]
-            inside[number] = total([0.0, *ways])
-            if production := self._production(number):
-                inside[number] *= productions[production]
-        return inside[0]
+        rules = map(self._production, range(len(inside)))
+        factors = [productions[rule] if rule else 1 for rule in rules]
+        for _ in range(_ROUNDS_OF_A_CYCLE):
+            earlier = inside.copy()
+            for number in self._order:
+                ways = [math.prod(inside[child] for child in way) for way in self._all_ways[number]]
+                inside[number] = total([0.0, *ways]) * factors[number]
+            if not self._cyclic or all(map(math.isclose, inside, earlier)):
+                return inside[0]
+        raise GaveUpError("the sum over its endless trees converges too slowly")
 
     def productions(self) -> set[tuple[Symbol, tuple[Symbol, ...]]]:
         """Return the productions that some tree of the forest uses."""

@@ -18,15 +18,12 @@ from hgcompile.surfaces import surface_of
 from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.judges.closure import usable
+from hgcompile.verification.judges.forest import GaveUpError as GaveUpError
 from hgcompile.verification.judges.forest import NltkForest
 from hgcompile.verification.judges.productions import Production
 
 MAX_LEFT_CORNERS = 3_000_000
 _ROUNDS_FOR_THE_TOTAL = 300
-
-
-class GaveUpError(Exception):
-    """NLTK cannot judge a sentence, or not within the work that one sentence is allowed."""
 
 
 class Judge:
