@@ -21,6 +21,7 @@ _NAMES = {
     "api.given": ["State"],
     "api.grammars": ["Grammar", "cnf", "constraints", "fit", "induce"],
     "api.network": ["Network", "Saved", "compile", "load"],
+    "api.recurrent": ["RecurrentNetwork"],
     "api.scoring": ["Score"],
     "binding.protocol": ["Options", "Reading"],
     "binding.sparse_state": ["SparseState"],
@@ -47,6 +48,7 @@ _NAMES = {
 # These need PyTorch or Nengo, so `import *` and `dir` leave them out.
 _NAMES_OF_EXTRAS = {
     "api.torch_parser": ["TorchParser"],
+    "export.recurrent.torch_module": ["Predicted", "TorchRecurrent"],
     "export.spiking.model": ["EnergyNetwork"],
     "export.torch_module": ["Energy", "TreeEnergy"],
     "parsers.spiking.parser": ["SpikingParser"],
@@ -66,6 +68,7 @@ if TYPE_CHECKING:
     from hgcompile.api.network import Saved as Saved
     from hgcompile.api.network import compile as compile
     from hgcompile.api.network import load as load
+    from hgcompile.api.recurrent import RecurrentNetwork as RecurrentNetwork
     from hgcompile.api.scoring import Score as Score
     from hgcompile.api.torch_parser import TorchParser as TorchParser
     from hgcompile.binding.protocol import Options as Options
@@ -73,6 +76,8 @@ if TYPE_CHECKING:
     from hgcompile.binding.sparse_state import SparseState as SparseState
     from hgcompile.errors import GrammarWarning as GrammarWarning
     from hgcompile.errors import HgcompileError as HgcompileError
+    from hgcompile.export.recurrent.torch_module import Predicted as Predicted
+    from hgcompile.export.recurrent.torch_module import TorchRecurrent as TorchRecurrent
     from hgcompile.export.spiking.model import EnergyNetwork as EnergyNetwork
     from hgcompile.export.torch_module import Energy as Energy
     from hgcompile.export.torch_module import TreeEnergy as TreeEnergy

@@ -17,7 +17,9 @@ from hgcompile.support.choices import ModelKind, SpikingKind, check_choice
 from hgcompile.support.files import PathLike
 
 if TYPE_CHECKING:
+    from hgcompile.api.recurrent import RecurrentNetwork
     from hgcompile.api.torch_parser import TorchParser
+    from hgcompile.export.recurrent.torch_module import TorchRecurrent
     from hgcompile.export.spiking.model import EnergyNetwork
     from hgcompile.export.torch_module import Energy, TreeEnergy
     from hgcompile.parsers.spiking.parser import SpikingParser
@@ -47,6 +49,19 @@ class ExportCalls:
             warn(weights.caveat, WeightsWarning)
         return weights
 
+    def recurrent(self, dim: int | None = None, brackets: bool = False) -> "RecurrentNetwork":
+        """Compile a network that reads word by word, and keeps only `dim` numbers.
+
+        The default is the least of 32, 64, 128 and 256 whose error is under 0.01 bits a word. With
+        `brackets`, it can bracket a sentence too.
+
+        >>> net.recurrent(8).accepts("dogs chase cats")
+        True
+        """
+        from hgcompile.api.recurrent import recurrent
+
+        return recurrent(self.artifact, dim, brackets)
+
     def export(
         self,
         path: PathLike,
@@ -57,21 +72,28 @@ class ExportCalls:
         soft: bool = False,
         words: int | None = None,
         temperature: float | None = None,
+        dim: int | None = None,
         encoding: str | None = None,
     ) -> Written:
         """Write the weights as .npz, .mat, .mtx, .onnx or .pt2, with the inputs for some `trees`.
 
         `kind` and `soft` choose what a model file takes. `words` and `temperature` are a parser's.
+        The kind "recurrent" writes `recurrent(dim)`, in any format but .mtx.
 
         >>> [path.name for path in net.export("dogs.npz", trees=["(S (NP dogs) (VP bark))"])]
         ['dogs.npz']
         """
-        from hgcompile.export.formats import ExportRequest, export
+        from hgcompile.export.formats import ExportRequest, export, export_recurrent
 
         request = ExportRequest(
-            as_depth(depth), kind, soft, as_trees(trees, encoding), words, temperature
+            as_depth(depth), kind, soft, as_trees(trees, encoding), words, temperature, dim
         )
-        exported = export(self.artifact, path, request)
+        if kind == "recurrent":
+            from hgcompile.api.recurrent import compiled
+
+            exported = export_recurrent(lambda: compiled(self.artifact, dim)[0], path, request)
+        else:
+            exported = export(self.artifact, path, request)
         self.artifact.surface.warn_of_lost_words(request.trees or ())
         for warning in exported.warnings:
             warn(warning, WeightsWarning)
@@ -94,11 +116,16 @@ class ExportCalls:
         max_units: int = ...,
         quiet: bool = False,
     ) -> "TorchParser": ...
+    @overload
+    def to_torch(
+        self, *, kind: Literal["recurrent"], dim: int | None = None
+    ) -> "TorchRecurrent": ...
     def to_torch(
         self,
         depth: int | None = None,
         *,
         kind: ModelKind = "flat",
+        dim: int | None = None,
         words: int | None = None,
         temperature: float | None = None,
         normalize: bool | None = None,
@@ -109,6 +136,7 @@ class ExportCalls:
 
         A parser takes sentences of up to `words` words. It finds the best tree at `temperature` 0,
         and sums all trees at 1. With `normalize`, its weights stay probabilities as they learn.
+        The kind "recurrent" gives `recurrent(dim).to_torch()`.
 
         >>> net.to_torch()(net.encode("(S (NP dogs))")).round().item()
         1.0
@@ -124,6 +152,10 @@ class ExportCalls:
             max_units=max_units,
             quiet=quiet,
         )
+        if kind == "recurrent":
+            _refuse(kind, options)
+            return self.recurrent(dim).to_torch()
+        _refuse(kind, _given(dim=dim))
         if kind == "parser":
             from hgcompile.api.torch_parser import torch_parser
 

@@ -51,6 +51,10 @@ Csv = Annotated[bool, Option("--csv", help="Print a table, which keeps your tabl
 Loose = Annotated[
     bool, Option("--loose", help="Match words in any case, and part punctuation from them.")
 ]
+RecurrentDim = Annotated[
+    int | None,
+    Option(min=1, metavar="D", help="A recurrent network's units. Default: enough, up to 256."),
+]
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; -1 is one a processor.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all that is random.")]
 

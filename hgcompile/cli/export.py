@@ -22,7 +22,8 @@ def export(
     ] = None,
     trees: arguments.TreeFile = None,
     kind: Annotated[
-        ModelKind | None, Option(help="A model of flat states (default), of trees, or that parses.")
+        ModelKind | None,
+        Option(help="A model of flat states (default) or of trees, a parser, or a recurrent one."),
     ] = None,
     soft: Annotated[
         bool, Option("--soft", help="A model of trees takes activations, not filler numbers.")
@@ -34,6 +35,7 @@ def export(
         float | None,
         Option(metavar="T", help="A parser gives the best tree at 0, and sums all at 1 (default)."),
     ] = None,
+    dim: arguments.RecurrentDim = None,
     strengths: arguments.StrengthFile = None,
     start: arguments.Start = None,
     normalize: arguments.Normalize = False,
@@ -54,6 +56,7 @@ def export(
         soft=soft,
         words=words,
         temperature=temperature,
+        dim=dim,
         encoding=encoding,
     )
     say_rows([("weights", "\n".join(written.notes)), wrote(written)])

@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,8 @@ from typer import Argument, Option
 from hgcompile.cli import arguments
 from hgcompile.cli.arguments import Form
 from hgcompile.cli.terminal import Exit, complain
+from hgcompile.errors import GrammarWarning, HgcompileError
+from hgcompile.support.choices import SurprisalMethod
 from hgcompile.support.plots import plot_format
 
 
@@ -25,6 +28,10 @@ def surprisal(
     as_written: Annotated[
         bool, Option("--as-written", help="Leave lost probability lost, as Hale (2001) does.")
     ] = False,
+    method: Annotated[
+        SurprisalMethod, Option(help="The exact chart, or a recurrent network of limited memory.")
+    ] = "chart",
+    dim: arguments.RecurrentDim = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the sentences side by side.")
     ] = None,
@@ -41,6 +48,10 @@ def surprisal(
     arguments.check_column(column, sentences)
     arguments.check_one_source(sentence, sentences)
     arguments.one_standard_input(net, sentences)
+    if method == "chart" and dim is not None:
+        raise HgcompileError("--dim goes with --method recurrent")
+    if method == "recurrent" and as_written:
+        raise HgcompileError("--as-written goes with --method chart")
     if plot:
         plot_format(plot)
     from hgcompile.api.commands import open_network, sentence_lines
@@ -54,5 +65,11 @@ def surprisal(
     # Each word and the end may come next, so more columns than that would stay empty.
     likeliest = min(likeliest, len(network.artifact.constraints.words) + 1)
     lines = sentence_lines(network, sentence, sentences, encoding, column)
-    request = SurprisalRequest(as_written, loose, likeliest, form, by_region)
+    recurrent = None
+    if method == "recurrent":
+        # The notes have said all that the warnings would.
+        with warnings.catch_warnings(action="ignore", category=GrammarWarning):
+            recurrent = network.recurrent(dim)
+        complain(f"note: this is {recurrent}")
+    request = SurprisalRequest(as_written, loose, likeliest, form, by_region, recurrent)
     return measure_all(network, lines, request, plot, jobs if sentences else 1)

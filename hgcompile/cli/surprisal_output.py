@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from rich.cells import cell_len
 
 from hgcompile.api.network import Network
+from hgcompile.api.recurrent import RecurrentNetwork
 from hgcompile.api.word_by_word import (
     MAX_SENTENCES,
     Step,
@@ -36,6 +37,7 @@ class SurprisalRequest(NamedTuple):
     likeliest: int
     form: Form
     by_region: bool
+    recurrent: RecurrentNetwork | None
 
 
 def measure_all(
@@ -53,7 +55,11 @@ def measure_all(
 
 
 def _steps(request: SurprisalRequest, net: Network, line: Sentence) -> Steps:
-    steps = steps_of_line(net.artifact, line, request.as_written, request.loose, request.likeliest)
+    loose, likeliest = request.loose, request.likeliest
+    if request.recurrent:
+        steps = request.recurrent.surprisal(line.sound_text(), loose=loose, likeliest=likeliest)
+    else:
+        steps = steps_of_line(net.artifact, line, request.as_written, loose, likeliest)
     return steps.by_region() if request.by_region else steps
 
 

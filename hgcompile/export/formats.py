@@ -14,10 +14,12 @@ from hgcompile.export.arrays import WRITERS, write_arrays, write_model
 from hgcompile.export.nodes import end_to_end, model_inputs, state_table
 from hgcompile.export.readme import readme
 from hgcompile.export.readme_code import ALL_TREES, BEST_TREE
+from hgcompile.export.recurrent import contents as recurrent
 from hgcompile.grammar.sampling import covering_trees
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import Structure, deepest
 from hgcompile.parsers.options import checked_temperature
+from hgcompile.parsers.recurrent.network import Measured
 from hgcompile.support import limits
 from hgcompile.support.arrays import Arrays, Floats
 from hgcompile.support.choices import ModelKind, check_choice
@@ -38,7 +40,7 @@ _GENERATED_TREES = 200
 class ExportRequest(NamedTuple):
     """A caller asks for an export with these options. A `depth` of None means the network's own.
 
-    `words` and `temperature` are a parser's, and None for the defaults.
+    `words` and `temperature` are a parser's, and `dim` a recurrent network's. None is the default.
     """
 
     depth: int | None = None
@@ -47,6 +49,7 @@ class ExportRequest(NamedTuple):
     trees: Sequence[Tree] | None = None
     words: int | None = None
     temperature: float | None = None
+    dim: int | None = None
 
 
 class Exported(NamedTuple):
@@ -59,6 +62,8 @@ class Exported(NamedTuple):
 
 def export(artifact: Artifact, path: PathLike, request: ExportRequest) -> Exported:
     extension = Path(path).suffix.lower()
+    if request.dim is not None:
+        raise HgcompileError(f"{option('dim')} goes with {option('kind', 'recurrent')}")
     if request.kind == "parser":
         return _export_parser(artifact, Path(path), request)
     if (request.words, request.temperature) != (None, None):
@@ -79,10 +84,33 @@ def export(artifact: Artifact, path: PathLike, request: ExportRequest) -> Export
     return _export_arrays(artifact, Path(path), request)
 
 
+def export_recurrent(
+    compiled: Callable[[], Measured], path: PathLike, request: ExportRequest
+) -> Exported:
+    """Compiling takes seconds, so the network is asked for only once the request is sound."""
+    check_kind(request.kind, request.depth, request.soft)
+    if (suffix := Path(path).suffix.lower()) not in recurrent.SUFFIXES:
+        raise HgcompileError(
+            f"{path}: a recurrent network's name ends in one of {listing(recurrent.SUFFIXES)}"
+        )
+    for name in ("trees", "words", "temperature"):
+        if getattr(request, name) is not None:
+            raise HgcompileError(f"{option(name)} does not go with {option('kind', 'recurrent')}")
+    writer = suffix in _MODELS and import_module(f"hgcompile.export.recurrent.{_MODELS[suffix]}")
+    network = compiled()
+    about, text = recurrent.entries(network), recurrent.readme(suffix)
+    if writer:
+        model = writer.recurrent_model(network.matrices)
+        paths = write_model(Path(path), model.to_bytes(_as_json(about) | {"readme": text}), {})
+    else:
+        paths = write_arrays(path, network.matrices._asdict() | about | {"readme": text})
+    return Exported(paths, [f"a recurrent network of {network}"], [])
+
+
 def check_kind(kind: str | None, depth: int | None, soft: bool = False) -> None:
     if kind is not None:
         check_choice("kind", kind, ModelKind)
-    if kind in ("tree", "parser") and depth is not None:
+    if kind in ("tree", "parser", "recurrent") and depth is not None:
         raise HgcompileError(f"the kind '{kind}' holds any depth, so it takes none")
     if soft and kind != "tree":
         raise HgcompileError(

@@ -21,27 +21,32 @@ from hgcompile.support.extras import require
 onnx = require("onnx")
 
 OPSET, IR_VERSION = 17, 8
-_DOUBLE, _WHOLE = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
+DOUBLE, WHOLE = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
+# A graph's input or output has a name, a type and a shape.
+Value = tuple[str, int, Sequence[str | int]]
 
 
-class _Graph:
-    def __init__(self) -> None:
+class Graph:
+    """An outer graph and one within it need different `prefix`es, to keep their names apart."""
+
+    def __init__(self, prefix: str = "") -> None:
+        self._prefix = prefix
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self._bytes = 0
 
     def apply(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
         """Adds a node whose inputs are arrays or names of outputs, and gives its output's name."""
-        names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
-        output = output or f"{operator}_{len(self.nodes)}"
+        names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
+        output = output or f"{self._prefix}{operator}_{len(self.nodes)}"
         self.nodes.append(onnx.helper.make_node(operator, names, [output], **attributes))
         return output
 
     def dot(self, first: str, second: Any) -> str:
         return self.apply("ReduceSum", self.apply("Mul", first, second), [-1], keepdims=0)
 
-    def _constant(self, value: Any) -> str:
-        array, name = np.asarray(value), f"constant_{len(self.constants)}"
+    def constant(self, value: Any, name: str = "") -> str:
+        array, name = np.asarray(value), name or f"{self._prefix}constant_{len(self.constants)}"
         self._bytes += 8 * array.size
         if self._bytes > limits.ONNX_MODEL_BYTES:
             raise LimitError(
@@ -51,22 +56,21 @@ class _Graph:
         self.constants.append(onnx.numpy_helper.from_array(array, name))
         return name
 
+    def finished(self, name: str, inputs: Sequence[Value], outputs: Sequence[Value]) -> Any:
+        ends = (list(starmap(onnx.helper.make_tensor_value_info, v)) for v in (inputs, outputs))
+        return onnx.helper.make_graph(self.nodes, name, *ends, self.constants)
+
 
 class OnnxModel(NamedTuple):
-    """A graph computes the value named `energy` from `inputs`, each a name, a type and a shape."""
+    """A finished graph."""
 
-    graph: _Graph
-    inputs: list[tuple[str, int, Sequence[str | int]]]
-    energy: str
+    graph: Any
 
     def to_bytes(self, texts: dict[str, str]) -> bytes:
         """Writes the model, with these texts in its metadata."""
-        graph, helper = self.graph, onnx.helper
-        graph.apply("Identity", self.energy, output="energy")
-        values = [*self.inputs, ("energy", _DOUBLE, ["batch"])]
-        *inputs, output = starmap(helper.make_tensor_value_info, values)
+        helper = onnx.helper
         model = helper.make_model(
-            helper.make_graph(graph.nodes, "energy", inputs, [output], graph.constants),
+            self.graph,
             opset_imports=[helper.make_opsetid("", OPSET)],
             ir_version=IR_VERSION,
             producer_name="hgcompile",
@@ -76,39 +80,44 @@ class OnnxModel(NamedTuple):
         return bytes(model.SerializeToString())
 
 
+def _energy_model(graph: Graph, inputs: Sequence[Value], energy: str) -> OnnxModel:
+    graph.apply("Identity", energy, output="energy")
+    return OnnxModel(graph.finished("energy", inputs, [("energy", DOUBLE, ["batch"])]))
+
+
 def flat_model(flat: FlatForm) -> OnnxModel:
-    graph, formulas = _Graph(), (_squares_energy, _sparse_energy, _circulant_energy, _folded_energy)
+    graph, formulas = Graph(), (_squares_energy, _sparse_energy, _circulant_energy, _folded_energy)
     energy: str = flat.energy_by(Formulas._make(partial(formula, graph) for formula in formulas))
-    return OnnxModel(graph, [("states", _DOUBLE, ["batch", flat.width])], energy)
+    return _energy_model(graph, [("states", DOUBLE, ["batch", flat.width])], energy)
 
 
 def tree_model(constraints: Constraints, soft: bool) -> OnnxModel:
-    graph, nodes = _Graph(), ("batch", "nodes")
+    graph, nodes = Graph(), ("batch", "nodes")
     energy = _tree_energy(graph, *(_soft_terms if soft else _filler_terms)(graph, constraints))
-    activations = "activations", _DOUBLE, (*nodes, constraints.filler_count)
-    filler, left, right = ((name, _WHOLE, nodes) for name in ("filler", "left", "right"))
-    return OnnxModel(graph, [activations if soft else filler, left, right], energy)
+    activations = "activations", DOUBLE, (*nodes, constraints.filler_count)
+    filler, left, right = ((name, WHOLE, nodes) for name in ("filler", "left", "right"))
+    return _energy_model(graph, [activations if soft else filler, left, right], energy)
 
 
-def _squares_energy(graph: _Graph, form: Mismatch) -> str:
+def _squares_energy(graph: Graph, form: Mismatch) -> str:
     matrix, target = form.squares()
     mismatch = graph.apply("Sub", _sparse_product(graph, matrix, "states"), target)
     return graph.dot(mismatch, mismatch)
 
 
-def _sparse_energy(graph: _Graph, weights: Weights) -> str:
+def _sparse_energy(graph: Graph, weights: Weights) -> str:
     pairs = graph.dot("states", _sparse_product(graph, weights.W, "states"))
     return _energy_with(graph, weights, pairs)
 
 
-def _energy_with(graph: _Graph, weights: Weights, pairs: str) -> str:
+def _energy_with(graph: Graph, weights: Weights, pairs: str) -> str:
     """Adds the constant and the bias to the value `pairs`, which is a.W.a."""
     harmony = graph.apply("Add", graph.dot("states", weights.bias), pairs)
     return graph.apply("Sub", weights.constant, harmony)
 
 
 def _folded_energy(
-    graph: _Graph, constraints: Constraints, roles: RoleVectors, duals: Floats | None
+    graph: Graph, constraints: Constraints, roles: RoleVectors, duals: Floats | None
 ) -> str:
     """The table A is transposed here, to shape (batch, d, fillers), for the sparse products."""
     rows = constraints.filler_count if duals is None else duals.shape[1]
@@ -128,7 +137,7 @@ def _folded_energy(
     return graph.apply("ReduceSum", graph.apply("Add", *terms), [-1], keepdims=0)
 
 
-def _tree_energy(graph: _Graph, at_root: str, by_node: list[str]) -> str:
+def _tree_energy(graph: Graph, at_root: str, by_node: list[str]) -> str:
     """Adds the root's term to the terms of the nodes that are the root or some node's child."""
     children = graph.apply("Concat", "left", "right", axis=1)
     children = graph.apply("Max", graph.apply("Pad", children, [0, 0, 0, 1]), 0)
@@ -141,7 +150,7 @@ def _tree_energy(graph: _Graph, at_root: str, by_node: list[str]) -> str:
     return graph.apply("Add", total, graph.apply("Squeeze", at_root, [1]))
 
 
-def _filler_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[str]]:
+def _filler_terms(graph: Graph, constraints: Constraints) -> tuple[str, list[str]]:
     """Gives the root's term and each node's terms, for trees given as filler numbers.
 
     An index of -1 picks the last entry, so each table ends with an entry for no category.
@@ -164,7 +173,7 @@ def _filler_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[st
     return mismatch(graph.apply("Gather", category, [0], axis=1), constraints.start), by_node
 
 
-def _soft_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[str]]:
+def _soft_terms(graph: Graph, constraints: Constraints) -> tuple[str, list[str]]:
     """Gives the root's term and each node's terms, for trees given as activations."""
 
     def weighed_square(values: str, weights: Floats) -> str:
@@ -183,7 +192,7 @@ def _soft_terms(graph: _Graph, constraints: Constraints) -> tuple[str, list[str]
     return mismatch(graph.apply("Gather", supplies, [0], axis=1), start), by_node
 
 
-def _sparse_product(graph: _Graph, matrix: Any, vectors: str) -> str:
+def _sparse_product(graph: Graph, matrix: Any, vectors: str) -> str:
     """Multiplies a sparse matrix with the vectors that lie along the last axis."""
     entries = matrix.tocoo()
     terms = graph.apply("Mul", graph.apply("Gather", vectors, entries.col, axis=-1), entries.data)
@@ -193,7 +202,7 @@ def _sparse_product(graph: _Graph, matrix: Any, vectors: str) -> str:
     return graph.apply("ScatterElements", zeros, rows, terms, axis=-1, reduction="add")
 
 
-def _circulant_energy(graph: _Graph, weights: Weights, column: Floats) -> str:
+def _circulant_energy(graph: Graph, weights: Weights, column: Floats) -> str:
     """Takes a.W.a as mean(eigenvalues * |DFT(a)|^2), by one DFT whose size is a power of two.
 
     onnxruntime's DFT is inaccurate at other sizes. There W is set in the corner of a larger

@@ -10,10 +10,11 @@ CirculantName = Literal["cancelling", "summed"]
 NormalForm = Literal["flexible", "strict"]
 Readout = Literal["cleanup", "linear"]
 Method = Literal["chart", "settle"]
+SurprisalMethod = Literal["chart", "recurrent"]
 # The fields that a parse works out only when they are read.
 Figure = Literal["count", "best", "probability", "energy", "near_spellings"]
 FIGURES: tuple[Figure, ...] = get_args(Figure)
-ModelKind = Literal["flat", "tree", "parser"]
+ModelKind = Literal["flat", "tree", "parser", "recurrent"]
 SpikingKind = Literal["energy", "parser"]
 TableFormat = Literal["text", "tsv", "latex"]
 Paper = Literal["legendre1990", "blouw2015"]

@@ -43,6 +43,12 @@ TORCH_PARSER_SIZE = 100_000_000
 # Closing a cycle takes the cube of its size.
 TORCH_CYCLE_CATEGORIES = 100
 
+# The recurrent network. Its categories are the normal form's, and its moves are its automaton's.
+RECURRENT_CATEGORIES = 1_000
+RECURRENT_MOVES = 1_000_000
+RECURRENT_DIM = 1_024
+RECURRENT_WEIGHTS = 50_000_000
+
 # States and weights.
 WEIGHT_ENTRIES = 200_000_000
 # The distributed and the folded W are sums of matrices, which take twice the room to build.

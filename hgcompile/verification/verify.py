@@ -17,6 +17,7 @@ from hgcompile.text.trees import Node, Tree, leaves, subtrees
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.checks.exhaustive import check_exhaustive
 from hgcompile.verification.checks.features import check_features
+from hgcompile.verification.checks.recurrent import check_recurrent
 from hgcompile.verification.checks.rules import check_rules, expected_rules
 from hgcompile.verification.checks.saved import reopened
 from hgcompile.verification.checks.sentences import (
@@ -67,6 +68,9 @@ def verify(
     artifact, lost = reopened(net.artifact)
     net, seed = type(net)(artifact), artifact.options.seed
     exported = None if export is None else open_export(export)
+    recurrent = None
+    if exported and exported.is_recurrent:
+        recurrent, exported = check_recurrent(artifact, exported), None
     announce("Checking the rules")
     judge = judge_of(artifact)
     expected = expected_rules(artifact, judge)
@@ -115,7 +119,7 @@ def verify(
     weights = check_weights(net, list(filter(None, by_turns)), exported)
     exhaustive = check_exhaustive(artifact.constraints, expected)
     checks = [rules, features, coverage, tally.parses, mutants, strengths, exhaustive, weights]
-    made = list(filter(None, [*checks, tally.parser, given]))
+    made = list(filter(None, [*checks, recurrent, tally.parser, given]))
     return Report(
         artifact, judge.description, judge.has_read_the_text, made, tally, originals, soft + changed
     )

@@ -22,6 +22,8 @@ from hgcompile.verification.judges.formulas import matrix_energies
 
 _FACTORS = ("is", "need_left", "need_right", "start", "cost", "strength", "penalty")
 _OF_A_PARSER = ("words", "temperature", "vocabulary", "span_categories")
+_RECURRENT_VECTORS = ("floor", "initial", "rejection", "error", "wrong_verdicts", "seed")
+_RECURRENT = ("emission", "transition", "readout", "fallback", "vocabulary", *_RECURRENT_VECTORS)
 
 
 class ExportedFile(NamedTuple):
@@ -55,6 +57,35 @@ class ExportedFile(NamedTuple):
             # Whatever stops the program is a fault of the file.
             raise HgcompileError(f"an error: {error}") from None
         return heard, {name: value[0] for name, value in outputs.items()}
+
+    @property
+    def is_recurrent(self) -> bool:
+        return "wrong_verdicts" in self.arrays or "transition" in self.arrays
+
+    def read_words(self, words: Sequence[str]) -> tuple[Floats, list[int]]:
+        """Run a recurrent network on the words and the end. Returns their surprisals and rows."""
+        vocabulary = self.arrays["vocabulary"]
+        rows = [*map(vocabulary.index, words), len(vocabulary)]
+        try:
+            if self.inputs == ("words",):
+                return self.run_on(np.array([rows]))[0], rows
+            step, state, surprisals = self.run or self._step, self.arrays["initial"][None], []
+            for row in rows:
+                state, bits, *_ = step(state, np.array([row]))
+                surprisals.append(bits.item())
+        except Exception as error:
+            raise HgcompileError(f"running it gives an error: {error}") from None
+        return np.array(surprisals), rows
+
+    @np.errstate(all="ignore")
+    def _step(self, state: Floats, row: NDArray[Any]) -> tuple[Floats, Floats]:
+        arrays, word = self.arrays, self.arrays["emission"][row.item()]
+        state = state[0] / (state @ arrays["readout"]).sum()
+        tags = np.maximum(expected := state @ arrays["readout"], arrays["floor"])
+        own = np.flatnonzero(word)
+        moved = state @ arrays["transition"][own]
+        moved += (tags - expected)[own, None] * arrays["fallback"][own]
+        return word[None, own] @ moved, -np.log2(tags @ word / tags.sum())
 
     def state_energies(self, states: Floats) -> Floats:
         """Score states by running the file's model or, if it is none, by its W or its circulant."""
@@ -104,8 +135,12 @@ def open_export(path: PathLike) -> ExportedFile:
         expected: tuple[str, ...] = (*_FACTORS, "filler_names", "category_names")
         if file.is_parser:
             expected += _OF_A_PARSER
+        expected = _RECURRENT if file.is_recurrent else expected
         if lacking := [name for name in expected if name not in file.arrays]:
             raise ValueError(f"it lacks {listing(lacking)}")
+        if file.is_recurrent:
+            file.arrays.update({name: np.ravel(file.arrays[name]) for name in _RECURRENT_VECTORS})
+            file.arrays["vocabulary"] = list(map(str, file.arrays["vocabulary"]))
     except HgcompileError:
         raise
     except Exception as error:
@@ -155,10 +190,14 @@ def _onnx(path: Path) -> ExportedFile:
     names = tuple(entry.name for entry in session.get_inputs())
 
     def run(*inputs: Any) -> Floats:
-        return np.asarray(session.run(["energy"], dict(zip(names, inputs, strict=True)))[0])
+        return np.asarray(session.run(None, dict(zip(names, inputs, strict=True)))[0])
 
     texts = session.get_modelmeta().custom_metadata_map
-    return ExportedFile(path.name, _stored(texts), texts.get("readme", ""), names, run)
+    arrays = _stored(texts)
+    if names == ("words",):
+        onnx = require("onnx")
+        arrays |= {t.name: onnx.numpy_helper.to_array(t) for t in onnx.load(path).graph.initializer}
+    return ExportedFile(path.name, arrays, texts.get("readme", ""), names, run)
 
 
 def _pt2(path: Path) -> ExportedFile:
@@ -180,9 +219,13 @@ def _pt2(path: Path) -> ExportedFile:
         outputs = torch.func.functional_call(module, given, tuple(map(torch.tensor, inputs)))
         if isinstance(outputs, dict):
             return {name: from_tensor(tensor) for name, tensor in outputs.items()}
+        if isinstance(outputs, tuple):
+            return list(map(from_tensor, outputs))
         return from_tensor(outputs)
 
     arrays = _stored(texts) | {"input_shape": tuple(program.example_inputs[0][0].shape[1:])}
+    if "wrong_verdicts" in arrays:
+        arrays |= {name: from_tensor(tensor) for name, tensor in program.state_dict.items()}
     inputs = program.graph_signature.user_inputs
     return ExportedFile(path.name, arrays, texts["readme"], inputs, run)
 

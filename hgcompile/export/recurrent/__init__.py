@@ -1,0 +1,1 @@
+"""The recurrent network as a file that runs without hgcompile, and as a PyTorch module."""
