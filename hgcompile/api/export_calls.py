@@ -89,7 +89,7 @@ class ExportCalls:
             as_depth(depth), kind, soft, as_trees(trees, encoding), words, temperature, dim
         )
         if kind == "recurrent":
-            from hgcompile.api.recurrent import compiled
+            from hgcompile.api.recurrent_compiler import compiled
 
             exported = export_recurrent(lambda: compiled(self.artifact, dim)[0], path, request)
         else:

@@ -1,34 +1,23 @@
-"""The recurrent network as users have it, and how its size is chosen and its error measured."""
+"""The recurrent network as users have it."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hgcompile.api.given import Words
-from hgcompile.api.word_by_word import caveats, check_measurable
+from hgcompile.api.recurrent_compiler import compiled
 from hgcompile.artifact.file import Artifact
-from hgcompile.errors import GrammarWarning, HgcompileError, LimitError, option, warn, whole_number
-from hgcompile.generation.trial import Trial, trial
-from hgcompile.parsers.incremental.forward import ForwardChart
-from hgcompile.parsers.incremental.probabilities import Probabilities, probabilities_of
+from hgcompile.errors import HgcompileError, whole_number
 from hgcompile.parsers.incremental.steps import Steps, why_impossible
-from hgcompile.parsers.recurrent.automaton import automaton
 from hgcompile.parsers.recurrent.brackets import Bracketer
-from hgcompile.parsers.recurrent.compression import Compression, bracketer
-from hgcompile.parsers.recurrent.corners import tagged
-from hgcompile.parsers.recurrent.network import Matrices, Measured, run
+from hgcompile.parsers.recurrent.network import Measured
 from hgcompile.parsers.recurrent.reader import Heard, Reader
-from hgcompile.support import limits
 from hgcompile.support.arrays import Floats
-from hgcompile.support.progress import announce, track
-from hgcompile.text.lattice import Token, UnsplittableError
+from hgcompile.text.lattice import UnsplittableError
 
 if TYPE_CHECKING:
     from hgcompile.export.recurrent.torch_module import TorchRecurrent
-
-DIMS, GOOD_ERROR = (32, 64, 128, 256), 0.01
 
 
 class RecurrentNetwork:
@@ -137,71 +126,3 @@ def recurrent(artifact: Artifact, dim: int | None, brackets: bool = False) -> Re
     measured, bracketing = compiled(artifact, dim, brackets)
     reader = Reader(artifact.parser, measured.vocabulary, measured.matrices)
     return RecurrentNetwork(reader, measured, bracketing)
-
-
-def compiled(
-    artifact: Artifact, dim: int | None, brackets: bool = False
-) -> tuple[Measured, Bracketer | None]:
-    """Compile a network of `dim` units, or else the least of `DIMS` whose error is good."""
-    check_measurable(artifact)
-    dims = DIMS if dim is None else (whole_number("dim", dim, least=1),)
-    if dims[0] > limits.RECURRENT_DIM:
-        raise LimitError(f"a recurrent network has at most {limits.RECURRENT_DIM:,} units")
-    for caveat in caveats(artifact):
-        warn(caveat, GrammarWarning)
-    announce("Compiling the recurrent network")
-    probabilities, seed = probabilities_of(artifact.parser), artifact.options.seed
-    grammar = tagged(probabilities)
-    # A network for brackets has four more matrices for each tag.
-    matrix_count = (len(grammar.tags) + 1) * (5 if brackets else 1)
-    most = math.isqrt(limits.RECURRENT_WEIGHTS // matrix_count)
-    if not (dims := tuple(size for size in dims if size <= most)):
-        raise LimitError(
-            f"this network would have over {limits.RECURRENT_WEIGHTS:,} weights; for this grammar, "
-            f"{option('dim', most)} is the most"
-        )
-    table = automaton(grammar)
-    compression, cases = Compression(grammar, table, dims[-1]), trial(artifact.parser, seed)
-    exact, errors = _exact_logs(probabilities, cases), []
-    for size in dims:
-        announce(f"Measuring the network of {size} units")
-        matrices = compression.matrices(size, seed)
-        error, wrong_verdicts = _errors(matrices, grammar.vocabulary, cases, exact)
-        measured = Measured(matrices, grammar.vocabulary, error, wrong_verdicts, seed)
-        if dim is not None or error < GOOD_ERROR:
-            return measured, bracketer(table, size, seed) if brackets else None
-        errors.append(f"{error:.2g} at {size}")
-    raise HgcompileError(
-        f"no recurrent network of up to {dims[-1]} units is within {GOOD_ERROR} bits a word of "
-        f"this grammar; the errors are {', '.join(errors)}. To take one all the same, name its "
-        f"size, as in {option('dim', dims[-1])}"
-    )
-
-
-def _exact_logs(probabilities: Probabilities, cases: Trial) -> dict[Sequence[str], list[float]]:
-    """Give the chart's log-probability of each word and the end. Sentences share their prefixes."""
-    charts, logs, earlier = [ForwardChart(probabilities)], {}, tuple[str, ...]()
-    for words in track(sorted(cases.sentences), "Measuring on the chart"):
-        while words[: len(charts) - 1] != earlier[: len(charts) - 1]:
-            charts.pop()
-        for word in words[len(charts) - 1 :]:
-            charts += filter(None, [charts[-1].after([Token(0, 1, word, word)])])
-        logs[words] = [*map(ForwardChart.word_log, charts, words), charts[-1].end_log]
-        earlier = words
-    return logs
-
-
-def _errors(
-    matrices: Matrices, vocabulary: list[str], cases: Trial, exact: dict[Sequence[str], list[float]]
-) -> tuple[float, float]:
-    """Give the mean error in bits a word, and the share of wrong verdicts."""
-    rows = {word: row for row, word in enumerate(vocabulary)}
-    nats = sum(
-        count * np.abs(np.log(run(matrices, map(rows.__getitem__, words))[0]) - exact[words]).sum()
-        for words, count in cases.sentences.items()
-    )
-    wrong = [
-        (rows.keys() >= set(words) and run(matrices, map(rows.__getitem__, words))[1]) != verdict
-        for words, verdict in cases.verdicts
-    ]
-    return float(nats / math.log(2) / cases.steps), float(np.mean(wrong))
