@@ -45,7 +45,7 @@ TORCH_CYCLE_CATEGORIES = 100
 
 # The recurrent network. Its categories are the normal form's, and its moves are its automaton's.
 RECURRENT_CATEGORIES = 1_000
-RECURRENT_MOVES = 1_000_000
+RECURRENT_MOVES = 250_000
 RECURRENT_DIM = 1_024
 RECURRENT_WEIGHTS = 50_000_000
 

@@ -129,7 +129,7 @@ def tagged(probabilities: Probabilities) -> Tagged:
         raise too_large(size, "weights", limits.RECURRENT_WEIGHTS)
     emission = np.zeros((len(words) + 1, len(tags) + 1))
     emission[:-1, :-1], emission[-1, -1] = lexicon[:, tags].toarray() / lexical[tags], 1
-    phrasal = Rules(*(column[~is_lexical] for column in (parent, left, right, probability)))
+    phrasal = _only(Rules(parent, left, right, probability), ~is_lexical)
     return Tagged(Corners(phrasal, lexical), tags, list(words), emission, empty)
 
 
@@ -162,7 +162,7 @@ def _rules_with_words(
 
 
 def _only(rules: Rules, kept: Flags) -> Rules:
-    return Rules(*(column[kept] for column in rules))
+    return Rules._make(column[kept] for column in rules)
 
 
 def _graph(rules: Rules, is_word: list[bool]) -> RuleGraph:

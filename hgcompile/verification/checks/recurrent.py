@@ -4,7 +4,6 @@ The file's errors are means over seeded sentences. Those are drawn again, so a t
 by chance. NLTK gives only whole sentences' probabilities, in which the words' errors may cancel.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -16,7 +15,6 @@ from hgcompile.generation.trial import Trial, Words, trial
 from hgcompile.parsers.incremental.probabilities import probabilities_of
 from hgcompile.parsers.recurrent.corners import tagged
 from hgcompile.parsers.recurrent.network import rejection_bits
-from hgcompile.support.arrays import Floats
 from hgcompile.support.progress import track
 from hgcompile.verification.checks.check import Check
 from hgcompile.verification.checks.ties import is_of_this_release
@@ -37,7 +35,7 @@ def check_recurrent(artifact: Artifact, file: ExportedFile) -> Check:
         for tie in _broken_ties(artifact, file):
             check.record(f"{file.name}: {tie}")
         if not check.failed:
-            cases = trial(artifact.parser, int(file.arrays["seed"].item()))
+            cases = trial(artifact.parser, int(file.arrays["seed"]))
             _check_probabilities(check, judge_of(artifact), file, cases)
             if check.tried:
                 _check_verdicts(check, judge_of(artifact), file, cases)
@@ -63,13 +61,13 @@ def _broken_ties(artifact: Artifact, file: ExportedFile) -> Iterator[str]:
 
 
 def _check_probabilities(check: Check, judge: Judge, file: ExportedFile, cases: Trial) -> None:
-    stated, (total, is_exact) = float(file.arrays["error"].item()), judge.total_chance
+    stated, (total, is_exact) = file.arrays["error"], judge.total_chance
     distances, steps = {}, 0
     for words, own in _probabilities(judge, cases.sentences, WORK_FOR_SENTENCES):
         if min(own, total) > _SMALLEST_PROBABILITY:
             # If the total of all sentences has not converged, it lies between its bound and 1.
             bounds = np.log2([total / own, (total if is_exact else max(total, 1)) / own])
-            bits, count = _run(file, words)[0].sum(), cases.sentences[words]
+            bits, count = file.read_words(words)[0].sum(), cases.sentences[words]
             distances[words] = count * abs(bits - np.clip(bits, *bounds))
             steps += count * (len(words) + 1)
     if not distances:
@@ -89,11 +87,11 @@ def _check_probabilities(check: Check, judge: Judge, file: ExportedFile, cases: 
 
 
 def _check_verdicts(check: Check, judge: Judge, file: ExportedFile, cases: Trial) -> None:
-    stated, known = float(file.arrays["wrong_verdicts"].item()), set(file.arrays["vocabulary"])
+    stated, known = file.arrays["wrong_verdicts"], set(file.arrays["vocabulary"])
     # Sorting mixes the sentences with their neighbours, and puts the quick ones first.
     strings = sorted((words for words, _ in cases.verdicts if known.issuperset(words)), key=len)
     judged = list(_probabilities(judge, strings, WORK_FOR_VERDICTS))
-    wrong = [words for words, own in judged if _run(file, words)[1] != (own > 0)]
+    wrong = [words for words, own in judged if file.read_words(words)[1] != (own > 0)]
     check.notes.append(f"It misjudges {len(wrong):,} of {len(judged):,} strings.")
     is_within = len(wrong) < _slack(file) * stated * len(cases.verdicts) + 0.5
     fault = f"it misjudges {len(wrong):,} of {len(judged):,} strings, but states {stated:.1%}"
@@ -119,10 +117,3 @@ def _probabilities(
             work -= _WORK_A_SENTENCE
         if work < 0:
             return
-
-
-def _run(file: ExportedFile, words: Words) -> tuple[Floats, bool]:
-    surprisals, rows = file.read_words(words)
-    if not math.isfinite(surprisals.sum()):
-        raise HgcompileError(f'it gives "{" ".join(words)}" no finite surprisal')
-    return surprisals, bool(np.all(surprisals < file.arrays["rejection"][rows]))

@@ -22,8 +22,9 @@ from hgcompile.verification.judges.formulas import matrix_energies
 
 _FACTORS = ("is", "need_left", "need_right", "start", "cost", "strength", "penalty")
 _OF_A_PARSER = ("words", "temperature", "vocabulary", "span_categories")
-_RECURRENT_VECTORS = ("floor", "initial", "rejection", "error", "wrong_verdicts", "seed")
-_RECURRENT = ("emission", "transition", "readout", "fallback", "vocabulary", *_RECURRENT_VECTORS)
+_RECURRENT_VECTORS = ("floor", "initial", "rejection")
+_RECURRENT_NUMBERS = ("error", "wrong_verdicts", "seed")
+_RECURRENT = ("emission", "transition", "readout", "fallback", "vocabulary")
 
 
 class ExportedFile(NamedTuple):
@@ -62,20 +63,25 @@ class ExportedFile(NamedTuple):
     def is_recurrent(self) -> bool:
         return "wrong_verdicts" in self.arrays or "transition" in self.arrays
 
-    def read_words(self, words: Sequence[str]) -> tuple[Floats, list[int]]:
-        """Run a recurrent network on the words and the end. Returns their surprisals and rows."""
+    def read_words(self, words: Sequence[str]) -> tuple[Floats, bool]:
+        """Run a recurrent network. Returns the surprisals, the end's included, and its verdict."""
         vocabulary = self.arrays["vocabulary"]
         rows = [*map(vocabulary.index, words), len(vocabulary)]
         try:
             if self.inputs == ("words",):
-                return self.run_on(np.array([rows]))[0], rows
-            step, state, surprisals = self.run or self._step, self.arrays["initial"][None], []
-            for row in rows:
-                state, bits, *_ = step(state, np.array([row]))
-                surprisals.append(bits.item())
+                surprisals = self.run_on(np.array([rows]))[0]
+            else:
+                step, state = self.run or self._step, self.arrays["initial"][None]
+                surprisals = np.zeros(len(rows))
+                for place, row in enumerate(rows):
+                    state, bits, *_ = step(state, np.array([row]))
+                    surprisals[place] = bits.item()
+            is_accepted = bool(np.all(surprisals < self.arrays["rejection"][rows]))
         except Exception as error:
             raise HgcompileError(f"running it gives an error: {error}") from None
-        return np.array(surprisals), rows
+        if not np.all(np.isfinite(surprisals)):
+            raise HgcompileError(f'it gives "{" ".join(words)}" no finite surprisal')
+        return surprisals, is_accepted
 
     @np.errstate(all="ignore")
     def _step(self, state: Floats, row: NDArray[Any]) -> tuple[Floats, Floats]:
@@ -135,11 +141,13 @@ def open_export(path: PathLike) -> ExportedFile:
         expected: tuple[str, ...] = (*_FACTORS, "filler_names", "category_names")
         if file.is_parser:
             expected += _OF_A_PARSER
-        expected = _RECURRENT if file.is_recurrent else expected
+        if file.is_recurrent:
+            expected = (*_RECURRENT, *_RECURRENT_VECTORS, *_RECURRENT_NUMBERS)
         if lacking := [name for name in expected if name not in file.arrays]:
             raise ValueError(f"it lacks {listing(lacking)}")
         if file.is_recurrent:
             file.arrays.update({name: np.ravel(file.arrays[name]) for name in _RECURRENT_VECTORS})
+            file.arrays.update({name: file.arrays[name].item() for name in _RECURRENT_NUMBERS})
             file.arrays["vocabulary"] = list(map(str, file.arrays["vocabulary"]))
     except HgcompileError:
         raise
