@@ -24,6 +24,7 @@ PARTS = [
     "parser",
     "spans",
     "spiking",
+    "recurrent",
 ]
 
 

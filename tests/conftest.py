@@ -72,6 +72,14 @@ def few_cases(monkeypatch):
 
 
 @pytest.fixture
+def small_recurrent(monkeypatch):
+    """Recurrent networks from a small table, measured on few sentences."""
+    monkeypatch.setattr("hgcompile.parsers.recurrent.automaton.STACKS", 200)
+    monkeypatch.setattr("hgcompile.generation.trial._WORDS", 600)
+    monkeypatch.setattr("hgcompile.generation.trial._JUDGED", 20)
+
+
+@pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run a command in a scratch folder; the result has exit_code, stdout and stderr."""
     from typer.testing import CliRunner
