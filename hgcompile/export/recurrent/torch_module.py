@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 else:
     torch = require("torch")
 
+Weights = dict[str, torch.Tensor]
+
 _PADDING = -1
+# Each word divides the state by its own probability, which magnifies any change to the weights. So
+# a change counts only this much, and optimizers work at their usual rates.
+_SMALL = 0.01
 
 
 class Predicted(NamedTuple):
@@ -29,50 +34,46 @@ class Predicted(NamedTuple):
     states: torch.Tensor
 
 
-class _Cell(torch.nn.Module):
-    """Takes states and words to the next states, the surprisals, and the states as scaled."""
+def _step(weights: Weights, state: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """Take states and words to the next states, the surprisals, and the states as scaled."""
+    tags = state @ weights["readout"]
+    scale = tags.sum(1, keepdim=True)
+    state, tags = state / scale, tags / scale
+    raised = torch.relu(weights["floor"] - tags)
+    probability = ((tags + raised) * word).sum(1) / (1 + raised.sum(1))
+    moved = (word.T[:, :, None] * (state @ weights["transition"])).sum(0)
+    return moved + (word * raised) @ weights["fallback"], -torch.log2(probability), state
 
+
+class _Compiled(torch.nn.Module):
     emission: torch.Tensor
-    transition: torch.Tensor
-    readout: torch.Tensor
-    fallback: torch.Tensor
     floor: torch.Tensor
-    initial: torch.Tensor
 
     def __init__(self, matrices: Matrices) -> None:
         super().__init__()
         for name, array in matrices._asdict().items():
-            if name == "floor":
-                self.register_buffer(name, torch.tensor(array))
-            else:
-                self.register_parameter(name, torch.nn.Parameter(torch.tensor(array)))
+            self.register_buffer(name, torch.tensor(array))
 
-    def _step(self, state: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        tags = state @ self.readout
-        scale = tags.sum(1, keepdim=True)
-        state, tags = state / scale, tags / scale
-        raised = torch.relu(self.floor - tags)
-        probability = ((tags + raised) * word).sum(1) / (1 + raised.sum(1))
-        moved = (word.T[:, :, None] * (state @ self.transition)).sum(0)
-        return moved + (word * raised) @ self.fallback, -torch.log2(probability), state
+    def weights(self) -> Weights:
+        return {name: getattr(self, name) for name in Matrices._fields}
 
 
-class _Program(_Cell):
+class _Program(_Compiled):
     def forward(self, state: torch.Tensor, word: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return self._step(state, self.emission[word])
+        return _step(self.weights(), state, self.emission[word])
 
 
 def recurrent_model(matrices: Matrices) -> TorchProgram:
     """A program cannot loop in every release of PyTorch, so this one reads a single word."""
     example = torch.tensor(np.tile(matrices.initial, (2, 1))), torch.zeros(2, dtype=torch.int64)
-    return TorchProgram(_Program(matrices).requires_grad_(False), example, ("batch",))
+    return TorchProgram(_Program(matrices), example, ("batch",))
 
 
-class TorchRecurrent(_Cell):
+class TorchRecurrent(_Compiled):
     """This module reads a batch of sentences. `net.recurrent().to_torch()` makes it.
 
-    Its parameters are `emission`, `transition`, `readout`, `fallback` and `initial`, in float64.
-    However they are trained, the probabilities of the next words add up to 1.
+    Its buffers are the compiled matrices, and its parameters are `changes` to them, which start at
+    0. However they are trained, the probabilities of the next words add up to 1.
 
     >>> module = net.recurrent().to_torch()
     >>> module(module.rows(["dogs bark", "cats chase dogs"])).surprisal.sum(1).round().tolist()
@@ -83,7 +84,26 @@ class TorchRecurrent(_Cell):
         self, matrices: Matrices, rows_of: Callable[[str | Sequence[str]], list[int]]
     ) -> None:
         super().__init__(matrices)
-        self._rows_of = rows_of
+        self._rows_of, compiled = rows_of, super().weights()
+        self.changes = torch.nn.ParameterDict(
+            {name: torch.zeros_like(compiled[name]) for name in compiled if name != "floor"}
+        )
+
+    def weights(self) -> Weights:
+        """Give the matrices as trained so far, under the names that an exported file has."""
+        weights, changes = super().weights(), self.changes
+        # A tag's words stay a distribution, and it gains none.
+        emission = self.emission * changes["emission"].exp()
+        # A rare tag has small weights.
+        shares = self.floor / self.floor.sum()
+        sizes = {
+            "transition": shares[:, None, None],
+            "readout": shares,
+            "fallback": 1,
+            "initial": 1,
+        }
+        changed = {name: weights[name] + _SMALL * sizes[name] * changes[name] for name in sizes}
+        return weights | changed | {"emission": emission / emission.sum(0)}
 
     def rows(self, sentences: Iterable[str | Sequence[str]]) -> torch.Tensor:
         """Give each sentence's rows of `emission`, then the end's, and then -1 as padding."""
@@ -103,11 +123,10 @@ class TorchRecurrent(_Cell):
                 f"words are whole numbers from -1 to {end:,}, shaped (batch, length), as rows() "
                 "gives them"
             )
-        # This keeps each tag's words a distribution, and keeps a word from a tag that lacks it.
-        emission = self.emission.abs() / self.emission.abs().sum(0)
-        state, steps = self.initial.expand(len(rows), -1), []
+        weights, steps = self.weights(), []
+        state = weights["initial"].expand(len(rows), -1)
         for column in rows.long().T:
-            state, *outputs = self._step(state, emission[column])
+            state, *outputs = _step(weights, state, weights["emission"][column])
             steps.append(outputs)
         surprisal, states = (torch.stack(outputs, 1) for outputs in zip(*steps, strict=True))
         return Predicted(surprisal.masked_fill(rows == _PADDING, 0), states)

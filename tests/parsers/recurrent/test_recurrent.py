@@ -67,6 +67,18 @@ class TestEnglish:
         assert np.mean(found) >= 0.9
         assert rnn.brackets("the the") is None
 
+    def test_training_at_the_usual_rate_helps_on_unseen_sentences(self, english):
+        torch, (net, rnn) = pytest.importorskip("torch"), english
+        module = rnn.to_torch()
+        named = [words for words in drawn(net, 600) if "Kim" in words and len(words) < 10]
+        seen, unseen = module.rows(named[::2]), module.rows(named[1::2])
+        before, optimizer = module(unseen).surprisal.sum(), torch.optim.Adam(module.parameters())
+        for _ in range(30):
+            optimizer.zero_grad()
+            module(seen).surprisal.sum().backward()
+            optimizer.step()
+        assert module(unseen).surprisal.sum() < before - 0.02 * len(unseen)
+
     def test_every_unit_is_in_use(self, english):
         states = english[1].states("she saw the dog")
         assert states.shape == (5, 64)
