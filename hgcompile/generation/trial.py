@@ -14,8 +14,10 @@ from hgcompile.support import limits
 Words = tuple[str, ...]
 
 LONGEST = 50
-# Errors come mostly from rare sentences, so their mean needs many words.
-_WORDS, _JUDGED = 20_000, 400
+# Errors come mostly from rare sentences, so their mean needs many words. A sentence that is drawn
+# again need not be measured again, so it counts for less.
+_WORDS, _AGAIN = 20_000, 0.2
+_JUDGED = 400
 
 
 class Trial(NamedTuple):
@@ -37,12 +39,15 @@ def trial(parser: Parser, seed: int) -> Trial:
     with suppress(HgcompileError):
         next(sample(probabilities, seed, LONGEST))
         longest = LONGEST
-    drawn, steps = [], 0
+    drawn, work = list[Words](), 0.0
+    counts = Counter[Words]()
     for derivation in sample(probabilities, seed, longest):
-        drawn.append(derivation.texts)
-        if (steps := steps + len(derivation.texts) + 1) >= _WORDS:
+        drawn.append(words := derivation.texts)
+        work += (len(words) + 1) * (_AGAIN if words in counts else 1)
+        counts[words] += 1
+        if work >= _WORDS:
             break
     judged = drawn[:_JUDGED]
     neighbours = () if parser.surface.parses_anything else map(Neighbours(parser, seed).of, judged)
-    wrong = [(tuple(words), False) for words in neighbours if words is not None]
-    return Trial(Counter(drawn), [*((words, True) for words in judged), *wrong])
+    wrong = [(tuple(other), False) for other in neighbours if other is not None]
+    return Trial(counts, [*((words, True) for words in judged), *wrong])

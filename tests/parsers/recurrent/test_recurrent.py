@@ -149,6 +149,16 @@ class TestSmall:
         assert min(rnn.error, rnn.wrong_verdicts) > 0.01
         assert 0.5 < mean_error(net, rnn, drawn(net, 100)) / rnn.error < 2
 
+    @settings(max_examples=20)
+    @given(grammars(weighted=True))
+    def test_the_stated_error_holds_on_fresh_sentences(self, grammar):
+        try:
+            rnn = (net := hgcompile.compile(grammar)).recurrent(2)
+        except HgcompileError:
+            assume(False)
+        fresh = mean_error(net, rnn, drawn(net, 150))
+        assert max(fresh, rnn.error) < 0.001 or 0.5 < fresh / rnn.error < 2
+
     def test_the_default_is_the_least_good_size(self, monkeypatch):
         monkeypatch.setattr("hgcompile.api.recurrent_compiler.DIMS", (1, 2, 8, 16))
         assert compiled(DOGS).recurrent().dim == 8
