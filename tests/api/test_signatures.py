@@ -38,6 +38,7 @@ WITH_CALLS = [
     "Network",
     "Parse",
     "Prefix",
+    "RecurrentNetwork",
     "Report",
     "Scores",
     "Steps",
