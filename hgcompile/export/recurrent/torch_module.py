@@ -106,7 +106,11 @@ class TorchRecurrent(_Compiled):
         return weights | changed | {"emission": emission / emission.sum(0)}
 
     def rows(self, sentences: Iterable[str | Sequence[str]]) -> torch.Tensor:
-        """Give each sentence's rows of `emission`, then the end's, and then -1 as padding."""
+        """Give each sentence's rows of `emission`, then the end's, and then -1 as padding.
+
+        Where several rows fit a word, the likeliest is taken. An induced grammar's unknown word
+        gets its class, and so does not cost its spelling.
+        """
         if isinstance(sentences, str):
             raise WrongTypeError("this takes a list of sentences, so put one sentence in a list")
         rows = [[*self._rows_of(sentence), len(self.emission) - 1] for sentence in sentences]

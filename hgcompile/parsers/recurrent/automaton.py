@@ -51,7 +51,7 @@ def automaton(grammar: Tagged) -> Automaton:
         _check_moves(count := count + sum(matrix.nnz for matrix in moves))
     start = np.zeros(len(visits) + 1)
     start[0], start[-1] = 1 - grammar.empty, grammar.empty
-    return Automaton(start, actions, np.array([*visits.values(), 1]))
+    return Automaton(start, actions, np.maximum([*visits.values(), 1], _FEWEST_VISITS))
 
 
 def _check_moves(count: int) -> None:

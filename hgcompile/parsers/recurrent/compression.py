@@ -20,7 +20,7 @@ from hgcompile.support.arrays import Floats
 _SHORTEST_REACH, _LONGEST_REACH, _WORK = 10, 60, 20_000_000
 # Each word makes one count this much less, down to a least weight.
 _DECAY, _LEAST_WEIGHT = 0.6, 1e-3
-_LEAST_SHARE = 1e-9
+_LEAST_SHARE, _UNDERFLOW = 1e-9, 1e-280
 # Squared singular values that are this far below the first are rounding errors.
 _NOISE = 1e-14
 # No tag is ever less likely than this share of its overall probability.
@@ -57,7 +57,9 @@ class Compression:
         shares = self._automaton.visits / self._automaton.visits.sum()
         initial, readout = self._automaton.start @ basis.encoder, basis.decoder.T @ outputs
         # After a tag that it did not expect, the network is where that tag usually leads.
-        usual = [(after := shares @ move) / after.sum() @ basis.encoder for move in self._moves]
+        # A tag so rare that its moves underflow may lead anywhere.
+        reached = (shares @ move + _UNDERFLOW * shares for move in self._moves)
+        usual = [after / after.sum() @ basis.encoder for after in reached]
         # After the end it starts afresh.
         restart = np.outer(readout[:, -1], initial)
         return Matrices(
@@ -65,7 +67,7 @@ class Compression:
             transition=np.array([*map(basis.shrink, self._moves), restart]),
             readout=readout,
             fallback=np.array([*usual, initial]),
-            floor=_FLOOR * shares @ outputs,
+            floor=_FLOOR * np.maximum(shares @ outputs, _LEAST_SHARE),
             initial=initial,
         )
 

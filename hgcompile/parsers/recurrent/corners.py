@@ -13,9 +13,7 @@ from hgcompile.parsers.incremental.probabilities import Probabilities
 from hgcompile.support import limits
 from hgcompile.support.arrays import Flags, Floats, Longs
 
-# An inverse has noise of about this size where it should have zeros.
-_ROUNDING = 1e-13
-_ROUNDS_FOR_TOTALS = 300
+_MOST_DOUBLINGS, _ROUNDS_FOR_TOTALS = 64, 300
 
 
 def too_large(count: int, things: str, limit: int) -> LimitError:
@@ -86,9 +84,13 @@ class Corners:
 
 
 def _closure(matrix: Floats) -> Floats:
-    """Sum all the powers of a matrix."""
-    total = np.linalg.inv(np.eye(len(matrix)) - matrix)
-    return np.where(total > _ROUNDING, total, 0)
+    """Sum all the powers of a matrix. Unlike an inverse, doubling keeps zeros and tiny entries."""
+    total = np.eye(len(matrix))
+    for _ in range(_MOST_DOUBLINGS):
+        earlier, total, matrix = total, total + matrix @ total, matrix @ matrix
+        if np.array_equal(total, earlier):
+            break
+    return total
 
 
 class Tagged(NamedTuple):

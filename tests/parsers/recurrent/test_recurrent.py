@@ -143,6 +143,16 @@ class TestSmall:
             assert len(rnn.brackets(words)) == max(len(words) - 1, 0)
             assert other is None or not rnn.accepts(other)
 
+    @pytest.mark.parametrize("zeros", [20, 200])
+    def test_a_rule_of_tiny_probability_leaves_the_rest_of_a_sentence_right(self, zeros):
+        tiny = f"[0.{'0' * zeros}1]"
+        net = compiled(f"S -> 'a' [1] | A 'c' {tiny}\nA -> 'a' [1] | B {tiny}\nB -> 'b' [1]")
+        rnn = net.recurrent()
+        assert rnn.accepts("a")
+        for words in ("a c", "b c"):
+            assert 15 < rnn.surprisal(words).total < np.inf
+            assert rnn.surprisal(words)[-1].surprisal < 0.01
+
     def test_the_stated_error_of_a_poor_network_is_true(self):
         net = hgcompile.compile(GRAMMARS / "english.pcfg")
         rnn = net.recurrent(8)
