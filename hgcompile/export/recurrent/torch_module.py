@@ -96,12 +96,8 @@ class TorchRecurrent(_Compiled):
         emission = self.emission * changes["emission"].exp()
         # A rare tag has small weights.
         shares = self.floor / self.floor.sum()
-        sizes = {
-            "transition": shares[:, None, None],
-            "readout": shares,
-            "fallback": 1,
-            "initial": 1,
-        }
+        sizes: dict[str, torch.Tensor | int] = {"fallback": 1, "initial": 1}
+        sizes |= {"transition": shares[:, None, None], "readout": shares}
         changed = {name: weights[name] + _SMALL * sizes[name] * changes[name] for name in sizes}
         return weights | changed | {"emission": emission / emission.sum(0)}
 
