@@ -18,6 +18,7 @@ from hgcompile.surfaces import surface_of
 from hgcompile.text.tree_text import under_own_root
 from hgcompile.text.trees import Node, Tree, subtrees
 from hgcompile.verification.judges.closure import usable
+from hgcompile.verification.judges.forest import GaveUpError as GaveUpError
 from hgcompile.verification.judges.forest import NltkForest
 from hgcompile.verification.judges.productions import Production
 from hgcompile.verification.judges.sentence_grammar import Productions, SentenceGrammar
@@ -25,10 +26,6 @@ from hgcompile.verification.judges.sentence_grammar import Productions, Sentence
 MAX_LEFT_CORNERS = 3_000_000
 _ROUNDS_FOR_THE_TOTAL = 300
 _KEPT_SYMBOLS = 100_000
-
-
-class GaveUpError(Exception):
-    """NLTK cannot judge a sentence, or not within the work that one sentence is allowed."""
 
 
 class Judge:
