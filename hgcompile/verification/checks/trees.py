@@ -181,11 +181,14 @@ def check_mutants(
     )
     check = TreeCheck("mutants", claim, reason="there was no grammatical tree to change")
     categories, words = judge.mutant_labels(chance), grammar.looks(Kind.WORD)
-    mutants = {}
+    mutants: dict[str, Tree] = {}
     dim = None if artifact.binding.is_exact else artifact.options.dim
     codebook_size = artifact.constraints.filler_count * (dim or 0)
     count = _MUTANTS if codebook_size < _LARGE_CODEBOOK else _MUTANTS_OF_A_LARGE_CODEBOOK
-    for number in range(count if originals else 0):
+    # Some mutants come twice, so up to a tenth more are drawn to make up for them.
+    for number in range(count + count // 10 if originals else 0):
+        if len(mutants) == count:
+            break
         mutant = mutate(originals[number % len(originals)], categories, words, chance)
         mutants[to_brackets(mutant)] = mutant
     for original in originals[:_VARIED]:
