@@ -51,7 +51,7 @@ _TREES_A_GENERATED_SENTENCE = 10
 # Settling is tried on the first few sentences that are this short.
 _SETTLED, _SETTLED_WORDS = 10, 10
 # A few sentences cover the rules of a small grammar, so those are covered again until it has more.
-_FEWEST_GENERATED, _FEW_COVERINGS, _MOST_COVERINGS = 30, 10, 1_000
+_FEWEST_GENERATED, _FEW_COVERINGS, _MOST_COVERINGS = 30, 15, 1_000
 _ORIGINALS, _EXPANDED_TREES = 100, 500
 
 
