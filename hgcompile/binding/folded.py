@@ -128,7 +128,7 @@ class FoldedTensorProduct(Binding, FlatForm):
     def weights(self) -> Weights:
         constraints, needed = self.constraints, self._empty_table(len(self.constraints.symbols))
         needed[constraints.start] = constraints.constant * self.roles.root
-        bias = 2 * self._pulled_back(needed, 0)
+        bias = self._dual_state(self._pulled_back(2 * needed))
         return Weights(FoldedMatrix(self), bias, constraints.constant, self.note, self.caveat)
 
     def weight_count(self) -> int:
@@ -231,20 +231,30 @@ class FoldedTensorProduct(Binding, FlatForm):
             np.subtract.at(total, need, rows @ step.T)
         return total[:-1]
 
-    def _pulled_back(self, by_category: Floats, by_filler: Floats | float) -> Floats:
-        """Multiplies a table shaped as M by C', adds one shaped as A, and gives it as a state."""
-        category, *needs = self.constraints.rows
-        padded = np.vstack([by_category, np.zeros(self.dim)])
-        table = padded[category] + by_filler
-        for need, step in zip(needs, self.roles.steps, strict=True):
-            table -= (padded @ step)[need]
+    def _pulled_back(self, by_category: Floats) -> Floats:
+        """Multiplies a table shaped as M by C', which gives one shaped as A.
+
+        Few categories mismatch in a tree, so only the rows of their fillers are written.
+        """
+        table, is_used = self._empty_table(), np.append(by_category.any(axis=1), False)
+        steps = (np.eye(self.dim), *(-step for step in self.roles.steps))
+        for category, step in zip(self.constraints.rows, steps, strict=True):
+            fillers = np.flatnonzero(is_used[category])
+            used, places = np.unique(category[fillers], return_inverse=True)
+            table[fillers] += (by_category[used] @ step)[places]
+        return table
+
+    def _dual_state(self, table: Floats) -> Floats:
         return (self.basis.combine_duals(table.T).T if self.basis else table).ravel()
 
     def times_w(self, state: Floats) -> Floats:
         """Multiplies one state by W, through the five factors."""
         table, constraints = self._table(state), self.constraints
-        mismatch = constraints.strength[:, None] * self._supplied_minus_needed(table)
-        return -self._pulled_back(mismatch, constraints.penalty[:, None] * table)
+        mismatch = self._supplied_minus_needed(table)
+        mismatch *= -constraints.strength[:, None]
+        product, soft = self._pulled_back(mismatch), np.flatnonzero(constraints.penalty)
+        product[soft] -= constraints.penalty[soft, None] * table[soft]
+        return self._dual_state(product)
 
     def multiplied_out(self) -> "sparse.csr_array":
         """Writes W out as a sum of Kronecker products of the factors."""
@@ -321,4 +331,6 @@ class FoldedMatrix:
     def _along(self, array: Floats, axis: int) -> Floats:
         if not array.ndim or array.shape[axis] != self.shape[0]:
             raise HgcompileError(f"cannot multiply W of shape {self.shape} with {array.shape}")
+        if array.ndim == 1:
+            return self._folded.times_w(array)
         return np.apply_along_axis(self._folded.times_w, axis, array) if array.size else array * 0.0

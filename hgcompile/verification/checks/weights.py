@@ -17,7 +17,7 @@ from hgcompile.errors import LimitError, WeightsWarning, listing, spelling
 from hgcompile.export.nodes import end_to_end, model_inputs
 from hgcompile.harmony.constraints import Constraints
 from hgcompile.harmony.structure import Constituents, depth_of, position_count, show_structure
-from hgcompile.support.arrays import Arrays, Floats, Longs
+from hgcompile.support.arrays import Arrays, Floats, Longs, in_batches
 from hgcompile.support.progress import announce
 from hgcompile.text.tree_text import to_brackets
 from hgcompile.verification.checks.check import Check
@@ -42,7 +42,7 @@ from hgcompile.verification.judges.formulas import (
 )
 
 MAX_ALGEBRA_FILLERS = 30
-_NUMBERS_A_BATCH = 2_000_000
+_NUMBERS_A_BATCH, _TREES_A_FOLDED_BATCH = 2_000_000, 32
 # The explicit W is tried on as many trees as take this many multiplications, and on a few at least.
 _WORK_FOR_W, _FEWEST_FOR_W = 200_000_000, 20
 # These many trees also go through the linear read-out, and are built from the file's vectors.
@@ -191,7 +191,9 @@ def _check_five_factors(
     check.caveat = folded.caveat
     sizes = np.cumsum([len(tree.structure) for tree in trees])
     trees = trees[: 1 + int(np.searchsorted(sizes, _NUMBERS_A_BATCH // len(arrays["role_root"])))]
-    values = folded_energies(arrays, _nodes(trees)).tolist() if trees else []
+    # Scoring takes several role vectors for each node, so the trees go a few at a time.
+    batches = in_batches(trees, _TREES_A_FOLDED_BATCH)
+    values = [value for some in batches for value in folded_energies(arrays, _nodes(some)).tolist()]
     _check_verdicts(check, file, trees, values, "folded W", binding.constraints.least_strength)
     check.notes.append(f"The folded W scored {len(trees):,} whole trees, by its five factors.")
     weights = folded.weights()
