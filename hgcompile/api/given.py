@@ -19,7 +19,7 @@ from hgcompile.text.decoding import clean
 from hgcompile.text.nltk_types import Labelled
 from hgcompile.text.sentences import Knows, Sentence, read_sentences
 from hgcompile.text.tree_text import read_tree
-from hgcompile.text.trees import Node, Tree, from_nested, without_outer_bracket
+from hgcompile.text.trees import Node, Tree, from_nested, is_tree_object, without_outer_bracket
 
 Item = TypeVar("Item")
 
@@ -75,11 +75,6 @@ def one_or_many(
 
 def is_tree_text(text: str) -> bool:
     return bool(_TREE_TEXT.fullmatch(text)) and not os.path.exists(text)
-
-
-def is_tree_object(value: object) -> bool:
-    """Tell an nltk.Tree, which is also a list, or a Node by its label, without importing NLTK."""
-    return hasattr(value, "label")
 
 
 def as_tree(value: object) -> Tree:

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hgcompile.api.word_by_word import caveats, check_measurable
+from hgcompile.api.word_by_word import check_and_warn
 from hgcompile.artifact.file import Artifact
-from hgcompile.errors import GrammarWarning, HgcompileError, LimitError, option, warn, whole_number
+from hgcompile.errors import HgcompileError, LimitError, option, whole_number
 from hgcompile.generation.trial import Trial, Words, trial
 from hgcompile.parsers.incremental.forward import ForwardChart
 from hgcompile.parsers.incremental.probabilities import probabilities_of
@@ -80,9 +80,7 @@ def compiled(
         raise LimitError(
             f"the limit for a recurrent network is {limits.RECURRENT_DIM:,} units, not {dim:,}"
         )
-    check_measurable(artifact)
-    for caveat in caveats(artifact):
-        warn(caveat, GrammarWarning)
+    check_and_warn(artifact)
     announce("Compiling the recurrent network")
     if artifact not in _made:
         _made[artifact] = _Compiler(artifact.parser, artifact.options.seed)

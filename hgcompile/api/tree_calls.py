@@ -29,7 +29,6 @@ from hgcompile.api.given import (
     as_placeable,
     as_state,
     as_tree,
-    is_tree_object,
     one_or_many,
 )
 from hgcompile.api.makers import check_maker, made_by, maker_of
@@ -46,7 +45,7 @@ from hgcompile.harmony.violations import Violation, find_violations, tidy
 from hgcompile.support.arrays import in_batches
 from hgcompile.support.choices import Readout, check_choice
 from hgcompile.text.nltk_types import NltkTree
-from hgcompile.text.trees import to_nltk
+from hgcompile.text.trees import is_tree_object, to_nltk
 
 One = TreeLike | StateLike
 Batch = Many[One] | ManyStates

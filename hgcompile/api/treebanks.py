@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from hgcompile.api.batches import Compiled, run_batch
-from hgcompile.api.given import Trees, Words, as_sentences, as_tree, is_tree_object, is_tree_text
+from hgcompile.api.given import Trees, Words, as_sentences, as_tree, is_tree_text
 from hgcompile.artifact.file import Artifact
 from hgcompile.errors import HgcompileError, WrongTypeError, option, whole_number
 from hgcompile.reading.sources import tree_files, trees_of_all
 from hgcompile.support.choices import Method
 from hgcompile.text.sentences import Sentence
 from hgcompile.text.tree_text import to_brackets
-from hgcompile.text.trees import Tree
+from hgcompile.text.trees import Tree, is_tree_object
 from hgcompile.treebank.evalb import Bracketing, compare
 from hgcompile.treebank.evalb import Scores as Scores
 from hgcompile.treebank.induction import warn_of_bracketed_words

@@ -43,8 +43,7 @@ _NEARLY_ALL = 0.99
 def surprisal(
     artifact: Artifact, sentence: Words, as_written: bool, loose: bool, likeliest: int
 ) -> Steps:
-    check_measurable(artifact)
-    _warn(caveats(artifact, as_written))
+    check_and_warn(artifact, as_written)
     likeliest = whole_number("likeliest", likeliest)
     return find_steps(artifact.parser, sentence, as_written, loose, likeliest)
 
@@ -57,8 +56,7 @@ def steps_of_line(
 
 
 def regress(artifact: Artifact, times: Times, loose: bool) -> Effect:
-    check_measurable(artifact)
-    _warn(caveats(artifact))
+    check_and_warn(artifact)
     parser = artifact.parser
     return fit_effect(times, lambda text: find_steps(parser, text, False, loose, 0).by_region())
 
@@ -122,6 +120,12 @@ def generated_sentences(
     if count is None:
         return _listed(artifact, max_words)
     return (derivation.texts for derivation in _drawn(artifact, count, seed, max_words))
+
+
+def check_and_warn(artifact: Artifact, as_written: bool = False) -> None:
+    """Refuse a grammar whose surprisals cannot be measured, and warn of any caveats."""
+    check_measurable(artifact)
+    _warn(caveats(artifact, as_written))
 
 
 def check_measurable(artifact: Artifact) -> None:

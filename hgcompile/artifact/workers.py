@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import TypeVar
 
 from hgcompile.artifact.file import Artifact, from_bytes
 from hgcompile.errors import HgcompileError, spelling, uses_flags
+from hgcompile.support.arrays import in_batches
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -39,11 +39,10 @@ def map_in_order(
         if workers == 1:
             yield from alone
             return
-        data, remaining, flags = artifact.to_bytes(), iter(items), uses_flags.get()
+        data, flags = artifact.to_bytes(), uses_flags.get()
         chunk_count = workers * _CHUNKS_A_WORKER
-        while batch := list(islice(remaining, chunk_count * chunk_size)):
-            size = -(-len(batch) // chunk_count)
-            chunks = (batch[first : first + size] for first in range(0, len(batch), size))
+        for batch in in_batches(items, chunk_count * chunk_size):
+            chunks = in_batches(batch, -(-len(batch) // chunk_count))
             for results in parallel(joblib.delayed(_run)(job, data, c, flags) for c in chunks):
                 yield from results
 

@@ -15,6 +15,7 @@ from hgcompile.normal_forms.flexible import Transform
 from hgcompile.normal_forms.strengths import Strength, symbol_strengths
 from hgcompile.support.limits import SENTENCE_WORDS
 from hgcompile.text.lattice import Lattice
+from hgcompile.text.trees import is_tree_object
 from hgcompile.text.vocabulary import Matched
 
 Part = TypeVar("Part")
@@ -57,7 +58,7 @@ class Context:
         """NLTK's grammars may have words of any type, so another type is right if it names one."""
         if type(sentence) is list and set(map(type, sentence)) == {str}:
             return sentence
-        is_tree = hasattr(sentence, "label")
+        is_tree = is_tree_object(sentence)
         is_other = is_tree or isinstance(sentence, bytes | Set | Mapping | io.IOBase)
         if not is_other and isinstance(sentence, Iterable):
             words = list(islice(sentence, 100 * SENTENCE_WORDS))

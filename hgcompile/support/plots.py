@@ -25,6 +25,12 @@ def plot_format(path: PathLike) -> str:
     return file_format
 
 
+def plot_label(text: str, width: int) -> str:
+    """Makes a user's text printable, and cuts it to `width` letters."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:width])
+    return shown if len(text) <= width else shown[:-1] + "…"
+
+
 def save_plot(
     path: PathLike, make: Callable[[], "Figure"], dots_an_inch: int = 100, title: str = ""
 ) -> None:

@@ -94,6 +94,11 @@ def children_of(tree: Tree) -> tuple[Tree, ...]:
     return () if isinstance(tree, str) else tree.children
 
 
+def is_tree_object(value: object) -> bool:
+    """Tell an nltk.Tree, which is also a list, or a Node by its label, without importing NLTK."""
+    return hasattr(value, "label")
+
+
 def is_tag(tree: Tree) -> bool:
     """Tell whether a node is a preterminal, whose only child is a word."""
     return isinstance(tree, Node) and len(tree.children) == 1 and isinstance(tree.children[0], str)

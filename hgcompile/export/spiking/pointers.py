@@ -15,7 +15,7 @@ from hgcompile.reading.sources import trees_in
 from hgcompile.support.arrays import Floats
 from hgcompile.support.files import PathLike
 from hgcompile.text.tree_text import read_tree
-from hgcompile.text.trees import Tree, from_nested
+from hgcompile.text.trees import Tree, from_nested, is_tree_object
 
 Trees = PathLike | Iterable[object]
 _PART = re.compile("[A-Za-z0-9]+")
@@ -59,7 +59,7 @@ def semantic_pointers(artifact: Artifact, trees: Trees | None = None) -> Semanti
 def _read(trees: Trees) -> list[Tree]:
     if isinstance(trees, str | os.PathLike):
         return trees_in(trees)
-    listed = [trees] if hasattr(trees, "label") else trees
+    listed = [trees] if is_tree_object(trees) else trees
     return [read_tree(tree) if isinstance(tree, str) else from_nested(tree) for tree in listed]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hgcompile.parsers.incremental.steps import Step, shown_word
 from hgcompile.support.files import PathLike
-from hgcompile.support.plots import save_plot
+from hgcompile.support.plots import plot_label, save_plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +45,7 @@ def _figure(sentences: Sequence[tuple[str, Sequence[Step]]]) -> "Figure":
         axes = figure.add_subplot(rows, columns, number + 1)
         axes.set(xlim=(-0.6, longest - 0.4), ylim=(0, top))
         axes.set_ylabel("" if number % columns else "surprisal (bits)")
-        title = _shortened(title, int(width * _LETTERS_AN_INCH))
+        title = plot_label(title, int(width * _LETTERS_AN_INCH))
         axes.set_title(title, size=10, loc="left", parse_math=False)
         _draw(axes, steps, top, math.ceil(longest / (6 * width)))
         legend |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
@@ -62,7 +62,7 @@ def _draw(axes: "Axes", steps: Sequence[Step], top: float, words_a_label: int) -
         if heights:
             axes.bar(list(heights), list(heights.values()), **style)  # type: ignore[arg-type]
     places = range(0, len(steps), words_a_label)
-    words = [_shortened(shown_word(steps[at].word), _LONGEST_WORD) for at in places]
+    words = [plot_label(shown_word(steps[at].word), _LONGEST_WORD) for at in places]
     axes.set_xticks(
         places, words, rotation=45, ha="right", rotation_mode="anchor", parse_math=False
     )
@@ -75,8 +75,3 @@ def _style(step: Step) -> dict[str, str]:
     if step.problem:
         return _IMPOSSIBLE
     return _REANALYSIS if step.reanalysis else _PLAIN
-
-
-def _shortened(text: str, width: int) -> str:
-    shown = "".join(letter if letter.isprintable() else " " for letter in text)
-    return shown if len(shown) <= width else shown[: width - 1] + "…"

@@ -163,7 +163,7 @@ def in_parts(step: Step, log_of_tags: float) -> Step:
     if step.surprisal is None or step.surprisal == math.inf:
         return step._replace(syntactic=step.surprisal)
     syntactic = min(bits(-log_of_tags), step.surprisal)
-    lexical = bits((step.surprisal - syntactic) * math.log(2))
+    lexical = bits((step.surprisal - syntactic) * _BIT)
     return step._replace(syntactic=syntactic, lexical=lexical)
 
 

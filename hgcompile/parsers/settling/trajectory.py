@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hgcompile.parsers.settling.run import Observer, Run
 from hgcompile.support.arrays import Floats
 from hgcompile.support.files import PathLike
-from hgcompile.support.plots import save_plot
+from hgcompile.support.plots import plot_label, save_plot
 from hgcompile.text.lattice import Lattice
 
 _KEPT_OF_THE_PARSE = 150
@@ -167,7 +167,7 @@ def _draw_units(axes: "Axes", trajectory: Trajectory, rows: list[int]) -> "AxesI
 
 
 def _label(unit: "Unit") -> str:
-    return str(unit._replace(name=_printable(unit.name, _NAME_WIDTH)))
+    return str(unit._replace(name=plot_label(unit.name, _NAME_WIDTH)))
 
 
 def _numbered(lattice: Lattice) -> str:
@@ -176,10 +176,5 @@ def _numbered(lattice: Lattice) -> str:
     point, pieces = 0, ["0"]
     while token := onward.get(point):
         point = token.end
-        pieces += [_printable(token.text, _NAME_WIDTH), str(point)]
+        pieces += [plot_label(token.text, _NAME_WIDTH), str(point)]
     return textwrap.fill(" ".join(pieces), _TITLE_WIDTH, max_lines=_TITLE_LINES)
-
-
-def _printable(text: str, width: int) -> str:
-    shown = "".join(letter if letter.isprintable() else " " for letter in text[:width])
-    return shown if len(text) <= width else shown[:-1] + "…"

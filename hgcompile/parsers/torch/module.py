@@ -29,7 +29,7 @@ from hgcompile.support.tensors import TensorLike, as_tensor, can_look_at
 from hgcompile.surfaces import surface_of
 from hgcompile.text.lattice import Lattice, UnsplittableError
 from hgcompile.text.nltk_types import Labelled, NltkTree
-from hgcompile.text.trees import Tree, from_nested, leaves, to_nltk
+from hgcompile.text.trees import Tree, from_nested, is_tree_object, leaves, to_nltk
 from hgcompile.text.vocabulary import quoted
 
 # A text that cannot be split becomes one place with no word in it.
@@ -251,7 +251,7 @@ class TorchParser(Sweeps):
 
     def _words_of(self, sentence: Any) -> Any:
         """Gives a tree's words. A Lark grammar's tree lacks the ignored text, so it has none."""
-        if not _is_tree(sentence) or self._wiring.wide_words:
+        if not is_tree_object(sentence) or self._wiring.wide_words:
             return sentence
         spoken = self._context.surface.spoken(from_nested(sentence))
         return [] if spoken is None else leaves(spoken)
@@ -261,7 +261,7 @@ class TorchParser(Sweeps):
             raise HgcompileError(f"expected a list of sentences, not {sentences!r:.60}")
         unknown: list[str] = []
         for number, sentence in enumerate(
-            [sentences] if isinstance(sentences, str) or _is_tree(sentences) else sentences, 1
+            [sentences] if isinstance(sentences, str) or is_tree_object(sentences) else sentences, 1
         ):
             try:
                 words = self._words_of(sentence)
@@ -366,7 +366,3 @@ class TorchParser(Sweeps):
             ]
         derivation = Derivation(tuple(found), tuple(texts))
         return to_nltk(self._context.trees.tree(derivation))
-
-
-def _is_tree(value: object) -> bool:
-    return hasattr(value, "label")
